@@ -1,0 +1,1 @@
+"""Sources of frames, and the agent that sends a screen to the daemon."""

@@ -1,0 +1,1 @@
+"""Wiring only: each command imports what it needs when it runs."""

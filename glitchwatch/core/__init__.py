@@ -1,0 +1,1 @@
+"""Frames, findings and the pipeline: no threads, clock, sockets or disk."""

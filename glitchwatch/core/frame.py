@@ -1,0 +1,61 @@
+"""One picture of a stream, with its time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, TypeAlias, cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels: TypeAlias = NDArray[np.uint8]
+"""Rows x columns x channels, top row first. RGB unless a ChannelOrder comes with it."""
+
+NS_PER_S = 1_000_000_000
+
+
+class ChannelOrder(Enum):
+    RGB = "rgb"
+    BGR = "bgr"
+    RGBA = "rgba"
+    BGRA = "bgra"
+
+
+_TO_RGB = {
+    ChannelOrder.BGR: cv2.COLOR_BGR2RGB,
+    ChannelOrder.RGBA: cv2.COLOR_RGBA2RGB,
+    ChannelOrder.BGRA: cv2.COLOR_BGRA2RGB,
+}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Frame:
+    """Pixels stay in the source's channel order, since most frames never need converting."""
+
+    pixels: Pixels
+    time_ns: int  # since the stream's first frame, by the source's clock; never decreases
+    sequence: int  # the source's own number, so a gap means dropped frames
+    order: ChannelOrder = ChannelOrder.RGB
+    context: Mapping[str, Any] = field(default_factory=dict)  # what the engine last declared
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+    def rgb(self) -> Pixels:
+        """The whole picture. It may share memory with the frame: copy before writing to it."""
+        return _to_rgb(self.pixels, self.order)
+
+    def thumbnail(self, width: int, height: int) -> Pixels:
+        """A small RGB copy, at a fraction of the cost of averaging every pixel."""
+        sampled = cv2.resize(self.pixels, (width * 2, height * 2), interpolation=cv2.INTER_LINEAR)
+        small = cv2.resize(sampled, (width, height), interpolation=cv2.INTER_AREA)
+        return _to_rgb(cast(Pixels, small), self.order)
+
+
+def _to_rgb(pixels: Pixels, order: ChannelOrder) -> Pixels:
+    if order is ChannelOrder.RGB:
+        return pixels
+    return cast(Pixels, cv2.cvtColor(pixels, _TO_RGB[order]))

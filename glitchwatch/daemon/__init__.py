@@ -1,0 +1,1 @@
+"""Receives streams, examines them and records their clips."""

@@ -1,0 +1,1 @@
+"""The specialist ensembles: their front ends, model files and runtime."""

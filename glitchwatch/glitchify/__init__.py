@@ -1,0 +1,1 @@
+"""Seeded glitch synthesis with masks."""

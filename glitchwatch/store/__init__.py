@@ -1,0 +1,1 @@
+"""Incident folders and their index."""
