@@ -1,0 +1,44 @@
+"""Flags that several commands share."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from glitchwatch.detectors.runtime import Device
+
+DEFAULT_OUT = Path("glitchwatch-out")
+DEFAULT_ADDRESS = "tcp://127.0.0.1:5757"
+
+_UNIT_S = {"h": 3600, "m": 60, "s": 1}
+_PART = r"(\d+(?:\.\d+)?)\s*([hms])"
+
+
+def parse_duration(text: str) -> float:
+    """Seconds from `90`, `45s`, `5m` or `1h30m`."""
+    spelled = str(text).strip().lower()
+    if spelled[-1:].isdigit() and not any(unit in spelled for unit in _UNIT_S):
+        spelled += "s"
+    if re.fullmatch(rf"(?:{_PART}\s*)+", spelled):
+        seconds = sum(float(count) * _UNIT_S[unit] for count, unit in re.findall(_PART, spelled))
+        if 0 < seconds < math.inf:
+            return seconds
+    raise typer.BadParameter(f"{text!r} is not a length of time. Write it like 90s, 5m or 1h30m.")
+
+
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where incidents are kept.")]
+Model = Annotated[
+    str, typer.Option("--model", metavar="NAME_OR_FILE", help="default, paper, or an .onnx file.")
+]
+DeviceOption = Annotated[Device, typer.Option("--device", help="Where the model runs.")]
+Game = Annotated[str | None, typer.Option("--game", help="The game's name, for reports.")]
+Build = Annotated[str | None, typer.Option("--build", help="The game's build, for reports.")]
+Duration = Annotated[
+    float | None,
+    typer.Option(
+        "--duration", parser=parse_duration, metavar="TIME", help="Stop after 90s, 5m, 8h..."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]

@@ -1,0 +1,27 @@
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+DATA = Path(__file__).parent / "data"
+
+
+@pytest.fixture
+def x_display():
+    read_end, write_end = os.pipe()
+    command = ["Xvfb", "-displayfd", str(write_end), "-screen", "0", "640x360x24", "-noreset"]
+    with subprocess.Popen(command, pass_fds=[write_end], stderr=subprocess.DEVNULL) as server:
+        os.close(write_end)
+        try:
+            with os.fdopen(read_end) as pipe:
+                yield ":" + pipe.readline().strip()
+        finally:
+            server.terminate()
+
+
+@pytest.fixture
+def game_frames():
+    return [np.array(Image.open(path).convert("RGB")) for path in sorted(DATA.glob("*.webp"))]
