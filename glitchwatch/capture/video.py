@@ -1,0 +1,173 @@
+"""Reads a video file as frames."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self, cast
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.reformatter import Colorspace, VideoReformatter
+from av.video.stream import VideoStream
+
+from glitchwatch.capture.truncation import is_cut_short
+from glitchwatch.capture.unreadable import MAX_PIXELS, check_file, check_size, unreadable
+from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
+
+_OPEN_OPTIONS = {
+    # No playlists or picture sequences: they would lead FFmpeg to other files, or to the network.
+    "format_whitelist": "mov,matroska,mpegts,avi,flv,asf",
+    "protocol_whitelist": "file",
+}
+_SIZE_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
+_UNTAGGED = 2  # AVCOL_SPC_UNSPECIFIED
+_CUT_SHORT = "Was its recording or copying interrupted?"
+
+
+class Video:
+    """An open video file. Close it, or use it in a `with` block."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._container = _open(path)
+        try:
+            self._stream = _choose_stream(path, self._container)
+        except BaseException:
+            self.close()
+            raise
+        self.duration_s: float | None = _duration_s(self._container, self._stream)
+        self._reformatter = VideoReformatter()  # kept, since setting one up costs more than a frame
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._container.close()
+
+    def frames(self) -> Iterator[Frame]:
+        """RGB frames, once through. A damaged file gives its sound frames, and then raises.
+
+        A decoder's guesses look like glitches, so damage is skipped up to the next keyframe and
+        shows as a gap in `sequence`.
+        """
+        clock = _Clock(float(self._stream.guessed_rate or 30))
+        damaged_at_ns, skipping, time_ns = None, False, None
+        for sequence, decoded in enumerate(self._decode()):
+            if decoded is None or decoded.is_corrupt:
+                skipping = True
+                # A transport stream may start between keyframes, which is no damage.
+                if damaged_at_ns is None and (time_ns is not None or not self._is_broadcast()):
+                    damaged_at_ns = time_ns or 0
+            elif decoded.key_frame or not skipping:
+                skipping, time_ns = False, clock.time_ns(decoded.time)
+                yield Frame(self._to_rgb(decoded), time_ns, sequence)
+        self._check_ending(time_ns, damaged_at_ns)
+
+    def _is_broadcast(self) -> bool:
+        return self._container.format.name == "mpegts"
+
+    def _decode(self) -> Iterator[av.VideoFrame | None]:
+        """None stands for a frame that could not be decoded."""
+        try:
+            for packet in self._container.demux(self._stream):
+                try:
+                    yield from self._stream.decode(packet)
+                except av.FFmpegError:
+                    yield None
+        except av.FFmpegError:
+            yield None
+
+    def _to_rgb(self, decoded: av.VideoFrame) -> Pixels:
+        check_size(self._path, decoded.width, decoded.height)
+        # Players take an untagged HD picture as BT.709; FFmpeg would take it as BT.601.
+        is_hd = decoded.width >= 1280 or decoded.height > 576
+        matrix = Colorspace.ITU709 if decoded.colorspace == _UNTAGGED and is_hd else None
+        try:
+            converted = self._reformatter.reformat(
+                decoded,
+                format="rgb24",
+                src_colorspace=matrix,
+                src_color_range=decoded.color_range,
+                threads=1,
+            )
+        except av.FFmpegError as error:
+            cause = f"its {decoded.format.name} colours cannot be converted ({error.strerror})."
+            raise unreadable(self._path, cause) from None
+        upright = np.rot90(converted.to_ndarray(), round(decoded.rotation / 90))
+        return cast(Pixels, np.ascontiguousarray(upright))
+
+    def _check_ending(self, last_ns: int | None, damaged_at_ns: int | None) -> None:
+        check_file(self._path)
+        if is_cut_short(self._path):
+            cause = f"the file is cut short after {(last_ns or 0) / NS_PER_S:.1f} s. {_CUT_SHORT}"
+        elif last_ns is None:
+            cause = "none of its frames can be decoded."
+        elif damaged_at_ns is not None:
+            cause = f"the video is damaged at {damaged_at_ns / NS_PER_S:.1f} s; the rest was read."
+        else:
+            return
+        raise unreadable(self._path, cause)
+
+
+class _Clock:
+    """Time since the first frame, from timestamps that may be missing, repeat or start again."""
+
+    def __init__(self, nominal_fps: float) -> None:
+        self._period_s = 1 / nominal_fps
+        self._origin_s: float | None = None
+        self._now_s = -self._period_s
+
+    def time_ns(self, stamp_s: float | None) -> int:
+        if stamp_s is None:
+            self._now_s += self._period_s
+        else:
+            # A step back of over a second is two recordings joined end to end.
+            if self._origin_s is None or stamp_s - self._origin_s < self._now_s - 1:
+                self._origin_s = stamp_s - (self._now_s + self._period_s)
+            self._now_s = max(self._now_s, stamp_s - self._origin_s)
+        return round(self._now_s * NS_PER_S)
+
+
+def _open(path: Path) -> InputContainer:
+    check_file(path)
+    try:
+        return av.open(
+            f"file:{path.absolute()}",
+            container_options=_OPEN_OPTIONS,
+            options=_SIZE_OPTIONS,
+            metadata_errors="replace",
+        )
+    except av.FFmpegError:
+        if is_cut_short(path):
+            raise unreadable(path, f"the file is cut short. {_CUT_SHORT}") from None
+        cause = "it is not an MP4, MOV, MKV, WebM, TS, AVI, FLV or WMV video, or it is damaged."
+        raise unreadable(path, cause) from None
+
+
+def _choose_stream(path: Path, container: InputContainer) -> VideoStream:
+    videos = [
+        one for one in container.streams.video if not one.disposition & Disposition.attached_pic
+    ]
+    if not videos:
+        raise unreadable(path, "it holds no video.")
+    stream = videos[0]
+    if not stream.codec_context:
+        raise unreadable(path, "its codec is unknown. Convert it to H.264.")
+    check_size(path, stream.width, stream.height)
+    stream.codec_context.options = dict(_SIZE_OPTIONS)
+    stream.thread_type = "AUTO"
+    return stream
+
+
+def _duration_s(container: InputContainer, stream: VideoStream) -> float | None:
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    if not container.duration:
+        return None
+    # Matroska's duration counts from timestamp 0, not from the first frame.
+    start = (container.start_time or 0) if "matroska" in container.format.name else 0
+    return (container.duration - (start if start < container.duration else 0)) / av.time_base
