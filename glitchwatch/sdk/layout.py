@@ -1,0 +1,78 @@
+"""Works out how a caller's pixels lie in memory, through the buffer protocol alone."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from glitchwatch.sdk.protocol import PixelFormat, check_picture
+
+_BY_CHANNELS = {3: PixelFormat.RGB, 4: PixelFormat.RGBA}
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    width: int
+    height: int
+    stride: int
+    pixel_format: PixelFormat
+
+
+def describe(
+    pixels: Any,
+    pixel_format: PixelFormat | str | None,
+    width: int | None,
+    height: int | None,
+    stride: int | None,
+) -> Layout:
+    """The layout of what `copy_pixels` will give. Raises ValueError or TypeError."""
+    named = None if pixel_format is None else _parse_format(pixel_format)
+    with memoryview(pixels) as view:
+        if width is not None and height is not None:
+            named = named or PixelFormat.RGB
+            row_bytes = width * named.bytes_per_pixel if stride is None else stride
+            layout = Layout(_whole(width), _whole(height), _whole(row_bytes), named)
+        elif width is None and height is None and stride is None:
+            layout = _describe_array(view, named)
+        else:
+            raise ValueError("a plain buffer needs both width and height; an array needs neither")
+        check_picture(layout.width, layout.height, layout.stride, layout.pixel_format, view.nbytes)
+    return layout
+
+
+def copy_pixels(pixels: Any) -> bytes:
+    if type(pixels) is bytes:
+        return pixels
+    with memoryview(pixels) as view:
+        if not view.c_contiguous and hasattr(pixels, "tobytes"):
+            return bytes(pixels.tobytes())  # numpy gathers a view far faster than memoryview does
+        return view.tobytes()
+
+
+def _describe_array(view: memoryview, named: PixelFormat | None) -> Layout:
+    shape = view.shape or ()
+    if len(shape) != 3 or shape[2] not in _BY_CHANNELS:
+        raise ValueError(
+            f"an array must be height x width x 3 or 4, not {shape};"
+            " for a plain buffer, pass width and height"
+        )
+    if not view.format.endswith("B"):
+        raise ValueError(f"an array must hold uint8, not items of format {view.format!r}")
+    height, width, channels = shape
+    if named is not None and named.bytes_per_pixel != channels:
+        raise ValueError(f"the array has {channels} channels, so it is not {named.name}")
+    return Layout(width, height, width * channels, named or _BY_CHANNELS[channels])
+
+
+def _parse_format(pixel_format: PixelFormat | str) -> PixelFormat:
+    if isinstance(pixel_format, PixelFormat):
+        return pixel_format
+    try:
+        return PixelFormat[str(pixel_format).upper()]
+    except KeyError:
+        known = ", ".join(PixelFormat.__members__)
+        raise ValueError(f"pixel_format is {pixel_format!r}; it must be one of {known}") from None
+
+
+def _whole(number: int) -> int:
+    if number != int(number):
+        raise ValueError(f"width, height and stride are whole numbers, not {number}")
+    return int(number)

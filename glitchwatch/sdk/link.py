@@ -1,0 +1,192 @@
+"""The thread that carries an outbox to the daemon, whenever there is one."""
+
+import contextlib
+import logging
+import re
+import socket
+import threading
+import time
+from enum import Enum, auto
+
+import zmq
+from zmq.utils.monitor import parse_monitor_message
+
+from glitchwatch.sdk import protocol
+from glitchwatch.sdk.outbox import Outbox, Parts
+from glitchwatch.sdk.protocol import Hello, ProtocolError, Refusal, Welcome
+
+CLOSE_WAIT_S = 0.35
+_FLUSH_S = 3.0  # after close has returned, the thread goes on trying, if the process lives
+_GREET_AGAIN_S = 2.0
+_RECONNECT_MS = 100
+_EVENTS = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
+
+
+class _State(Enum):
+    STARTING = auto()  # frames wait, so that a game's first ones are not lost
+    ABSENT = auto()
+    GREETED = auto()  # frames flow without waiting for the answer
+    WELCOMED = auto()
+    REFUSED = auto()
+
+
+class Link:
+    def __init__(self, address: str, hello: Hello, outbox: Outbox) -> None:
+        self.welcomed = threading.Event()
+        self.refusal: str | None = None
+        self._hello = protocol.encode(hello)
+        self._outbox = outbox
+        self._state = _State.STARTING
+        self._closing = False
+        self._owes_hello = False
+        self._sent_context: Parts | None = None
+        self._greeted_at_s = self._beat_at_s = 0.0
+        self._socket, self._monitor = _connect(address)
+        self._alarm, self._bell = socket.socketpair()
+        self._bell.setblocking(False)
+        self._thread = threading.Thread(target=self._run, name="glitchwatch-sdk", daemon=True)
+        self._thread.start()
+
+    def wake(self) -> None:
+        with contextlib.suppress(OSError):  # full, so it is ringing already; or closed
+            self._bell.send(b"\0")
+
+    def close(self) -> None:
+        self._closing = True
+        self.wake()
+        if self._thread is not threading.current_thread():  # the collector runs on any thread
+            self._thread.join(CLOSE_WAIT_S)
+
+    def _run(self) -> None:
+        try:
+            while not self._closing:
+                self._step()
+            self._flush()
+        except Exception:
+            logging.getLogger(__name__).exception("glitchwatch has stopped sending frames")
+        finally:
+            linger_ms = int(_FLUSH_S * 1000) if self._is_flowing() else 0
+            self._enter(_State.ABSENT)
+            self._socket.disable_monitor()
+            self._monitor.close(0)
+            self._socket.close(linger_ms)
+            self._socket.context.term()
+            self._alarm.close()
+            self._bell.close()
+
+    def _flush(self) -> None:
+        deadline_s = time.monotonic() + _FLUSH_S
+        while self._state is _State.STARTING and time.monotonic() < deadline_s:
+            self._step()
+        self._outbox.put_goodbye()
+        self._beat_at_s = deadline_s + _FLUSH_S  # nothing follows a goodbye
+        while self._is_flowing() and self._outbox.first() and time.monotonic() < deadline_s:
+            self._step()
+        # Closing with a reply unread resets the connection, and the daemon loses what is in flight.
+        while self._state is _State.GREETED and time.monotonic() < deadline_s:
+            self._greeted_at_s = deadline_s
+            self._step()
+
+    def _is_flowing(self) -> bool:
+        return self._state in (_State.GREETED, _State.WELCOMED)
+
+    def _step(self) -> None:
+        self._wait()
+        self._read_events()
+        self._read_replies()
+        now_s = time.monotonic()
+        unwelcomed = self._state in (_State.GREETED, _State.REFUSED)
+        if unwelcomed and now_s - self._greeted_at_s > _GREET_AGAIN_S:
+            self._owes_hello, self._greeted_at_s = True, now_s
+        if self._is_flowing() and now_s >= self._beat_at_s:
+            self._beat_at_s = now_s + protocol.HEARTBEAT_S
+            self._outbox.put_heartbeat()
+        with contextlib.suppress(zmq.Again):  # the daemon is behind; POLLOUT says when to go on
+            self._write()
+
+    def _wait(self) -> None:
+        has_more = self._owes_hello or (self._is_flowing() and self._outbox.first())
+        poller = zmq.Poller()
+        poller.register(self._socket, zmq.POLLIN | (zmq.POLLOUT if has_more else 0))
+        poller.register(self._monitor, zmq.POLLIN)
+        poller.register(self._alarm.fileno(), zmq.POLLIN)
+        wait_s = protocol.HEARTBEAT_S
+        if self._is_flowing():
+            wait_s = min(wait_s, max(0.0, self._beat_at_s - time.monotonic()))
+        if self._alarm.fileno() in dict(poller.poll(int(wait_s * 1000) + 1)):
+            self._alarm.recv(4096)
+
+    def _read_events(self) -> None:
+        while self._monitor.poll(0):
+            event = parse_monitor_message(self._monitor.recv_multipart())["event"]
+            self.refusal = None
+            self._enter(_State.GREETED if event == zmq.EVENT_HANDSHAKE_SUCCEEDED else _State.ABSENT)
+
+    def _read_replies(self) -> None:
+        while self._socket.poll(0):
+            try:
+                reply = protocol.decode(self._socket.recv_multipart())
+            except ProtocolError as error:
+                reply = Refusal(protocol.NO_STREAM, reason=f"its reply is unreadable: {error}")
+            if self._state in (_State.STARTING, _State.ABSENT):
+                continue  # from a daemon that has gone
+            if isinstance(reply, Welcome):
+                self.refusal = None
+                self._enter(_State.WELCOMED)
+            elif isinstance(reply, Refusal):
+                self._take_refusal(reply)
+
+    def _take_refusal(self, refusal: Refusal) -> None:
+        if refusal.code == protocol.UNKNOWN_STREAM:
+            if self._state is _State.WELCOMED:  # otherwise it answers what was already in flight
+                self._enter(_State.GREETED)
+            return
+        if refusal.code != protocol.BAD_MESSAGE:
+            self._enter(_State.REFUSED)
+        self.refusal = refusal.reason or refusal.code
+
+    def _enter(self, state: _State) -> None:
+        self._state = state
+        self._owes_hello = state is _State.GREETED
+        self._greeted_at_s = time.monotonic()
+        if not self._is_flowing():
+            self._outbox.suspend()
+        elif not self._closing:
+            self._outbox.resume()
+        if state is _State.WELCOMED:
+            self.welcomed.set()
+        else:
+            self.welcomed.clear()
+
+    def _write(self) -> None:
+        if self._owes_hello:
+            self._socket.send_multipart(self._hello, zmq.DONTWAIT)
+            self._owes_hello, self._sent_context = False, None
+        # One message a step, so that a busy game cannot keep replies and heartbeats waiting.
+        if self._is_flowing() and (entry := self._outbox.first()):
+            if entry.context is not None and entry.context is not self._sent_context:
+                self._socket.send_multipart(entry.context, zmq.DONTWAIT)
+                self._sent_context = entry.context
+            self._socket.send_multipart(entry.parts, zmq.DONTWAIT)
+            self._outbox.remove(entry)
+
+
+def _connect(address: str) -> tuple["zmq.Socket[bytes]", "zmq.Socket[bytes]"]:
+    wrong = ValueError(f"{address!r} is not an address like {protocol.DEFAULT_ADDRESS}")
+    match = re.fullmatch(r"tcp://[^/\s]+:([0-9]{1,5})", address)
+    if not match or not 0 < int(match[1]) < 2**16:
+        raise wrong
+    context = zmq.Context()  # its own, so that a game's use of ZeroMQ is left alone
+    dealer = context.socket(zmq.DEALER)
+    dealer.setsockopt(zmq.LINGER, 0)
+    dealer.setsockopt(zmq.IMMEDIATE, 1)
+    dealer.setsockopt(zmq.SNDHWM, 2)
+    dealer.setsockopt(zmq.RECONNECT_IVL, _RECONNECT_MS)
+    dealer.setsockopt(zmq.IPV6, "[" in address)
+    monitor = dealer.get_monitor_socket(_EVENTS)
+    try:
+        dealer.connect(address)
+    except zmq.ZMQError:
+        context.destroy(0)
+        raise wrong from None
+    return dealer, monitor

@@ -1,0 +1,132 @@
+"""A stream's numbering, clock and waiting messages, shared by the game's threads and the link."""
+
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from glitchwatch.sdk import metadata, protocol
+from glitchwatch.sdk.layout import Layout, copy_pixels
+from glitchwatch.sdk.protocol import Context, FrameMessage, Goodbye, Heartbeat, Marker, SourceStatus
+
+# Enough to ride out a pause in the link's thread; more would only delay frames.
+MAX_WAITING_FRAMES = 8
+MAX_WAITING_BYTES = 32 * 1024 * 1024  # the frame that crosses this line is still taken
+MAX_WAITING_NOTES = 256  # markers and heartbeats
+
+Parts: TypeAlias = list[bytes | memoryview]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Entry:
+    kind: type
+    parts: Parts
+    # Each message carries the context it was made under, so that no drop can lose a context.
+    context: Parts | None
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self.stream_id = os.urandom(16)
+        self.dropped = 0
+        self._lock = threading.RLock()  # never held over I/O; re-entrant for signal handlers
+        self._entries: deque[Entry] = deque()
+        self._frames = self._frame_bytes = self._sequence = 0
+        self._takes_frames = True
+        self._clock_offset_ns = -time.perf_counter_ns()
+        self._values: Mapping[str, Any] = {}
+        self._context: Parts | None = None
+        self._status = SourceStatus.LIVE, ""
+
+    def now(self) -> dict[str, int]:
+        """The header fields of a message made at this moment."""
+        time_ns = time.perf_counter_ns() + self._clock_offset_ns
+        return {"sequence": self._sequence, "time_ns": min(time_ns, protocol.MAX_COUNT - 1)}
+
+    def put_frame(self, pixels: Any, layout: Layout, bottom_up: bool, time_ns: int | None) -> bool:
+        with self._lock:
+            if time_ns is not None:
+                protocol.check_position(self._sequence, time_ns)
+                self._clock_offset_ns = time_ns - time.perf_counter_ns()
+            taken = self._has_room()
+            if taken:
+                position = self.now() if time_ns is None else {**self.now(), "time_ns": time_ns}
+                size = layout.width, layout.height, layout.stride, layout.pixel_format
+                data = copy_pixels(pixels)
+                self._put(FrameMessage(self.stream_id, *size, data, bottom_up, **position))
+            else:
+                self.dropped += 1
+            self._sequence += 1
+            return taken
+
+    def update_context(self, changes: Mapping[str, Any]) -> None:
+        with self._lock:
+            merged = {**self._values, **metadata.plain(changes)}
+            values = {key: value for key, value in merged.items() if value is not None}
+            self._context = protocol.encode(Context(self.stream_id, values, **self.now()))
+            self._values = values
+
+    def put_marker(self, name: str, data: Mapping[str, Any]) -> None:
+        with self._lock:
+            self._put(Marker(self.stream_id, name, data, **self.now()))
+
+    def put_status(self, status: SourceStatus, detail: str) -> bool:
+        """Whether it was news."""
+        with self._lock:
+            if (status, detail) == self._status:
+                return False
+            self._put(Heartbeat(self.stream_id, self.dropped, status, detail, **self.now()))
+            self._status = status, detail
+            return True
+
+    def put_heartbeat(self) -> None:
+        with self._lock:
+            if not any(entry.kind is Heartbeat for entry in self._entries):
+                self._put(Heartbeat(self.stream_id, self.dropped, *self._status, **self.now()))
+
+    def put_goodbye(self) -> None:
+        with self._lock:
+            self._takes_frames = False
+            self._put(Goodbye(self.stream_id, self.dropped, **self.now()))
+
+    def first(self) -> Entry | None:
+        with self._lock:
+            return self._entries[0] if self._entries else None
+
+    def remove(self, entry: Entry) -> None:
+        with self._lock:
+            if entry in self._entries:
+                self._entries.remove(entry)
+                if entry.kind is FrameMessage:
+                    self._frames -= 1
+                    self._frame_bytes -= len(entry.parts[1])
+
+    def resume(self) -> None:
+        with self._lock:
+            self._takes_frames = True
+
+    def suspend(self) -> None:
+        """Drop frames from now on, waiting ones included. Markers wait for the next daemon."""
+        with self._lock:
+            self._takes_frames = False
+            self.dropped += self._frames
+            self._frames = self._frame_bytes = 0
+            self._entries = deque(entry for entry in self._entries if entry.kind is Marker)
+
+    def _has_room(self) -> bool:
+        return (
+            self._takes_frames
+            and self._frames < MAX_WAITING_FRAMES
+            and self._frame_bytes < MAX_WAITING_BYTES
+        )
+
+    def _put(self, message: FrameMessage | Marker | Heartbeat | Goodbye) -> None:
+        self._entries.append(Entry(type(message), protocol.encode(message), self._context))
+        if isinstance(message, FrameMessage):
+            self._frames += 1
+            self._frame_bytes += len(message.data)
+        elif len(self._entries) - self._frames > MAX_WAITING_NOTES:
+            self.remove(next(entry for entry in self._entries if entry.kind is not FrameMessage))
