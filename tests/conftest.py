@@ -25,3 +25,12 @@ def x_display():
 @pytest.fixture
 def game_frames():
     return [np.array(Image.open(path).convert("RGB")) for path in sorted(DATA.glob("*.webp"))]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs everything, so a skip there means that something went untested."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+    return report

@@ -1,0 +1,45 @@
+"""Fits the combiner and the threshold, on pictures that the specialists never saw."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from glitchwatch.train.default.network import Combiner, Specialists
+from glitchwatch.train.default.shards import Shards
+
+_BATCH = 8
+_FALSE_ALARM_COST = 8.0
+_PULL_TO_UNCALIBRATED = 0.004  # five games are too few to be trusted entirely
+
+
+def specialist_logits(network: Specialists, shards: Shards) -> Tensor:
+    device, rows = network.pool_bias.device, []
+    with torch.no_grad():
+        for start in range(0, len(shards), _BATCH):
+            inputs, _ = shards.batch(range(start, min(start + _BATCH, len(shards))), device)
+            rows.append(network(*inputs)[1].cpu())
+    return torch.cat(rows)
+
+
+def fit_combiner(clean: Tensor, glitched: Tensor) -> Combiner:
+    combiner = Combiner()
+    optimizer = torch.optim.Adam(combiner.parameters(), lr=0.03)
+    for _ in range(400):
+        alarms = functional.softplus(combiner(clean)).mean() * _FALSE_ALARM_COST
+        misses = functional.softplus(-combiner(glitched)).mean()
+        drift = (combiner.offset - combiner.offset.mean()).square() + 9 * combiner.log_gain.square()
+        optimizer.zero_grad()
+        torch.autograd.backward(alarms + misses + _PULL_TO_UNCALIBRATED * drift.sum())
+        optimizer.step()
+    return combiner.requires_grad_(False)
+
+
+def set_threshold(combiner: Combiner, clean_sets: Sequence[tuple[Tensor, float]]) -> None:
+    """Shift the score so that at 0.5 no set has more than its given share flagged."""
+    limits = [
+        float(np.quantile(combiner(logits).numpy(), 1 - share)) for logits, share in clean_sets
+    ]
+    combiner.offset -= max(limits)

@@ -1,0 +1,111 @@
+"""Draws labelled examples from a corpus: clean, painted, or with a real renderer fault."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from glitchwatch.core.frame import Pixels
+from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS
+from glitchwatch.glitchify import paint
+from glitchwatch.train.corpus.manifest import Fault, Game, read_mask, read_rgb
+from glitchwatch.train.default import labels, scenery
+from glitchwatch.train.default.labels import Cells
+from glitchwatch.train.default.overlays import add_overlays
+from glitchwatch.train.samples import tearing_partner
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    pixels: Pixels
+    cells: Cells
+
+
+@dataclass(frozen=True, slots=True)
+class Backdrop:
+    """A clean picture, and another of the same scene to tear it with."""
+
+    path: Path
+    partner: Path | None = None
+
+
+def backdrops(game: Game) -> list[Backdrop]:
+    partners = [tearing_partner(game, still) for still in game.stills]
+    return [
+        Backdrop(still.path, partner.path if partner else None)
+        for still, partner in zip(game.stills, partners, strict=True)
+    ]
+
+
+def varied_examples(source: Backdrop | Fault, rng: Generator) -> Iterator[Example]:
+    """Examples to train on. The clean and the glitched are varied in just the same ways."""
+    if isinstance(source, Fault):
+        yield _varied_fault(source, rng)
+        return
+    picture = read_rgb(source.path)
+    for count in (0, rng.choice([1, 2, 3], p=[0.35, 0.45, 0.2])):
+        kinds = [str(kind) for kind in rng.choice(SINGLE_FRAME_KINDS, count, replace=False)]
+        layers = [picture, *(_partner(source, picture) if "tearing" in kinds else [])]
+        canvas, *others = scenery.regrade(scenery.reframe(layers, rng, zoom=1.7), rng, hue=True)
+        if rng.random() < 0.45:
+            seed = rng.integers(1 << 31)
+            for layer in (canvas, *others):
+                add_overlays(layer, np.random.default_rng(seed))
+        if rng.random() < 0.1:
+            bars = scenery.letterbox(canvas, rng)
+            for other in others:
+                other[bars] = 0
+        example = _painted(canvas, others, kinds, rng, paper_share=0.35)
+        yield Example(scenery.recapture(example.pixels, rng), example.cells)
+
+
+def plain_examples(source: Backdrop | Fault, rng: Generator) -> Iterator[Example]:
+    """Examples to choose by: frames as the game drew them, with one glitch at most."""
+    picture = read_rgb(source.path)
+    cells = labels.clean_cells()
+    if isinstance(source, Fault):
+        mask = read_mask(source.mask)
+        labels.mark(cells, source.kind, mask, mask)
+        yield Example(picture, cells)
+        return
+    yield Example(picture, cells)
+    kind = str(rng.choice(SINGLE_FRAME_KINDS))
+    others = _partner(source, picture) if kind == "tearing" else []
+    example = _painted(picture, others, [kind], rng, paper_share=0.7)
+    if example.pixels is not picture:
+        yield example
+
+
+def _partner(source: Backdrop, picture: Pixels) -> list[Pixels]:
+    others = [read_rgb(source.partner)] if source.partner else []
+    return [other for other in others if other.shape == picture.shape]
+
+
+def _painted(
+    canvas: Pixels, others: list[Pixels], kinds: list[str], rng: Generator, paper_share: float
+) -> Example:
+    cells = labels.clean_cells()
+    # Kinds that remake the picture go first, or they would wipe out the others.
+    remakers = ("tearing", "triangulation", "stuttering", "discoloration")
+    for kind in sorted(kinds, key=lambda k: remakers.index(k) if k in remakers else len(remakers)):
+        preset = "paper" if kind in PAPER_KINDS and rng.random() < paper_share else "wide"
+        seed, other = int(rng.integers(1 << 30)), others[0] if others else None
+        painted = paint(canvas, kind, seed, preset=preset, other=other)
+        if painted.visible:
+            labels.mark_change(cells, kind, canvas, painted.pixels, painted.mask)
+            canvas = painted.pixels
+    return Example(canvas, cells)
+
+
+def _varied_fault(fault: Fault, rng: Generator) -> Example:
+    mask = read_mask(fault.mask).view(np.uint8) * np.uint8(255)
+    picture, mask = scenery.reframe([read_rgb(fault.path), mask], rng, zoom=1.3)
+    (picture,) = scenery.regrade([picture], rng, hue=fault.kind != "missing_texture")
+    seen, plain = mask > 127, picture.copy()
+    if rng.random() < 0.3:
+        add_overlays(picture, rng)
+    cells = labels.clean_cells()
+    labels.mark(cells, fault.kind, seen & (picture[..., 1] == plain[..., 1]), seen)
+    return Example(scenery.recapture(picture, rng), cells)

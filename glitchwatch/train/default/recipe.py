@@ -1,0 +1,123 @@
+"""From a corpus to the default model's file. Every step resumes from the work folder."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from rich.console import Console
+from rich.progress import Progress
+
+from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
+from glitchwatch.detectors.model_file import ModelInfo
+from glitchwatch.train.corpus.manifest import Corpus
+from glitchwatch.train.default import data
+from glitchwatch.train.default.backbone import Backbone, pretrained_backbone
+from glitchwatch.train.default.combine import fit_combiner, set_threshold, specialist_logits
+from glitchwatch.train.default.fit import Phase, fit
+from glitchwatch.train.default.labels import CLEAN, UNSURE
+from glitchwatch.train.default.network import Combiner, Specialists, WholeModel
+from glitchwatch.train.default.shards import Shards, make_shard
+from glitchwatch.train.default.to_onnx import export
+
+VERSION = "1"
+THRESHOLD = 0.5
+
+# Under the 2% and 3% aimed at on other games, since these sets chose the threshold.
+_VALIDATION_FLAGGED, _SCREENSHOTS_FLAGGED = 0.01, 0.015
+_ROUNDS, _WINDOW_STEPS, _PICTURE_STEPS = 2, 4000, 1200
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    seed: int = 0
+    effort: float = 1.0  # scales the examples drawn and the steps taken
+    threshold_pictures: Path | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    settings: Settings
+    backbone: Backbone
+    work: Path
+    progress: Progress
+
+    def shards(self, name: str, batches: Sequence[data.Batch]) -> list[Path]:
+        return [
+            make_shard(
+                batch.sources,
+                batch.draw,
+                self.settings.seed * 1000 + batch.round,
+                self.backbone,
+                self.work / "examples",
+            )
+            for batch in self.progress.track(batches, description=f"Drawing {name} examples")
+        ]
+
+
+def train_default(corpus: Corpus, out: Path, work: Path, settings: Settings) -> None:
+    data.require_games(corpus)
+    screenshots, screenshot_games = (
+        data.threshold_batches(settings.threshold_pictures)
+        if settings.threshold_pictures
+        else ([], [])
+    )
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    backbone = pretrained_backbone()
+    with Progress(console=Console(stderr=True, markup=False, highlight=False)) as progress:
+        progress.console.print(f"Training on {device}. An interrupted run resumes from {work}.")
+        run = _Run(settings, backbone.to(device), work, progress)
+        validation = run.shards("validation", data.validation_batches(corpus.split("validation")))
+        threshold = run.shards("threshold", screenshots) if screenshots else []
+        network = _train_specialists(run, corpus, device)
+        held_out = Shards(validation)
+        combiner = _combine(network, held_out, Shards(threshold) if threshold else None)
+    games = [game.name for game in corpus.games if game.split != "test"]
+    info = ModelInfo(
+        name="default",
+        version=VERSION,
+        front_end="residual-1",
+        kinds=SINGLE_FRAME_KINDS,
+        threshold=THRESHOLD,
+        games=(*games, *screenshot_games),
+    )
+    check = np.linspace(0, len(held_out) - 1, 8).astype(int).tolist()
+    planes = held_out.batch(check, torch.device("cpu"))[0][0].byte()
+    difference = export(WholeModel(backbone, network, combiner), planes, info, out)
+    print(f"ONNX Runtime agrees with torch to {difference:.1g}.")
+
+
+def _train_specialists(run: _Run, corpus: Corpus, device: torch.device) -> Specialists:
+    effort = run.settings.effort
+    batches = data.training_batches(corpus, max(1, round(_ROUNDS * effort)))
+    folders = run.shards("training", batches)
+    shards = Shards(folders)
+    torch.manual_seed(run.settings.seed)
+    network = Specialists().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    history: list[object] = [VERSION, [folder.name for folder in folders]]
+    for phase in (
+        Phase(max(1, round(_WINDOW_STEPS * effort)), 24, 4e-3, windows=True),
+        Phase(max(1, round(_PICTURE_STEPS * effort)), 12, 1.2e-3, windows=False),
+    ):
+        history.append(phase)
+        name = hashlib.sha256(repr(history).encode()).hexdigest()[:16]
+        fit(network, shards, phase, run.work / f"checkpoint-{name}.pt", run.progress)
+    return network
+
+
+def _combine(network: Specialists, validation: Shards, screenshots: Shards | None) -> Combiner:
+    logits, cells = specialist_logits(network, validation), validation.cells
+    clean = logits[torch.from_numpy((cells == CLEAN).all(axis=(1, 2)))]
+    glitched = logits[torch.from_numpy(((cells != CLEAN) & (cells != UNSURE)).any(axis=(1, 2)))]
+    combiner = fit_combiner(clean, glitched)
+    clean_sets = [(clean, _VALIDATION_FLAGGED)]
+    if screenshots:
+        clean_sets.append((specialist_logits(network, screenshots), _SCREENSHOTS_FLAGGED))
+    set_threshold(combiner, clean_sets)
+    print(
+        f"Validation games: {int((combiner(glitched) >= 0).sum())} of {len(glitched)} glitches "
+        f"found, {int((combiner(clean) >= 0).sum())} of {len(clean)} clean frames flagged."
+    )
+    return combiner
