@@ -1,0 +1,1 @@
+"""Measures models on clean, painted, misrendered and collected pictures."""

@@ -1,0 +1,35 @@
+"""Whether a model's box points at the glitch."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glitchwatch.core.finding import Box
+
+_MARGIN = 0.05  # boxes come from coarse heat maps, so one around a thin line is mostly margin
+_SHARE_WITHIN = 0.5
+
+
+def bounds(mask: NDArray[np.bool_]) -> Box | None:
+    """The smallest box that holds the mask, or None if it is empty."""
+    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    if not rows.size:
+        return None
+    height, width = mask.shape
+    edges = columns[0] / width, rows[0] / height, (columns[-1] + 1) / width, (rows[-1] + 1) / height
+    return Box(*(round(float(edge), 4) for edge in edges))
+
+
+def lands_on(box: Box, mask: NDArray[np.bool_], around: Box) -> bool:
+    """The box touches the mask and lies mostly within `around`, the mask's bounds.
+
+    Touching alone would be no test: a box around the whole picture always touches.
+    """
+    height, width = mask.shape
+    rows = slice(int(box.top * height), math.ceil(box.bottom * height))
+    columns = slice(int(box.left * width), math.ceil(box.right * width))
+    across = min(box.right, around.right + _MARGIN) - max(box.left, around.left - _MARGIN)
+    down = min(box.bottom, around.bottom + _MARGIN) - max(box.top, around.top - _MARGIN)
+    area = (box.right - box.left) * (box.bottom - box.top)
+    return bool(mask[rows, columns].any()) and across * down >= _SHARE_WITHIN * area
