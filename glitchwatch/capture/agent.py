@@ -1,0 +1,147 @@
+"""Sends a screen to the daemon, and tells it why whenever there is nothing to send."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing
+
+from glitchwatch.capture.follow import OutOfView, Settling
+from glitchwatch.capture.probe import probe_capture
+from glitchwatch.capture.screen import CaptureDown, Screen
+from glitchwatch.capture.source import Locator, ScreenSource
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.text import printable
+from glitchwatch.sdk import Client, PixelFormat, SourceStatus
+
+__all__ = ["probe_capture", "run_agent"]
+
+STUCK_S = 1.0  # a grab that takes longer is an outage, and must not pass for a frozen game
+_RETRY_S = 0.5
+_FIRST_TRIES = 6  # enough for dxcam to give way to mss, and for mss to fail too
+_POLL_S = 0.1
+
+
+def run_agent(
+    source: ScreenSource,
+    client: Client,
+    fps: float,
+    stop: threading.Event,
+    say: Callable[[str], None],
+) -> None:
+    """Capture until `stop` is set. Raises GlitchwatchError if capture cannot go on.
+
+    Make the client with `source="screen"`. `say` gets lines for the user, from any thread.
+    """
+    agent = _Agent(source, client, 1 / fps, lambda line: say(printable(line)))
+    # A grab can block without limit, so it gets a thread that can be watched and left behind.
+    thread = threading.Thread(target=agent.run, name="glitchwatch-capture", daemon=True)
+    thread.start()
+    try:
+        while thread.is_alive() and not stop.is_set():
+            thread.join(_POLL_S)
+            agent.report_if_stuck()
+    finally:
+        agent.stop()
+        thread.join(STUCK_S)
+    if isinstance(agent.failure, GlitchwatchError):
+        raise GlitchwatchError(str(agent.failure))
+    if agent.failure is not None:
+        cause = f"{type(agent.failure).__name__}: {agent.failure}"
+        raise GlitchwatchError(f"Capture of {source.name} failed. {cause}") from agent.failure
+
+
+class _Agent:
+    def __init__(
+        self, source: ScreenSource, client: Client, period_s: float, say: Callable[[str], None]
+    ) -> None:
+        self.failure: Exception | None = None
+        self._source = source
+        self._client = client
+        self._period_s = period_s
+        self._say = say
+        self._lock = threading.Lock()  # orders the two threads' reports
+        self._stopped = False
+        self._busy_since_s: float | None = None
+        self._first_tries_left: int | None = _FIRST_TRIES  # None once capture has worked
+        self._said = ""
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+
+    def run(self) -> None:
+        try:
+            self._client.set_status(SourceStatus.DOWN, "capture is starting")
+            with closing(Screen(self._say)) as screen, self._source.locator() as locate:
+                due_s = time.perf_counter()
+                while not self._stopped:
+                    pause_s = self._step(screen, locate)
+                    due_s = max(due_s + pause_s, time.perf_counter())  # no burst to catch up
+                    self._sleep_until(due_s)
+        except Exception as error:  # noqa: BLE001 - run_agent raises it in the caller's thread
+            with self._lock:
+                if not self._stopped:
+                    self.failure = error
+                    self._client.set_status(SourceStatus.DOWN, str(error))
+
+    def report_if_stuck(self) -> None:
+        with self._lock:
+            if (
+                self._busy_since_s is not None
+                and time.perf_counter() - self._busy_since_s > STUCK_S
+            ):
+                self._report(SourceStatus.DOWN, "the screen is not answering")
+
+    def _step(self, screen: Screen, locate: Locator) -> float:
+        """Capture one frame, and give the time until the next."""
+        self._busy_since_s = time.perf_counter()
+        try:
+            self._capture(screen, locate)
+        except OutOfView as reason:
+            self._pause(SourceStatus.HIDDEN, reason)
+            return _POLL_S
+        except CaptureDown as error:
+            if self._first_tries_left is not None:
+                self._first_tries_left -= 1
+                if not self._first_tries_left:
+                    raise
+            self._pause(SourceStatus.DOWN, error)
+            return _RETRY_S
+        if not self._client.connected:  # spare the game the cost of frames that nobody takes
+            self._client.wait_connected(_RETRY_S)
+        return self._period_s
+
+    def _capture(self, screen: Screen, locate: Locator) -> None:
+        monitors = screen.monitors()
+        area = locate(monitors)
+        pixels = screen.grab(area)
+        # The window may have gone during the grab, leaving a picture of what was behind it.
+        if locate(monitors) != area:
+            raise Settling("the window is moving")
+        self._first_tries_left = None
+        with self._lock:
+            self._busy_since_s = None
+            self._report(SourceStatus.LIVE, "")
+            if pixels is not None and not self._stopped:
+                self._client.send(pixels, pixel_format=PixelFormat.BGRA)
+
+    def _pause(self, status: SourceStatus, reason: Exception) -> None:
+        with self._lock:
+            self._busy_since_s = None
+            self._report(status, str(reason), quietly=isinstance(reason, Settling))
+
+    def _report(self, status: SourceStatus, detail: str, quietly: bool = False) -> None:
+        if self._stopped:
+            return
+        self._client.set_status(status, detail)
+        if detail != self._said and not quietly:
+            self._said = detail
+            state = "paused" if status is SourceStatus.HIDDEN else "down"
+            self._say(
+                f"Capture is {state}: {detail.rstrip('.')}." if detail else "Capturing again."
+            )
+
+    def _sleep_until(self, due_s: float) -> None:
+        # On Windows, time.sleep is precise and Event.wait is rounded up to 16 ms.
+        while not self._stopped and (left_s := due_s - time.perf_counter()) > 0:
+            time.sleep(min(left_s, _POLL_S))

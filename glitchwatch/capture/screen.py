@@ -1,0 +1,134 @@
+"""Reads pixels off the monitors, with the best backend that works."""
+
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import mss
+import numpy as np
+
+from glitchwatch.capture import system
+from glitchwatch.capture.duplication import Duplication, DuplicationError
+from glitchwatch.capture.geometry import Rect
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.frame import Pixels
+
+_RELIST_S = 1.0  # neither backend announces a change of monitors
+_DXCAM_TRIES = 3  # failed grabs in a row before a monitor is left to mss
+
+
+class CaptureDown(GlitchwatchError):
+    """Capture has failed for now, as it does during a change of display mode."""
+
+
+@dataclass(frozen=True, slots=True)
+class Monitors:
+    areas: tuple[Rect, ...]  # monitor 1 comes first
+    primary: int  # its number
+
+    def __str__(self) -> str:
+        return "; ".join(f"{number} is {area}" for number, area in enumerate(self.areas, 1))
+
+
+def list_monitors() -> Monitors:
+    system.check_screen()
+    return _list_monitors()
+
+
+def _list_monitors() -> Monitors:
+    with _open_mss() as session:  # a new one, because mss keeps its first list for ever
+        try:
+            found = session.monitors[1:] or session.monitors
+        except mss.ScreenShotError as error:
+            raise CaptureDown(f"The monitors cannot be listed: {error}") from None
+    areas = [Rect.sized(one["left"], one["top"], one["width"], one["height"]) for one in found]
+    primary = next((number for number, one in enumerate(found, 1) if one.get("is_primary")), 1)
+    return Monitors(tuple(areas), primary)
+
+
+def _open_mss() -> mss.MSS:
+    try:
+        return mss.MSS()
+    except (mss.ScreenShotError, OSError) as error:
+        remedy = "Check that DISPLAY names a running X server, and that libxcb is installed."
+        advice = "" if system.name() in ("win32", "darwin") else f"\n{remedy}"
+        raise GlitchwatchError(f"The screen cannot be opened: {error}{advice}") from None
+
+
+class Screen:
+    """One thread uses it."""
+
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say = say
+        self._monitors = list_monitors()
+        self._listed_at_s = time.monotonic()
+        self._mss: mss.MSS | None = None
+        self._duplications: dict[Rect, Duplication] = {}
+        self._failures: Counter[Rect] = Counter()
+
+    def monitors(self) -> Monitors:
+        if time.monotonic() - self._listed_at_s > _RELIST_S:
+            monitors, self._listed_at_s = _list_monitors(), time.monotonic()
+            if monitors != self._monitors:
+                self.close()
+                self._monitors = monitors
+                self._failures.clear()
+        return self._monitors
+
+    def grab(self, area: Rect) -> Pixels | None:
+        """BGRA, at whatever size the system gives. None when there is no new picture."""
+        monitor = next((one for one in self._monitors.areas if area.is_on([one])), None)
+        if monitor is None or (duplication := self._duplication(monitor)) is None:
+            return self.grab_with_mss(area)
+        try:
+            pixels = duplication.grab(area)
+        except DuplicationError as error:
+            self._duplications.pop(monitor).close()
+            self._failures[monitor] += 1
+            if self._failures[monitor] == _DXCAM_TRIES:
+                self._fall_back(monitor, error)
+            raise CaptureDown(f"dxcam has failed ({error}).") from None
+        self._failures[monitor] = 0
+        return pixels
+
+    def grab_with_mss(self, area: Rect) -> Pixels:
+        self._mss = self._mss or _open_mss()
+        try:
+            shot = self._mss.grab((area.left, area.top, area.right, area.bottom))
+        except (mss.ScreenShotError, OSError) as error:
+            self._close_mss()
+            raise CaptureDown(f"The screen cannot be read ({error}).") from None
+        return np.asarray(shot)
+
+    def notes(self) -> list[str]:
+        """What mss says of its speed."""
+        return list(self._mss.performance_status) if self._mss else []
+
+    def close(self) -> None:
+        self._close_mss()
+        while self._duplications:
+            self._duplications.popitem()[1].close()
+
+    def _close_mss(self) -> None:
+        session, self._mss = self._mss, None
+        if session is not None:
+            with contextlib.suppress(mss.ScreenShotError):  # the display may have gone
+                session.close()
+
+    def _duplication(self, monitor: Rect) -> Duplication | None:
+        wanted = system.name() == "win32" and self._failures[monitor] < _DXCAM_TRIES
+        if wanted and monitor not in self._duplications:
+            try:
+                self._duplications[monitor] = Duplication(monitor)
+            except DuplicationError as error:
+                self._fall_back(monitor, error)
+        return self._duplications.get(monitor)
+
+    def _fall_back(self, monitor: Rect, error: DuplicationError) -> None:
+        self._failures[monitor] = _DXCAM_TRIES
+        self._say(
+            f"Capturing with mss, because dxcam does not work ({error}). mss is slower and can"
+            " miss a fullscreen game; use borderless mode."
+        )

@@ -1,0 +1,74 @@
+"""What to capture: a monitor, a region or a window."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from glitchwatch.capture import system
+from glitchwatch.capture.follow import Follower, choosable
+from glitchwatch.capture.geometry import DesktopWindow, Rect
+from glitchwatch.capture.screen import CaptureDown, Monitors, list_monitors
+from glitchwatch.core.text import printable
+
+Locator: TypeAlias = Callable[[Monitors], Rect]
+"""Gives the area to capture now, or raises OutOfView or CaptureDown."""
+
+
+@dataclass(frozen=True, slots=True)
+class MonitorSource:
+    number: int
+
+    @property
+    def name(self) -> str:
+        return f"monitor {self.number}"
+
+    def area(self, monitors: Monitors) -> Rect:
+        if not 1 <= self.number <= len(monitors.areas):
+            raise CaptureDown(f"There is no monitor {self.number}. Monitor {monitors}.")
+        return monitors.areas[self.number - 1]
+
+    def locator(self) -> AbstractContextManager[Locator]:
+        return nullcontext(self.area)
+
+
+@dataclass(frozen=True, slots=True)
+class RegionSource:
+    region: Rect
+
+    @property
+    def name(self) -> str:
+        return f"region {self.region}"
+
+    def area(self, monitors: Monitors) -> Rect:
+        if not self.region.is_on(monitors.areas):
+            raise CaptureDown(f"The {self.name} is not all on the screen. Monitor {monitors}.")
+        return self.region
+
+    def locator(self) -> AbstractContextManager[Locator]:
+        return nullcontext(self.area)
+
+
+@dataclass(frozen=True, slots=True)
+class WindowSource:
+    window: DesktopWindow
+    title: str  # what the title of a window that replaces it must hold
+
+    @property
+    def name(self) -> str:
+        return f'window "{printable(self.window.title[:200])}"'
+
+    @contextmanager
+    def locator(self) -> Iterator[Locator]:
+        with closing(system.open_desktop()) as desktop:
+            follower = Follower(desktop, self.window, self.title)
+            yield lambda monitors: follower.area(monitors.areas)
+
+
+ScreenSource: TypeAlias = MonitorSource | RegionSource | WindowSource
+
+
+def list_windows() -> list[DesktopWindow]:
+    list_monitors()  # explains a missing screen
+    with closing(system.open_desktop()) as desktop:
+        return choosable(desktop.windows())

@@ -1,0 +1,70 @@
+"""Picks this machine's window system, and says when it cannot be captured."""
+
+import os
+import sys
+from contextlib import closing
+
+from glitchwatch.capture.geometry import Desktop
+from glitchwatch.core.errors import GlitchwatchError
+
+_OTHER_WAYS = "send frames from the game with the SDK, or record a video and `glitchwatch scan` it."
+WAYLAND = (
+    "This is a Wayland session, whose screen glitchwatch cannot capture. Log in to an X11 (Xorg)"
+    f" session, run the game under Xephyr with DISPLAY set to it, {_OTHER_WAYS}"
+)
+
+
+def name() -> str:
+    return sys.platform
+
+
+def is_wayland_session() -> bool:
+    return os.environ.get("XDG_SESSION_TYPE") == "wayland" or bool(
+        os.environ.get("WAYLAND_DISPLAY")
+    )
+
+
+def check_screen() -> None:
+    if name() == "darwin":
+        from glitchwatch.capture.quartz import check_permission
+
+        check_permission()
+    elif name() != "win32":
+        _check_x11()
+
+
+def open_desktop() -> Desktop:
+    if name() == "win32":
+        from glitchwatch.capture.win32 import Win32Desktop
+
+        return Win32Desktop()
+    if name() == "darwin":
+        from glitchwatch.capture.quartz import QuartzDesktop
+
+        return QuartzDesktop()
+    from glitchwatch.capture.x11 import X11Desktop
+
+    return X11Desktop()
+
+
+def _check_x11() -> None:
+    if is_wayland_session():
+        if not _has_real_x_server():
+            raise GlitchwatchError(WAYLAND)
+    elif not os.environ.get("DISPLAY"):
+        raise GlitchwatchError(
+            f"There is no screen to capture: DISPLAY is not set. Set it to the game's, {_OTHER_WAYS}"
+        )
+
+
+def _has_real_x_server() -> bool:
+    """XWayland answers like one, but its screen is black or unreadable."""
+    from glitchwatch.capture.x11 import X11Desktop
+
+    if not os.environ.get("DISPLAY"):
+        return False
+    try:
+        with closing(X11Desktop()) as desktop:
+            return not desktop.is_xwayland()
+    except GlitchwatchError:
+        return False
