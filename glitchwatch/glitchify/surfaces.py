@@ -10,7 +10,7 @@ from glitchwatch.glitchify.canvas import Mask, resized, shrunk
 from glitchwatch.glitchify.dice import Points
 
 _SEARCH_PX = 240
-_EDGE_PX = 960
+_EDGE_PX = 640
 _TOLERANCES = (7, 11, 16, 23, 32, 44)
 _SMALLEST_SHARE, _LARGEST_SHARE = 0.003, 0.6
 # Light and shade vary over one material far more than its hue does.
@@ -74,14 +74,16 @@ def _snap_to_edges(picture: Pixels, small: Pixels, rough: Mask) -> Mask | None:
     inside, outside = (_distance(detail, small, side) for side in (rough, 1 - rough))
     likeness = cv2.addWeighted(outside, 3, inside, -3, 128)
     # The prior outweighs the colours, so they decide only where it is unsure: near the outline.
-    score = cv2.medianBlur(cv2.addWeighted(prior, 0.53, likeness, 0.47, 0), 5)
-    return cast(Mask, cv2.threshold(resized(score, (width, height)), 127, 255, 0)[1])
+    score = cv2.medianBlur(cv2.addWeighted(prior, 0.53, likeness, 0.47, 0), 3)
+    mask = resized(score, (width, height))
+    cv2.threshold(mask, 127, 255, cv2.THRESH_BINARY, mask)
+    return mask
 
 
 def _distance(detail: Pixels, small: Pixels, side: Mask) -> Mask:
     """How far each pixel is from the colour that one side of the outline has nearby."""
-    weight = cv2.erode(side, np.ones((3, 3), np.uint8)).astype(np.float32) + side * np.float32(0.05)
-    total = cv2.blur(small * weight[..., None], (9, 9))
-    mean = total / (cv2.blur(weight, (9, 9))[..., None] + np.float32(1e-6))
-    nearby = resized(cv2.convertScaleAbs(mean), (detail.shape[1], detail.shape[0]))
+    core = cv2.erode(side, np.ones((3, 3), np.uint8))
+    weighted = cv2.copyTo(cv2.cvtColor(small, cv2.COLOR_RGB2RGBA), core)
+    mean = cv2.cvtColor(cv2.blur(weighted, (9, 9)), cv2.COLOR_mRGBA2RGBA)  # divides by the weight
+    nearby = resized(cv2.cvtColor(mean, cv2.COLOR_RGBA2RGB), (detail.shape[1], detail.shape[0]))
     return cast(Mask, cv2.cvtColor(cv2.absdiff(detail, nearby), cv2.COLOR_RGB2GRAY))

@@ -23,17 +23,22 @@ UNMISSABLE_SHARE = 0.015  # of the picture, however large the mask
 FEWEST_PIXELS = 16
 SEAM_SHARE = 0.1  # of one line across the picture
 
+_STRIP_ROWS = 24  # few enough to stay in the processor's cache
+
 
 def of_change(before: Pixels, after: Pixels, mask: Mask) -> tuple[NDArray[np.bool_], bool]:
     """The pixels that changed noticeably, and whether there are enough of them."""
     window = Region.of(mask).window
-    change = _change(before[window], after[window])
     evidence = np.zeros(mask.shape, bool)
-    np.greater_equal(change, NOTICEABLE, out=evidence[window])
+    before, after, marks, striking = before[window], after[window], evidence[window], 0
+    for top in range(0, len(marks), _STRIP_ROWS):
+        rows = slice(top, top + _STRIP_ROWS)
+        change = _change(before[rows], after[rows])
+        np.greater_equal(change, NOTICEABLE, out=marks[rows])
+        striking += int(np.count_nonzero(change >= STRIKING))
     noticed = np.count_nonzero(evidence)
     if noticed >= max(FEWEST_PIXELS, UNMISSABLE_SHARE * mask.size):
         return evidence, True
-    striking = np.count_nonzero(change >= STRIKING)
     enough = noticed >= NOTICEABLE_SHARE * mask.size or striking >= STRIKING_SHARE * mask.size
     shows = noticed >= max(FEWEST_PIXELS, SHOWING_SHARE * np.count_nonzero(mask))
     return evidence, bool(enough and shows)

@@ -10,7 +10,7 @@ from glitchwatch.glitchify import regions
 from glitchwatch.glitchify.canvas import Canvas, Region, shrunk, tiled, to_bytes
 from glitchwatch.glitchify.dice import Dice, Points
 
-_MOST_CELLS = 1000  # an uneven mesh is drawn a triangle at a time
+_MOST_CELLS = 900  # an uneven mesh is drawn a triangle at a time
 # Four places inside a triangle, as weights of its corners, whose mean stands in for its average.
 _SAMPLES = np.array([[2, 2, 2], [4, 1, 1], [1, 4, 1], [1, 1, 4]]) / 6
 
@@ -25,13 +25,12 @@ def wide_triangulation(canvas: Canvas, dice: Dice) -> None:
     side, even = max(4, canvas.px(dice.graded(14, 150))), dice.chance(0.35)
     aspect, flipped = dice.one_of(1, dice.spread(0.6, 1.7)), dice.chance(0.5)
     miscolouring = dice.one_of(0, 0, dice.between(0.05, 0.35))
-    mesh_dice = Dice(dice.rng.spawn(1)[0], dice.severity)
     region = regions.any_part(canvas, dice, 0.45)
     if even:
         source = canvas.source[region.window]
         canvas.fill(region, _even_mesh(source, round(side * aspect), side, flipped))
     else:
-        _uneven_mesh(canvas, mesh_dice, region, side, miscolouring)
+        _uneven_mesh(canvas, dice, region, side, miscolouring)
 
 
 def _even_mesh(picture: Pixels, across: int, down: int, flipped: bool) -> Pixels:

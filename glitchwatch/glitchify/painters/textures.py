@@ -13,8 +13,9 @@ from glitchwatch.glitchify.dice import Colour, Dice, heading
 
 _MAGENTA, _BLACK, _WHITE = (255, 0, 255), (0, 0, 0), (255, 255, 255)
 _TEXTURE_PX = 128
-_WARP_PIXELS = 500_000  # a larger surface is warped at this size and then enlarged
-_GRID_STEPS = 128
+_SHADING_PX = 96
+_WARP_PIXELS = 350_000  # a larger surface is warped at this size and then enlarged
+_GRID_STEPS = 96
 _FAR_FROM_ZERO = 16384  # rounding toward zero would double the texel there
 
 
@@ -22,13 +23,13 @@ def missing_texture(canvas: Canvas, dice: Dice) -> None:
     region = regions.scene_part(canvas, dice)
     if dice.chance(0.45):
         colour = dice.weighted({_MAGENTA: 7, _WHITE: 1.2, dice.vivid_colour(): 1.8})
-        patch = flat(colour, region.size)
+        patch = flat(colour, (_SHADING_PX, _SHADING_PX))
     else:
         squares = to_bytes(np.array(_check_colours(dice)))[np.indices((2, 2)).sum(axis=0) % 2]
         side = max(3, canvas.px(dice.spread(10, 110)))
         texture = resized(squares, (32, 32), smooth=False)
         patch = _mapped(canvas, dice, region, texture, side / 16)
-    canvas.fill(region, _lit(canvas, region, patch) if dice.chance(0.5) else patch)
+    _cover(canvas, region, patch, lit=dice.chance(0.5))
 
 
 def _check_colours(dice: Dice) -> tuple[Colour, Colour]:
@@ -47,7 +48,7 @@ def texture_garbage(canvas: Canvas, dice: Dice) -> None:
     make = dice.weighted({_random_bytes: 3, _bad_blocks: 3, _stale_rows: 2, _wrong_pitch: 2})
     texel = max(1, canvas.scale * dice.spread(1.5, 16))
     patch = _mapped(canvas, dice, region, make(canvas, dice), texel)
-    canvas.fill(region, _lit(canvas, region, patch) if dice.chance(0.45) else patch)
+    _cover(canvas, region, patch, lit=dice.chance(0.45))
 
 
 def _random_bytes(canvas: Canvas, dice: Dice) -> Pixels:
@@ -98,18 +99,22 @@ def _mapped(canvas: Canvas, dice: Dice, region: Region, texture: Pixels, texel: 
     coarse = cv2.perspectiveTransform(grid - canvas.size / 2, plane) + _FAR_FROM_ZERO
     texels = cv2.resize(coarse.astype(np.float32), size).astype(np.int16)
     texels &= len(texture) - 1
-    patch = cv2.remap(texture, texels, np.empty(0), cv2.INTER_NEAREST)
-    return resized(patch, region.size) if step > 1 else cast(Pixels, patch)
+    return cast(Pixels, cv2.remap(texture, texels, np.empty(0), cv2.INTER_NEAREST))
+
+
+def _cover(canvas: Canvas, region: Region, patch: Pixels, lit: bool) -> None:
+    """Fill a region with a patch that may be smaller than it."""
+    canvas.fill(region, resized(_lit(canvas, region, patch) if lit else patch, region.size))
 
 
 def _lit(canvas: Canvas, region: Region, patch: Pixels) -> Pixels:
     """Keep the scene's broad light and shade, without the detail of the lost texture."""
-    grey = cv2.cvtColor(shrunk(canvas.source[region.window], 96), cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(shrunk(canvas.source[region.window], _SHADING_PX), cv2.COLOR_RGB2GRAY)
     inside = resized(region.mask, (grey.shape[1], grey.shape[0])).astype(np.float32) / 255 + 1e-3
     light = cv2.blur(grey * inside, (7, 7)) / cv2.blur(inside, (7, 7)) + 12
     level = float(np.average(light, weights=inside))
     shade = to_bytes(light / level * min(215, 120 + level))
-    shading = cv2.cvtColor(resized(shade, region.size), cv2.COLOR_GRAY2RGB)
+    shading = cv2.cvtColor(resized(shade, (patch.shape[1], patch.shape[0])), cv2.COLOR_GRAY2RGB)
     return cast(Pixels, cv2.multiply(patch, shading, shading, scale=1 / 255))
 
 
