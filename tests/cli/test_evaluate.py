@@ -56,6 +56,7 @@ def test_two_models_get_the_figures_worked_out_by_hand(evaluate, tmp_path):
     assert counts(faults["recall"]) == (3, 4)
     assert counts(faults["false_positive_rate"]) == (0, 1)
     assert counts(faults["right_kind"]) == counts(faults["box_on_mask"]) == (2, 3)
+    assert counts(faults["box_on_local_mask"]) == (2, 3)
     assert counts(half["unseen"]["faults_of_any_area"]["recall"]) == (3, 5)
     assert counts(half["unseen"]["per_fault"]["black_texture"]["recall"]) == (1, 2)
     assert counts(low["unseen"]["faults"]["recall"]) == (4, 4)
@@ -75,7 +76,7 @@ def test_workers_give_the_same_frames_and_every_file_is_written(evaluate, tmp_pa
     arguments = "corpus --model half.onnx --preset wide --per-kind 2 --height 180 --crf 23"
     assert evaluate(arguments, plots=True)[0] == 0
     alone = frames()
-    for name in ["roc.png", "confusion-half.png", "misses-half.jpg", "false-alarms-half.jpg"]:
+    for name in ["roc.png", "confusion-half.png", "misses-half.png", "false-alarms-half.png"]:
         assert Image.open(tmp_path / "o" / name).height > 300
     command = [sys.executable, "-m", "glitchwatch", "evaluate", "--jobs", "2", "--out", "o"]
     subprocess.run([*command, *arguments.split()], check=True, capture_output=True)
@@ -104,7 +105,10 @@ def test_without_matplotlib_only_the_plots_are_missing(evaluate, tmp_path):
     code, table, notes = evaluate("corpus --model half.onnx --per-kind 0 --max-faults 2")
     assert (code, "`train` extra" in notes, "3/8" in table) == (0, True, True)
     assert [frame["set"] for frame in stored(tmp_path)["frames"]].count("fault") == 2
-    assert not list((tmp_path / "o").glob("*.png"))
+    assert {path.stem for path in (tmp_path / "o").glob("*.png")} == {
+        "misses-half",
+        "false-alarms-half",
+    }
 
 
 def test_an_unreadable_file_is_named_and_the_rest_are_counted(evaluate, tmp_path):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.core.finding import Box
+from glitchwatch.core.finding import WHOLE_PICTURE, Box
 
 _MARGIN = 0.05  # boxes come from coarse heat maps, so one around a thin line is mostly margin
 _SHARE_WITHIN = 0.5
@@ -29,7 +29,16 @@ def lands_on(box: Box, mask: NDArray[np.bool_], around: Box) -> bool:
     height, width = mask.shape
     rows = slice(int(box.top * height), math.ceil(box.bottom * height))
     columns = slice(int(box.left * width), math.ceil(box.right * width))
+    return bool(mask[rows, columns].any()) and _mostly_within(box, around)
+
+
+def is_local(around: Box) -> bool:
+    """Whether a box around the whole picture would fail to land on a mask with these bounds."""
+    return not _mostly_within(WHOLE_PICTURE, around)
+
+
+def _mostly_within(box: Box, around: Box) -> bool:
     across = min(box.right, around.right + _MARGIN) - max(box.left, around.left - _MARGIN)
     down = min(box.bottom, around.bottom + _MARGIN) - max(box.top, around.top - _MARGIN)
     area = (box.right - box.left) * (box.bottom - box.top)
-    return bool(mask[rows, columns].any()) and across * down >= _SHARE_WITHIN * area
+    return max(across, 0) * max(down, 0) >= _SHARE_WITHIN * area

@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from glitchwatch.core.finding import Box
 from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS
+from glitchwatch.train.evaluation.boxes import is_local
 from glitchwatch.train.evaluation.records import FrameSet, Record, Truth, Verdict
 from glitchwatch.train.metrics import Confusion, Estimate, Rate, auc
 
@@ -14,6 +16,7 @@ from glitchwatch.train.metrics import Confusion, Estimate, Rate, auc
 class Judged(NamedTuple):
     truth: Truth
     verdict: Verdict
+    mask_box: Box | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,7 @@ class Figures:
     auc: Estimate
     right_kind: Rate  # among the glitches found
     box_on_mask: Rate  # likewise
+    box_on_local_mask: Rate  # among those that a box around the whole picture would not land on
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +71,7 @@ class ModelFigures:
 
 
 def judged_by(label: str, records: Iterable[Record]) -> list[Judged]:
-    return [Judged(record.truth, record.verdicts[label]) for record in records]
+    return [Judged(record.truth, record.verdicts[label], record.mask_box) for record in records]
 
 
 def in_set(frames: Iterable[Judged], wanted: FrameSet) -> list[Judged]:
@@ -130,8 +134,11 @@ def _figures(glitched: Sequence[Judged], clean: Sequence[Judged]) -> Figures:
         balanced_accuracy=confusion.balanced_accuracy,
         precision=confusion.precision,
         auc=auc(scores(glitched), scores(clean)),
-        right_kind=Rate.of(verdict.kind == truth.kind for truth, verdict in found),
-        box_on_mask=Rate.of(v.box_on_mask for _, v in found if v.box_on_mask is not None),
+        right_kind=Rate.of(verdict.kind == truth.kind for truth, verdict, _ in found),
+        box_on_mask=Rate.of(v.box_on_mask for _, v, around in found if around),
+        box_on_local_mask=Rate.of(
+            v.box_on_mask for _, v, around in found if around and is_local(around)
+        ),
     )
 
 

@@ -79,7 +79,8 @@ def _roc_figure(results: Results) -> Figure:
     for title, label, colour, dashed, glitched, clean in curves:
         axes, both = panels[title], (scores(glitched), scores(clean))
         label += f": AUC {auc(*both).value:.3f}"
-        axes.plot(*roc(*both)[:2], "--" if dashed else "-", color=colour, label=label)
+        # Steps, since a slope across tied scores would promise recall that no threshold gives.
+        axes.step(*roc(*both)[:2], "--" if dashed else "-", where="post", color=colour, label=label)
         axes.plot(flagged(clean).value, flagged(glitched).value, "o", color=colour, clip_on=False)
         axes.legend(loc="lower right", fontsize="small")
     return figure
@@ -108,7 +109,7 @@ def _row_name(truth: Truth) -> str:
 def _confusion_figure(model: ModelResult, frames: Sequence[Judged]) -> Figure:
     scope, corpus = next(iter(scopes(frames, model.info.games).items()), ("all", []))
     shown = [f for f in corpus if not f.truth.small_fault] + [f for f in frames if f.truth.folder]
-    cells = Counter((_row_name(t), v.kind if v.glitch else _PASSED) for t, v in shown)
+    cells = Counter((_row_name(t), v.kind if v.glitch else _PASSED) for t, v, _ in shown)
     names = {row for row, _ in cells}
     rows = [kind for kind in SINGLE_FRAME_KINDS if kind in names]
     rows += sorted(names.difference(rows))

@@ -68,7 +68,7 @@ def save(results: Results, sheets: Sequence[Sheet], out: Path) -> None:
     _write(out / "evaluation.json", document(results).encode())
     _write(out / "table.txt", table(results).encode())
     for sheet in sheets:
-        _write(out / sheet.file_name, sheet.jpeg())
+        _write(out / sheet.file_name, sheet.png())
 
 
 def save_plots(results: Results, out: Path) -> bool:

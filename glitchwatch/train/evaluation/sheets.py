@@ -39,7 +39,7 @@ class Sheet:
     """
 
     def __init__(self, label: str, *, misses: bool) -> None:
-        self.file_name = f"{'misses' if misses else 'false-alarms'}-{label}.jpg"
+        self.file_name = f"{'misses' if misses else 'false-alarms'}-{label}.png"
         self._label, self._misses = label, misses
         self._groups: defaultdict[tuple[str, str], list[_Mistake]] = defaultdict(list)
         self._count = 0
@@ -58,7 +58,7 @@ class Sheet:
         """What the sheet shows, in its order."""
         return [mistake.record for mistake in self._chosen()]
 
-    def jpeg(self) -> bytes:
+    def png(self) -> bytes:
         chosen = self._chosen()
         across, down = _TILE_WIDTH + _GAP, _TILE_HEIGHT + 3 * _LINE + _GAP
         rows = -(-len(chosen) // _COLUMNS)
@@ -70,7 +70,7 @@ class Sheet:
             row, column = divmod(index, _COLUMNS)
             sheet.paste(self._tile(mistake), (_GAP + column * across, 2 * _LINE + row * down))
         encoded = io.BytesIO()
-        sheet.save(encoded, "JPEG", quality=90, subsampling=0)
+        sheet.save(encoded, "PNG", compress_level=3)
         return encoded.getvalue()
 
     def _chosen(self) -> list[_Mistake]:

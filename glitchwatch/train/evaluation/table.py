@@ -113,7 +113,11 @@ def _detection(figures: Figures) -> dict[str, _Cell]:
 
 
 def _naming(figures: Figures) -> dict[str, _Cell]:
-    return {"right kind": figures.right_kind, "box on the mask": figures.box_on_mask}
+    return {
+        "right kind": figures.right_kind,
+        "box on the mask": figures.box_on_mask,
+        "box on a local mask": figures.box_on_local_mask,
+    }
 
 
 def _folder_column(folders: dict[str, FolderFigures]) -> _Column:

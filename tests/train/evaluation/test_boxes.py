@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from glitchwatch.core.finding import WHOLE_PICTURE, Box
-from glitchwatch.train.evaluation.boxes import bounds, lands_on
+from glitchwatch.train.evaluation.boxes import bounds, is_local, lands_on
 
 PATCH, LINE, ALL = [np.s_[20:40, 40:80]], [np.s_[50:51, :]], [np.s_[:, :]]
 CORNERS = [np.s_[:10, :20], np.s_[90:, 180:]]
@@ -18,6 +18,11 @@ def mask_of(parts):
 def test_bounds():
     assert bounds(mask_of(PATCH)) == (0.2, 0.2, 0.4, 0.4)
     assert bounds(mask_of([])) is None
+
+
+def test_a_mask_is_local_if_its_bounds_leave_most_of_the_picture_out():
+    local = [is_local(bounds(mask_of(parts))) for parts in (PATCH, LINE, CORNERS, ALL)]
+    assert local == [True, True, False, False]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from glitchwatch.train.metrics import Rate
 
 def frame(game, kind, score, said="shapes"):
     truth = Truth(FrameSet.PAINTED if kind else FrameSet.CLEAN, game, "a.png", kind=kind)
-    return Judged(truth, Verdict(score >= 0.5, score, said, WHOLE_PICTURE, None, {}, score))
+    return Judged(truth, Verdict(score >= 0.5, score, said, WHOLE_PICTURE, None, {}, score), None)
 
 
 def test_painted_figures_of_a_worked_example():

@@ -31,6 +31,6 @@ def test_the_worst_come_first_and_one_kind_cannot_fill_the_sheet():
 def test_a_tile_shows_the_glitchs_bounds_and_the_models_box():
     sheet = Sheet("m", misses=True)
     sheet.offer(record("shapes", 0.1), BLACK)
-    red, _, blue = np.array(Image.open(io.BytesIO(sheet.jpeg()))).astype(int).transpose(2, 0, 1)
+    red, _, blue = np.array(Image.open(io.BytesIO(sheet.png()))).astype(int).transpose(2, 0, 1)
     assert abs(np.ptp(np.nonzero(blue - red > 150)[1]) - 0.2 * 480) < 3
     assert abs(np.ptp(np.nonzero(red - blue > 150)[1]) - 0.4 * 480) < 3
