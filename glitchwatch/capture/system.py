@@ -53,7 +53,8 @@ def _check_x11() -> None:
             raise GlitchwatchError(WAYLAND)
     elif not os.environ.get("DISPLAY"):
         raise GlitchwatchError(
-            f"There is no screen to capture: DISPLAY is not set. Set it to the game's, {_OTHER_WAYS}"
+            "There is no screen to capture: DISPLAY is not set. Set it to the game's display,"
+            f" {_OTHER_WAYS}"
         )
 
 

@@ -41,7 +41,7 @@ class Outbox:
         self._context: Parts | None = None
         self._status = SourceStatus.LIVE, ""
 
-    def now(self) -> dict[str, int]:
+    def _now(self) -> dict[str, Any]:
         """The header fields of a message made at this moment."""
         time_ns = time.perf_counter_ns() + self._clock_offset_ns
         return {"sequence": self._sequence, "time_ns": min(time_ns, protocol.MAX_COUNT - 1)}
@@ -53,7 +53,7 @@ class Outbox:
                 self._clock_offset_ns = time_ns - time.perf_counter_ns()
             taken = self._has_room()
             if taken:
-                position = self.now() if time_ns is None else {**self.now(), "time_ns": time_ns}
+                position = self._now() if time_ns is None else {**self._now(), "time_ns": time_ns}
                 size = layout.width, layout.height, layout.stride, layout.pixel_format
                 data = copy_pixels(pixels)
                 self._put(FrameMessage(self.stream_id, *size, data, bottom_up, **position))
@@ -66,31 +66,31 @@ class Outbox:
         with self._lock:
             merged = {**self._values, **metadata.plain(changes)}
             values = {key: value for key, value in merged.items() if value is not None}
-            self._context = protocol.encode(Context(self.stream_id, values, **self.now()))
+            self._context = protocol.encode(Context(self.stream_id, values, **self._now()))
             self._values = values
 
     def put_marker(self, name: str, data: Mapping[str, Any]) -> None:
         with self._lock:
-            self._put(Marker(self.stream_id, name, data, **self.now()))
+            self._put(Marker(self.stream_id, name, data, **self._now()))
 
     def put_status(self, status: SourceStatus, detail: str) -> bool:
         """Whether it was news."""
         with self._lock:
             if (status, detail) == self._status:
                 return False
-            self._put(Heartbeat(self.stream_id, self.dropped, status, detail, **self.now()))
+            self._put(Heartbeat(self.stream_id, self.dropped, status, detail, **self._now()))
             self._status = status, detail
             return True
 
     def put_heartbeat(self) -> None:
         with self._lock:
             if not any(entry.kind is Heartbeat for entry in self._entries):
-                self._put(Heartbeat(self.stream_id, self.dropped, *self._status, **self.now()))
+                self._put(Heartbeat(self.stream_id, self.dropped, *self._status, **self._now()))
 
     def put_goodbye(self) -> None:
         with self._lock:
             self._takes_frames = False
-            self._put(Goodbye(self.stream_id, self.dropped, **self.now()))
+            self._put(Goodbye(self.stream_id, self.dropped, **self._now()))
 
     def first(self) -> Entry | None:
         with self._lock:
