@@ -38,11 +38,11 @@ def list_monitors() -> Monitors:
 
 
 def _list_monitors() -> Monitors:
-    with _open_mss() as session:  # a new one, because mss keeps its first list for ever
-        try:
+    try:
+        with _open_mss() as session:  # a new one, because mss keeps its first list for ever
             found = session.monitors[1:] or session.monitors
-        except mss.ScreenShotError as error:
-            raise CaptureDown(f"The monitors cannot be listed: {error}") from None
+    except (mss.ScreenShotError, AssertionError) as error:
+        raise CaptureDown(f"The monitors cannot be listed ({error}).") from None
     areas = [Rect.sized(one["left"], one["top"], one["width"], one["height"]) for one in found]
     primary = next((number for number, one in enumerate(found, 1) if one.get("is_primary")), 1)
     return Monitors(tuple(areas), primary)
@@ -51,7 +51,7 @@ def _list_monitors() -> Monitors:
 def _open_mss() -> mss.MSS:
     try:
         return mss.MSS()
-    except (mss.ScreenShotError, OSError) as error:
+    except (mss.ScreenShotError, OSError, AssertionError) as error:
         remedy = "Check that DISPLAY names a running X server, and that libxcb is installed."
         advice = "" if system.name() in ("win32", "darwin") else f"\n{remedy}"
         raise GlitchwatchError(f"The screen cannot be opened: {error}{advice}") from None
@@ -100,6 +100,9 @@ class Screen:
         except (mss.ScreenShotError, OSError) as error:
             self._close_mss()
             raise CaptureDown(f"The screen cannot be read ({error}).") from None
+        except AssertionError:  # how mss 10.2 reports a lost connection
+            # No second try: the next server on this display may be another person's session.
+            raise GlitchwatchError("The X display does not answer: its server has gone.") from None
         return np.asarray(shot)
 
     def notes(self) -> list[str]:
