@@ -73,7 +73,9 @@ class Canvas:
             across = np.array([-along[1], along[0]]) / max(float(np.abs(along).max()), 1e-9)
             across[np.argmax(np.abs(along))] = 0
             shift = across * (thickness - 1)
-            self.polygon(np.array([start, end, end + shift, start + shift]), colour)
+            corners = np.rint([start, end, end + shift, start + shift]).astype(np.int32)
+            cv2.fillConvexPoly(self.pixels, corners, colour, self.line_type)
+            cv2.fillConvexPoly(self.mask, corners, (255,), self.line_type)
             return
         ends = [np.rint([start, end]).astype(np.int32)]
         cv2.polylines(self.pixels, ends, False, colour, 1, self.line_type)

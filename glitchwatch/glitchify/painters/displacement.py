@@ -13,6 +13,8 @@ from glitchwatch.glitchify.dice import Dice
 
 Order: TypeAlias = NDArray[np.intp]
 
+_ROWS_AT_ONCE = 24  # few enough to stay in the processor's cache
+
 
 def paper_stuttering(canvas: Canvas, dice: Dice) -> None:
     strip = canvas.px(dice.count(2, 16))
@@ -22,7 +24,7 @@ def paper_stuttering(canvas: Canvas, dice: Dice) -> None:
         _swapped(length, strip)[::-1][_swapped(length, back)][::-1]
         for length in (canvas.height, canvas.width)
     )
-    canvas.fill(canvas.whole(), _reordered(canvas.source, rows, columns))
+    _reorder(canvas, canvas.whole(), rows, columns)
 
 
 def wide_stuttering(canvas: Canvas, dice: Dice) -> None:
@@ -43,7 +45,7 @@ def wide_stuttering(canvas: Canvas, dice: Dice) -> None:
             moved = np.where(pairs[places // (2 * width)], _swapped(len(order), width), places)
             order[:] = order[moved]
             strip += 1  # a second pass of the same width would undo the first
-    canvas.fill(region, _reordered(source, rows, columns))
+    _reorder(canvas, region, rows, columns)
 
 
 def _swapped(length: int, strip: int) -> Order:
@@ -54,11 +56,15 @@ def _swapped(length: int, strip: int) -> Order:
     return order
 
 
-def _reordered(picture: Pixels, rows: Order, columns: Order) -> Pixels:
-    by_row = picture[rows]
-    # Gathering single bytes is several times faster than gathering pixels of three.
+def _reorder(canvas: Canvas, region: Region, rows: Order, columns: Order) -> None:
+    source, target = canvas.source[region.window], canvas.pixels[region.window]
+    # Gathering single bytes is twice as fast as gathering pixels of three.
     by_byte = (columns[:, None] * 3 + np.arange(3)).ravel()
-    return by_row.reshape(len(rows), -1).take(by_byte, axis=1, mode="clip").reshape(by_row.shape)
+    for top in range(0, len(rows), _ROWS_AT_ONCE):
+        part = source[rows[top : top + _ROWS_AT_ONCE]]
+        moved = part.reshape(len(part), -1).take(by_byte, axis=1, mode="clip")
+        target[top : top + _ROWS_AT_ONCE] = moved.reshape(part.shape)
+    canvas.mask[region.window] = 255
 
 
 def _slipped(picture: Pixels, dice: Dice, strip: int, reach: int) -> Pixels:

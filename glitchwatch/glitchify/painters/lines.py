@@ -64,8 +64,8 @@ def wide_parallel_lines(canvas: Canvas, dice: Dice) -> None:
     canvas.antialias, canvas.opacity = dice.chance(0.4), dice.opacity(0.5)
     angle = dice.whole(0, 3) * math.pi / 2 if dice.chance(0.3) else dice.angle()
     palette = dice.palette() if dice.chance(0.35) else None
-    thickest, count = dice.spread(1, 8), round(dice.graded(12, 220))
-    count = min(count, round(600 / thickest), 120 if canvas.antialias else count)
+    thickest, count = dice.spread(1, 8), round(dice.graded(12, 180))
+    count = min(count, round(600 / thickest), 80 if canvas.antialias else count)
     centre, extent = canvas.point(dice, 0.25), canvas.size * dice.rng.uniform(0.1, 0.5, 2)
     longest = dice.one_of(2400, dice.spread(300, 1500)) * canvas.scale
     if dice.chance(0.2):  # evenly spaced, as from one dead memory lane

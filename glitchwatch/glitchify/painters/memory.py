@@ -50,12 +50,15 @@ def _repeated_code(canvas: Canvas, dice: Dice) -> None:
     if dice.chance(0.5):
         cell = np.vstack([cell, np.roll(cell, pitch_x // 2, axis=1)])
     hit = dice.rng.random((8, 8)) < dice.graded(0.25, 1.5)
-    tile = np.kron(hit, cell).astype(np.uint8).repeat(unit, axis=1).repeat(unit, axis=0)
+    tile = np.kron(hit, cell).astype(np.uint8)
     area = regions.screen_part(canvas, dice, 0.5)
-    marks = tiled(tile.T if dice.chance(0.15) else tile, area.size)
-    patch = flat(dice.fault_colour(), area.size)
-    if dice.chance(0.3):
-        patch = canvas.source[area.window] ^ flat(dice.vivid_colour(), area.size)
+    width, height = area.size
+    marks = tiled(tile.T if dice.chance(0.15) else tile, (width // unit + 1, height // unit + 1))
+    marks = _enlarged(marks, unit, unit)[:height, :width]
+    flipped = dice.chance(0.3)
+    patch = flat(dice.vivid_colour() if flipped else dice.fault_colour(), area.size)
+    if flipped:
+        patch ^= canvas.source[area.window]  # flipped bits, not stuck ones
     canvas.fill(regions.narrowed(area, marks), patch)
 
 
