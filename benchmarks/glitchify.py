@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
+from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS
 from glitchwatch.glitchify import PRESETS, paint
 
 TARGET_MS = 50
@@ -42,7 +42,7 @@ def main():
     too_slow = False
     print(f"{'preset':7}{'kind':17}{'mean ms':>8}{'p95':>6}{'max':>6}{'visible':>9}")
     for preset in PRESETS:
-        for kind in SINGLE_FRAME_KINDS:
+        for kind in PAPER_KINDS if preset == "paper" else SINGLE_FRAME_KINDS:
             times_ms, visible = measure(frames, preset, kind, arguments.seeds)
             mean, p95 = np.mean(times_ms), np.percentile(times_ms, 95)
             too_slow |= p95 >= TARGET_MS

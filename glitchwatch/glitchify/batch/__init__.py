@@ -1,0 +1,1 @@
+"""The `glitchify` command: paints files, and records what it painted."""

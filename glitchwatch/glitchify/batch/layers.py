@@ -1,0 +1,110 @@
+"""Chooses glitches that can be seen, and paints several on one frame."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from glitchwatch.core.frame import Pixels
+from glitchwatch.glitchify.batch.recipe import Recipe
+from glitchwatch.glitchify.painting import Painted, paint
+
+OtherFrame: TypeAlias = Callable[[], Pixels | None]
+"""Tearing's second frame, fetched only if needed."""
+
+_SEEDS_TRIED = 8
+# Kinds that move pixels go first, so that they move no other kind out of its mask. Thin ones
+# go last, so that they are not covered.
+_ORDER = (
+    "tearing",
+    "triangulation",
+    "stuttering",
+    "discoloration",
+    "missing_texture",
+    "texture_garbage",
+    "black_region",
+    "shader",
+    "broken_geometry",
+    "shapes",
+    "line_pixelation",
+    "parallel_lines",
+    "morse_code",
+    "dotted_lines",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Glitch:
+    kind: str
+    seed: int
+
+
+Layers: TypeAlias = dict[Glitch, Painted]
+"""In the order painted: each one's pixels include those before it."""
+
+
+class Chooser:
+    """Deals one input's kinds like cards, so that each comes up once before any comes twice."""
+
+    def __init__(self, recipe: Recipe, name: str) -> None:
+        self._recipe = recipe
+        self._random = random.Random(f"{recipe.seed}/{name}".encode(errors="surrogatepass"))
+        self._deck: list[str] = []
+
+    def choose(self, picture: Pixels, other: OtherFrame) -> Layers:
+        """As many visible glitches as were asked for, or as many as this picture can show."""
+        layers: Layers = {}
+        tried: set[str] = set()
+        while len(layers) < self._recipe.per_frame and len(tried) < len(self._recipe.kinds):
+            kind = self._deal(tried)
+            tried.add(kind)
+            seeds = [self._random.getrandbits(31) for _ in range(_SEEDS_TRIED)]
+            for seed in seeds:
+                glitches = [*layers, Glitch(kind, seed)]
+                trial = paint_layers(picture, glitches, self._recipe, other, picture)
+                if len(trial) > len(layers):
+                    layers = trial
+                    break
+        return layers
+
+    def _deal(self, tried: set[str]) -> str:
+        if set(self._deck) <= tried:
+            self._deck += self._random.sample(self._recipe.kinds, len(self._recipe.kinds))
+        kind = next(kind for kind in self._deck if kind not in tried)
+        self._deck.remove(kind)
+        return kind
+
+
+def paint_layers(
+    picture: Pixels, glitches: Sequence[Glitch], recipe: Recipe, other: OtherFrame, anchor: Pixels
+) -> Layers:
+    """Leaves out each glitch that could not be seen, or would hide one painted before it."""
+    layers: Layers = {}
+    for glitch in sorted(glitches, key=lambda glitch: _ORDER.index(glitch.kind)):
+        painted = paint(
+            result(picture, layers),
+            glitch.kind,
+            glitch.seed,
+            preset=recipe.preset,
+            severity=recipe.severity,
+            other=other() if glitch.kind == "tearing" else None,
+            anchor=anchor,
+        )
+        if painted.visible and not _hides_any([*layers.values(), painted]):
+            layers[glitch] = painted
+    return layers
+
+
+def result(picture: Pixels, layers: Layers) -> Pixels:
+    return next(reversed(layers.values())).pixels if layers else picture
+
+
+def _hides_any(stack: list[Painted]) -> bool:
+    covered = stack[-1].evidence
+    for lower in reversed(stack[:-1]):
+        if np.count_nonzero(lower.evidence & covered) > np.count_nonzero(lower.evidence) / 2:
+            return True
+        covered = covered | lower.evidence
+    return False

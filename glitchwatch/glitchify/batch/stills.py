@@ -1,0 +1,30 @@
+"""Paints a copy of a picture."""
+
+from PIL import Image
+
+from glitchwatch.core.frame import Pixels
+from glitchwatch.glitchify.batch.folder import masks_for
+from glitchwatch.glitchify.batch.job import Job
+from glitchwatch.glitchify.batch.layers import result
+from glitchwatch.glitchify.batch.manifest import Entry, Label
+
+
+def paint_still(job: Job, picture: Pixels) -> Entry:
+    layers = job.chooser.choose(picture, lambda: None)
+    path = job.folder.save(job.stem, Image.fromarray(result(picture, layers)))
+    sightings = job.folder.sightings(layers, masks_for(path) if job.recipe.masks else None, 0, 0.0)
+    job.sheet.add(picture, layers, path)
+    return Entry(
+        source=str(job.source),
+        path=path,
+        width=picture.shape[1],
+        height=picture.shape[0],
+        frame_count=1,
+        preset=job.recipe.preset,
+        seed=job.recipe.seed,
+        glitches=tuple(
+            Label.of(glitch.kind, glitch.seed, painted.severity, [sightings[glitch]])
+            for glitch, painted in layers.items()
+        ),
+        warnings=tuple(job.shortfall(layers, "on this picture")),
+    )
