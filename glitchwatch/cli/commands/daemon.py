@@ -1,0 +1,29 @@
+from typing import Annotated
+
+import typer
+
+from glitchwatch.cli import options
+from glitchwatch.cli.signals import StopRequests
+from glitchwatch.detectors.runtime import Device
+
+
+def daemon(
+    listen: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="A loopback address; port 0 takes a free one.")
+    ] = options.DEFAULT_ADDRESS,
+    out: options.Out = options.DEFAULT_OUT,
+    model: options.Model = "default",
+    device: options.DeviceOption = Device.AUTO,
+    game: options.Game = None,
+    build: options.Build = None,
+    duration: options.Duration = None,
+    json: options.Json = False,
+) -> None:
+    """Receive frames from engine hooks and capture agents, and save their glitches."""
+    with StopRequests() as stop:
+        from glitchwatch.cli.live import LiveRun
+        from glitchwatch.daemon.server import Settings
+
+        LiveRun("daemon", Settings(listen, game, build), out, model, device, json).go(
+            stop, duration
+        )

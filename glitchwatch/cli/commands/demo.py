@@ -1,0 +1,26 @@
+from glitchwatch.cli import options
+from glitchwatch.cli.signals import StopRequests
+from glitchwatch.detectors.runtime import Device
+
+
+def demo(
+    out: options.Out = options.DEFAULT_OUT,
+    model: options.Model = "default",
+    device: options.DeviceOption = Device.AUTO,
+    duration: options.Duration = None,
+    json: options.Json = False,
+) -> None:
+    """Watch bundled game footage with glitches painted in. Needs no game, screen or network."""
+    with StopRequests() as stop:
+        from glitchwatch.cli.demo_game import play
+        from glitchwatch.cli.live import LiveRun
+        from glitchwatch.daemon.listener import ANY_FREE_PORT
+        from glitchwatch.daemon.server import Settings
+        from glitchwatch.report.terminal import say
+        from glitchwatch.report.wording import count
+
+        settings = Settings(ANY_FREE_PORT, real_time=False)
+        run = LiveRun("demo", settings, out, model, device, json).go(stop, duration, play)
+        if run.incidents and not json:
+            clips = count(run.incidents - run.incidents_unsaved, "clip")
+            say(f"The demo saved {clips} in {out.absolute() / 'incidents'}")

@@ -1,0 +1,39 @@
+from typing import Annotated
+
+import typer
+
+from glitchwatch.cli import options
+
+
+def incidents(
+    out: options.Out = options.DEFAULT_OUT,
+    game: Annotated[str | None, typer.Option(help="Only this game's.")] = None,
+    build: Annotated[str | None, typer.Option(help="Only this build's.")] = None,
+    kind: Annotated[str | None, typer.Option(help="Only this kind.")] = None,
+    json: options.Json = False,
+) -> None:
+    """List the saved incidents, oldest first."""
+    from glitchwatch.core.errors import GlitchwatchError
+    from glitchwatch.report.incident_table import print_table
+    from glitchwatch.report.terminal import say_json, warn
+    from glitchwatch.store.folders import Store
+
+    if not out.is_dir() and out != options.DEFAULT_OUT:
+        raise GlitchwatchError(f"{out} is not a folder. Give the --out that the run was given.")
+    store = Store(out)
+    wanted = {"game": game, "build": build, "kind": kind}
+
+    def matches(facts: object) -> bool:
+        return all(value in (None, getattr(facts, name)) for name, value in wanted.items())
+
+    pending = [item for item in store.pending() if matches(item)]
+    listing = store.listing()
+    saved = [item for item in listing.incidents if matches(item.record)]
+    if json:
+        for item in saved:
+            say_json(item.record.model_dump())
+    else:
+        print_table(out, saved, pending)
+    for problem in listing.problems:
+        warn(problem)
+    raise typer.Exit(2 if listing.problems else 0)

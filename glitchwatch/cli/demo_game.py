@@ -1,0 +1,72 @@
+"""Plays the bundled footage through the SDK as a game would, painting glitches on the way."""
+
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from glitchwatch.capture.files import Video
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
+from glitchwatch.daemon.server import Daemon
+from glitchwatch.glitchify import paint
+from glitchwatch.sdk import Client
+
+FOOTAGE = Path(__file__).parent / "footage" / "freedoom.mp4"
+
+
+@dataclass(frozen=True, slots=True)
+class Staged:
+    kind: str
+    frames: range  # at 30 a second
+    seed: int
+
+
+GLITCHES = (
+    Staged("missing_texture", range(66, 84), 1),
+    Staged("triangulation", range(150, 168), 1),
+    Staged("parallel_lines", range(234, 252), 1),
+    Staged("texture_garbage", range(320, 321), 1),  # one frame, and between two samples
+)
+
+_PATIENCE_S = 60.0
+_POLL_S = 0.01
+_MOST_IN_FLIGHT = 3
+_MOST_WAITING = 6  # below the size at which the daemon's queues drop
+
+
+def play(daemon: Daemon, stop: threading.Event) -> None:
+    """In real time or, on a machine that cannot manage that, as fast as the daemon keeps up."""
+    client = Client(daemon.address, game="Freedoom", build="demo")
+    with client, Video(FOOTAGE) as video:
+        if not client.wait_connected(_PATIENCE_S):
+            raise GlitchwatchError(
+                f"The demo cannot reach its own daemon at {daemon.address}. "
+                "Let Python make loopback connections in the firewall."
+            )
+        client.set_context(wad="freedoom2.wad", playing="DEMO2")
+        client.mark("footage started")
+        started_s, sent = time.monotonic(), 0
+        for frame in video.frames():
+            pixels = _painted(frame)
+            if stop.wait(max(0.0, started_s + frame.time_ns / NS_PER_S - time.monotonic())):
+                return
+            _await_daemon(daemon, stop, sent - _MOST_IN_FLIGHT)
+            sent += client.send(pixels, time_ns=frame.time_ns)
+        _await_daemon(daemon, stop, sent)
+
+
+def _painted(frame: Frame) -> Pixels:
+    for glitch in GLITCHES:
+        if frame.sequence in glitch.frames:
+            return paint(frame.rgb(), glitch.kind, glitch.seed, severity=1.0).pixels
+    return frame.rgb()
+
+
+def _await_daemon(daemon: Daemon, stop: threading.Event, frames: int) -> None:
+    deadline_s = time.monotonic() + _PATIENCE_S
+    while any(s.account.frames < frames or s.waiting > _MOST_WAITING for s in daemon.status()):
+        if stop.wait(_POLL_S):
+            return
+        if time.monotonic() > deadline_s:
+            raise GlitchwatchError("The demo's daemon has stalled. Run `glitchwatch doctor`.")

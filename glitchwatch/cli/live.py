@@ -1,0 +1,127 @@
+"""What `daemon`, `watch` and `demo` share: a daemon, its view, the keys, and a tidy end."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from queue import SimpleQueue
+
+from rich.console import Console
+
+from glitchwatch.cli.loading import load_model
+from glitchwatch.cli.signals import StopRequests
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.daemon.events import Event
+from glitchwatch.daemon.listener import loopback_endpoint
+from glitchwatch.daemon.run import Run, explain
+from glitchwatch.daemon.server import Daemon, Settings
+from glitchwatch.detectors.runtime import Device
+from glitchwatch.report.keys import ReadKeys, key_reader
+from glitchwatch.report.lines import JsonLines, PlainLines
+from glitchwatch.report.live_view import LiveView
+from glitchwatch.store.folders import Store
+from glitchwatch.store.record import RunRecord
+
+Feed = Callable[[Daemon, threading.Event], None]
+"""Sends frames to the daemon until the event is set. The run ends when it returns."""
+
+_TICK_S = 0.1
+_FEED_STOP_S = 5.0
+_MANUAL_APART_S = 1.0  # a held key repeats
+
+
+class LiveRun:
+    def __init__(
+        self, command: str, settings: Settings, out: Path, model: str, device: Device, json: bool
+    ) -> None:
+        loopback_endpoint(settings.address)  # refuse before the slow parts
+        loaded, store = load_model(model, device), Store(out)
+        store.prepare()
+        self._events: SimpleQueue[Event] = SimpleQueue()
+        self._daemon = Daemon(Run(command, loaded, store, self._events.put), settings)
+        self._view = _choose_view(self._daemon, json)
+        self._stop_feed = threading.Event()
+        self._failure: str | None = None
+        self._manual_at_s = -math.inf
+
+    def go(
+        self, stop: StopRequests, duration_s: float | None, feed: Feed | None = None
+    ) -> RunRecord:
+        """Returns once the clips are finished. Raises if the run fell short of its job."""
+        feeder = feed and threading.Thread(target=self._feed, args=[feed], daemon=True)
+        self._daemon.start()
+        try:
+            with key_reader() as read_keys:
+                self._view.open(has_keys=read_keys is not None)
+                if feeder:
+                    feeder.start()
+                self._watch(stop, time.monotonic() + (duration_s or math.inf), read_keys)
+        finally:
+            self._view.close()
+            record = self._finish(stop, feeder)
+        if problem := self._failure or (None if stop.count else _shortfall(record, bool(feed))):
+            raise GlitchwatchError(problem)
+        return record
+
+    def _watch(self, stop: StopRequests, deadline_s: float, read_keys: ReadKeys | None) -> None:
+        while not (stop.count or self._stop_feed.is_set() or time.monotonic() >= deadline_s):
+            if not self._daemon.healthy:
+                self._failure = "The daemon stopped on an error of its own. Please report it."
+                return
+            for key in read_keys().lower() if read_keys else "":
+                self._press(key, stop)
+            self._show_events()
+            self._view.refresh()
+            time.sleep(_TICK_S)
+
+    def _press(self, key: str, stop: StopRequests) -> None:
+        if key in "q\x03":
+            stop.add()
+        elif key == "\t":
+            self._view.next_stream()
+        elif key == "m":
+            if time.monotonic() - self._manual_at_s >= _MANUAL_APART_S:
+                self._daemon.save_manual_clip()
+            self._manual_at_s = time.monotonic()
+
+    def _feed(self, feed: Feed) -> None:
+        try:
+            feed(self._daemon, self._stop_feed)
+        except Exception as error:  # noqa: BLE001 - the thread's boundary
+            self._failure = f"{explain(error)}."
+        finally:
+            self._stop_feed.set()
+
+    def _finish(self, stop: StopRequests, feeder: threading.Thread | None) -> RunRecord:
+        requests = max(1, stop.count)
+        self._stop_feed.set()
+        if feeder and feeder.is_alive():
+            feeder.join(_FEED_STOP_S)
+        record = self._daemon.stop(hurry=lambda: stop.count > requests)
+        self._show_events()
+        self._view.summarise(record)
+        return record
+
+    def _show_events(self) -> None:
+        while not self._events.empty():
+            self._view.show(self._events.get())
+
+
+def _choose_view(daemon: Daemon, json: bool) -> PlainLines | LiveView:
+    if json:
+        return JsonLines(daemon)
+    console = Console(highlight=False, markup=False, emoji=False)
+    if console.file.isatty() and console.is_interactive:
+        return LiveView(daemon, console)
+    return PlainLines(daemon)
+
+
+def _shortfall(run: RunRecord, expects_frames: bool) -> str | None:
+    if any(stream.frames_failed for stream in run.streams):
+        return "The detector failed during this run, so it cannot be called clean."
+    if run.incidents_unsaved:
+        return "Some incidents of this run could not be saved."
+    if expects_frames and not any(stream.frames_examined for stream in run.streams):
+        return "No frame was examined. Check the source, and run `glitchwatch doctor`."
+    return None

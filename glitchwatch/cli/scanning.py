@@ -1,0 +1,137 @@
+"""Takes `scan` through its inputs: progress on standard error, results on standard output."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich import progress
+from rich.console import Console
+from rich.table import Column
+
+from glitchwatch.capture.files import find_media
+from glitchwatch.cli.signals import StopRequests
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.daemon.events import Event, Notice
+from glitchwatch.daemon.run import LoadedModel, Run
+from glitchwatch.daemon.scan import ScanResult, scan_file
+from glitchwatch.report import wording
+from glitchwatch.report.terminal import encodable, say, say_json, warn
+from glitchwatch.store.folders import Store
+
+CLEAN, GLITCHES, COULD_NOT = 0, 1, 2
+
+
+def find_inputs(paths: Sequence[Path]) -> list[Path]:
+    if inputs := list(find_media(paths)):
+        return inputs
+    raise GlitchwatchError(
+        f"There are no videos or screenshots in {', '.join(map(str, paths))}. Nothing was examined."
+    )
+
+
+def scan_all(
+    inputs: Sequence[Path],
+    model: LoadedModel,
+    out: Path | None,
+    labels: tuple[str | None, str | None],
+    json: bool,
+    stop: StopRequests,
+) -> int:
+    """Returns the exit code. `labels` are the game and the build."""
+    store = Store(out) if out else None
+    if store:
+        store.prepare()
+    bar = _Bar(len(inputs), stop)
+    run = Run("scan", model, store, bar.tell)
+    accounts, failures = [], 0
+    with bar.shown():
+        for number, path in enumerate(inputs, 1):
+            if stop.count:
+                break
+            bar.begin(number, path)
+            result = scan_file(run, path, number, *labels, bar.advance)
+            accounts.append(result.account)
+            failures += result.error is not None
+            with bar.hidden():
+                _print_json(result) if json else _print_text(result)
+    record = run.finish(accounts)
+    done = f"Scanned {len(accounts) - failures} of {wording.count(len(inputs), 'input')}."
+    for line in [done, *wording.summary(record, by_stream=False)]:
+        say(line, sys.stderr if json else sys.stdout)
+    if failures or len(accounts) < len(inputs) or record.incidents_unsaved:
+        return COULD_NOT
+    return GLITCHES if record.incidents else CLEAN
+
+
+def _print_json(result: ScanResult) -> None:
+    say_json(result.to_fields())
+    if result.error:
+        warn(result.error)
+
+
+def _print_text(result: ScanResult) -> None:
+    if result.error:
+        warn(result.error)
+    if result.incidents:
+        say(f"{result.path}: {wording.count(len(result.incidents), 'incident')}")
+    elif not result.error:
+        say(f"{result.path}: clean (score {result.score:.2f})")
+    for found in result.incidents:
+        line = f"  {found['kind']} {found['score']:.2f}"
+        if result.account.source.type == "video":
+            line += f" {wording.span(found['start_s'], found['end_s'])}"
+        say(f"{line}: {found['folder']}" if "folder" in found else line)
+
+
+class _Bar:
+    def __init__(self, inputs: int, stop: StopRequests) -> None:
+        self._inputs, self._stop, self._done = inputs, stop, 0
+        self._console = Console(stderr=True)
+        name = Column(no_wrap=True, overflow="crop", max_width=40)
+        self._bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False, table_column=name),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TimeRemainingColumn(),
+            console=self._console,
+            transient=True,
+            refresh_per_second=4,
+            redirect_stdout=False,  # it would send the results to standard error
+            redirect_stderr=False,
+            disable=not self._console.is_interactive,
+        )
+        self._task = self._bar.add_task("", total=inputs)
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        self._bar.start()
+        try:
+            yield
+        finally:
+            self._hide()
+
+    @contextmanager
+    def hidden(self) -> Iterator[None]:
+        was_shown = self._bar.live.is_started
+        self._hide()
+        yield
+        if was_shown:
+            self._bar.start()
+
+    def begin(self, number: int, path: Path) -> None:
+        self._done = number - 1
+        name = encodable(f"{number}/{self._inputs} {path.name}", self._console.encoding)
+        self._bar.update(self._task, description=name, completed=self._done)
+
+    def advance(self, share: float) -> bool:
+        self._bar.update(self._task, completed=self._done + share)
+        return not self._stop.count
+
+    def tell(self, event: Event) -> None:
+        if isinstance(event, Notice):
+            with self.hidden():
+                warn(event.text)
+
+    def _hide(self) -> None:
+        self._bar.live.stop()  # the bar's own `stop` prints a blank line into logs

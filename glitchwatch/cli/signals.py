@@ -1,0 +1,29 @@
+"""Turns Ctrl-C and its kin into a request to stop, which a command honours when it is safe."""
+
+import signal
+from typing import Any, Self
+
+_NAMES = ("SIGINT", "SIGTERM", "SIGBREAK", "SIGHUP")
+
+
+class StopRequests:
+    """While entered, it counts the signals instead of letting them end the process."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._before: dict[int, Any] = {}
+
+    def __enter__(self) -> Self:
+        for name in _NAMES:
+            number = getattr(signal, name, None)
+            under_nohup = name == "SIGHUP" and number and signal.getsignal(number) == signal.SIG_IGN
+            if number and not under_nohup:
+                self._before[number] = signal.signal(number, self.add)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._before.items():
+            signal.signal(number, handler)
+
+    def add(self, *_: object) -> None:
+        self.count += 1

@@ -1,0 +1,17 @@
+"""How much of a stream was really examined. Without it, silence would look like a clean run."""
+
+from dataclasses import dataclass
+
+
+@dataclass(slots=True)
+class Coverage:
+    """Running counts. In the daemon each has one thread that writes it."""
+
+    frames: int = 0  # that arrived
+    dropped: int = 0  # that the source numbered, but that never arrived
+    examined: int = 0
+    skipped: int = 0  # due for examining, but the detector was behind
+    failed: int = 0  # the detector raised on them
+    unrecorded: int = 0  # due for clips, but the encoder was behind or failed
+    duration_ns: int = 0
+    examined_ns: int = 0  # time that was close to an examined frame, or showed one

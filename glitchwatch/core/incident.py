@@ -1,0 +1,45 @@
+"""One glitch, from its first frame to its last, with the evidence for it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from glitchwatch.core.finding import Finding
+from glitchwatch.core.frame import Frame
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """Names a frame without holding its pixels."""
+
+    time_ns: int
+    sequence: int
+
+
+@dataclass(frozen=True, slots=True)
+class Marker:
+    """An event that the engine declared."""
+
+    name: str
+    time_ns: int
+    sequence: int  # of the frame that follows it
+    data: Mapping[str, Any]
+
+    def precedes(self, moment: Moment) -> bool:
+        return self.sequence <= moment.sequence or self.time_ns <= moment.time_ns
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Incident:
+    """What is known so far. A later Incident with the same `number` supersedes it."""
+
+    number: int  # counts within one stream
+    kind: str
+    score: float
+    start: Moment
+    end: Moment  # the last time at which the glitch was known to be on show
+    ongoing: bool
+    context: Mapping[str, Any]  # the engine's, at the start
+    worst: Frame
+    finding: Finding  # of the worst frame
+    before: Frame | None  # the last clean frame, if the stream had one

@@ -1,0 +1,71 @@
+"""A bounded queue of steps that thins itself out instead of making the receiver wait."""
+
+import threading
+
+from glitchwatch.core.frame import NS_PER_S
+from glitchwatch.core.pipeline import Step
+
+_OLDEST_NS = 10 * NS_PER_S  # well within the ring, so that a late finding still gets its clip
+
+
+class Backlog:
+    def __init__(self, max_frames: int, wake: threading.Event) -> None:
+        self.dropped = 0  # frames
+        self._max_frames, self._wake = max_frames, wake
+        self._steps: list[Step] = []
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    @property
+    def drained(self) -> bool:
+        return self._closed and not self._steps
+
+    def put(self, step: Step, max_bytes: int) -> None:
+        """The newest frame always stays, even if it alone is over `max_bytes`."""
+        with self._lock:
+            if step.frame is None and self._steps and self._steps[-1].frame is None:
+                self._steps.pop()  # the later word covers the earlier
+            self._steps.append(step)
+            while step.frame and (victim := self._victim(max_bytes)):
+                self._drop(victim)
+        self._wake.set()
+
+    def take(self) -> Step | None:
+        with self._lock:
+            return self._steps.pop(0) if self._steps else None
+
+    def close(self, discard: bool = False) -> None:
+        with self._lock:
+            if discard:
+                self.dropped += sum(step.frame is not None for step in self._steps)
+                self._steps.clear()
+            self._closed = True
+        self._wake.set()
+
+    def _victim(self, max_bytes: int) -> Step | None:
+        frames = [step for step in self._steps if step.frame]
+        if len(frames) < 2:
+            return None
+        # Measured between frames behind the first: after a still screen, that one is old but due.
+        if frames[-2].time_ns - frames[0].time_ns > _OLDEST_NS:
+            return frames[0]
+        size = sum(step.frame.pixels.nbytes for step in frames if step.frame)
+        if len(frames) <= self._max_frames and size <= max_bytes:
+            return None
+
+        def worth(index: int) -> tuple[float, int]:
+            """Losing the frame that leaves the smallest hole keeps the rest evenly spread."""
+            hole_ns = frames[index + 1].time_ns - frames[max(0, index - 1)].time_ns
+            return frames[index].priority, hole_ns * (1 if index else 2)
+
+        return frames[min(range(len(frames) - 1), key=worth)]
+
+    def _drop(self, victim: Step) -> None:
+        index = self._steps.index(victim)
+        del self._steps[index]
+        if self._steps[index].frame is None:  # word of a frame that is gone
+            del self._steps[index]
+        self.dropped += 1

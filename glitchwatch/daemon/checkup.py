@@ -1,0 +1,128 @@
+"""What `doctor` checks. Each check does the real thing once, rather than look for its parts."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Literal
+
+import av
+import numpy as np
+
+from glitchwatch.capture.agent import probe_capture
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.frame import Frame
+from glitchwatch.daemon.run import explain
+from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.detectors.runtime import Device
+from glitchwatch.store import clip
+from glitchwatch.store.encoder import CODEC, Encoder
+from glitchwatch.store.system import this_system
+
+_RUNTIMES = "onnxruntime", "onnxruntime-gpu", "onnxruntime-directml"
+_LOW_DISK_BYTES = 1_000_000_000  # about a hundred incidents
+_GREY = np.full((720, 1280, 3), 128, np.uint8)
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    check: str
+    status: Literal["ok", "warning", "failed"]  # with a warning, some commands still work
+    detail: str
+    remedy: str | None = None
+
+
+def run_checks(out: Path, model: str, device: Device) -> Iterator[Check]:
+    checks: dict[str, Callable[[], Iterator[Check]]] = {
+        "system": _system,
+        "capture": _capture,
+        "onnxruntime": _runtime_packages,
+        "model": lambda: _model(model, device),
+        "encoder": _encoder,
+        "disk": lambda: _disk(out),
+    }
+    for name, check in checks.items():
+        try:
+            yield from check()
+        except Exception as error:  # noqa: BLE001 - a broken installation can raise anything
+            remedy = None if isinstance(error, GlitchwatchError) else "Reinstall glitchwatch."
+            yield Check(name, "failed", explain(error), remedy)
+
+
+def _system() -> Iterator[Check]:
+    system = this_system()
+    driver = f", driver {system.driver}" if system.driver else ""
+    yield Check("system", "ok", f"{system.os}; GPU: {system.gpu or 'none found'}{driver}")
+
+
+def _capture() -> Iterator[Check]:
+    probes = probe_capture()
+    remedy = "Until this is mended, use `scan`, or `daemon` with an engine hook."
+    if working := [probe.backend for probe in probes if probe.works]:
+        remedy = f"`watch` will use {working[0]} instead."
+    for probe in probes:
+        detail = f"{probe.backend}: {probe.detail}"
+        yield (
+            Check("capture", "ok", detail)
+            if probe.works
+            else Check("capture", "warning", detail, remedy)
+        )
+
+
+def _runtime_packages() -> Iterator[Check]:
+    found = [
+        f"{d.name} {d.version}" for name in _RUNTIMES for d in metadata.distributions(name=name)
+    ]
+    found = sorted(set(found))
+    if len(found) == 1:
+        yield Check("onnxruntime", "ok", found[0])
+    elif found:
+        detail = f"{' and '.join(found)} are installed together, and overwrite each other's files"
+        remedy = f"Run `pip uninstall {' '.join(_RUNTIMES)}`, then install glitchwatch again."
+        yield Check("onnxruntime", "failed", detail, remedy)
+    else:
+        detail = f"none of {', '.join(_RUNTIMES)} is installed"
+        yield Check("onnxruntime", "warning", detail, "Install glitchwatch again.")
+
+
+def _model(model: str, device: Device) -> Iterator[Check]:
+    ensemble = Ensemble(model, device)
+    ensemble.examine([_GREY])
+    info = ensemble.info
+    detail = f"{info.name} {info.version}, {len(info.kinds)} kinds, sha256 {ensemble.sha256[:12]}"
+    yield Check("model", "ok", detail)
+    if ensemble.passed_over:
+        detail = f"the model runs on {ensemble.provider}"
+        yield Check("provider", "warning", detail, " ".join(ensemble.passed_over))
+    else:
+        why = "as asked" if device is not Device.AUTO else "the best that this ONNX Runtime offers"
+        yield Check("provider", "ok", f"the model runs on {ensemble.provider}, {why}")
+
+
+def _encoder() -> Iterator[Check]:
+    packet = Encoder().encode(Frame(_GREY, 0, 0))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "clip.mp4")
+        clip.write(clip.Clip([packet], 0, 33, 0, 0), path)
+        with av.open(f"file:{path}") as written:
+            picture = next(written.decode(video=0))
+    detail = f"{CODEC} wrote a {picture.width}x{picture.height} clip that reads back"
+    yield Check("encoder", "ok", f"{detail} (PyAV {av.__version__})")
+
+
+def _disk(out: Path) -> Iterator[Check]:
+    try:
+        nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+        free_bytes = shutil.disk_usage(nearest).free
+    except (OSError, StopIteration) as error:
+        detail = f"{out} cannot be written to: {explain(error)}"
+        yield Check("disk", "failed", detail, "Give --out a folder that you can write to.")
+        return
+    detail = f"{out} can be written to, with {free_bytes / 1e9:,.1f} GB free"
+    if free_bytes < _LOW_DISK_BYTES:
+        yield Check("disk", "warning", detail, "Free some space, or give --out another disk.")
+    else:
+        yield Check("disk", "ok", detail)

@@ -1,0 +1,216 @@
+"""One sender's stream inside the daemon: its clock, its two queues and its recording thread."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from glitchwatch.capture.wire import to_pixels
+from glitchwatch.core.finding import Finding
+from glitchwatch.core.frame import NS_PER_S, Frame
+from glitchwatch.core.incident import Incident, Marker
+from glitchwatch.core.pipeline import Pipeline, Routing, Step
+from glitchwatch.daemon.backlog import Backlog
+from glitchwatch.daemon.recorder import Origin, Recorder
+from glitchwatch.daemon.run import Job, Run
+from glitchwatch.sdk import protocol
+from glitchwatch.sdk.protocol import SourceStatus
+from glitchwatch.store.record import StreamRecord
+
+# Raw frames waiting in all streams' queues together. The encoder gets more: a hole in a clip is
+# for ever, while the detector only looks less often.
+EXAMINE_BYTES = 96 << 20
+RECORD_BYTES = 160 << 20
+
+_EXAMINE_FRAMES = 8
+_RECORD_FRAMES = 120
+_CLOCK_RESET_NS = NS_PER_S
+_SILENT_S = 3.0
+_RATE_WINDOW_S = 2.0
+_FINDINGS_SHOWN = 40
+_EARLY_MARKERS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class StreamStatus:
+    account: StreamRecord
+    label: str
+    state: str  # waiting, live, still, hidden, down, silent or ending
+    frames_per_s: float
+    waiting: int  # steps in its queues
+    latest: Frame | None
+    findings: list[Finding]  # the last few, oldest first
+    ring_bytes: int
+    ring_ms: int
+
+
+class Stream:
+    """The receiver's thread feeds it, the examiner's concludes, and its own records."""
+
+    def __init__(
+        self, run: Run, origin: Origin, examine: threading.Event, save: Callable[[Job], None]
+    ) -> None:
+        names = dict.fromkeys(name[:60] for name in (origin.game, origin.source.name) if name)
+        self.label = f"#{origin.source.stream} {', '.join(names) or origin.source.type}"
+        self.to_examine = Backlog(_EXAMINE_FRAMES, examine)
+        self.share = 1.0  # of the bytes that queues may hold
+        self.silent_s = 0.0
+        self._run, self._origin, self._save = run, origin, save
+        self._pipeline = Pipeline()
+        self._recorder = Recorder(run, origin)
+        self._wake = threading.Event()
+        self._to_record = Backlog(_RECORD_FRAMES, self._wake)
+        self._incidents: deque[Incident] = deque()
+        self._findings: deque[Finding] = deque(maxlen=_FINDINGS_SHOWN)
+        self._arrivals: deque[float] = deque(maxlen=1000)
+        self._early_markers: deque[protocol.Marker] = deque(maxlen=_EARLY_MARKERS)
+        self._context: Mapping[str, Any] = {}
+        self._status = SourceStatus.LIVE
+        self._zero_ns = 0  # the sender's time of the first frame
+        self._unsent = 0  # frames numbered since the latest, and not received
+        self._ended = self._concluded = False
+        self.thread = threading.Thread(target=self._keep_recording, name="record", daemon=True)
+
+    def on_frame(self, message: protocol.FrameMessage) -> None:
+        pixels, order = to_pixels(message)
+        time_ns = self._frame_time_ns(message.time_ns)
+        frame = Frame(pixels, time_ns, message.sequence, order, self._context)
+        self._arrivals.append(time.monotonic())
+        self._unsent = 0
+        self._route(self._pipeline.admit(frame))
+        while self._early_markers:
+            self.on_marker(self._early_markers.popleft())
+
+    def on_context(self, message: protocol.Context) -> None:
+        self._context = message.values
+
+    def on_marker(self, message: protocol.Marker) -> None:
+        if self._pipeline.latest:
+            time_ns = message.time_ns - self._zero_ns
+            self._recorder.mark(Marker(message.name, time_ns, message.sequence, message.data))
+        else:
+            self._early_markers.append(message)
+
+    def on_heartbeat(self, message: protocol.Heartbeat) -> bool:
+        """Whether the source's status has changed since its frames began."""
+        # The status that held until now decides what the time since the last frame was worth.
+        unchanged = self._status is SourceStatus.LIVE and message.status is SourceStatus.LIVE
+        before, self._status = self._status, message.status
+        self._note_unsent(message.sequence)
+        time_ns = message.time_ns - self._zero_ns
+        self._route(self._pipeline.linger(time_ns, unchanged and not self._unsent))
+        return before is not message.status and self._pipeline.latest is not None
+
+    def on_silence(self, seconds: float) -> None:
+        """Clips must not wait for a sender that may be dead."""
+        self.silent_s += seconds
+        if self.silent_s > _SILENT_S and (latest := self._pipeline.latest):
+            routing = self._pipeline.last_call()
+            time_ns = self._pipeline.coverage.duration_ns + int(self.silent_s * NS_PER_S)
+            routing.record.append(Step(time_ns, latest.sequence))
+            self._route(routing)
+
+    def save_manual_clip(self) -> bool:
+        if incident := self._pipeline.manual():
+            self._track([incident])
+        return incident is not None
+
+    def end(self, next_sequence: int | None = None) -> None:
+        if next_sequence is not None:
+            self._note_unsent(next_sequence)
+        self._route(self._pipeline.last_call())
+        self._ended = True
+        self.to_examine.close()
+        self._to_record.close()
+
+    def conclude(self, step: Step, finding: Finding | None) -> None:
+        if not self._concluded:
+            self._track(self._pipeline.conclude(step, finding))
+        if finding:
+            self._findings.append(finding)
+
+    def conclude_last(self) -> None:
+        """No more findings will come, because all are in or because the detector is stuck."""
+        self.to_examine.close(discard=True)
+        self._concluded = True
+        self._wake.set()
+
+    def account(self) -> StreamRecord:
+        seen = self._pipeline.coverage
+        whole = replace(
+            seen,
+            dropped=seen.dropped + self._unsent,
+            skipped=self.to_examine.dropped,
+            unrecorded=self._to_record.dropped + self._recorder.failures,
+        )
+        return self._origin.account(whole)
+
+    def status(self) -> StreamStatus:
+        now_s = time.monotonic()
+        recent = [at for at in self._arrivals.copy() if now_s - at < _RATE_WINDOW_S]
+        return StreamStatus(
+            account=self.account(),
+            label=self.label,
+            state=self._state(bool(recent)),
+            frames_per_s=(len(recent) - 1) / max(now_s - recent[0], 0.1) if recent else 0.0,
+            waiting=len(self.to_examine) + len(self._to_record),
+            latest=self._pipeline.latest,
+            findings=list(self._findings.copy()),
+            ring_bytes=self._recorder.ring.size_bytes,
+            ring_ms=self._recorder.ring.length_ms,
+        )
+
+    def _state(self, flowing: bool) -> str:
+        if self._ended:
+            return "ending"
+        if self.silent_s > _SILENT_S:
+            return "silent"
+        if self._status is not SourceStatus.LIVE:
+            return self._status.value
+        return "live" if flowing else "still" if self._pipeline.latest else "waiting"
+
+    def _frame_time_ns(self, sender_ns: int) -> int:
+        latest = self._pipeline.latest
+        if latest is None:
+            self._zero_ns = sender_ns
+            return 0
+        if sender_ns - self._zero_ns < latest.time_ns - _CLOCK_RESET_NS:
+            # Clamping would stop time, and so sampling, until the sender's clock had caught up.
+            self._zero_ns = sender_ns - latest.time_ns
+        return max(latest.time_ns, sender_ns - self._zero_ns)
+
+    def _note_unsent(self, next_sequence: int) -> None:
+        if latest := self._pipeline.latest:
+            self._unsent = max(0, next_sequence - latest.sequence - 1)
+
+    def _route(self, routing: Routing) -> None:
+        for step in routing.record:
+            self._to_record.put(step, int(RECORD_BYTES * self.share))
+        for step in routing.examine:
+            self.to_examine.put(step, int(EXAMINE_BYTES * self.share))
+        if self.to_examine.dropped:
+            text = "The detector cannot keep up, so fewer than five frames a second are examined."
+            self._run.complain("slow", f"{text} Try a GPU, or fewer streams.")
+        if self._to_record.dropped:
+            text = "The encoder cannot keep up, so clips have fewer frames than the game."
+            self._run.complain("slow", f"{text} Send fewer or smaller frames.")
+
+    def _track(self, incidents: list[Incident]) -> None:
+        self._incidents.extend(incidents)
+        self._wake.set()
+
+    def _keep_recording(self) -> None:
+        finished = False
+        while not finished:
+            self._wake.clear()
+            finished = self._concluded and self._to_record.drained
+            if step := self._to_record.take():
+                self._recorder.record(step)
+            while self._incidents:
+                self._recorder.track(self._incidents.popleft())
+            for job in self._recorder.due(stream_ended=finished):
+                self._save(job)
+            if not (step or finished):
+                self._wake.wait()

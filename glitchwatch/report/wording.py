@@ -1,0 +1,66 @@
+"""The sentences and figures that the live view, plain output and `scan` have in common."""
+
+from collections.abc import Sequence
+
+from glitchwatch.store.index import Saved
+from glitchwatch.store.record import RunRecord, StreamRecord
+
+_MOST_STREAMS_LISTED = 16
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def clock(seconds: float) -> str:
+    minutes, second = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{second:02}"
+
+
+def size(size_bytes: int) -> str:
+    return f"{size_bytes / 1e9:,.1f} GB" if size_bytes >= 1e9 else f"{size_bytes / 1e6:.1f} MB"
+
+
+def span(start_s: float, end_s: float) -> str:
+    return f"at {start_s:.2f} s" if end_s <= start_s else f"from {start_s:.2f} s to {end_s:.2f} s"
+
+
+def incident_line(saved: Saved) -> str:
+    record = saved.record
+    when = span(record.start_s, record.end_s) + (" and going on" if record.ongoing else "")
+    return f"{record.kind} {record.score:.2f} {when}: {saved.folder}"
+
+
+def coverage(streams: Sequence[StreamRecord]) -> str:
+    """How much was examined, and what became of the rest."""
+    frames = sum(stream.frames for stream in streams)
+    if not frames:
+        return "Nothing was examined: no frame arrived."
+    examined = sum(stream.frames_examined for stream in streams)
+    text = f"Examined {examined:,} of {count(frames, 'frame')}"
+    if duration_s := sum(stream.duration_s for stream in streams):
+        examined_s = sum(stream.examined_s for stream in streams)
+        text += f", covering {examined_s:,.1f} s of {duration_s:,.1f} s"
+    losses = {
+        "FAILED in the detector": sum(stream.frames_failed for stream in streams),
+        "skipped as the detector was behind": sum(stream.frames_skipped for stream in streams),
+        "dropped at the source": sum(stream.frames_dropped for stream in streams),
+        "missing from clips": sum(stream.frames_unrecorded for stream in streams),
+    }
+    return "; ".join([text, *(f"{n:,} {fate}" for fate, n in losses.items() if n)]) + "."
+
+
+def summary(run: RunRecord, by_stream: bool) -> list[str]:
+    """The last lines of every run."""
+    lines = []
+    if by_stream and 1 < len(run.streams) <= _MOST_STREAMS_LISTED:
+        for stream in run.streams:
+            name = stream.game or stream.source.name or stream.source.type
+            lines.append(f"  #{stream.source.stream} {name[:60]}: {coverage([stream])}")
+    found = f"{count(run.incidents, 'incident')} found"
+    if run.incidents_unsaved:
+        found += f", {run.incidents_unsaved} NOT SAVED"
+    if run.messages_refused:
+        found += f"; {count(run.messages_refused, 'message')} refused"
+    model = f"Model {run.model.name} ran on {run.provider}."
+    return [*lines, f"{found}. {model}", coverage(run.streams)]

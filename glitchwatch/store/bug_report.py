@@ -1,0 +1,93 @@
+"""report.md: an incident as a bug report to paste into a tracker."""
+
+import json
+import re
+
+from glitchwatch.core.kinds import MANUAL
+from glitchwatch.core.text import printable
+from glitchwatch.store.record import IncidentRecord
+
+_LONGEST_VALUE = 300  # characters; incident.json has the rest
+_MOST_CONTEXT = 40
+
+
+def render(record: IncidentRecord, has_before: bool) -> str:
+    what = "Marked by the tester" if record.kind == MANUAL else "Rendering glitch"
+    where = f" in {_code(record.game)}" if record.game else ""
+    parts = [
+        f"# {what}{where}: {_code(record.kind)}",
+        _summary(record),
+        "![The worst frame, marked](marked.jpg)",
+        "## Details",
+        _bullets(_details(record)),
+    ]
+    if record.context:
+        items = list(record.context.items())[:_MOST_CONTEXT]
+        parts += ["## Engine context", _bullets([(_code(k), _code(v)) for k, v in items])]
+    if record.markers:
+        markers = [
+            (f"{mark.time_s:.2f} s", _code(mark.name) + (f" {_code(mark.data)}" * bool(mark.data)))
+            for mark in record.markers
+        ]
+        parts += ["## Leading up to it", _bullets(markers)]
+    return "\n\n".join([*parts, "## Attachments", _bullets(_files(record, has_before))]) + "\n"
+
+
+def _summary(record: IncidentRecord) -> str:
+    if record.source.type == "screenshot":
+        return "Found in a screenshot."
+    length_s = record.end_s - record.start_s
+    text = f"It appears {record.start_s:.2f} s into the stream"
+    if length_s > 0:
+        text += f" and lasts {'at least' if record.ongoing else 'about'} {length_s:.2f} s"
+    if record.clip_offset_s is None:
+        return f"{text}. No clip could be saved."
+    return f"{text}. In `clip.mp4` it starts at **{record.clip_offset_s:.2f} s**."
+
+
+def _details(record: IncidentRecord) -> list[tuple[str, str]]:
+    left, top, right, bottom = record.box
+    width, height = record.width, record.height
+    named = {"Game": record.game, "Build": record.build, "Source": record.source.name}
+    named |= {"OS": record.system.os, "GPU": record.system.gpu, "Driver": record.system.driver}
+    return [
+        ("When", record.wall_time.isoformat(sep=" ", timespec="seconds")),
+        (
+            "Where",
+            f"({left * width:.0f}, {top * height:.0f}) to ({right * width:.0f}, "
+            f"{bottom * height:.0f}) of {width}x{height} pixels",
+        ),
+        ("Frames", f"{record.first_frame} to {record.last_frame}; worst {record.worst_frame}"),
+        ("Score", f"{record.score:.2f}"),
+        *((name, _code(value)) for name, value in named.items() if value),
+        (
+            "Found by",
+            f"glitchwatch {record.glitchwatch}, model {_code(record.model.name)} "
+            f"{_code(record.model.sha256[:12])} on {record.provider}",
+        ),
+        ("Incident", _code(record.id)),
+    ]
+
+
+def _files(record: IncidentRecord, has_before: bool) -> list[tuple[str, str]]:
+    files = [
+        ("clip.mp4", "the glitch, with what led up to it", record.clip_offset_s is not None),
+        ("frame.png", "the worst frame, untouched", True),
+        ("before.jpg", "the last clean frame", has_before),
+        ("incident.json", "every detail", True),
+    ]
+    return [(f"[{name}]({name})", text) for name, text, exists in files if exists]
+
+
+def _bullets(items: list[tuple[str, str]]) -> str:
+    return "\n".join(f"- {name}: {value}" for name, value in items)
+
+
+def _code(value: object) -> str:
+    """A code span, in which a game's text cannot become markup, a link or a mention."""
+    text = printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    if len(text) > _LONGEST_VALUE:
+        text = text[:_LONGEST_VALUE] + "..."
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    padding = " " if len(fence) > 1 or not text else ""
+    return f"{fence}{padding}{text}{padding}{fence}"

@@ -1,0 +1,171 @@
+"""The --out folder. Whatever has its final name in it is whole."""
+
+import json
+import os
+import secrets
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from pathlib import Path
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.incident import Incident
+from glitchwatch.store import bug_report, clip, pictures
+from glitchwatch.store.index import Index, Listing, Saved
+from glitchwatch.store.record import FORMAT, IncidentRecord, RunRecord
+
+_PENDING_S = 120  # a pending incident older than this belonged to a process that was killed
+_ABANDONED_S = 3600
+_RENAME_PAUSES_S = (0.05, 0.2, 0.5, 1.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Pending:
+    """An incident whose clip is still being recorded."""
+
+    id: str
+    kind: str
+    game: str | None
+    build: str | None
+    wall_time: datetime
+
+
+def new_id(wall_time: datetime) -> str:
+    return f"{wall_time:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+
+
+class Store:
+    """Several processes may share one folder."""
+
+    def __init__(self, out: Path) -> None:
+        self.out = out
+        self._incidents = out / "incidents"
+        self._unfinished = out / ".unfinished"
+        self._index = Index(out, self._incidents)
+
+    def prepare(self) -> None:
+        """Fail now, not at the first incident."""
+        try:
+            for folder in (self._incidents, self._unfinished):
+                folder.mkdir(parents=True, exist_ok=True)
+                tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise GlitchwatchError(
+                f"Incidents cannot be saved in {self.out}: {error.strerror}. "
+                "Give --out a folder that you can write to."
+            ) from error
+        for leftover in self._unfinished.iterdir():
+            if _age_s(leftover) > _ABANDONED_S:
+                shutil.rmtree(leftover, ignore_errors=True)
+
+    def announce(self, pending: Pending) -> None:
+        text = json.dumps({"format": FORMAT, **asdict(pending)}, default=datetime.isoformat)
+        _write(self._unfinished / pending.id / "pending.json", text.encode())
+
+    def pending(self) -> Iterator[Pending]:
+        for path in sorted(self._unfinished.glob("*/pending.json")):
+            if _age_s(path) < _PENDING_S:
+                with suppress(OSError, ValueError, KeyError, TypeError):  # published meanwhile
+                    fields = json.loads(path.read_bytes())
+                    fields["wall_time"] = datetime.fromisoformat(fields["wall_time"])
+                    yield Pending(*(fields[name] for name in Pending.__match_args__))
+
+    def publish(self, record: IncidentRecord, incident: Incident, video: clip.Clip | None) -> Saved:
+        draft, folder = self._unfinished / record.id, self._incidents / record.id
+        try:
+            _write_pictures(draft, incident)
+            if video:
+                _write_with(draft / "clip.mp4", lambda path: clip.write(video, path))
+            _write(draft / "report.md", bug_report.render(record, bool(incident.before)).encode())
+            self._incidents.mkdir(exist_ok=True)
+            (draft / "pending.json").unlink(missing_ok=True)
+            _write(draft / "incident.json", f"{record.to_json(indent=2)}\n".encode())
+            _rename(draft, folder)
+        except BaseException:
+            shutil.rmtree(draft, ignore_errors=True)
+            raise
+        saved = Saved(record, folder)
+        self._index.add(saved)
+        return saved
+
+    def update_end(self, id_: str, end_s: float, last_frame: int, ongoing: bool) -> Saved | None:
+        """None if someone has removed the incident meanwhile."""
+        folder = self._incidents / id_
+        if not (folder / "incident.json").exists():
+            return None
+        changes = {"end_s": end_s, "last_frame": last_frame, "ongoing": ongoing}
+        record = IncidentRecord.read(folder / "incident.json").model_copy(update=changes)
+        report = bug_report.render(record, (folder / "before.jpg").exists())
+        _write(folder / "report.md", report.encode())
+        _write(folder / "incident.json", f"{record.to_json(indent=2)}\n".encode())
+        saved = Saved(record, folder)
+        self._index.add(saved)
+        return saved
+
+    def save_run(self, run: RunRecord) -> None:
+        _write(self.out / "runs" / f"{run.id}.json", f"{run.to_json(indent=2)}\n".encode())
+
+    def listing(self) -> Listing:
+        if not self._incidents.is_dir():
+            return Listing([], [])
+        return self._index.listing()
+
+    def free_bytes(self) -> int | None:
+        try:
+            return shutil.disk_usage(self.out).free
+        except OSError:
+            return None
+
+
+def size_bytes(folder: Path) -> int:
+    try:
+        return sum(path.stat().st_size for path in folder.iterdir())
+    except OSError:
+        return 0
+
+
+def _write_pictures(folder: Path, incident: Incident) -> None:
+    label = f"{incident.kind} {incident.score:.2f}"
+    _write(folder / "frame.png", pictures.lossless(incident.worst))
+    _write(folder / "marked.jpg", pictures.marked(incident.worst, incident.finding, label))
+    if incident.before:
+        _write(folder / "before.jpg", pictures.plain(incident.before))
+
+
+def _write(path: Path, data: bytes) -> None:
+    _write_with(path, lambda partial: partial.write_bytes(data))
+
+
+def _write_with(path: Path, write: Callable[[Path], object]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.part")
+    try:
+        write(partial)
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())  # a GPU fault can take the whole machine down with it
+        _rename(partial, path)
+    except BaseException:
+        with suppress(OSError):
+            partial.unlink()
+        raise
+
+
+def _rename(source: Path, target: Path) -> None:
+    """Windows refuses while a virus scanner or a reader has a file open, so wait a little."""
+    for pause_s in _RENAME_PAUSES_S:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause_s)
+    source.replace(target)
+
+
+def _age_s(path: Path) -> float:
+    try:
+        return time.time() - path.stat().st_mtime
+    except OSError:
+        return 0.0

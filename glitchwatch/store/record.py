@@ -1,0 +1,152 @@
+"""The stored formats: incident.json and a run's summary. docs/incidents.md describes them."""
+
+import json
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError, field_serializer
+
+from glitchwatch import __version__
+from glitchwatch.core.coverage import Coverage
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.frame import NS_PER_S
+
+FORMAT = 1
+
+
+def seconds(time_ns: int) -> float:
+    return round(time_ns / NS_PER_S, 3)
+
+
+class _Stored(BaseModel):
+    # A field from a later release survives being read and written by this one.
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    @field_serializer("wall_time", "started", "ended", check_fields=False)
+    def _iso_8601(self, time: AwareDatetime) -> str:
+        return time.isoformat(timespec="milliseconds")
+
+    def to_json(self, indent: int | None = None) -> str:
+        # ASCII, so that it reads the same under any code page, and any file name fits in it.
+        return json.dumps(self.model_dump(), indent=indent, allow_nan=False)
+
+
+class Source(_Stored):
+    """Where a stream's frames came from."""
+
+    type: str  # engine, screen, video or screenshot
+    name: str  # a window's title, a file's path, or what the sender called itself
+    stream: int  # its number within the run
+
+
+class System(_Stored):
+    os: str | None = None
+    gpu: str | None = None
+    driver: str | None = None
+
+
+class ModelUsed(_Stored):
+    name: str
+    version: str
+    sha256: str
+
+
+class MarkerRecord(_Stored):
+    name: str
+    time_s: float
+    data: dict[str, Any]
+
+
+class IncidentRecord(_Stored):
+    format: int = FORMAT
+    id: str
+    kind: str
+    score: float
+    start_s: float
+    end_s: float
+    ongoing: bool
+    box: tuple[float, float, float, float]
+    wall_time: AwareDatetime
+    first_frame: int
+    worst_frame: int
+    last_frame: int
+    width: int
+    height: int
+    clip_offset_s: float | None
+    clip_worst_offset_s: float | None
+    clip_duration_s: float | None
+    specialists: dict[str, float]
+    game: str | None
+    build: str | None
+    context: dict[str, Any]
+    markers: list[MarkerRecord]
+    source: Source
+    system: System
+    model: ModelUsed
+    provider: str
+    run: str
+    glitchwatch: str = __version__
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            fields = json.loads(path.read_bytes())
+            if fields["format"] > FORMAT:
+                raise GlitchwatchError(
+                    f"{path} is in format {fields['format']}, and this glitchwatch reads up to "
+                    f"{FORMAT}. Upgrade glitchwatch."
+                )
+            record = cls.model_validate(fields)
+            record.to_json()  # Python reads NaN, which is not JSON
+        except OSError as error:
+            raise GlitchwatchError(f"{path} cannot be read: {error.strerror}.") from error
+        except (KeyError, TypeError, ValueError, ValidationError, RecursionError) as error:
+            raise GlitchwatchError(
+                f"{path} is not a valid incident. Restore it, or delete its folder."
+            ) from error
+        return record
+
+
+class StreamRecord(_Stored):
+    source: Source
+    game: str | None
+    build: str | None
+    duration_s: float
+    examined_s: float
+    frames: int
+    frames_examined: int
+    frames_dropped: int
+    frames_skipped: int
+    frames_failed: int
+    frames_unrecorded: int
+
+    @classmethod
+    def of(cls, source: Source, game: str | None, build: str | None, seen: Coverage) -> Self:
+        return cls(
+            source=source,
+            game=game,
+            build=build,
+            duration_s=seconds(seen.duration_ns),
+            examined_s=seconds(max(0, min(seen.examined_ns, seen.duration_ns))),
+            frames=seen.frames,
+            frames_examined=seen.examined,
+            frames_dropped=seen.dropped,
+            frames_skipped=seen.skipped,
+            frames_failed=seen.failed,
+            frames_unrecorded=seen.unrecorded,
+        )
+
+
+class RunRecord(_Stored):
+    format: int = FORMAT
+    id: str
+    command: str
+    started: AwareDatetime
+    ended: AwareDatetime
+    streams: list[StreamRecord]
+    incidents: int
+    incidents_unsaved: int
+    messages_refused: int
+    model: ModelUsed
+    provider: str
+    glitchwatch: str = __version__

@@ -1,0 +1,36 @@
+import pytest
+
+from tests.cli.programs import json_lines
+
+
+@pytest.fixture
+def doctor(glitchwatch, magenta_model, monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+
+    def call(*rest):
+        code, output, _ = glitchwatch("doctor", "--json", "--model", magenta_model, *rest)
+        return code, {check["check"]: check for check in json_lines(output)}
+
+    return call
+
+
+def test_a_working_machine_passes_and_is_left_untouched(doctor, x_display, monkeypatch, tmp_path):
+    monkeypatch.setenv("DISPLAY", x_display)
+    code, checks = doctor("--device", "cpu")
+    assert code == 0
+    for name in ("system", "capture", "onnxruntime", "model", "provider", "encoder"):
+        assert checks[name]["status"] == "ok"
+    assert "640x360" in checks["capture"]["detail"]
+    assert not list(tmp_path.iterdir())
+
+
+def test_each_fault_is_named_with_its_remedy(doctor, tmp_path, monkeypatch):
+    second = tmp_path / "onnxruntime-1.20.0.dist-info"
+    second.mkdir()
+    (second / "METADATA").write_text("Name: onnxruntime\nVersion: 1.20.0\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    code, checks = doctor("--device", "directml", "--out", second / "METADATA" / "out")
+    assert (code, checks["capture"]["status"], checks["encoder"]["status"]) == (2, "warning", "ok")
+    assert "pip uninstall" in checks["onnxruntime"]["remedy"]
+    assert "--device cpu" in checks["model"]["detail"]
+    assert "--out" in checks["disk"]["remedy"]

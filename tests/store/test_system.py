@@ -1,0 +1,41 @@
+"""Each system's answers, in the form that its tools print them."""
+
+import pytest
+
+from glitchwatch.store import system
+
+WINDOWS = """[
+  {"Name": "NVIDIA GeForce RTX 4070", "DriverVersion": "32.0.15.6094"},
+  {"Name": "Intel(R) UHD Graphics", "DriverVersion": "31.0.101.4502"}
+]"""
+MAC = '{"SPDisplaysDataType": [{"_name": "Apple M2", "sppci_model": "Apple M2"}]}'
+
+
+@pytest.mark.parametrize(
+    ("name", "output", "gpu", "driver"),
+    [
+        (
+            "Windows",
+            WINDOWS,
+            "NVIDIA GeForce RTX 4070; Intel(R) UHD Graphics",
+            "32.0.15.6094; 31.0.101.4502",
+        ),
+        ("Windows", "", None, None),
+        ("Darwin", MAC, "Apple M2", None),
+        ("Linux", "NVIDIA GeForce RTX 3060, 550.54.14\n", "NVIDIA GeForce RTX 3060", "550.54.14"),
+        ("Linux", "", "AMD device 0x73bf", "amdgpu 6.1"),
+    ],
+)
+def test_gpu_and_driver(tmp_path, monkeypatch, name, output, gpu, driver):
+    device = tmp_path / "card0" / "device"
+    device.mkdir(parents=True)
+    (device / "vendor").write_text("0x1002\n")
+    (device / "device").write_text("0x73bf\n")
+    (device / "driver").symlink_to(tmp_path / "amdgpu")
+    monkeypatch.setattr(system, "_DRM", tmp_path)
+    monkeypatch.setattr(system, "_output", lambda *_: output)
+    monkeypatch.setattr(system.shutil, "which", lambda program: program)
+    monkeypatch.setattr(system.platform, "system", lambda: name)
+    monkeypatch.setattr(system.platform, "release", lambda: "6.1")
+    found = system.this_system.__wrapped__()
+    assert (found.gpu, found.driver) == (gpu, driver)
