@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any, Literal, TypeAlias, get_args
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -143,14 +144,23 @@ def read_mask(path: Path) -> NDArray[np.bool_]:
 
 def write_picture(path: Path, pixels: Pixels | NDArray[np.bool_]) -> Path:
     """Save RGB pixels, or a mask, as a PNG."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).save(path, "PNG", compress_level=1)
+    # OpenCV's encoder takes half the time of Pillow's fastest.
+    is_mask = pixels.ndim == 2
+    ordered = pixels * np.uint8(255) if is_mask else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    encoded = cv2.imencode(".png", ordered, [cv2.IMWRITE_PNG_BILEVEL, 1] if is_mask else [])[1]
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(encoded.tobytes())
+    except OSError as error:
+        raise GlitchwatchError(f"Cannot write {path}: {error.strerror}.") from error
     return path
 
 
 def _game(root: Path, stored: dict[str, Any]) -> Game:
     if stored["split"] not in SPLITS:
         raise ValueError(f"{stored['name']} has the unknown split {stored['split']}")
+    if PureWindowsPath(stored["name"]).name != stored["name"] or stored["name"] in ("", ".."):
+        raise ValueError(f"{stored['name']} cannot be a game's name")
     stills = tuple(
         Still(_inside(root, s["path"]), str(s["scene"]), float(s["time_s"]))
         for s in stored["stills"]

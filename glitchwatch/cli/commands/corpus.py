@@ -1,0 +1,219 @@
+"""`glitchwatch corpus`: makes and shows the data that models are trained and measured on."""
+
+import contextlib
+import json
+import random
+import signal
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from glitchwatch.cli.options import Duration, Json, parse_duration
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.text import printable
+
+if TYPE_CHECKING:
+    from glitchwatch.train.corpus.manifest import Split
+    from glitchwatch.train.corpus.outcome import Outcome
+
+corpus = typer.Typer(
+    help="Make a corpus of clean frames and real renderer faults, for training and evaluation.",
+    no_args_is_help=True,
+)
+
+Folder = Annotated[Path, typer.Argument(metavar="CORPUS", help="The corpus's folder.")]
+OneGame = Annotated[str, typer.Argument(metavar="GAME", help="A bundled game, or a .toml recipe.")]
+SceneNumber = Annotated[int, typer.Option("--scene", help="Which scene; 0 is the first.")]
+Seed = Annotated[int, typer.Option(help="Chooses the moves and the faults.")]
+
+
+def _time_option(help_text: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(
+        parser=parse_duration, metavar="TIME", help=help_text
+    )
+    return option
+
+
+@corpus.command()
+def record(
+    folder: Folder,
+    games: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[GAMES]...", help="Bundled games or .toml recipes. Default: all."),
+    ] = None,
+    stills: Annotated[int, typer.Option(min=0, max=500, help="Clean stills for each scene.")] = 32,
+    faults: Annotated[int, typer.Option(min=0, help="Renderer faults for each scene.")] = 36,
+    fault_time: Annotated[float, _time_option("Stop a scene's faults after this long.")] = 60,
+    seed: Seed = 0,
+) -> None:
+    """Play Debian's open-source games and record them. Needs root. Run it again to resume."""
+    from glitchwatch.train.corpus.launch import check_machine
+    from glitchwatch.train.corpus.recipe import known_games, load_recipe
+    from glitchwatch.train.corpus.record import Amounts, record_games
+
+    recipes = [load_recipe(game) for game in games or known_games()]
+    check_machine()
+    with _interruptible("Run the same command to resume."):
+        outcomes = record_games(folder, recipes, Amounts(stills, faults, fault_time, seed))
+        _report(outcomes, "The rest are recorded. Run the same command to try these again.")
+
+
+@corpus.command()
+def add(
+    folder: Folder,
+    footage: Annotated[
+        Path,
+        typer.Argument(metavar="FOLDER", help="One sub-folder of clean footage for each game."),
+    ],
+    split: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GAME=SPLIT", help="Put a new game in train, validation or test."),
+    ] = None,
+    every: Annotated[float, _time_option("The least time between a video's stills.")] = 1,
+    per_video: Annotated[int, typer.Option(min=1, help="The most stills from one video.")] = 200,
+) -> None:
+    """Add your own videos and screenshots, which must be free of glitches."""
+    from glitchwatch.train.corpus.footage import add_footage
+
+    splits = dict(map(_parse_split, split or ()))
+    with _interruptible("Run the same command to resume."):
+        _report(add_footage(folder, footage, splits, every, per_video), "The rest were added.")
+
+
+@corpus.command()
+def pictures(
+    folder: Folder,
+    packages: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PACKAGES]...", help="Which of the listed packages. Default: all."),
+    ] = None,
+    own: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="DIR", help="Take this folder's pictures instead."),
+    ] = None,
+    credit: Annotated[str, typer.Option(help="With --from: who made them.")] = "not stated",
+    licence: Annotated[str, typer.Option(help="With --from: their licence.")] = "not stated",
+) -> None:
+    """Add clean pictures of no game, for training: wallpapers and game art, or your own."""
+    from glitchwatch.train.corpus.pictures import add_folder, add_packages
+
+    if own and packages:
+        raise GlitchwatchError("Give either packages or --from, not both.")
+    with _interruptible("Run the same command to resume."):
+        outcomes = (
+            [add_folder(folder, own, credit, licence)] if own else add_packages(folder, packages)
+        )
+        _report(outcomes, "The rest were added. Run the same command to try these again.")
+
+
+@corpus.command()
+def show(
+    folder: Folder,
+    sheets: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write contact sheets here.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Count each game's stills and faults."""
+    from glitchwatch.train.corpus.manifest import load_corpus
+    from glitchwatch.train.corpus.sheets import write_sheets
+    from glitchwatch.train.corpus.summary import game_counts, table
+
+    loaded = load_corpus(folder)
+    for line in map(json.dumps, map(game_counts, loaded.games)) if as_json else table(loaded):
+        print(line)
+    for sheet in write_sheets(loaded, sheets) if sheets else ():
+        print(f"Wrote {printable(str(sheet))}", file=sys.stderr)
+
+
+@corpus.command()
+def play(game: OneGame, scene: SceneNumber = 0, duration: Duration = None, seed: Seed = 0) -> None:
+    """Play a game on a virtual screen, to capture from. Prints DISPLAY=:N once it is running."""
+    from glitchwatch.train.corpus.launch import check_machine, install, running_game
+    from glitchwatch.train.corpus.recipe import load_recipe
+
+    recipe = load_recipe(game)
+    chosen = recipe.scene(scene)
+    check_machine()
+    with _interruptible(None):
+        install(recipe.packages)
+        with (
+            running_game(recipe, chosen) as running,
+            running.screen.playing(chosen.play, random.Random(seed)),
+        ):
+            running.check_alive()
+            print(f"DISPLAY={running.screen.display}", flush=True)
+            started = time.monotonic()
+            while duration is None or time.monotonic() - started < duration:
+                time.sleep(0.1)
+                running.check_alive()
+
+
+@corpus.command()
+def clip(
+    game: OneGame,
+    video: Annotated[Path, typer.Argument(metavar="VIDEO.mkv", help="Labels go beside it.")],
+    scene: SceneNumber = 0,
+    duration: Annotated[float, _time_option("The video's length.")] = 20,
+    fault_every: Annotated[float | None, _time_option("Show a 1 s fault this often.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Record smooth, lossless 30 fps video of an OpenGL game, clean or with labelled faults."""
+    from glitchwatch.train.corpus.clips import check_clip, record_clip
+    from glitchwatch.train.corpus.launch import check_machine, install
+    from glitchwatch.train.corpus.recipe import load_recipe
+    from glitchwatch.train.corpus.stepper import built_injector, stepped_game
+
+    recipe = load_recipe(game)
+    chosen = recipe.scene(scene)
+    check_clip(chosen, video, fault_every)
+    check_machine()
+    with _interruptible("No video was written."), built_injector() as injector:
+        install(recipe.packages)
+        with stepped_game(recipe, chosen, injector) as stepper:
+            rng = random.Random(seed)
+            labels = record_clip(stepper, chosen.play, video, duration, fault_every, rng)
+    print(f"Wrote {printable(str(video))}. Labelled faults: {len(labels)}.")
+
+
+def _parse_split(text: str) -> tuple[str, "Split"]:
+    from glitchwatch.train.corpus.manifest import SPLITS
+
+    name, _, wanted = text.rpartition("=")
+    for split in SPLITS:
+        if name and split == wanted:
+            return name, split
+    raise GlitchwatchError(f"Write --split {text} as GAME=train, GAME=validation or GAME=test.")
+
+
+def _report(outcomes: Iterable["Outcome"], remedy: str) -> None:
+    failed = []
+    for outcome in outcomes:
+        line = printable(f"{outcome.subject}: {outcome.text}")
+        print(line, file=sys.stderr if outcome.failed else sys.stdout, flush=True)
+        if outcome.failed:
+            failed.append(outcome.subject)
+    if failed:
+        raise GlitchwatchError(
+            f"Not all went well with {', '.join(dict.fromkeys(failed))}. {remedy}"
+        )
+
+
+@contextlib.contextmanager
+def _interruptible(consequence: str | None) -> Iterator[None]:
+    """SIGTERM and a closed terminal act as Ctrl-C does, so that no game is left running."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, signal.default_int_handler) for number in heeded}
+    try:
+        yield
+    except KeyboardInterrupt:
+        if consequence:
+            raise GlitchwatchError(f"Interrupted. {consequence}") from None
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

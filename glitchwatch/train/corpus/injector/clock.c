@@ -1,0 +1,85 @@
+/* The game's clocks stand still between ticks, so that stepped frames show the same moment. */
+#include "glfault.h"
+#include <dlfcn.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
+
+#define NS_PER_S 1000000000LL
+enum { SPIN_READS = 2000, SPIN_STEP_NS = 10000, FREE_SLEEPS = 3 };
+
+static _Atomic int64_t game_ns; /* the monotonic clock as the game sees it; 0 until stepping */
+static int64_t epoch_ns;        /* what the real-time clock is ahead of it by */
+
+/* A frame limiter spins or sleeps until its time comes, so the time has to come. */
+static __thread int awaiting_frame, reads, sleeps;
+
+static int64_t to_ns(struct timespec t) { return t.tv_sec * NS_PER_S + t.tv_nsec; }
+static struct timespec from_ns(int64_t ns) { return (struct timespec){ns / NS_PER_S, ns % NS_PER_S}; }
+
+static int64_t real_ns(clockid_t clock) {
+  struct timespec t;
+  NEXT(clock_gettime)(clock, &t);
+  return to_ns(t);
+}
+
+void start_frame_clock(int64_t tick_ns) {
+  if (!game_ns) {
+    epoch_ns = real_ns(CLOCK_REALTIME) - real_ns(CLOCK_MONOTONIC);
+    game_ns = real_ns(CLOCK_MONOTONIC);
+  }
+  game_ns += tick_ns;
+  awaiting_frame = 1, reads = sleeps = 0;
+}
+
+void note_drawing(void) { awaiting_frame = 0; }
+
+int clock_gettime(clockid_t clock, struct timespec *t) {
+  int is_wall = clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW;
+  if (!game_ns || !is_wall) return NEXT(clock_gettime)(clock, t);
+  if (awaiting_frame && ++reads > SPIN_READS) game_ns += SPIN_STEP_NS;
+  *t = from_ns(game_ns + control->nudge_ns + (clock == CLOCK_REALTIME ? epoch_ns : 0));
+  return 0;
+}
+
+int gettimeofday(struct timeval *t, void *zone) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  *t = (struct timeval){now.tv_sec, now.tv_nsec / 1000};
+  return 0;
+}
+
+int nanosleep(const struct timespec *length, struct timespec *left) {
+  if (!awaiting_frame) return NEXT(nanosleep)(length, left);
+  if (++sleeps > FREE_SLEEPS) game_ns += to_ns(*length);
+  return 0;
+}
+
+int usleep(useconds_t length_us) {
+  struct timespec length = from_ns(length_us * 1000LL);
+  return nanosleep(&length, NULL);
+}
+
+/* The kernel keeps real time. Left alone, a deadline would be past, and its thread would spin. */
+static struct timespec real_deadline(const struct timespec *deadline) {
+  if (!game_ns || deadline->tv_sec > INT32_MAX * 2LL) return *deadline;
+  return from_ns(to_ns(*deadline) + real_ns(CLOCK_MONOTONIC) - game_ns - control->nudge_ns);
+}
+
+int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
+  struct timespec real = real_deadline(deadline);
+  return NEXT(sem_timedwait)(semaphore, &real);
+}
+
+int pthread_cond_timedwait(pthread_cond_t *cond, pthread_mutex_t *mutex, const struct timespec *deadline) {
+  struct timespec real = real_deadline(deadline);
+  return NEXT(pthread_cond_timedwait)(cond, mutex, &real);
+}
+
+int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock,
+                           const struct timespec *deadline) {
+  struct timespec real = real_deadline(deadline);
+  return NEXT(pthread_cond_clockwait)(cond, mutex, clock, &real);
+}
