@@ -56,7 +56,7 @@ class Canvas:
         return max(1, round(at_1080p * self.scale))
 
     def point(self, dice: Dice, margin: float = 0.0) -> Points:
-        return dice.rng.uniform(margin, 1 - margin, 2) * self.size
+        return cast(Points, dice.rng.uniform(margin, 1 - margin, 2) * self.size)
 
     def colour_at(self, points: Points) -> NDArray[np.float64]:
         inside = np.clip(points, 0, self.size - 1).astype(int)

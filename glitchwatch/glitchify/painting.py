@@ -40,19 +40,14 @@ def paint(
 ) -> Painted:
     """Paint a glitch on a copy of an RGB picture.
 
-    The seed alone places the glitch, so it stays put over the frames of a video. The exception
-    is the paper's `shapes`, which starts in the darkest part of `anchor` (by default the
-    picture): pass the glitch's first frame to hold it. `other` is the second frame for tearing.
+    One seed keeps a glitch in place over the frames of a video. Surfaces, and the dark corner
+    where the paper's `shapes` start, are looked for in `anchor` (by default the picture): pass
+    the glitch's first frame to hold those too. `other` is the second frame for tearing.
     """
     check_choices(kind, preset, severity)
     source = _checked(picture, "The picture")
-    other = None if other is None else _checked(other, "The other frame")
-    if other is not None and other.shape != source.shape:
-        raise GlitchwatchError(
-            f"The other frame has shape {other.shape} and the picture {source.shape}. "
-            "Give two frames of one size."
-        )
-    anchor = source if anchor is None else _checked(anchor, "The anchor")
+    other = None if other is None else _checked(other, "The other frame", like=source)
+    anchor = source if anchor is None else _checked(anchor, "The anchor", like=source)
     rng = np.random.default_rng([int(seed) % 2**64, zlib.crc32(kind.encode())])
     dice = Dice(rng, severity)
     canvas = Canvas(source, other, anchor)
@@ -75,10 +70,15 @@ def check_choices(kind: str, preset: str, severity: float | None) -> None:
         raise GlitchwatchError(f"A severity of {severity} is out of range. Give 0 to 1.")
 
 
-def _checked(picture: Pixels, name: str) -> Pixels:
+def _checked(picture: Pixels, name: str, like: Pixels | None = None) -> Pixels:
     if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or picture.size == 0:
         raise GlitchwatchError(
             f"{name} is {picture.dtype} of shape {picture.shape}. "
             "Give RGB pixels: uint8 of shape (height, width, 3)."
+        )
+    if like is not None and picture.shape != like.shape:
+        raise GlitchwatchError(
+            f"{name} has shape {picture.shape} and the picture {like.shape}. "
+            "Give frames of one size."
         )
     return np.ascontiguousarray(picture)

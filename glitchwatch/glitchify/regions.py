@@ -45,7 +45,7 @@ def scene_part(canvas: Canvas, dice: Dice) -> Region:
     centre, share = canvas.point(dice, 0.12), dice.graded(0.008, 0.25)
     plane = quad(canvas, dice, centre, share)
     follow, everywhere = dice.chance(0.75), dice.chance(0.35)
-    if follow and (mask := surface_at(canvas.source, centre, share, everywhere)) is not None:
+    if follow and (mask := surface_at(canvas.anchor, centre, share, everywhere)) is not None:
         return Region.of(mask)
     return canvas.inside(plane)
 

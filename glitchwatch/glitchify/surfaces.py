@@ -49,7 +49,7 @@ def _grow(small: Pixels, x: int, y: int, share: float, everywhere: bool) -> Mask
     found, tolerance = best
     # Gaps of nearly the same colour are the texture's own pattern; the others are objects.
     closed = cv2.morphologyEx(found.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((15, 15), np.uint8))
-    closed &= distance <= 2 * tolerance + 14
+    closed[distance > 2 * tolerance + 14] = 0
     return cast(Mask, cv2.medianBlur(closed, 3))
 
 

@@ -57,6 +57,14 @@ def test_stays_in_place_as_the_camera_moves(game_frames, preset, kind):
     assert np.median(overlaps) > (0.4 if kind == "discoloration" else 0.75)
 
 
+@pytest.mark.parametrize("kind", ["missing_texture", "texture_garbage", "black_region"])
+def test_an_anchor_holds_a_surface_whatever_the_scene_does(game_frames, kind):
+    first, later = game_frames[:2]
+    for seed in range(4):
+        held = paint(later, kind, seed, anchor=first)
+        assert np.array_equal(held.mask, paint(first, kind, seed).mask)
+
+
 @settings(derandomize=True, deadline=None, max_examples=500)
 @given(
     st.integers(1, 70),
@@ -114,6 +122,7 @@ def test_tearing_takes_whole_lines_from_the_other_frame(game_frames, preset):
         ({"picture": np.zeros((4, 4, 3))}, "float64"),
         ({"picture": np.zeros((0, 4, 3), np.uint8)}, "RGB"),
         ({"other": noise(5, 5)}, "one size"),
+        ({"anchor": noise(5, 5)}, "one size"),
     ],
 )
 def test_bad_arguments_are_named(arguments, message):

@@ -55,9 +55,16 @@ def paint_files(
         raise
     except (OSError, av.FFmpegError) as error:
         raise GlitchwatchError(
-            f"Cannot write to {out}: {error.strerror or error}. "
+            f"Cannot write to {out}: {_cause(error)}. "
             "Check that it is a folder you may write to, with free space, or choose another --out."
         ) from None
+
+
+def _cause(error: BaseException) -> str:
+    """PyAV buries a file's own error, such as a full disk, under one of its own."""
+    while isinstance(error, av.FFmpegError) and error.__context__:
+        error = error.__context__
+    return getattr(error, "strerror", None) or str(error)
 
 
 def _copies(job: Job, on_progress: Callable[[float], None]) -> Iterator[Entry | Unreadable]:

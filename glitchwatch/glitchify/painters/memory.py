@@ -1,6 +1,7 @@
 """Faults of video memory. `morse_code`: stuck cells. `line_pixelation`: stripes of noise."""
 
 import math
+from typing import cast
 
 import cv2
 import numpy as np
@@ -121,10 +122,10 @@ def _noise(dice: Dice, shape: tuple[int, int]) -> Pixels:
     if form == "grey":
         return noise[..., :1].repeat(3, axis=2)
     if form == "saturated":
-        return (noise >> 7) * np.uint8(255)
+        return cast(Pixels, (noise >> 7) * np.uint8(255))
     if form == "palette":
         palette = to_bytes(np.array([dice.vivid_colour(), dice.dark_colour(60), *dice.palette()]))
-        return palette[noise[..., 0] % len(palette)]
+        return cast(Pixels, palette[noise[..., 0] % len(palette)])
     return noise
 
 

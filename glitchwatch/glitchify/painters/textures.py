@@ -80,7 +80,7 @@ def _wrong_pitch(canvas: Canvas, dice: Dice) -> Pixels:
     """Real picture data, read with the wrong row length and pixel format."""
     data = cv2.cvtColor(shrunk(canvas.source, dice.whole(150, 260)), cv2.COLOR_RGB2RGBA)
     texture = np.resize(data, (_TEXTURE_PX, _TEXTURE_PX, 3))
-    return texture * np.uint8(dice.one_of(1, 3, 5))
+    return cast(Pixels, texture * np.uint8(dice.one_of(1, 3, 5)))
 
 
 def _mapped(canvas: Canvas, dice: Dice, region: Region, texture: Pixels, texel: float) -> Pixels:
