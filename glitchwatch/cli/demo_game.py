@@ -23,14 +23,15 @@ class Staged:
 
 
 GLITCHES = (
-    Staged("missing_texture", range(66, 84), 1),
-    Staged("triangulation", range(150, 168), 1),
-    Staged("parallel_lines", range(234, 252), 1),
+    Staged("missing_texture", range(66, 84), 3),
+    Staged("line_pixelation", range(150, 168), 6),
+    Staged("morse_code", range(234, 252), 4),
     Staged("texture_garbage", range(320, 321), 1),  # one frame, and between two samples
 )
 
 _PATIENCE_S = 60.0
-_POLL_S = 0.01
+_POLL_S = 0.02
+_LATE_S = 10.0  # beyond this, two frames in three are left out so that the demo ends soon
 _MOST_IN_FLIGHT = 3
 _MOST_WAITING = 6  # below the size at which the daemon's queues drop
 
@@ -48,12 +49,19 @@ def play(daemon: Daemon, stop: threading.Event) -> None:
         client.mark("footage started")
         started_s, sent = time.monotonic(), 0
         for frame in video.frames():
+            due_s = started_s + frame.time_ns / NS_PER_S
+            if time.monotonic() - due_s > _LATE_S and _is_dispensable(frame):
+                continue
             pixels = _painted(frame)
-            if stop.wait(max(0.0, started_s + frame.time_ns / NS_PER_S - time.monotonic())):
+            if stop.wait(max(0.0, due_s - time.monotonic())):
                 return
             _await_daemon(daemon, stop, sent - _MOST_IN_FLIGHT)
             sent += client.send(pixels, time_ns=frame.time_ns)
         _await_daemon(daemon, stop, sent)
+
+
+def _is_dispensable(frame: Frame) -> bool:
+    return frame.sequence % 3 > 0 and all(frame.sequence != g.frames[0] for g in GLITCHES)
 
 
 def _painted(frame: Frame) -> Pixels:

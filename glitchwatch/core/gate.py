@@ -4,6 +4,7 @@ from collections import deque
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 
@@ -12,14 +13,15 @@ EXTRA_PER_S = 2.0
 _THUMBNAIL = 96, 54
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _NOISE = 12  # levels of 255; compression and dithering stay below it
-_LEAST_USUAL = 0.075  # so that in a still scene, a 1% patch that jumps by 60 levels is abrupt
+_LEAST_CHANGE = 0.075  # so that in a still scene, a 1% patch that jumps by 60 levels is abrupt
+_BINS = 8  # of each channel, in the palette
+_LEAST_NEW_COLOUR = 0.002  # of the picture
 _HISTORY = 15  # frames
 _FEWEST_FOR_MOTION = 5  # changes in a second; fewer are events in a still scene
-_ABRUPT = 2.0  # times the usual change
-_BURST = 8.0
-# Busy play may spend the budget only down to here. The rest is kept for the most abrupt changes.
-_RESERVE = 4.0
-_VERY_ABRUPT = 4.0
+_ABRUPT = 2.0  # times the usual change, while the budget is full
+_BURST = 10.0
+# Each frame spent raises the bar, so busy play cannot leave nothing for a blatant glitch.
+_STRICTER = 1.25
 
 
 class ChangeGate:
@@ -28,7 +30,8 @@ class ChangeGate:
     def __init__(self) -> None:
         self._previous: Pixels | None = None
         self._previous_ns = 0
-        self._changes: deque[tuple[int, float]] = deque(maxlen=_HISTORY)
+        self._change = _Norm(_LEAST_CHANGE)
+        self._new_colour = _Norm(_LEAST_NEW_COLOUR)
         self._budget = _BURST
 
     def suspicion(self, frame: Frame, sampled: bool) -> float:
@@ -40,18 +43,29 @@ class ChangeGate:
         if previous is None:
             return 0.0
         change = max(_unexplained(thumbnail, previous), _unexplained(previous, thumbnail))
-        abruptness = change / max(_LEAST_USUAL, self._usual(frame.time_ns))
-        if change > 0:  # a game that draws slower than it is captured repeats its frames
-            self._changes.append((frame.time_ns, change))
-        if self._budget < 1 or abruptness < (_ABRUPT if self._budget >= _RESERVE else _VERY_ABRUPT):
+        abruptness = max(
+            self._change.ratio(change, frame.time_ns),
+            self._new_colour.ratio(_new_colour(thumbnail, previous), frame.time_ns),
+        )
+        if self._budget < 1 or abruptness < _ABRUPT * _STRICTER ** (_BURST - self._budget):
             return 0.0
         self._budget -= not sampled
         return abruptness
 
-    def _usual(self, now_ns: int) -> float:
-        """The last second's median, which a glitch's own arrival and departure do not move."""
-        recent = sorted(change for time_ns, change in self._changes if now_ns - time_ns < NS_PER_S)
-        return recent[(len(recent) - 1) // 2] if len(recent) >= _FEWEST_FOR_MOTION else 0.0
+
+class _Norm:
+    """The last second's median, which a glitch's own arrival and departure do not move."""
+
+    def __init__(self, least: float) -> None:
+        self._least = least
+        self._values: deque[tuple[int, float]] = deque(maxlen=_HISTORY)
+
+    def ratio(self, value: float, now_ns: int) -> float:
+        recent = sorted(old for time_ns, old in self._values if now_ns - time_ns < NS_PER_S)
+        usual = recent[(len(recent) - 1) // 2] if len(recent) >= _FEWEST_FOR_MOTION else 0.0
+        if value > 0:  # a game that draws slower than it is captured repeats its frames
+            self._values.append((now_ns, value))
+        return value / max(self._least, usual)
 
 
 def _unexplained(picture: Pixels, other: Pixels) -> float:
@@ -59,3 +73,17 @@ def _unexplained(picture: Pixels, other: Pixels) -> float:
     above = cv2.subtract(picture, cv2.dilate(other, _NEIGHBOURS))
     below = cv2.subtract(cv2.erode(other, _NEIGHBOURS), picture)
     return float((np.maximum(cv2.max(above, below), _NOISE) - _NOISE).mean())
+
+
+def _new_colour(picture: Pixels, before: Pixels) -> float:
+    """The share of the picture in colours far from any before, which even a fast turn keeps low."""
+    known = np.pad(_palette(before) > _LEAST_NEW_COLOUR / 2, 1)
+    known = known[:-2] | known[1:-1] | known[2:]
+    known = known[:, :-2] | known[:, 1:-1] | known[:, 2:]
+    known = known[..., :-2] | known[..., 1:-1] | known[..., 2:]
+    return float(_palette(picture)[~known].sum())
+
+
+def _palette(picture: Pixels) -> NDArray[np.float32]:
+    counts = cv2.calcHist([picture], [0, 1, 2], None, [_BINS] * 3, [0, 256] * 3)
+    return np.asarray(counts / (picture.size // 3), np.float32)

@@ -14,7 +14,7 @@ from glitchwatch.core.incident import Incident, Marker
 from glitchwatch.core.pipeline import Pipeline, Routing, Step
 from glitchwatch.daemon.backlog import Backlog
 from glitchwatch.daemon.recorder import Origin, Recorder
-from glitchwatch.daemon.run import Job, Run
+from glitchwatch.daemon.run import Job, Run, explain
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.protocol import SourceStatus
 from glitchwatch.store.record import StreamRecord
@@ -81,7 +81,8 @@ class Stream:
         self._unsent = 0
         self._route(self._pipeline.admit(frame))
         while self._early_markers:
-            self.on_marker(self._early_markers.popleft())
+            early = self._early_markers.popleft()  # perhaps from before the sender set its clock
+            self.on_marker(replace(early, time_ns=min(early.time_ns, message.time_ns)))
 
     def on_context(self, message: protocol.Context) -> None:
         self._context = message.values
@@ -208,9 +209,16 @@ class Stream:
             finished = self._concluded and self._to_record.drained
             if step := self._to_record.take():
                 self._recorder.record(step)
-            while self._incidents:
-                self._recorder.track(self._incidents.popleft())
-            for job in self._recorder.due(stream_ended=finished):
-                self._save(job)
+            self._hand_over_incidents(finished)
             if not (step or finished):
                 self._wake.wait()
+
+    def _hand_over_incidents(self, stream_ended: bool) -> None:
+        try:
+            while self._incidents:
+                self._recorder.track(self._incidents.popleft())
+            for job in self._recorder.due(stream_ended):
+                self._save(job)
+        except Exception as error:  # noqa: BLE001 - the thread's boundary
+            text = f"An incident of {self.label} cannot be saved: {explain(error)}."
+            self._run.complain("recorder", f"{text} Please report this.")

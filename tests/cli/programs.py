@@ -41,10 +41,11 @@ def write_magenta_model(path):
 
 
 def write_video(path, frames):
+    frames = list(frames)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", rate=1000, options={"preset": "ultrafast"})
+        stream.width, stream.height = frames[0].size
         for frame in frames:
-            stream.width, stream.height = frame.size
             picture = av.VideoFrame.from_ndarray(frame.pixels, format="rgb24")
             picture.pts = round(frame.time_ns / 1e6)
             container.mux(stream.encode(picture))

@@ -165,7 +165,8 @@ def test_the_demo_saves_each_staged_glitch_and_says_where(tmp_path):
     done = run("demo", cwd=tmp_path, env=environment)
     assert done.returncode == 0, done.stderr
     saved = Store(tmp_path / "glitchwatch-out").listing().incidents
-    assert sorted(s.record.first_frame for s in saved) == [g.frames[0] for g in GLITCHES]
+    staged_s = [glitch.frames[0] / 30 for glitch in GLITCHES]
+    assert sorted(s.record.start_s for s in saved) == pytest.approx(staged_s, abs=0.25)
     assert all((s.folder / "clip.mp4").exists() for s in saved)
     assert str(saved[0].folder.parent) in done.stdout.splitlines()[-1]
     assert FOOTAGE.stat().st_size < 5_000_000

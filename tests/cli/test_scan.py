@@ -79,7 +79,7 @@ def test_a_failed_detector_is_an_error_not_a_clean_file(scan, monkeypatch):
 def test_ctrl_c_keeps_what_was_found_and_says_the_scan_is_incomplete(scan, tmp_path, monkeypatch):
     examine = Ensemble.examine
     monkeypatch.setattr(Ensemble, "examine", lambda *a: signal.raise_signal(2) or examine(*a))
-    write_video(tmp_path / "play.mp4", frames(3, [range(5, 90)]))
+    write_video(tmp_path / "play.mp4", frames(3, [range(1, 90)]))
     code, output, errors = scan("play.mp4", "clean.png")
     assert (code, "interrupted" in errors, "Scanned 0 of 2" in output) == (2, True, True)
     assert len(list(tmp_path.rglob("clip.mp4"))) == 1
@@ -99,3 +99,11 @@ def test_incidents_refuses_a_mistyped_folder(glitchwatch, tmp_path):
     assert glitchwatch("incidents", "--out", "nowhere")[0] == 2
     assert glitchwatch("incidents", "--json") == (0, "", "")
     assert not list(tmp_path.iterdir())
+
+
+def test_without_a_card_cuda_is_an_error_and_auto_records_the_cpu(scan, glitchwatch, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    code, _, errors = scan("glitch.png", "--device", "cuda")
+    assert (code, "cuda cannot be used" in errors) == (2, True)
+    assert "ran on cpu" in scan("glitch.png", "--device", "auto")[1]
+    assert json_lines(glitchwatch("incidents", "--json")[1])[0]["provider"] == "cpu"

@@ -61,7 +61,7 @@ def test_a_glitch_of_one_frame_in_a_moving_game_is_examined_and_recorded(game_fr
 
 def test_endless_surprises_cost_two_extra_frames_a_second():
     run = Driven(still((n / 60 for n in range(1200)), glitches=range(3, 1200, 36)))
-    assert 100 + 30 < len(run.examined) <= 100 + 40 + 8
+    assert 100 + 30 < len(run.examined) <= 100 + 40 + 10
 
 
 def test_times_come_from_timestamps_at_a_variable_rate():
