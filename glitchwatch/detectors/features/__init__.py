@@ -1,0 +1,1 @@
+"""The features of "Automating Artifact Detection in Video Games", section 3."""

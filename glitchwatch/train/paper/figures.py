@@ -1,0 +1,82 @@
+"""What a training run measured, as tables and as JSON."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, is_dataclass
+
+from glitchwatch.train.metrics import Confusion, Rate
+
+FORMAT = 1
+_RATES = "accuracy", "recall", "precision", "false_positive_rate"
+_SETS = {
+    "seen": "Seen: the held-out quarter of games B (the paper: accuracy 0.84)",
+    "seen_every_quarter": "Seen: every quarter of games B, held out in turn",
+    "unseen": "Unseen: games C (the paper: accuracy 0.69)",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class SpecialistFigures:
+    pairing: str
+    seen: Confusion  # the held-out half of games A
+    unseen: Confusion  # games B
+    tried: dict[str, Confusion]
+
+
+@dataclass(frozen=True, slots=True)
+class EnsembleFigures:
+    combiner: Confusion  # at the paper's threshold of one half, as are the last two
+    or_logic: Confusion
+    model_threshold: Confusion
+    recall_by_kind: dict[str, Rate]
+    by_game: dict[str, Confusion]
+
+
+@dataclass(frozen=True, slots=True)
+class Figures:
+    seed: int
+    search: bool
+    games: dict[str, list[str]]
+    threshold: float
+    specialists: dict[str, SpecialistFigures]
+    ensemble: dict[str, EnsembleFigures]
+
+    def as_json(self) -> str:
+        return json.dumps({"format": FORMAT, **_plain(self)}, indent=1, default=_plain)
+
+    def as_tables(self) -> str:
+        each = self.specialists.items()
+        tables = [
+            _table(
+                "Specialists on the held-out half of games A",
+                [(f"{kind}: {figures.pairing}", figures.seen) for kind, figures in each],
+            ),
+            _table("Specialists on games B", [(kind, figures.unseen) for kind, figures in each]),
+        ]
+        for name, result in self.ensemble.items():
+            rows = [
+                ("combiner", result.combiner),
+                ("OR logic", result.or_logic),
+                (f"combiner at {self.threshold:.3f}, as saved", result.model_threshold),
+            ]
+            tables.append(_table(_SETS[name], rows))
+        return "\n\n".join(tables)
+
+
+def _table(title: str, results: Sequence[tuple[str, Confusion]]) -> str:
+    rows = [["", *(name.replace("_", " ") for name in _RATES)]]
+    rows += [[label, *(str(getattr(result, name)) for name in _RATES)] for label, result in results]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join([title, *lines])
+
+
+def _plain(value: object) -> dict[str, object]:
+    if isinstance(value, Rate):
+        estimate = value.estimate._asdict()
+        known = {name: round(part, 4) if value.total else None for name, part in estimate.items()}
+        return {"count": value.count, "total": value.total, **known}
+    if isinstance(value, Confusion):
+        return {name: getattr(value, name) for name in _RATES}
+    assert is_dataclass(value)
+    return {field.name: getattr(value, field.name) for field in fields(value)}
