@@ -22,6 +22,7 @@ from glitchwatch.train.corpus.update import (
 )
 
 _HASHED_BYTES = 1 << 20
+_SAVE_EVERY = 100  # stills: the most work that an interruption loses, short of one video
 
 
 def add_footage(
@@ -73,19 +74,22 @@ def _add_game(
     for still in game.stills if game else ():
         seen.add(read_rgb(still.path))
     scenes = {still.scene for still in game.stills} if game else set()
+    pending: list[Still] = []
     for path in find_media([source]):
-        stills: list[Still] = []
         try:
             if (scene := _scene_name(path)) in scenes or path.resolve().is_relative_to(root):
                 continue
             for index, (time_s, pixels) in enumerate(_shots(path, every_s, per_video)):
                 if seen.add(pixels):
                     saved = write_picture(still_path(root, name, scene, index), pixels)
-                    stills.append(Still(saved, scene, round(time_s, 3)))
+                    pending.append(Still(saved, scene, round(time_s, 3)))
+                    added += 1
         except GlitchwatchError as error:
             yield Outcome(name, str(error), failed=True)
-        if stills:
-            game, added = add_to_game(root, name, split, stills=stills), added + len(stills)
+        if len(pending) >= _SAVE_EVERY:
+            game, pending = add_to_game(root, name, split, stills=pending), []
+    if pending:
+        game = add_to_game(root, name, split, stills=pending)
     if game is None:
         raise GlitchwatchError(f"{source} has no readable video or screenshot. Put some there.")
     yield Outcome(name, f"{added} new stills, {len(game.stills)} in all ({game.split})")

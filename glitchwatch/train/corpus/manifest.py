@@ -1,7 +1,7 @@
 """What a corpus holds. Paths are absolute in memory, and relative in manifest.json."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -118,9 +118,14 @@ def load_corpus(folder: Path) -> Corpus:
 
 def save_corpus(corpus: Corpus) -> None:
     """Replace the manifest in one step, so that a reader never sees half of it."""
-    stored = {"format": FORMAT, **asdict(corpus)}
-    del stored["root"]
-    text = json.dumps(stored, indent=1, default=lambda p: p.relative_to(corpus.root).as_posix())
+
+    def plain(item: Any) -> object:  # dataclasses.asdict would copy every path, which is slow
+        if isinstance(item, Path):
+            return item.relative_to(corpus.root).as_posix()
+        return {f.name: getattr(item, f.name) for f in fields(item)}
+
+    parts = {"games": corpus.games, "pictures": corpus.pictures, "credits": corpus.credits}
+    text = json.dumps({"format": FORMAT, **parts}, indent=1, default=plain)
     corpus.root.mkdir(parents=True, exist_ok=True)
     draft = corpus.root / f"{MANIFEST}.partial"
     draft.write_text(text, encoding="utf-8")
@@ -146,7 +151,8 @@ def write_picture(path: Path, pixels: Pixels | NDArray[np.bool_]) -> Path:
     """Save RGB pixels, or a mask, as a PNG."""
     # OpenCV's encoder takes half the time of Pillow's fastest.
     is_mask = pixels.ndim == 2
-    ordered = pixels * np.uint8(255) if is_mask else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    levels = pixels.astype(np.uint8, copy=False)
+    ordered = levels * 255 if is_mask else cv2.cvtColor(levels, cv2.COLOR_RGB2BGR)
     encoded = cv2.imencode(".png", ordered, [cv2.IMWRITE_PNG_BILEVEL, 1] if is_mask else [])[1]
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -10,6 +10,7 @@ import hashlib
 import io
 import tempfile
 import tomllib
+import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -161,7 +162,10 @@ def _store(folder: Path, credit: Credit, candidates: list[_Candidate], limit: in
 def _decode(read: Callable[[], bytes]) -> Pixels | None:
     """None for what is unreadable, too small, or has holes, as sprites and atlases do."""
     try:
-        with Image.open(io.BytesIO(read()), formats=_FORMATS) as opened:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(io.BytesIO(read()), formats=_FORMATS) as opened,
+        ):
             if min(opened.size) < MIN_SIDE:
                 return None
             opened.draft("RGB", MAX_SIZE)

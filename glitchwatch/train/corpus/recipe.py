@@ -62,6 +62,7 @@ class _Steps(BaseModel):
     def _well_formed(cls, steps: tuple[str, ...]) -> tuple[str, ...]:
         for step in steps:
             verb, *words = step.split() or [""]
+            words = words[:1] if verb == "motion" else words  # the rest is xdotool's
             wanted = {"wait": 1, "motion": 1, "hold": 2, "press": 2}.get(verb)
             if not verb or (wanted and (len(words) != wanted or not 0 <= float(words[-1]) < 1e5)):
                 raise ValueError(f"{step!r} is not a step")

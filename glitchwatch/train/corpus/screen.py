@@ -33,8 +33,8 @@ class Screen:
         match step.split():
             case ["wait", seconds]:
                 wait(float(seconds))
-            case ["motion", seconds]:
-                self._wait_for_motion(float(seconds))
+            case ["motion", seconds, *stir]:
+                self._wait_for_motion(float(seconds), stir)
             case ["hold", keys, seconds]:
                 self._xdotool("keydown", *keys.split(","))
                 wait(float(seconds))
@@ -68,14 +68,16 @@ class Screen:
         environment = {**os.environ, "DISPLAY": self.display}
         subprocess.run(["xdotool", *words], env=environment, capture_output=True, check=False)
 
-    def _wait_for_motion(self, limit_s: float) -> None:
+    def _wait_for_motion(self, limit_s: float, stir: Sequence[str]) -> None:
         """Return once a tenth of the screen keeps changing: loading is over.
 
         Not at every look, since a busy machine may take longer than that over a frame.
         """
         deadline, before = time.monotonic() + limit_s, self.grab()
-        changes: deque[bool] = deque(maxlen=8)
+        changes: deque[bool] = deque(maxlen=20)
         while sum(changes) < 4 and time.monotonic() < deadline:
+            if stir:  # a player who stands still sees little change
+                self._xdotool(*stir)
             time.sleep(1)
             now = self.grab()
             changes.append(bool((difference(before, now) > 4).mean() > 0.1))

@@ -21,7 +21,7 @@ def painted(pixels, rows, colour=MAGENTA):
 
 def test_the_mask_leaves_out_what_moves_anyway(clean):
     after, faulty = clean.copy(), painted(clean, 90)
-    after[300:310], faulty[300:310] = 0, 255
+    after[300:310], faulty[300:310] = 0, 20
     mask = Moment(clean, after).mask(Attempt("missing_texture", faulty))
     assert mask[:90].all()
     assert not mask[90:].any()
