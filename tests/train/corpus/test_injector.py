@@ -186,17 +186,22 @@ def test_collected_masks_are_where_a_fault_differs_from_its_twin(game, tmp_path)
         assert fault.kind == FAULT_KINDS[fault.name]
 
 
-def test_a_clip_is_faulty_where_its_labels_say(game, tmp_path):
-    palette = colours(game.step())
+def test_a_clip_is_faulty_where_its_labels_say(game, tmp_path, monkeypatch):
+    step, drawn = game.step, []
+
+    def watched_step(fault=None, seed=0, seconds=0):
+        pixels = step(fault, seed, seconds)
+        if seconds:
+            drawn.append((fault, pixels))
+        return pixels
+
+    monkeypatch.setattr(game, "step", watched_step)
     record_clip(game, [], tmp_path / "a.mkv", 2.5, 2, random.Random(0))
     [label] = json.loads((tmp_path / "a.json").read_text())["labels"]
     assert (label["start_s"], label["end_s"]) == (1, 2)
+    assert label["area"] >= 0.05
+    assert [fault for fault, _ in drawn] == [None] * 30 + [label["name"]] * 30 + [None] * 15
     with av.open(tmp_path / "a.mkv") as video:
         frames = [(f.time, f.to_ndarray(format="rgb24")) for f in video.decode(video=0)]
     assert [time for time, _ in frames] == pytest.approx(np.arange(75) / 30, abs=0.001)
-
-    def is_clean(pixels):
-        shares = [where(pixels, colour).mean() for colour in palette - {BACKGROUND, WALL}]
-        return colours(pixels) == palette and np.ptp(shares) < 0.003
-
-    assert [is_clean(pixels) for _, pixels in frames] == [True] * 30 + [False] * 30 + [True] * 15
+    assert np.array_equal([pixels for _, pixels in frames], [pixels for _, pixels in drawn])
