@@ -25,8 +25,8 @@ class Staged:
 GLITCHES = (
     Staged("missing_texture", range(66, 84), 3),
     Staged("line_pixelation", range(150, 168), 6),
-    Staged("morse_code", range(234, 252), 4),
-    Staged("texture_garbage", range(320, 321), 1),  # one frame, and between two samples
+    Staged("shader", range(234, 252), 1),
+    Staged("texture_garbage", range(320, 321), 2),  # one frame, and between two samples
 )
 
 _PATIENCE_S = 60.0
