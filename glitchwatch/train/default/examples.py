@@ -94,7 +94,7 @@ def _painted(
         seed, other = int(rng.integers(1 << 30)), others[0] if others else None
         painted = paint(canvas, kind, seed, preset=preset, other=other)
         if painted.visible:
-            labels.mark_change(cells, kind, canvas, painted.pixels, painted.mask)
+            labels.mark(cells, kind, painted.evidence, painted.mask)
             canvas = painted.pixels
     return Example(canvas, cells)
 

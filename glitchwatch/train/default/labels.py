@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 
 Cells: TypeAlias = NDArray[np.uint8]
@@ -14,31 +13,17 @@ Cells: TypeAlias = NDArray[np.uint8]
 ROWS, COLUMNS = 23, 40
 CLEAN, UNSURE = 0, 255  # any other label is one more than the kind's index
 
-_THIN_KINDS = ("morse_code", "dotted_lines", "parallel_lines", "line_pixelation", "shapes")
-_THIN_SHARE, _WIDE_SHARE = 0.002, 0.12
-_VISIBLE_CHANGE = 14
+_THIN_KINDS = ("morse_code", "dotted_lines", "parallel_lines", "line_pixelation", "tearing")
+_THIN_SHARE, _WIDE_SHARE = 0.002, 0.06
 
 
 def clean_cells() -> Cells:
     return np.zeros((ROWS, COLUMNS), np.uint8)
 
 
-def mark_change(
-    cells: Cells, kind: str, before: Pixels, after: Pixels, mask: NDArray[np.bool_]
-) -> None:
-    """Label where a painted glitch shows. Cells that it touches unseen teach nothing."""
-    change = cv2.cvtColor(cv2.absdiff(before, after), cv2.COLOR_RGB2GRAY)
-    seen = change > _VISIBLE_CHANGE // 2  # grey weighs a change of one channel at about a third
-    if kind == "tearing":
-        # Either side of a tear is a proper picture: only the seam is wrong.
-        seam = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-        mark(cells, kind, (seam > 0) & seen, touched=mask)
-    else:
-        mark(cells, kind, seen, touched=mask)
-
-
 def mark(cells: Cells, kind: str, seen: NDArray[np.bool_], touched: NDArray[np.bool_]) -> None:
-    least = _THIN_SHARE if kind in (*_THIN_KINDS, "tearing") else _WIDE_SHARE
+    """Label where a glitch is seen. Cells that it touches unseen, or borders, teach nothing."""
+    least = _THIN_SHARE if kind in _THIN_KINDS else _WIDE_SHARE
     near = cv2.dilate((share(touched) > 0).view(np.uint8), np.ones((3, 3), np.uint8))
     cells[(near > 0) & (cells == CLEAN)] = UNSURE
     cells[share(seen) >= least] = SINGLE_FRAME_KINDS.index(kind) + 1

@@ -27,18 +27,22 @@ _STRIDES = (1, 8, 16, 8)
 _BACKBONE_BATCH = 4
 
 
+def shard_folder(sources: Sequence[Source], draw: Draw, seed: int, work: Path) -> Path:
+    """Named after all that goes into it, so that a changed corpus is never mixed with the old."""
+    stamps = [(source, source.path.is_file() and source.path.stat().st_size) for source in sources]
+    return work / hashlib.sha256(repr((stamps, draw.__name__, seed)).encode()).hexdigest()[:16]
+
+
 def make_shard(
     sources: Sequence[Source], draw: Draw, seed: int, backbone: Backbone, work: Path
 ) -> Path:
     """The folder of these sources' examples. One that an earlier run finished is kept."""
-    stamps = [(source, source.path.stat().st_size) for source in sources]
-    digest = hashlib.sha256(repr((stamps, draw.__name__, seed)).encode()).digest()
-    folder = work / digest.hex()[:16]
+    folder = shard_folder(sources, draw, seed, work)
     if folder.is_dir():
         return folder
 
     def prepare(index: int) -> list[tuple[NDArray[Any], NDArray[Any]]]:
-        examples = draw(sources[index], np.random.default_rng([*digest[:8], index]))
+        examples = draw(sources[index], np.random.default_rng([*bytes.fromhex(folder.name), index]))
         return [(model_inputs(example.pixels)["planes"], example.cells) for example in examples]
 
     with ThreadPoolExecutor(min(torch.get_num_threads(), os.cpu_count() or 1)) as pool:
