@@ -1,14 +1,25 @@
 """The `glitchwatch` command: its subcommands, and how it ends."""
 
-import importlib
-import pkgutil
+import io
 import sys
 from typing import Annotated
 
 import typer
 
 from glitchwatch import __version__
-from glitchwatch.cli import commands
+from glitchwatch.cli.commands import (
+    capture,
+    corpus,
+    daemon,
+    demo,
+    doctor,
+    evaluate,
+    glitchify,
+    incidents,
+    scan,
+    train,
+    watch,
+)
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 
@@ -20,12 +31,20 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _module in pkgutil.iter_modules(commands.__path__):
-    _command = getattr(importlib.import_module(f"{commands.__name__}.{_module.name}"), _module.name)
-    if isinstance(_command, typer.Typer):
-        app.add_typer(_command, name=_module.name)
-    else:
-        app.command()(_command)
+for _command in (
+    demo.demo,
+    watch.watch,
+    daemon.daemon,
+    capture.capture,
+    scan.scan,
+    incidents.incidents,
+    doctor.doctor,
+    glitchify.glitchify,
+    train.train,
+    evaluate.evaluate,
+):
+    app.command()(_command)
+app.add_typer(corpus.corpus, name="corpus")
 
 
 def _show_version(wanted: bool) -> None:
@@ -45,9 +64,12 @@ def _options(
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a legacy code page cannot spell every path
+            stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="glitchwatch")
-    except GlitchwatchError as error:
+    except (GlitchwatchError, OSError) as error:
         lines = str(error).split("\n")
         print("glitchwatch:", "\n".join(map(printable, lines)), file=sys.stderr)
         sys.exit(COULD_NOT_DO_THE_JOB)
