@@ -16,6 +16,7 @@ from glitchwatch.train.default.examples import (
     Example,
     backdrops,
     plain_examples,
+    restyled_examples,
     varied_examples,
 )
 from glitchwatch.train.default.shards import Draw, Source
@@ -58,6 +59,12 @@ def training_batches(corpus: Corpus, rounds: int) -> list[Batch]:
         for group in groups
         for part in _parts(group)
     ]
+
+
+def restyled_batches(corpus: Corpus) -> list[Batch]:
+    sources = [source for game in corpus.split("train") for source in backdrops(game)]
+    sources += [Backdrop(path) for path in corpus.pictures]
+    return [Batch(part, restyled_examples) for part in _parts(sources[::4])]
 
 
 def validation_batches(games: Sequence[Game]) -> list[Batch]:

@@ -14,6 +14,7 @@ from glitchwatch.train.corpus.manifest import Fault, Game, read_mask, read_rgb
 from glitchwatch.train.default import labels, scenery
 from glitchwatch.train.default.labels import Cells
 from glitchwatch.train.default.overlays import add_overlays
+from glitchwatch.train.default.styles import restyle
 from glitchwatch.train.samples import tearing_partner
 
 
@@ -43,12 +44,25 @@ def varied_examples(source: Backdrop | Fault, rng: Generator) -> Iterator[Exampl
     """Examples to train on. The clean and the glitched are varied in just the same ways."""
     if isinstance(source, Fault):
         yield _varied_fault(source, rng)
-        return
+    else:
+        yield from _clean_and_painted(source, rng, restyled=False)
+
+
+def restyled_examples(source: Backdrop | Fault, rng: Generator) -> Iterator[Example]:
+    """The same, in art styles that a model would otherwise take for glitches."""
+    assert isinstance(source, Backdrop)
+    yield from _clean_and_painted(source, rng, restyled=True)
+
+
+def _clean_and_painted(source: Backdrop, rng: Generator, restyled: bool) -> Iterator[Example]:
     picture = read_rgb(source.path)
     for count in (0, rng.choice([1, 2, 3], p=[0.35, 0.45, 0.2])):
         kinds = [str(kind) for kind in rng.choice(SINGLE_FRAME_KINDS, count, replace=False)]
         layers = [picture, *(_partner(source, picture) if "tearing" in kinds else [])]
         canvas, *others = scenery.regrade(scenery.reframe(layers, rng, zoom=1.7), rng, hue=True)
+        if restyled:
+            seed = rng.integers(1 << 31)
+            canvas, *others = (restyle(x, np.random.default_rng(seed)) for x in (canvas, *others))
         if rng.random() < 0.45:
             seed = rng.integers(1 << 31)
             for layer in (canvas, *others):

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,12 @@ THRESHOLD = 0.5
 
 # Under the 2% and 3% aimed at on other games, since these sets chose the threshold.
 _VALIDATION_FLAGGED, _SCREENSHOTS_FLAGGED = 0.01, 0.015
-_ROUNDS, _WINDOW_STEPS, _PICTURE_STEPS = 2, 4000, 1200
+# The rounds of examples drawn from every source, whether restyled ones join them, and the phase.
+_SCHEDULE = (
+    (1, False, Phase(steps=3600, batch=24, learning_rate=4e-3, windows=True)),
+    (1, True, Phase(steps=5000, batch=24, learning_rate=3e-3, windows=True)),
+    (2, True, Phase(steps=1200, batch=12, learning_rate=1e-3, windows=False)),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,19 +96,17 @@ def train_default(corpus: Corpus, out: Path, work: Path, settings: Settings) -> 
 
 def _train_specialists(run: _Run, corpus: Corpus, device: torch.device) -> Specialists:
     effort = run.settings.effort
-    batches = data.training_batches(corpus, max(1, round(_ROUNDS * effort)))
-    folders = run.shards("training", batches)
-    shards = Shards(folders)
     torch.manual_seed(run.settings.seed)
     network = Specialists().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    history: list[object] = [VERSION, [folder.name for folder in folders]]
-    for phase in (
-        Phase(max(1, round(_WINDOW_STEPS * effort)), 24, 4e-3, windows=True),
-        Phase(max(1, round(_PICTURE_STEPS * effort)), 12, 1.2e-3, windows=False),
-    ):
-        history.append(phase)
+    history: list[object] = [VERSION]
+    for rounds, restyled, phase in _SCHEDULE:
+        batches = data.training_batches(corpus, max(1, round(rounds * effort)))
+        batches += data.restyled_batches(corpus) if restyled else []
+        folders = run.shards("training", batches)
+        phase = replace(phase, steps=max(1, round(phase.steps * effort)))
+        history += [phase, [folder.name for folder in folders]]
         name = hashlib.sha256(repr(history).encode()).hexdigest()[:16]
-        fit(network, shards, phase, run.work / f"checkpoint-{name}.pt", run.progress)
+        fit(network, Shards(folders), phase, run.work / f"checkpoint-{name}.pt", run.progress)
     return network
 
 

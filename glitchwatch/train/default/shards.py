@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -66,11 +67,19 @@ def _features(planes: Tensor, backbone: Backbone) -> list[Tensor]:
     return [torch.cat(features) for features in zip(*batches, strict=True)]
 
 
+def _fits_in_memory(size_bytes: int) -> bool:
+    if sys.platform == "win32":
+        return False
+    return size_bytes < 0.65 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
 class Shards:
     """Any number of shards as one list of examples."""
 
     def __init__(self, folders: Sequence[Path]) -> None:
-        shards = [[np.load(f / f"{name}.npy", mmap_mode="r") for name in _ARRAYS] for f in folders]
+        files = [[folder / f"{name}.npy" for name in _ARRAYS] for folder in folders]
+        fits = _fits_in_memory(sum(file.stat().st_size for shard in files for file in shard))
+        shards = [[np.load(file, None if fits else "r") for file in shard] for shard in files]
         self._rows = [row for arrays in shards for row in zip(*arrays, strict=True)]
         self.cells = np.stack([row[-1][..., 0] for row in self._rows])
 
