@@ -11,7 +11,7 @@ from glitchwatch.core.finding import Detector, Finding
 from glitchwatch.core.incident import Incident
 from glitchwatch.core.pipeline import Step
 from glitchwatch.daemon.events import Ended, Lost, Notice, Tell
-from glitchwatch.store.clip import Clip
+from glitchwatch.store.clip import Clip, ClipError
 from glitchwatch.store.folders import Pending, Store, new_id, size_bytes
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import IncidentRecord, ModelUsed, RunRecord, StreamRecord
@@ -139,7 +139,12 @@ class Run:
     def _publish(self, store: Store, job: Publish) -> Saved:
         system = this_system().model_copy(update=job.record.system.model_dump(exclude_none=True))
         record = job.record.model_copy(update={"system": system})
-        saved = store.publish(record, job.incident, job.clip)
+        try:
+            saved = store.publish(record, job.incident, job.clip)
+        except ClipError as error:  # the pictures and the record are still worth having
+            text = f"Incident {record.id} has pictures but no clip: {error}."
+            self.complain("clip", f"{text} Run `glitchwatch doctor`.")
+            saved = store.publish(record.without_clip(), job.incident, None)
         self.saved += 1
         self.saved_bytes += size_bytes(saved.folder)
         self.tell(saved)

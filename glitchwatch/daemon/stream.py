@@ -79,10 +79,11 @@ class Stream:
         frame = Frame(pixels, time_ns, message.sequence, order, self._context)
         self._arrivals.append(time.monotonic())
         self._unsent = 0
-        self._route(self._pipeline.admit(frame))
-        while self._early_markers:
+        routing = self._pipeline.admit(frame)
+        while self._early_markers:  # before another thread can find a glitch in this frame
             early = self._early_markers.popleft()  # perhaps from before the sender set its clock
             self.on_marker(replace(early, time_ns=min(early.time_ns, message.time_ns)))
+        self._route(routing)
 
     def on_context(self, message: protocol.Context) -> None:
         self._context = message.values
@@ -134,6 +135,8 @@ class Stream:
 
     def conclude_last(self) -> None:
         """No more findings will come, because all are in or because the detector is stuck."""
+        if self._concluded:  # closing again would wake the examiner, which would call this again
+            return
         self.to_examine.close(discard=True)
         self._concluded = True
         self._wake.set()

@@ -26,6 +26,10 @@ _GAP_MS = 1500  # longer than a keyframe group, so only a still screen or an out
 _REPEAT_MS = 500
 
 
+class ClipError(Exception):
+    """A clip cannot be made from its packets. The disk is not at fault."""
+
+
 @dataclass(frozen=True, slots=True)
 class Clip:
     """Times are the stream's, in the packets' milliseconds."""
@@ -75,6 +79,15 @@ def _find(packets: Sequence[Packet], moment: Moment) -> int:
 
 
 def write(clip: Clip, path: Path) -> None:
+    try:
+        _write(clip, path)
+    except OSError:
+        raise
+    except Exception as error:
+        raise ClipError(f"{type(error).__name__}: {error}"[:300].rstrip(".")) from error
+
+
+def _write(clip: Clip, path: Path) -> None:
     packets = clip.packets if _can_be_copied(clip) else list(_encoded_again(clip))
     ends_ms = [*(packet.time_ms for packet in packets[1:]), clip.end_ms]
     options = {"movflags": "+faststart"}

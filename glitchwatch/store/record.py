@@ -87,6 +87,10 @@ class IncidentRecord(_Stored):
     run: str
     glitchwatch: str = __version__
 
+    def without_clip(self) -> Self:
+        names = "clip_offset_s", "clip_worst_offset_s", "clip_duration_s"
+        return self.model_copy(update=dict.fromkeys(names))
+
     @classmethod
     def read(cls, path: Path) -> Self:
         try:

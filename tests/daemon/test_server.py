@@ -12,12 +12,15 @@ from glitchwatch.core.frame import Frame
 from glitchwatch.daemon import server, stream, writer
 from glitchwatch.daemon.events import Ended
 from glitchwatch.daemon.listener import loopback_endpoint
+from glitchwatch.daemon.recorder import Origin
 from glitchwatch.daemon.server import Daemon, Settings
 from glitchwatch.sdk import protocol
-from glitchwatch.store import folders
+from glitchwatch.store import clip, folders
+from glitchwatch.store.record import Source
 from tests.core.scene import (
     GLITCH_BOX,
     MagentaDetector,
+    finding,
     frames,
     has_glitch,
     ns,
@@ -28,6 +31,7 @@ from tests.daemon.rig import make_run, running, until
 from tests.store.clips import decode, duration_s, shown_at
 
 FILES = {"incident.json", "clip.mp4", "frame.png", "marked.jpg", "before.jpg", "report.md"}
+ORIGIN = Origin(Source(type="engine", name="", stream=1))
 
 
 class Held(MagentaDetector):
@@ -259,6 +263,41 @@ def test_a_full_disk_is_told_once_and_saving_resumes(tmp_path, monkeypatch):
     assert (run.incidents_unsaved, [s.record.first_frame for s in rig.saved()]) == (1, [200])
     assert ["No space left" in problem for problem in rig.problems()] == [True]
     assert not list((tmp_path / ".unfinished").iterdir())
+
+
+def test_a_clip_that_cannot_be_encoded_does_not_cost_the_incident(tmp_path, monkeypatch):
+    monkeypatch.setattr(clip, "_can_be_copied", lambda _: 1 / 0)
+    with running(tmp_path) as rig:
+        rig.play(rig.sender(), frames(1, [range(10, 15)]))
+        run = rig.stop()
+    (saved,) = rig.saved()
+    assert {path.name for path in saved.folder.iterdir()} == FILES - {"clip.mp4"}
+    assert (run.incidents_unsaved, saved.record.clip_offset_s) == (0, None)
+    assert ["no clip: ZeroDivisionError" in problem for problem in rig.problems()] == [True]
+
+
+def test_a_stream_that_is_still_encoding_lets_the_examiner_rest():
+    wake = threading.Event()
+    ending = stream.Stream(make_run(None), ORIGIN, wake, [].append)
+    ending.end()
+    ending.conclude_last()
+    wake.clear()
+    ending.conclude_last()  # as the examiner does after each batch, until the stream is retired
+    assert not wake.is_set()
+
+
+def test_a_glitch_in_the_first_frame_has_its_markers_however_soon_it_is_found(monkeypatch):
+    jobs = []
+    game = stream.Stream(make_run(None), ORIGIN, threading.Event(), jobs.append)
+
+    def examine_at_once(step, _):
+        game.conclude(step, finding(0.9))
+        game._hand_over_incidents(stream_ended=True)
+
+    monkeypatch.setattr(game.to_examine, "put", examine_at_once)
+    game.on_marker(protocol.Marker(bytes(16), "booted"))
+    game.on_frame(protocol.FrameMessage(bytes(16), 2, 2, 6, protocol.PixelFormat.RGB, bytes(12)))
+    assert [mark.name for mark in jobs[-1].record.markers] == ["booted"]
 
 
 def test_malformed_messages_are_refused_and_the_stream_goes_on(tmp_path):
