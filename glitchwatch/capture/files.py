@@ -6,6 +6,7 @@ from pathlib import Path
 
 from glitchwatch.capture.picture import read_picture
 from glitchwatch.capture.video import Video
+from glitchwatch.core.errors import GlitchwatchError
 
 __all__ = ["Video", "find_media", "is_video", "read_picture"]
 
@@ -15,7 +16,14 @@ _TS_PACKET_BYTES = 188
 
 
 def is_video(path: Path) -> bool:
-    return path.suffix.lower() in _VIDEOS
+    """By its suffix or, where that says nothing (`play.mkv.part`), by its content."""
+    if path.suffix.lower() in _VIDEOS | _PICTURES:
+        return path.suffix.lower() in _VIDEOS
+    try:
+        Video(path).close()
+    except (GlitchwatchError, OSError):
+        return False
+    return True
 
 
 def find_media(paths: Iterable[Path]) -> Iterator[Path]:
@@ -56,7 +64,7 @@ def _is_media(path: Path) -> bool:
         return False
     if path.suffix.lower() == ".ts":
         return not _is_source_code(path)
-    return is_video(path) or path.suffix.lower() in _PICTURES
+    return path.suffix.lower() in _VIDEOS | _PICTURES
 
 
 def _is_source_code(path: Path) -> bool:

@@ -122,6 +122,7 @@ def _shortfall(run: RunRecord, expects_frames: bool) -> str | None:
         return "The detector failed during this run, so it cannot be called clean."
     if run.incidents_unsaved:
         return "Some incidents of this run could not be saved."
+    expects_frames = expects_frames or any(stream.frames for stream in run.streams)
     if expects_frames and not any(stream.frames_examined for stream in run.streams):
         return "No frame was examined. Check the source, and run `glitchwatch doctor`."
     return None

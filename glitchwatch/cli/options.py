@@ -10,7 +10,6 @@ import typer
 from glitchwatch.detectors.runtime import Device
 
 DEFAULT_OUT = Path("glitchwatch-out")
-DEFAULT_ADDRESS = "tcp://127.0.0.1:5757"
 
 _UNIT_S = {"h": 3600, "m": 60, "s": 1}
 _PART = r"(\d+(?:\.\d+)?)\s*([hms])"

@@ -47,13 +47,15 @@ def scan_file(
     origin = Origin(Source(type=kind, name=str(path.absolute()), stream=number), game, build)
     scan, problem = Scan(run, origin), None
     try:
-        if is_video(path):
+        if kind == "video":
             with Video(path) as video:
                 scan.read(video.frames(), video.duration_s, progress)
         else:
             scan.read([Frame(read_picture(path), 0, 0)], None, progress)
     except GlitchwatchError as error:
         problem = str(error)
+    except Exception as error:  # noqa: BLE001 - a crash would exit 1, which means "glitches found"
+        problem = f"Cannot read {path}: {explain(error)}. Convert it to MP4 or PNG."
     incidents = scan.finish()
     problem = problem or (scan.problem and f"{path} was not fully examined: {scan.problem}.")
     return ScanResult(path, scan.score, incidents, origin.account(scan.pipeline.coverage), problem)

@@ -62,6 +62,12 @@ def test_off_a_terminal_it_takes_the_primary_monitor_and_obeys_sigterm(desk):
         assert process.wait(DEADLINE_S) == 0
 
 
+def test_a_timed_capture_that_no_daemon_took_exits_2(desk):
+    with running("--connect", unused_address(), "--duration", "0.2") as process:
+        errors = process.communicate(timeout=DEADLINE_S)[1]
+    assert (process.returncode, "nothing was examined" in errors) == (2, True)
+
+
 def test_wayland_gets_one_explanation(monkeypatch):
     monkeypatch.setenv("XDG_SESSION_TYPE", "wayland")
     monkeypatch.delenv("DISPLAY", raising=False)

@@ -5,12 +5,14 @@ import select
 import signal
 import socket
 import termios
+import threading
 
 import pytest
 
 from glitchwatch.cli.live import LiveRun
 from glitchwatch.cli.signals import StopRequests
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.daemon import server
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Settings
 from glitchwatch.detectors.ensemble import Ensemble
@@ -97,6 +99,19 @@ def test_a_run_whose_detector_failed_does_not_exit_0(magenta_model, tmp_path, mo
     with pytest.raises(GlitchwatchError, match="cannot be called clean"):
         run.go(StopRequests(), None, lambda daemon, _: send_a_glitch(daemon.address))
     assert "FAILED in the detector" in capsys.readouterr().out
+
+
+def test_a_daemon_whose_detector_hung_does_not_exit_0(magenta_model, tmp_path, monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(Ensemble, "examine", lambda *_: released.wait())
+    monkeypatch.setattr(server, "STUCK_DETECTOR_S", 0.2)
+    run = LiveRun("test", Settings(ANY_FREE_PORT), tmp_path, magenta_model, Device.CPU, json=False)
+    monkeypatch.setattr(run, "_watch", lambda *_: send_a_glitch(run._daemon.address))
+    try:
+        with pytest.raises(GlitchwatchError, match="No frame was examined"):
+            run.go(StopRequests(), None)
+    finally:
+        released.set()
 
 
 def test_a_daemon_that_cannot_start_says_why(glitchwatch, flags, magenta_model):

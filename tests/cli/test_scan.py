@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from glitchwatch.capture.files import Video
 from glitchwatch.core.frame import Frame
 from glitchwatch.detectors.ensemble import Ensemble
 from tests.cli.programs import json_lines, write_video
@@ -41,7 +42,7 @@ def test_a_screenshots_incident_has_times_of_zero_and_no_clip(scan, glitchwatch)
     assert (stored["game"], stored["build"], stored["clip_offset_s"]) == ("Quest", "7", None)
     assert json_lines(glitchwatch("incidents", "--json")[1]) == [stored]
     assert stored["id"] in glitchwatch("incidents", "--build", "7")[1]
-    assert "No incidents" in glitchwatch("incidents", "--kind", "shapes")[1]
+    assert "Without a filter there are 1." in glitchwatch("incidents", "--kind", "shapes")[1]
 
 
 def test_a_video_of_variable_rate_gives_the_same_incidents_saved_or_not(scan, tmp_path):
@@ -67,6 +68,22 @@ def test_an_unreadable_input_is_named_and_the_rest_are_scanned(scan, tmp_path):
     assert (code, clean["glitch"], glitch["glitch"]) == (2, False, True)
     assert set(broken) == set(missing) == {"path", "error"}
     assert (broken["path"], missing["path"]) == ("broken.mp4", "missing.png")
+
+
+def test_a_named_file_is_read_by_its_content_but_passed_over_in_a_folder(scan, tmp_path):
+    write_video(tmp_path / "play.mkv", frames(0.2)).rename(tmp_path / "play.mkv.part")
+    (tmp_path / "glitch.png").rename(tmp_path / "shot")
+    results = json_lines(scan(".", "play.mkv.part", "shot", "--json", "--no-save")[1])
+    seen = [(result["path"], result.get("frames")) for result in results]
+    assert seen == [("clean.png", 1), ("play.mkv.part", 6), ("shot", 1)]
+
+
+def test_a_decoder_that_crashes_is_an_error_and_the_rest_are_scanned(scan, tmp_path, monkeypatch):
+    write_video(tmp_path / "play.mp4", frames(0.2))
+    monkeypatch.setattr(Video, "_to_rgb", lambda *_: [][0])
+    code, output, _ = scan("play.mp4", "clean.png", "--json", "--no-save")
+    crashed, clean = json_lines(output)
+    assert (code, "IndexError" in crashed["error"], clean["glitch"]) == (2, True, False)
 
 
 def test_a_failed_detector_is_an_error_not_a_clean_file(scan, monkeypatch):

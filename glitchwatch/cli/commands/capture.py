@@ -4,17 +4,17 @@ import signal
 import sys
 import threading
 import time
-from typing import TYPE_CHECKING, Annotated
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated
 
 import typer
 
-from glitchwatch.cli.options import DEFAULT_ADDRESS, Build, Duration, Game
+from glitchwatch.cli.options import Build, Duration, Game
 from glitchwatch.cli.source import DEFAULT_FPS, Fps, Monitor, Region, Window, choose_source
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
-
-if TYPE_CHECKING:
-    from glitchwatch.sdk import Client
+from glitchwatch.sdk import Client
+from glitchwatch.sdk.protocol import DEFAULT_ADDRESS
 
 _PATIENCE_S = 2.0  # before saying that no daemon answers
 
@@ -31,9 +31,8 @@ def capture(
     build: Build = None,
     duration: Duration = None,
 ) -> None:
-    """Send a window, region or monitor to a daemon that runs elsewhere."""
+    """Send a window, region or monitor to a `glitchwatch daemon` on the same computer."""
     from glitchwatch.capture.agent import run_agent
-    from glitchwatch.sdk import Client
 
     source = choose_source(monitor, region, window)
     stop = threading.Event()
@@ -44,28 +43,33 @@ def capture(
     except ValueError as error:
         raise GlitchwatchError(f"Cannot connect: {error}.") from None
     _say(f"Capturing {source.name} at up to {fps:g} frames a second. Ctrl-C stops.")
-    reporter = threading.Thread(target=_report, args=(client, connect, duration, stop), daemon=True)
-    with client:
-        reporter.start()
+    with client, ThreadPoolExecutor(1) as reporter:
+        in_vain = reporter.submit(_report, client, connect, duration, stop)
         try:
             run_agent(source, client, fps, stop, _say)
         finally:
             stop.set()
-            reporter.join()
+    if in_vain.result():
+        raise GlitchwatchError(
+            f"No daemon at {connect} took this stream, so nothing was examined."
+            f" Start one with: glitchwatch daemon --listen {connect}"
+        )
     _say(f"Stopped. Frames dropped while the daemon was away or behind: {client.dropped}.")
 
 
-def _report(
-    client: "Client", address: str, duration_s: float | None, stop: threading.Event
-) -> None:
-    """Say each change in how things stand with the daemon, and stop when the time is up."""
-    started_s, said = time.monotonic(), ""
+def _report(client: Client, address: str, duration_s: float | None, stop: threading.Event) -> bool:
+    """Say each change in how things stand with the daemon, and stop when the time is up.
+
+    Returns whether the time ran out before any daemon had welcomed the stream.
+    """
+    started_s, said, welcomed = time.monotonic(), "", False
     absent = (
         f"No daemon answers at {address}; still trying."
         f" Start one with: glitchwatch daemon --listen {address}"
     )
     while not stop.wait(0.1):
         elapsed_s = time.monotonic() - started_s
+        welcomed |= client.connected
         if refusal := client.refusal:
             line = f"The daemon at {address} refuses: {refusal.rstrip('.')}. Still trying."
         elif client.connected:
@@ -76,8 +80,10 @@ def _report(
             _say(said := line)
         if duration_s is not None and elapsed_s >= duration_s:
             stop.set()
+            return not welcomed
     if not said and not client.connected:
         _say(f"No daemon answered at {address}.")
+    return False
 
 
 def _say(line: str) -> None:

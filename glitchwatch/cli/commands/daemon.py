@@ -5,12 +5,13 @@ import typer
 from glitchwatch.cli import options
 from glitchwatch.cli.signals import StopRequests
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.sdk.protocol import DEFAULT_ADDRESS
 
 
 def daemon(
     listen: Annotated[
         str, typer.Option(metavar="ADDRESS", help="A loopback address; port 0 takes a free one.")
-    ] = options.DEFAULT_ADDRESS,
+    ] = DEFAULT_ADDRESS,
     out: options.Out = options.DEFAULT_OUT,
     model: options.Model = "default",
     device: options.DeviceOption = Device.AUTO,

@@ -30,7 +30,7 @@ def _parse_time(text: str) -> float:
 def glitchify(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="PATH...", readable=False, help="Pictures, videos or folders."),
+        typer.Argument(metavar="PATH", readable=False, help="Pictures, videos or folders."),
     ],
     kind: Annotated[
         list[str] | None,

@@ -15,7 +15,7 @@ def incidents(
     """List the saved incidents, oldest first."""
     from glitchwatch.core.errors import GlitchwatchError
     from glitchwatch.report.incident_table import print_table
-    from glitchwatch.report.terminal import say_json, warn
+    from glitchwatch.report.terminal import say, say_json, warn
     from glitchwatch.store.folders import Store
 
     if not out.is_dir() and out != options.DEFAULT_OUT:
@@ -32,6 +32,8 @@ def incidents(
     if json:
         for item in saved:
             say_json(item.record.model_dump())
+    elif listing.incidents and not (saved or pending):
+        say(f"No incidents in {out} match. Without a filter there are {len(listing.incidents):,}.")
     else:
         print_table(out, saved, pending)
     for problem in listing.problems:

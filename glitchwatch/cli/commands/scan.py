@@ -12,7 +12,7 @@ def scan(
     paths: Annotated[
         list[Path],
         typer.Argument(
-            metavar="PATH...", readable=False, help="Videos, screenshots, or folders of them."
+            metavar="PATH", readable=False, help="Videos, screenshots, or folders of them."
         ),
     ],
     out: options.Out = options.DEFAULT_OUT,
