@@ -2,6 +2,7 @@
 
 import io
 import sys
+import traceback
 from typing import Annotated
 
 import typer
@@ -72,4 +73,8 @@ def main() -> None:
     except (GlitchwatchError, OSError) as error:
         lines = str(error).split("\n")
         print("glitchwatch:", "\n".join(map(printable, lines)), file=sys.stderr)
+        sys.exit(COULD_NOT_DO_THE_JOB)
+    except Exception:  # noqa: BLE001 - Python's own exit code, 1, would mean "glitches found"
+        traceback.print_exc()
+        print("glitchwatch: this is a fault in glitchwatch. Please report it.", file=sys.stderr)
         sys.exit(COULD_NOT_DO_THE_JOB)
