@@ -27,7 +27,8 @@ _POWER_FLOOR = np.float32(0.1)  # about what rounding to bytes adds
 _HOG_SIZE, _HOG_PATCH = (256, 144), 8
 _PICTURE_SIZE = 64, 36
 _ANOMALY_SIZE = 64, 36
-_PEAK_HEIGHT = 5
+_PEAK_HEIGHTS = 5, 30
+_CELL_COUNTS = np.array([1, 4, 12, 32, 64, 128, 256, 512, 1024, 2304])
 _RANKS = [0, 1, 2, 3, 5, 8, 13, 23, 49]
 _SQUARE_ROOTS = np.sqrt(np.arange(256, dtype=np.float32) * 255)
 
@@ -40,13 +41,11 @@ def model_inputs(picture: Pixels) -> dict[str, NDArray[Any]]:
     _, *colour = cv2.split(cv2.cvtColor(half, cv2.COLOR_RGB2YCrCb))
     small = _shrunk(half, _HOG_SIZE)
     thumbnail = cv2.resize(small, _PICTURE_SIZE, interpolation=cv2.INTER_AREA)
-    peaks = _peak_density(picture)
     return {
         **_spectra(grey, colour),
         "hog": _square_patches(small),
         "strips": _strip_patches(grey),
-        "anomaly": peaks[None],
-        "anomaly_hog": hog.histograms(peaks, 4).transpose(2, 0, 1),
+        **_anomalies(picture),
         "picture": thumbnail.transpose(2, 0, 1),
     }
 
@@ -61,7 +60,7 @@ def _working_size(picture: Pixels) -> Pixels:
     return cast(Pixels, cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR))
 
 
-def _shrunk(picture: Pixels, size: tuple[int, int]) -> Pixels:
+def _shrunk(picture: NDArray[Any], size: tuple[int, int]) -> Pixels:
     """Averaging is only quick by whole factors."""
     sampled = cv2.resize(picture, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_LINEAR)
     return cast(Pixels, cv2.resize(sampled, size, interpolation=cv2.INTER_AREA))
@@ -128,16 +127,29 @@ def _seams(grey: NDArray[Any]) -> Floats:
     return np.array(result)
 
 
-def _peak_density(picture: Pixels) -> Pixels:
-    """The share of each cell, out of 255, where the anomaly measure has a peak."""
-    heights = anomaly.above_dilation(anomaly.anomaly_root(picture))
-    _, peaks = cv2.threshold(heights, _PEAK_HEIGHT, 1, cv2.THRESH_BINARY)
+def _anomalies(picture: Pixels) -> dict[str, NDArray[Any]]:
+    """Maps of what dilation adds, and of how many pixels in 255 are low peaks and high ones."""
+    measure = anomaly.anomaly_root(picture)
+    heights = anomaly.above_dilation(measure)
+    layers: list[NDArray[Any]] = [anomaly.below_dilation(measure)]
+    layers += [cv2.threshold(heights, low, 255, cv2.THRESH_BINARY)[1] for low in _PEAK_HEIGHTS]
+    means = np.array([_cell_means(layer) for layer in layers])
+    highest = np.sort(means.reshape(len(layers), -1), axis=1)[:, ::-1].cumsum(axis=1)
+    maps = np.ceil(means).astype(np.uint8)
+    return {
+        "anomaly": maps,
+        "anomaly_ranks": np.log1p(highest[:, _CELL_COUNTS - 1] / _CELL_COUNTS).astype(np.float32),
+        "anomaly_hog": hog.histograms(maps[0], 4).transpose(2, 0, 1),
+    }
+
+
+def _cell_means(plane: NDArray[Any]) -> NDArray[np.float64]:
     y, x = (
         np.linspace(0, length, cells + 1).astype(int)
-        for length, cells in zip(peaks.shape, _ANOMALY_SIZE[::-1], strict=True)
+        for length, cells in zip(plane.shape, _ANOMALY_SIZE[::-1], strict=True)
     )
-    counts = np.diff(np.diff(cv2.integral(peaks)[y][:, x], axis=0), axis=1)
-    return cast(Pixels, np.ceil(255 * counts / np.outer(np.diff(y), np.diff(x))).astype(np.uint8))
+    sums = np.diff(np.diff(cv2.integral(plane)[np.ix_(y, x)], axis=0), axis=1)
+    return np.asarray(sums / np.outer(np.diff(y), np.diff(x)))
 
 
 def _ranked(rows: Floats, ranks: list[int]) -> Floats:

@@ -112,3 +112,9 @@ def test_dilation_hides_edges_and_lines_but_not_lone_pixels():
     expected = np.zeros((9, 9))
     expected[2, 2] = 30
     np.testing.assert_array_equal(anomaly.above_dilation(measure), expected)
+
+
+def test_dilation_adds_nothing_inside_a_vivid_area():
+    measure = np.full((5, 9), 10, np.uint8)
+    measure[:, 6:] = 90
+    assert anomaly.below_dilation(measure)[2].tolist() == [0, 0, 0, 0, 0, 80, 0, 0, 0]

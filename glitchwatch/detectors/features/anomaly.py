@@ -38,6 +38,11 @@ def anomaly_root(picture: Pixels) -> Pixels:
     return root
 
 
+def below_dilation(measure: Pixels) -> Pixels:
+    """What a 3 x 3 dilation adds: much in noise, nothing in a plain area however vivid."""
+    return cast(Pixels, cv2.subtract(cv2.dilate(measure, np.ones((3, 3), np.uint8)), measure))
+
+
 def above_dilation(measure: Pixels) -> Pixels:
     """How far each pixel rises above the dilation of its neighbours: noise does, edges do not."""
     return cast(Pixels, cv2.subtract(measure, cv2.dilate(measure, _NEIGHBOURS)))

@@ -33,8 +33,8 @@ def cached(folder: Path, key: str, compute: Callable[[], Arrays]) -> Arrays:
     partial = path.with_suffix(".part")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            np.savez(file, allow_pickle=False, **arrays)
+        with partial.open("wb") as output:
+            np.savez(output, allow_pickle=False, **arrays)
         partial.replace(path)
     except OSError as error:
         raise GlitchwatchError(

@@ -1,11 +1,11 @@
 """The shallow classifiers. Each gives margins by scikit-learn, and the same as ONNX operators."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
@@ -99,14 +99,7 @@ class Svc:
 
     def emit(self, graph: Graph, features: str) -> str:
         rows, vectors = self.projection.emit(graph, features), self.model.support_vectors_
-        gamma = float(self.model.gamma)
-        stored = graph.op("Cast", graph.constant(vectors.T, np.float16), to=TensorProto.FLOAT)
-        # -gamma |x - v|² = 2 gamma x.v - gamma |v|² - gamma |x|²
-        own = graph.constant(-gamma * (vectors**2).sum(axis=1))
-        exponent = graph.op("Gemm", rows, stored, own, alpha=2 * gamma)
-        lengths = graph.op("ReduceSumSquare", rows, graph.constant([1], np.int64))
-        exponent = graph.op("Sub", exponent, graph.op("Mul", lengths, graph.constant(gamma)))
-        kernel = graph.op("Exp", exponent)
+        kernel = graph.gaussians(rows, vectors, float(self.model.gamma), np.float16)
         return graph.affine(kernel, self.model.dual_coef_.T, self.model.intercept_)
 
 
@@ -119,36 +112,41 @@ def fit_svc(projection: Projection, rows: Features, glitched: Labels) -> Svc:
 
 @dataclass(frozen=True, slots=True)
 class Threshold:
-    """Compares the mean of a map's highest cells with a limit, on a log scale."""
+    """Compares the mean of one layer's highest cells with a limit, on a log scale."""
 
+    layer: int
     cells: int
     limit: float
 
     def margins(self, features: Features) -> Margins:
-        return _log_of_highest(features, self.cells) - self.limit
+        return _log_of_highest(features[:, self.layer], self.cells) - self.limit
 
     def emit(self, graph: Graph, features: str) -> str:
-        highest = graph.highest(graph.op("Flatten", features), self.cells)
-        return self.emit_cells(
-            graph, graph.op("ReduceMean", highest, graph.constant([1], np.int64))
-        )
-
-    def emit_cells(self, graph: Graph, values: str) -> str:
-        """The margin of each value, taken alone."""
-        logs = graph.op("Log", graph.op("Add", values, graph.constant(1)))
+        highest = graph.highest(graph.op("Flatten", self._emit_layer(graph, features)), self.cells)
+        mean = graph.op("ReduceMean", highest, graph.constant([1], np.int64))
+        logs = graph.op("Log", graph.op("Add", mean, graph.constant(1)))
         return graph.op("Sub", logs, graph.constant(self.limit))
+
+    def emit_heat(self, graph: Graph, features: str) -> str:
+        """The layer that is judged, scaled to lie between 0 and 1."""
+        layer = self._emit_layer(graph, features)
+        peak = graph.op("Add", graph.op("GlobalMaxPool", layer), graph.constant(1))
+        return graph.op("Div", layer, peak)
+
+    def _emit_layer(self, graph: Graph, features: str) -> str:
+        return graph.op("Gather", features, graph.constant([self.layer], np.int64), axis=1)
 
 
 def fit_threshold(features: Features, glitched: Labels) -> Threshold:
-    """The number of cells and the limit with the best balanced accuracy."""
+    """The best by balanced accuracy, for features of pictures x layers x rows x columns."""
     fits = []
-    for cells in _HIGHEST_COUNTS:
-        values = _log_of_highest(features, cells)
+    for layer, cells in itertools.product(range(features.shape[1]), _HIGHEST_COUNTS):
+        values = _log_of_highest(features[:, layer], cells)
         curve = roc(values[glitched], values[~glitched])
         gains = (curve.recall - curve.false_positive_rate)[1:]  # the first limit is infinite
         best = int(gains.argmax())
         limit = curve.threshold[best + 1 : best + 3].mean()  # halfway to the next value down
-        fits.append((gains[best], Threshold(cells, float(limit))))
+        fits.append((gains[best], Threshold(layer, cells, float(limit))))
     return max(fits, key=lambda fit: fit[0])[1]
 
 

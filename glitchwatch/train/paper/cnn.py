@@ -39,7 +39,11 @@ class Cnn:
     def margins(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
         planes = torch.from_numpy(features * self.scale + self.offset)
         with torch.no_grad():
-            return torch.cat([self.network(part) for part in planes.split(256)]).double().numpy()
+            return (
+                torch.cat([self.network(part) for part in torch.split(planes, 256)])
+                .double()
+                .numpy()
+            )
 
     def emit(self, graph: Graph, features: str) -> str:
         network = self.network
@@ -71,7 +75,7 @@ def _train(network: _Network, planes: torch.Tensor, glitched: torch.Tensor) -> N
         drawn = torch.cat(
             [rows[torch.randperm(len(rows))[:each]] for rows in (positives, negatives)]
         )
-        for rows in drawn[torch.randperm(len(drawn))].split(_BATCH):
+        for rows in torch.split(drawn[torch.randperm(len(drawn))], _BATCH):
             loss = nn.functional.binary_cross_entropy_with_logits(
                 network(planes[rows]), glitched[rows].float()
             )

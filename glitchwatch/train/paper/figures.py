@@ -25,11 +25,13 @@ class SpecialistFigures:
 
 @dataclass(frozen=True, slots=True)
 class EnsembleFigures:
-    combiner: Confusion  # at the paper's threshold of one half, as are the last two
+    combiner: Confusion  # at the paper's threshold of one half, unless a name says otherwise
+    uncorrected: Confusion
     or_logic: Confusion
     model_threshold: Confusion
     recall_by_kind: dict[str, Rate]
     by_game: dict[str, Confusion]
+    by_game_at_model_threshold: dict[str, Confusion]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,7 @@ class Figures:
         for name, result in self.ensemble.items():
             rows = [
                 ("combiner", result.combiner),
+                ("without its correction", result.uncorrected),
                 ("OR logic", result.or_logic),
                 (f"combiner at {self.threshold:.3f}, as saved", result.model_threshold),
             ]

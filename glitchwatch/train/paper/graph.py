@@ -49,6 +49,17 @@ class Graph:
         """`value * scale + offset`, element by element."""
         return self.op("Add", self.op("Mul", value, self.constant(scale)), self.constant(offset))
 
+    def gaussians(
+        self, rows: str, centres: NDArray[np.float64], gamma: float, stored: DTypeLike = np.float32
+    ) -> str:
+        """exp(-gamma |row - centre|²) for each row and centre, with the square multiplied out."""
+        columns = self.op("Cast", self.constant(centres.T, stored), to=TensorProto.FLOAT)
+        own = self.constant(-gamma * (centres**2).sum(axis=1))
+        exponent = self.op("Gemm", rows, columns, own, alpha=2 * gamma)
+        lengths = self.op("ReduceSumSquare", rows, self.constant([1], np.int64))
+        lengths = self.op("Mul", lengths, self.constant(gamma))
+        return self.op("Exp", self.op("Sub", exponent, lengths))
+
     def highest(self, rows: str, count: int) -> str:
         name = f"highest_{len(self._nodes)}"
         inputs = [rows, self.constant([count], np.int64)]

@@ -13,6 +13,8 @@ _FEATURES = {
     "picture": ("resize", ("picture",)),
     "hog": ("resize + HOG", ("hog", "strips")),
     "anomaly": ("anomaly + dilation", ("anomaly",)),
+    "anomaly_ranks": ("anomaly + dilation + ranks", ("anomaly_ranks",)),
+    "both": ("FT + resize + anomaly ranks", ("spectrum", "rays", "levels", "anomaly_ranks")),
     "anomaly_hog": ("anomaly + HOG", ("anomaly_hog",)),
 }
 
@@ -24,10 +26,15 @@ class Pairing:
     pca: bool = False
 
     @property
+    def takes_image(self) -> bool:
+        """The other classifiers take one row of numbers."""
+        return self.classifier in ("CNN", "threshold")
+
+    @property
     def arrays(self) -> tuple[str, ...]:
-        """Of several, the first is an image, which is all that a CNN can take."""
+        """A feature's first array is its image."""
         arrays = _FEATURES[self.feature][1]
-        return arrays[:1] if self.classifier == "CNN" else arrays
+        return arrays[:1] if self.takes_image else arrays
 
     def __str__(self) -> str:
         return f"{_FEATURES[self.feature][0]}{' + PCA' if self.pca else ''}, {self.classifier}"
@@ -57,14 +64,18 @@ _CONTRASTING = _all_but("triangulation", "tearing", "discoloration")
 # Section 4.1 leaves out discoloration as well, yet Table 2 pairs it with the spectrum.
 _SPECTRAL = _all_but("tearing")
 
+# The pairings with ranks are not the paper's: a lone threshold fails on dithered games.
 # Quickest to train first. Raw pixels always go through PCA, or an SVC would hold whole pictures.
 _TRIED_ON = {
     Pairing("anomaly", "threshold"): _CONTRASTING,
     Pairing("anomaly_hog", "threshold"): _CONTRASTING,
+    Pairing("anomaly_ranks", "LR"): _CONTRASTING,
+    Pairing("anomaly_ranks", "SVC"): _CONTRASTING,
     Pairing("hog", "LR"): _STRAIGHT_EDGED,
     Pairing("hog", "LDA"): _STRAIGHT_EDGED,
     Pairing("spectrum", "LR", pca=True): _SPECTRAL,
     Pairing("spectrum", "LDA", pca=True): _SPECTRAL,
+    Pairing("both", "LR", pca=True): _CONTRASTING,
     Pairing("spectrum", "LR"): _SPECTRAL,
     Pairing("spectrum", "SVC", pca=True): _SPECTRAL,
     Pairing("hog", "SVC"): _STRAIGHT_EDGED,

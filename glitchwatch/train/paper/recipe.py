@@ -13,6 +13,7 @@ from glitchwatch.detectors.model_file import ModelInfo
 from glitchwatch.train.corpus.manifest import Corpus, Game
 from glitchwatch.train.export import save_model
 from glitchwatch.train.paper import stages
+from glitchwatch.train.paper.classifiers import Margins
 from glitchwatch.train.paper.dataset import Samples, check_readable, load_samples
 from glitchwatch.train.paper.figures import Figures
 from glitchwatch.train.paper.to_onnx import to_onnx
@@ -88,7 +89,7 @@ def _samples(games: list[Game], split: str, seed: int, work: Path, progress: Pro
     return samples
 
 
-def _require_agreement(model: bytes, samples: Samples, scores: stages.Margins) -> None:
+def _require_agreement(model: bytes, samples: Samples, scores: Margins) -> None:
     """The figures come from scikit-learn, so they describe the file only if the two agree."""
     session = runtime.open_cpu_session(model, threads=1)
     rows = np.linspace(0, len(scores) - 1, 256).astype(int)

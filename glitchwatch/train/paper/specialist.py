@@ -1,5 +1,6 @@
 """One pairing of feature and classifier, fitted to one kind of glitch."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,13 +13,11 @@ from glitchwatch.train.paper.forest import fit_forest
 from glitchwatch.train.paper.graph import Graph
 from glitchwatch.train.paper.pairings import Pairing
 
-_AFTER_PROJECTION = {
+_AFTER_PROJECTION: dict[str, Callable[..., "Classifier"]] = {
     "LR": classifiers.fit_logistic,
     "LDA": classifiers.fit_lda,
     "SVC": classifiers.fit_svc,
 }
-# With the paper's C = 1, the spread of the columns is what sets the regularisation.
-_ARRAY_SPREAD = 1.0
 
 
 class Classifier(Protocol):
@@ -38,17 +37,16 @@ class Specialist:
 
     def emit(self, graph: Graph) -> str:
         parts = [graph.input(name) for name in self.pairing.arrays]
-        if self.pairing.classifier == "CNN":
+        if self.pairing.takes_image:
             return self.classifier.emit(graph, parts[0])
         rows = graph.op("Concat", *(graph.op("Flatten", part) for part in parts), axis=1)
         return self.classifier.emit(graph, rows)
 
     def emit_heat(self, graph: Graph) -> str | None:
-        """Only the anomaly map keeps where things are. A cell is warm if it passes the limit."""
-        if self.pairing.feature != "anomaly" or not isinstance(self.classifier, Threshold):
-            return None
-        margins = self.classifier.emit_cells(graph, graph.input("anomaly"))
-        return graph.op("Tanh", graph.op("Relu", margins))
+        """Only the anomaly maps keep where things are."""
+        if self.pairing.feature == "anomaly" and isinstance(self.classifier, Threshold):
+            return self.classifier.emit_heat(graph, graph.input("anomaly"))
+        return None
 
 
 def fit_specialist(pairing: Pairing, arrays: Arrays, glitched: Labels, seed: int) -> Specialist:
@@ -61,9 +59,9 @@ def fit_specialist(pairing: Pairing, arrays: Arrays, glitched: Labels, seed: int
         return Specialist(pairing, fit_forest(features, glitched, seed))
     if pairing.classifier == "threshold":
         return Specialist(pairing, classifiers.fit_threshold(features, glitched))
-    # Every array weighs the same, however many columns it has.
+    # Each array gets a total variance of one, which at the paper's C = 1 sets the regularisation.
     sizes = np.array([arrays[name][0].size for name in pairing.arrays])
-    spreads = np.repeat(_ARRAY_SPREAD / np.sqrt(sizes), sizes).astype(np.float32)
+    spreads = np.repeat(1 / np.sqrt(sizes), sizes).astype(np.float32)
     projection = classifiers.fit_projection(features, spreads, pairing.pca, seed)
     fit = _AFTER_PROJECTION[pairing.classifier]
     return Specialist(pairing, fit(projection, features, glitched))
@@ -71,6 +69,6 @@ def fit_specialist(pairing: Pairing, arrays: Arrays, glitched: Labels, seed: int
 
 def _features(pairing: Pairing, arrays: Arrays) -> Features:
     parts = [arrays[name].astype(np.float32, copy=False) for name in pairing.arrays]
-    if pairing.classifier == "CNN":
+    if pairing.takes_image:
         return parts[0]
     return np.hstack([part.reshape(len(part), -1) for part in parts])

@@ -87,7 +87,8 @@ def stage_two(games_b: Judged, held_out: int = 0) -> tuple[Combiner, float]:
     """The combiner, and a threshold for use, both from three quarters of B."""
     training = games_b.samples.part(_QUARTERS) != held_out
     combiner = fit_combiner(games_b.margins[training], games_b.samples.kind[training])
-    clean = combiner.scores(games_b.margins[training & ~games_b.samples.glitched])
+    # The correction knows these very frames, so only the plain scores say what a new game gets.
+    clean = combiner.plain_scores(games_b.margins[training & ~games_b.samples.glitched])
     return combiner, max(PAPER_THRESHOLD, float(np.quantile(clean, 1 - _CLEAN_FLAGGED)))
 
 
@@ -96,35 +97,42 @@ def stage_three(
 ) -> dict[str, EnsembleFigures]:
     quarter = games_b.samples.part(_QUARTERS)
     # One quarter is few frames. Holding out each in turn measures the same with four times more.
-    scores, thresholds = np.empty(len(quarter)), np.empty(len(quarter))
+    verdicts = np.empty((3, len(quarter)), bool)
     for held_out in range(_QUARTERS):
         rows = quarter == held_out
-        other, thresholds[rows] = stage_two(games_b, held_out)
-        scores[rows] = other.scores(games_b.margins[rows])
-    seen = games_b.balanced & (quarter == 0)
+        verdicts[:, rows] = _verdicts(*stage_two(games_b, held_out), games_b.margins[rows])
+    on_b, on_c = (_verdicts(combiner, threshold, games.margins) for games in (games_b, games_c))
     return {
-        "seen": _figures(games_b, seen, combiner.scores(games_b.margins), threshold),
-        "seen_every_quarter": _figures(games_b, games_b.balanced, scores, thresholds),
-        "unseen": _figures(games_c, games_c.balanced, combiner.scores(games_c.margins), threshold),
+        "seen": _figures(games_b, games_b.balanced & (quarter == 0), on_b),
+        "seen_every_quarter": _figures(games_b, games_b.balanced, verdicts),
+        "unseen": _figures(games_c, games_c.balanced, on_c),
     }
 
 
+def _verdicts(combiner: Combiner, threshold: float, margins: Margins) -> NDArray[np.bool_]:
+    scores, plain = combiner.scores(margins), combiner.plain_scores(margins)
+    return np.array([scores >= PAPER_THRESHOLD, plain >= PAPER_THRESHOLD, scores >= threshold])
+
+
 def _figures(
-    judged: Judged, rows: NDArray[np.bool_], scores: Margins, threshold: float | Margins
+    judged: Judged, rows: NDArray[np.bool_], verdicts: NDArray[np.bool_]
 ) -> EnsembleFigures:
-    samples, flagged = judged.samples, scores >= PAPER_THRESHOLD
+    samples = judged.samples
+    flagged, plain, as_saved = verdicts[0], verdicts[1], verdicts[2]
 
-    def confusion(verdicts: NDArray[np.bool_], chosen: NDArray[np.bool_] = rows) -> Confusion:
-        return Confusion.of(samples.glitched[chosen], verdicts[chosen])
+    def confusion(said: NDArray[np.bool_], chosen: NDArray[np.bool_] = rows) -> Confusion:
+        return Confusion.of(samples.glitched[chosen], said[chosen])
 
+    games = {str(game): rows & (samples.game == game) for game in np.unique(samples.game)}
     return EnsembleFigures(
         combiner=confusion(flagged),
-        or_logic=confusion((judged.margins > 0).any(axis=1)),
-        model_threshold=confusion(scores >= threshold),
+        uncorrected=confusion(plain),
+        or_logic=confusion(np.asarray((judged.margins > 0).any(axis=1))),
+        model_threshold=confusion(as_saved),
         recall_by_kind={k: Rate.of(flagged[rows & (samples.kind == k)]) for k in PAPER_KINDS},
-        by_game={
-            str(game): confusion(flagged, rows & (samples.game == game))
-            for game in np.unique(samples.game)
+        by_game={game: confusion(flagged, chosen) for game, chosen in games.items()},
+        by_game_at_model_threshold={
+            game: confusion(as_saved, chosen) for game, chosen in games.items()
         },
     )
 

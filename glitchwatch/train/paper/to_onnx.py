@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import onnx
 
 from glitchwatch.train.paper.cache import Arrays
@@ -22,9 +21,9 @@ def to_onnx(
         "specialists": (probabilities, (count,)),
     }
     heats = [specialist.emit_heat(graph) for specialist in specialists]
-    if any(heats):
+    if warm := next(filter(None, heats), None):
         # A cold map makes the box the whole picture.
-        cold = graph.op("Mul", graph.input("anomaly"), graph.constant(0, np.float32))
+        cold = graph.op("Mul", warm, graph.constant(0))
         heat = graph.op("Concat", *(heat or cold for heat in heats), axis=1)
         outputs["heat"] = heat, (count, *examples["anomaly"].shape[2:])
     return graph.finish(outputs)

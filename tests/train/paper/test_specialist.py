@@ -5,6 +5,8 @@ from onnx import numpy_helper
 
 from glitchwatch.core.kinds import PAPER_KINDS
 from glitchwatch.detectors import runtime
+from glitchwatch.detectors.locate import box_around
+from glitchwatch.detectors.paper import model_inputs
 from glitchwatch.train.paper.classifiers import COMPONENTS, fit_projection, fit_threshold
 from glitchwatch.train.paper.combiner import fit_combiner
 from glitchwatch.train.paper.graph import Graph
@@ -72,11 +74,11 @@ def test_randomized_pca_finds_the_exact_components():
 
 
 def test_a_threshold_counts_enough_cells_to_ignore_one_hot_cell():
-    maps = np.zeros((4, 64), np.float32)
-    maps[:2, 0] = 100
-    maps[2:, :8] = 50
+    maps = np.zeros((4, 2, 64), np.float32)
+    maps[:2, 1, 0] = 100
+    maps[2:, 1, :8] = 50
     threshold = fit_threshold(maps, np.array([False, False, True, True]))
-    assert threshold.cells == 4
+    assert (threshold.layer, threshold.cells) == (1, 4)
     assert threshold.limit == pytest.approx((np.log(26) + np.log(51)) / 2)
 
 
@@ -93,3 +95,31 @@ def test_the_whole_ensemble_agrees_and_prepares_each_feature_once():
     assert [PAPER_KINDS[k] for k in np.flatnonzero(heat.any(axis=(0, 2, 3)))] == ["line_pixelation"]
     assert sum("spectrum" in node.input for node in model.graph.node) == 1
     assert "picture" not in {wanted.name for wanted in model.graph.input}
+
+
+def test_the_correction_learns_a_games_bias_and_leaves_distant_frames_alone():
+    rng = np.random.default_rng(0)
+    kinds = np.resize([*PAPER_KINDS, *["clean"] * 10], 800)
+    margins = rng.normal(0, 0.3, (800, 10)) + 2 * (kinds[:, None] == PAPER_KINDS)
+    margins[::3] += 2  # one game looks glitched to every specialist
+    combiner = fit_combiner(margins[:600], kinds[:600])
+    plain, corrected = (
+        np.mean((scores(margins[600:]) > 0.5) == (kinds[600:] != "clean"))
+        for scores in (combiner.plain_scores, combiner.scores)
+    )
+    assert corrected > plain + 0.1
+    distant = np.resize([-20.0, 20.0], (1, 10))
+    assert combiner.scores(distant) == pytest.approx(combiner.plain_scores(distant), abs=1e-6)
+
+
+def test_a_threshold_on_the_anomaly_maps_locates_a_stripe_of_noise(game_frames):
+    for picture in game_frames[2:]:
+        picture[100:120, 160:480] = np.random.default_rng(0).integers(0, 256, (20, 320, 3))
+    arrays = {"anomaly": np.array([model_inputs(picture)["anomaly"] for picture in game_frames])}
+    specialist = fit_specialist(TABLE_2["line_pixelation"], arrays, np.arange(4) >= 2, 0)
+    graph = Graph(arrays)
+    (heat,) = run(graph.finish({"heat": (specialist.emit_heat(graph), (1, 36, 64))}), arrays)
+    box = box_around(heat[3, 0])
+    assert (box.left, box.top, box.right, box.bottom) == pytest.approx(
+        (0.25, 100 / 360, 0.75, 120 / 360), abs=0.04
+    )
