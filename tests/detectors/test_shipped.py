@@ -1,0 +1,76 @@
+"""Holds the shipped models to what they did when they were committed."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import onnx
+import pytest
+
+from glitchwatch.capture.files import read_picture
+from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
+from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.detectors.model_file import SHIPPED
+from glitchwatch.detectors.runtime import Device
+from glitchwatch.glitchify import paint
+from glitchwatch.train.evaluation.boxes import bounds, lands_on
+
+SET = Path(__file__).parents[1] / "data" / "regression"
+OLDEST_RUNTIME = Path(sys.prefix) / "oldest-runtime"
+TEST_GAMES = {"supertuxkart", "redeclipse", "0ad", "chromium-bsu", "supertux", "wesnoth"}
+
+
+@pytest.fixture(scope="module")
+def default():
+    return Ensemble("default", Device.CPU)
+
+
+def pictures(prefix):
+    return [read_picture(path) for path in sorted(SET.glob(f"{prefix}-*.webp"))]
+
+
+def test_clean_frames_pass_and_real_faults_do_not(default):
+    assert [finding.glitch for finding in default.examine(pictures("clean"))] == [False] * 8
+    assert sum(finding.glitch for finding in default.examine(pictures("fault"))) >= 3
+
+
+def test_painted_glitches_are_found_named_and_placed(default):
+    found = named = placed = 0
+    for number, kind in enumerate(SINGLE_FRAME_KINDS):
+        for seed, picture in enumerate(pictures("clean")[number % 2 :: 2]):
+            painted = paint(picture, kind, 2**40 + seed, severity=0.7)
+            (finding,) = default.examine([painted.pixels])
+            if painted.visible and finding.glitch:
+                found += 1
+                named += finding.kind == kind
+                placed += lands_on(finding.box, painted.mask, bounds(painted.mask))
+    assert found >= 25, (found, named, placed)
+    assert named >= 0.8 * found
+    assert placed >= 0.8 * found
+
+
+def test_the_models_are_small_portable_and_ignorant_of_the_test_games():
+    files = sorted(SHIPPED.glob("*.onnx"))
+    assert [path.stem for path in files] == ["default", "paper"]
+    assert sum(path.stat().st_size for path in files) < 30_000_000
+    for path in files:
+        assert {each.domain: each.version for each in onnx.load(path).opset_import}[""] == 18
+        assert not TEST_GAMES & set(Ensemble(path, Device.CPU).info.games)
+
+
+@pytest.mark.skipif(not OLDEST_RUNTIME.is_dir(), reason="scripts/test installs ONNX Runtime 1.24")
+@pytest.mark.parametrize("model", ["default", "paper"])
+def test_onnx_runtime_1_24_gives_the_same_scores(model):
+    def python(*arguments):
+        environment = os.environ | {"PYTHONPATH": str(OLDEST_RUNTIME), "ORT_DISABLE_TELEMETRY": "1"}
+        command = [sys.executable, *map(str, arguments)]
+        return subprocess.run(command, env=environment, capture_output=True, text=True).stdout
+
+    assert python("-c", "import onnxruntime; print(onnxruntime.__version__)").startswith("1.24.")
+    lines = python("-m", "glitchwatch", "scan", SET, "--model", model, "--json", "--no-save")
+    findings = Ensemble(model, Device.CPU).examine(pictures("*"))
+    assert [json.loads(line)["score"] for line in lines.splitlines()] == pytest.approx(
+        [finding.score for finding in findings], abs=2e-3
+    )
