@@ -42,4 +42,4 @@ def set_threshold(combiner: Combiner, clean_sets: Sequence[tuple[Tensor, float]]
     limits = [
         float(np.quantile(combiner(logits).numpy(), 1 - share)) for logits, share in clean_sets
     ]
-    combiner.offset -= max(limits)
+    combiner.offset.sub_(max(limits))

@@ -48,7 +48,8 @@ def fit(
         indices = _choose(shards.cells, losses, phase, rng)
         windows = [_window(shards.cells[i], rng) for i in indices] if phase.windows else None
         inputs, cells = shards.batch(indices, device, windows)
-        batch_losses = example_losses(*network(*inputs), cells)
+        cell_logits, specialists = network(*inputs)
+        batch_losses = example_losses(cell_logits, specialists, cells)
         losses[indices] = batch_losses.detach().cpu()
         _descend(network, optimizer, batch_losses.mean(), _learning_rate(phase, step))
         progress.advance(task)

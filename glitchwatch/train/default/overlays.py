@@ -21,7 +21,9 @@ def add_overlays(canvas: Pixels, rng: Generator) -> None:
 def _colour(rng: Generator) -> _Colour:
     if rng.random() < 0.4:
         return (int(rng.integers(200, 256)),) * 3
-    red, green, blue = rng.permutation([255, rng.integers(256), rng.integers(120)]).tolist()
+    red, green, blue = rng.permutation(
+        [255, int(rng.integers(256)), int(rng.integers(120))]
+    ).tolist()
     return red, green, blue
 
 

@@ -97,7 +97,8 @@ def train_default(corpus: Corpus, out: Path, work: Path, settings: Settings) -> 
 def _train_specialists(run: _Run, corpus: Corpus, device: torch.device) -> Specialists:
     effort = run.settings.effort
     torch.manual_seed(run.settings.seed)
-    network = Specialists().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = Specialists()
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     history: list[object] = [VERSION]
     for rounds, restyled, phase in _SCHEDULE:
         batches = data.training_batches(corpus, max(1, round(rounds * effort)))

@@ -24,7 +24,7 @@ def reframe(layers: Sequence[Pixels], rng: Generator, zoom: float) -> list[Pixel
         top, left = rng.integers(height - down + 1), rng.integers(width - across + 1)
         layers = [layer[top : top + down, left : left + across] for layer in layers]
         height, width = down, across
-    rows = rng.choice([height, 720, 1080, rng.integers(360, 1000)], p=[0.4, 0.25, 0.15, 0.2])
+    rows = rng.choice([height, 720, 1080, int(rng.integers(360, 1000))], p=[0.4, 0.25, 0.15, 0.2])
     rows = int(np.clip(rows, 240, 1080))
     size = int(np.clip(width * rows / height, 240, 2560)), rows
     method = rng.choice([cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_NEAREST], p=[0.4, 0.4, 0.2])

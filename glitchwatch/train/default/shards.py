@@ -61,7 +61,7 @@ def make_shard(
 
 def _features(planes: Tensor, backbone: Backbone) -> list[Tensor]:
     batches = []
-    for batch in planes[:, :3].split(_BACKBONE_BATCH):
+    for batch in torch.split(planes[:, :3], _BACKBONE_BATCH):
         colours = batch.to(backbone.mean.device, torch.float32, memory_format=torch.channels_last)
         batches.append([features.round().byte().cpu() for features in backbone(colours)])
     return [torch.cat(features) for features in zip(*batches, strict=True)]

@@ -36,7 +36,7 @@ def _neon_grid(picture: _Array, rng: Generator) -> _Array:
             x, depth = points[points[:, 1] > near].T
             screen = np.stack([0.5 + x / depth * 0.7, eye / depth * 0.7], 1) * width
             trail = rng.random() < 0.02
-            shade = rng.permutation([255, rng.integers(256), 30]) if trail else colour
+            shade = rng.permutation([255, int(rng.integers(256)), 30]) if trail else colour
             weight = int(rng.integers(2, 7)) if trail else 1
             cv2.polylines(floor, [screen.astype(np.int32)], False, shade.tolist(), weight, smooth)
     return canvas
@@ -49,7 +49,7 @@ def _pixel_art(picture: _Array, rng: Generator) -> _Array:
     step = int(rng.integers(6, 44))
     dither = np.indices(small.shape[:2]).sum(0)[..., None] % 2 * (step // 2) * (rng.random() < 0.5)
     small = np.clip((small + dither) // step * step, 0, 255).astype(np.uint8)
-    art = cv2.resize(small, (width, height), interpolation=cv2.INTER_NEAREST)
+    art: _Array = cv2.resize(small, (width, height), interpolation=cv2.INTER_NEAREST)
     if rng.random() < 0.25:
         art[::size] = art[::size] * rng.uniform(0.4, 0.9)  # scan lines
     return art
