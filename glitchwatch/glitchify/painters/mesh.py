@@ -70,11 +70,17 @@ def _uneven_mesh(
     x, y = np.clip(_SAMPLES @ mesh / canvas.size * grid, 0, grid - 1).astype(int).T
     colours = small[y, x].mean(axis=0) * shades
     chosen = _centred_in(canvas, region, mesh)
-    for corners, colour in zip(
-        mesh[chosen].astype(np.int32), colours[chosen].tolist(), strict=True
-    ):
+    shown = (
+        chosen & (mesh.max(axis=1) > -1).all(axis=1) & (mesh.min(axis=1) < canvas.size).all(axis=1)
+    )
+    outlines = mesh[shown].astype(np.int32)
+    for corners, colour in zip(outlines, colours[shown].tolist(), strict=True):
         cv2.fillConvexPoly(canvas.pixels, corners, colour)
-        cv2.fillConvexPoly(canvas.mask, corners, (255,))
+    if chosen.all():
+        canvas.mask[:] = 255
+    else:
+        for corners in outlines:
+            cv2.fillConvexPoly(canvas.mask, corners, (255,))
 
 
 def triangles(dice: Dice, size: Points, side: float) -> Points:
