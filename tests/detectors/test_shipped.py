@@ -33,7 +33,7 @@ def pictures(prefix):
 
 def test_clean_frames_pass_and_real_faults_do_not(default):
     assert [finding.glitch for finding in default.examine(pictures("clean"))] == [False] * 8
-    assert sum(finding.glitch for finding in default.examine(pictures("fault"))) >= 1
+    assert sum(finding.glitch for finding in default.examine(pictures("fault"))) >= 2
 
 
 def test_painted_glitches_are_found_named_and_placed(default):
@@ -46,9 +46,9 @@ def test_painted_glitches_are_found_named_and_placed(default):
                 found += 1
                 named += finding.kind == kind
                 placed += lands_on(finding.box, painted.mask, bounds(painted.mask))
-    assert found >= 25, (found, named, placed)
-    assert named >= 0.8 * found
-    assert placed >= 0.8 * found
+    assert found >= 28, (found, named, placed)
+    assert named >= 0.9 * found
+    assert placed >= 0.9 * found
 
 
 def test_the_models_are_small_portable_and_ignorant_of_the_test_games():
