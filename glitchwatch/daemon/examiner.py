@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.pipeline import Step
-from glitchwatch.daemon.run import BATCH, Run, explain
+from glitchwatch.daemon.run import Run, explain
 from glitchwatch.daemon.stream import Stream
+from glitchwatch.detectors.ensemble import BATCH
 
 
 class Examiner:

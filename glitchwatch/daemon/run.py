@@ -17,8 +17,6 @@ from glitchwatch.store.index import Saved
 from glitchwatch.store.record import IncidentRecord, ModelUsed, RunRecord, StreamRecord
 from glitchwatch.store.system import this_system
 
-BATCH = 4
-
 _MOST_COMPLAINTS = 10  # of each sort; the final account still counts every case
 
 

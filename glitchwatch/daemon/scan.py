@@ -11,7 +11,8 @@ from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Incident
 from glitchwatch.core.pipeline import Pipeline, Routing, Step
 from glitchwatch.daemon.recorder import Origin, Recorder, headline
-from glitchwatch.daemon.run import BATCH, Publish, Run, explain
+from glitchwatch.daemon.run import Publish, Run, explain
+from glitchwatch.detectors.ensemble import BATCH
 from glitchwatch.store.record import Source, StreamRecord
 
 Progress = Callable[[float], bool]

@@ -1,12 +1,11 @@
 """The --out folder. Whatever has its final name in it is whole."""
 
 import json
-import os
 import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -17,10 +16,10 @@ from glitchwatch.core.incident import Incident
 from glitchwatch.store import bug_report, clip, pictures
 from glitchwatch.store.index import Index, Listing, Saved
 from glitchwatch.store.record import FORMAT, IncidentRecord, RunRecord
+from glitchwatch.store.whole import rename, write_whole, write_whole_with
 
 _PENDING_S = 120  # a pending incident older than this belonged to a process that was killed
 _ABANDONED_S = 3600
-_RENAME_PAUSES_S = (0.05, 0.2, 0.5, 1.0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +63,7 @@ class Store:
 
     def announce(self, pending: Pending) -> None:
         text = json.dumps({"format": FORMAT, **asdict(pending)}, default=datetime.isoformat)
-        _write(self._unfinished / pending.id / "pending.json", text.encode())
+        write_whole(self._unfinished / pending.id / "pending.json", text.encode())
 
     def pending(self) -> Iterator[Pending]:
         for path in sorted(self._unfinished.glob("*/pending.json")):
@@ -79,12 +78,14 @@ class Store:
         try:
             _write_pictures(draft, incident)
             if video:
-                _write_with(draft / "clip.mp4", lambda path: clip.write(video, path))
-            _write(draft / "report.md", bug_report.render(record, bool(incident.before)).encode())
+                write_whole_with(draft / "clip.mp4", lambda path: clip.write(video, path))
+            write_whole(
+                draft / "report.md", bug_report.render(record, bool(incident.before)).encode()
+            )
             self._incidents.mkdir(exist_ok=True)
             (draft / "pending.json").unlink(missing_ok=True)
-            _write(draft / "incident.json", f"{record.to_json(indent=2)}\n".encode())
-            _rename(draft, folder)
+            write_whole(draft / "incident.json", f"{record.to_json(indent=2)}\n".encode())
+            rename(draft, folder)
         except BaseException:
             shutil.rmtree(draft, ignore_errors=True)
             raise
@@ -100,14 +101,14 @@ class Store:
         changes = {"end_s": end_s, "last_frame": last_frame, "ongoing": ongoing}
         record = IncidentRecord.read(folder / "incident.json").model_copy(update=changes)
         report = bug_report.render(record, (folder / "before.jpg").exists())
-        _write(folder / "report.md", report.encode())
-        _write(folder / "incident.json", f"{record.to_json(indent=2)}\n".encode())
+        write_whole(folder / "report.md", report.encode())
+        write_whole(folder / "incident.json", f"{record.to_json(indent=2)}\n".encode())
         saved = Saved(record, folder)
         self._index.add(saved)
         return saved
 
     def save_run(self, run: RunRecord) -> None:
-        _write(self.out / "runs" / f"{run.id}.json", f"{run.to_json(indent=2)}\n".encode())
+        write_whole(self.out / "runs" / f"{run.id}.json", f"{run.to_json(indent=2)}\n".encode())
 
     def listing(self) -> Listing:
         if not self._incidents.is_dir():
@@ -130,38 +131,10 @@ def size_bytes(folder: Path) -> int:
 
 def _write_pictures(folder: Path, incident: Incident) -> None:
     label = f"{incident.kind} {incident.score:.2f}"
-    _write(folder / "frame.png", pictures.lossless(incident.worst))
-    _write(folder / "marked.jpg", pictures.marked(incident.worst, incident.finding, label))
+    write_whole(folder / "frame.png", pictures.lossless(incident.worst))
+    write_whole(folder / "marked.jpg", pictures.marked(incident.worst, incident.finding, label))
     if incident.before:
-        _write(folder / "before.jpg", pictures.plain(incident.before))
-
-
-def _write(path: Path, data: bytes) -> None:
-    _write_with(path, lambda partial: partial.write_bytes(data))
-
-
-def _write_with(path: Path, write: Callable[[Path], object]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.part")
-    try:
-        write(partial)
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())  # a GPU fault can take the whole machine down with it
-        _rename(partial, path)
-    except BaseException:
-        with suppress(OSError):
-            partial.unlink()
-        raise
-
-
-def _rename(source: Path, target: Path) -> None:
-    """Windows refuses while a virus scanner or a reader has a file open, so wait a little."""
-    for pause_s in _RENAME_PAUSES_S:
-        with suppress(PermissionError):
-            source.replace(target)
-            return
-        time.sleep(pause_s)
-    source.replace(target)
+        write_whole(folder / "before.jpg", pictures.plain(incident.before))
 
 
 def _age_s(path: Path) -> float:

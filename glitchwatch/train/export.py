@@ -5,6 +5,7 @@ from pathlib import Path
 import onnx
 
 from glitchwatch.detectors.model_file import IR_VERSION, METADATA_KEY, ModelInfo
+from glitchwatch.store.whole import write_whole
 
 
 def save_model(model: onnx.ModelProto, info: ModelInfo, path: Path) -> None:
@@ -18,7 +19,4 @@ def save_model(model: onnx.ModelProto, info: ModelInfo, path: Path) -> None:
     graph.ClearField("value_info")
     onnx.helper.set_model_props(model, {METADATA_KEY: info.model_dump_json()})
     onnx.checker.check_model(model)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(path.name + ".part")
-    partial.write_bytes(model.SerializeToString())
-    partial.replace(path)
+    write_whole(path, model.SerializeToString())

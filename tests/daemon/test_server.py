@@ -15,7 +15,7 @@ from glitchwatch.daemon.listener import loopback_endpoint
 from glitchwatch.daemon.recorder import Origin
 from glitchwatch.daemon.server import Daemon, Settings
 from glitchwatch.sdk import protocol
-from glitchwatch.store import clip, folders
+from glitchwatch.store import clip, folders, whole
 from glitchwatch.store.record import Source
 from tests.core.scene import (
     GLITCH_BOX,
@@ -233,8 +233,8 @@ def test_a_stuck_detector_does_not_hold_up_the_end(tmp_path, monkeypatch):
 
 
 def test_a_stalled_disk_stalls_no_detection_and_holds_only_so_much(tmp_path, monkeypatch):
-    disk, write = threading.Event(), folders._write
-    monkeypatch.setattr(folders, "_write", lambda *args: (disk.wait(), write(*args)))
+    disk, write = threading.Event(), folders.write_whole
+    monkeypatch.setattr(folders, "write_whole", lambda *args: (disk.wait(), write(*args)))
     monkeypatch.setattr(writer, "MAX_BYTES", 300_000)
     with running(tmp_path) as rig:
         try:
@@ -255,7 +255,7 @@ def test_a_full_disk_is_told_once_and_saving_resumes(tmp_path, monkeypatch):
     with running(tmp_path) as rig:
         game = rig.sender()
         with monkeypatch.context() as patch:
-            patch.setattr(folders.os, "fsync", full)
+            patch.setattr(whole.os, "fsync", full)
             rig.play(game, footage[:150])
             until(lambda: any(type(event).__name__ == "Lost" for event in rig.events))
         rig.play(game, footage[150:])

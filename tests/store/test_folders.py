@@ -11,7 +11,7 @@ import glitchwatch
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon.recorder import Origin
 from glitchwatch.daemon.scan import Scan
-from glitchwatch.store import folders
+from glitchwatch.store import whole
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import IncidentRecord, Source
 from tests.core.scene import frames
@@ -127,7 +127,7 @@ def test_a_rename_that_windows_refuses_for_a_moment_is_tried_again(tmp_path, mon
         return replace(source, target)
 
     monkeypatch.setattr(Path, "replace", held_open)
-    folders._write(tmp_path / "a.json", b"{}")
+    whole.write_whole(tmp_path / "a.json", b"{}")
     assert [path.name for path in tmp_path.iterdir()] == ["a.json"]
 
 

@@ -12,6 +12,7 @@ from PIL import Image
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
+from glitchwatch.store.whole import write_whole
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -126,10 +127,7 @@ def save_corpus(corpus: Corpus) -> None:
 
     parts = {"games": corpus.games, "pictures": corpus.pictures, "credits": corpus.credits}
     text = json.dumps({"format": FORMAT, **parts}, indent=1, default=plain)
-    corpus.root.mkdir(parents=True, exist_ok=True)
-    draft = corpus.root / f"{MANIFEST}.partial"
-    draft.write_text(text, encoding="utf-8")
-    draft.replace(corpus.root / MANIFEST)
+    write_whole(corpus.root / MANIFEST, text.encode())
 
 
 def read_rgb(path: Path) -> Pixels:

@@ -1,16 +1,20 @@
 """Trains the specialists: on many small windows first, then on whole pictures."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.random import Generator
+from numpy.typing import NDArray
 from rich.progress import Progress
 
 from glitchwatch.detectors.residual import HEIGHT, WIDTH
-from glitchwatch.train.default.labels import CLEAN, UNSURE, Cells
+from glitchwatch.store.whole import write_whole_with
+from glitchwatch.train.default import labels
+from glitchwatch.train.default.labels import Cells
 from glitchwatch.train.default.losses import example_losses
 from glitchwatch.train.default.network import Specialists
 from glitchwatch.train.default.shards import Shards
@@ -41,11 +45,12 @@ def fit(
     first_step, losses = state["step"], state["losses"]
     name = "Training on windows" if phase.windows else "Training on whole pictures"
     task = progress.add_task(name, total=phase.steps, completed=first_step)
+    clean = labels.is_clean(shards.cells)
     network.train()
     for step in range(first_step, phase.steps):
         torch.manual_seed(step)
         rng = np.random.default_rng([step, phase.steps])
-        indices = _choose(shards.cells, losses, phase, rng)
+        indices = _choose(clean, losses, phase, rng)
         windows = [_window(shards.cells[i], rng) for i in indices] if phase.windows else None
         inputs, cells = shards.batch(indices, device, windows)
         cell_logits, specialists = network(*inputs)
@@ -55,8 +60,8 @@ def fit(
         progress.advance(task)
         if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == phase.steps:
             saved = {"network": network.state_dict(), "optimizer": optimizer.state_dict()}
-            torch.save({**saved, "step": step + 1, "losses": losses}, f"{checkpoint}.part")
-            Path(f"{checkpoint}.part").replace(checkpoint)
+            state = {**saved, "step": step + 1, "losses": losses}
+            write_whole_with(checkpoint, partial(torch.save, state))
             progress.console.print(f"{name}: step {step + 1}, loss {losses.mean():.3f}")
     network.eval()
 
@@ -84,16 +89,17 @@ def _learning_rate(phase: Phase, step: int) -> float:
     return phase.learning_rate * warm_up * min(1, 2 * (1 - step / phase.steps))
 
 
-def _choose(cells: Cells, losses: torch.Tensor, phase: Phase, rng: Generator) -> list[int]:
+def _choose(
+    clean: NDArray[np.bool_], losses: torch.Tensor, phase: Phase, rng: Generator
+) -> list[int]:
     """Favour clean examples that were last mistaken: they are the hard negatives."""
-    clean = ~cells.any(axis=(1, 2))
     weights = np.where(clean, 0.4 + 2 * np.minimum(losses.numpy(), 1.5), 1.0)
-    return [int(i) for i in rng.choice(len(cells), phase.batch, p=weights / weights.sum())]
+    return [int(i) for i in rng.choice(len(clean), phase.batch, p=weights / weights.sum())]
 
 
 def _window(cells: Cells, rng: Generator) -> tuple[int, int, int, int]:
     """A window on the backbone's 16-pixel grid, usually around part of a glitch."""
-    glitched = np.argwhere((cells != CLEAN) & (cells != UNSURE))
+    glitched = np.argwhere(labels.glitched(cells))
     centre = rng.uniform(0, (HEIGHT, WIDTH))
     if len(glitched) and rng.random() < 0.85:
         centre = glitched[rng.integers(len(glitched))] * 8 + rng.uniform(-24, 32, 2)

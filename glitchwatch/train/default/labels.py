@@ -21,6 +21,15 @@ def clean_cells() -> Cells:
     return np.zeros((ROWS, COLUMNS), np.uint8)
 
 
+def is_clean(examples: Cells) -> NDArray[np.bool_]:
+    """For each of a stack of examples, whether all of its cells are clean."""
+    return np.asarray((examples == CLEAN).all(axis=(1, 2)))
+
+
+def glitched(cells: Cells) -> NDArray[np.bool_]:
+    return np.asarray((cells != CLEAN) & (cells != UNSURE))
+
+
 def mark(cells: Cells, kind: str, seen: NDArray[np.bool_], touched: NDArray[np.bool_]) -> None:
     """Label where a glitch is seen. Cells that it touches unseen, or borders, teach nothing."""
     least = _THIN_SHARE if kind in _THIN_KINDS else _WIDE_SHARE

@@ -13,11 +13,10 @@ from rich.progress import Progress
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.detectors.model_file import ModelInfo
 from glitchwatch.train.corpus.manifest import Corpus
-from glitchwatch.train.default import data
+from glitchwatch.train.default import data, labels
 from glitchwatch.train.default.backbone import Backbone, pretrained_backbone
 from glitchwatch.train.default.combine import fit_combiner, set_threshold, specialist_logits
 from glitchwatch.train.default.fit import Phase, fit
-from glitchwatch.train.default.labels import CLEAN, UNSURE
 from glitchwatch.train.default.network import Combiner, Specialists, WholeModel
 from glitchwatch.train.default.shards import Shards, make_shard
 from glitchwatch.train.default.to_onnx import export
@@ -113,8 +112,8 @@ def _train_specialists(run: _Run, corpus: Corpus, device: torch.device) -> Speci
 
 def _combine(network: Specialists, validation: Shards, screenshots: Shards | None) -> Combiner:
     logits, cells = specialist_logits(network, validation), validation.cells
-    clean = logits[torch.from_numpy((cells == CLEAN).all(axis=(1, 2)))]
-    glitched = logits[torch.from_numpy(((cells != CLEAN) & (cells != UNSURE)).any(axis=(1, 2)))]
+    clean = logits[torch.from_numpy(labels.is_clean(cells))]
+    glitched = logits[torch.from_numpy(labels.glitched(cells).any(axis=(1, 2)))]
     combiner = fit_combiner(clean, glitched)
     clean_sets = [(clean, _VALIDATION_FLAGGED)]
     if screenshots:

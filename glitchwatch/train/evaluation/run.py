@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.store.whole import write_whole
 from glitchwatch.train.evaluation import scoring
 from glitchwatch.train.evaluation.figures import judged_by, model_figures
 from glitchwatch.train.evaluation.plan import Settings, Task
@@ -106,9 +107,7 @@ def _offer(outcome: scoring.Outcome, sheets: Sequence[Sheet]) -> None:
 
 def _write(path: Path, data: bytes) -> None:
     with _writing_to(path):
-        partial = path.with_name(path.name + ".part")
-        partial.write_bytes(data)
-        partial.replace(path)
+        write_whole(path, data)
 
 
 @contextlib.contextmanager
