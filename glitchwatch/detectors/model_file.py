@@ -24,6 +24,9 @@ class ModelInfo(BaseModel):
     kinds: tuple[str, ...] = Field(min_length=1)
     threshold: float = Field(ge=0, le=1)  # a combiner score at or above this is a glitch
     games: tuple[str, ...] = ()  # every game that fitted weights or chose a threshold
+    # Names what computes the outputs `features_middle` and `features_deep`, if there are any.
+    # A game's memory suits every model that has the same name here.
+    features: str = ""
 
 
 def find_model(name_or_file: str | Path) -> Path:
