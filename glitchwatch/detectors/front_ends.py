@@ -17,6 +17,7 @@ FrontEnd: TypeAlias = Callable[[Pixels], dict[str, NDArray[Any]]]
 
 FRONT_ENDS = {
     "residual-1": "glitchwatch.detectors.residual",
+    "residual-2": "glitchwatch.detectors.residual2",
     "paper-1": "glitchwatch.detectors.paper",
 }
 

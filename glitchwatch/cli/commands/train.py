@@ -1,15 +1,20 @@
-"""`glitchwatch train`: make a model file from a corpus."""
+"""`glitchwatch train`: make a model file from a corpus, or fine-tune one on a game."""
 
+import contextlib
 import importlib.util
 import sys
+from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
+
+if TYPE_CHECKING:
+    from glitchwatch.train.tuning.recipe import Result
 
 _TRAIN_EXTRA = ("torch", "sklearn", "onnx", "onnxscript", "safetensors", "huggingface_hub")
 
@@ -20,7 +25,12 @@ class Recipe(StrEnum):
 
 
 def train(
-    corpus: Annotated[Path, typer.Argument(help="A folder made by `glitchwatch corpus`.")],
+    data: Annotated[
+        Path,
+        typer.Argument(
+            help="A folder made by `glitchwatch corpus`. With --from, clean videos and screenshots."
+        ),
+    ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")] = Path(
         "model.onnx"
     ),
@@ -33,7 +43,7 @@ def train(
     effort: Annotated[
         float | None,
         typer.Option(
-            min=0.001, max=1000, metavar="X", help="default recipe: train X times as long."
+            min=0.001, max=1000, metavar="X", help="default recipe, --from: train X times as long."
         ),
     ] = None,
     threshold_pictures: Annotated[
@@ -46,32 +56,88 @@ def train(
     search: Annotated[
         bool, typer.Option("--search", help="paper recipe: search for each kind's best pairing.")
     ] = False,
+    adversary: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=100, metavar="W", help="default recipe: weight of the adversarial loss."
+        ),
+    ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option("--from", metavar="NAME_OR_FILE", help="Fine-tune this model on your game."),
+    ] = None,
+    confirmed: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="--from: incidents that are bugs.")
+    ] = None,
+    dismissed: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="--from: incidents that are intended.")
+    ] = None,
 ) -> None:
-    """Train a model on a corpus. Run the same command again to resume."""
+    """Train a model on a corpus, or fine-tune one. Run the same command again to resume."""
+    paper, default = recipe is Recipe.PAPER, recipe is Recipe.DEFAULT and base is None
+    for flag, value, allowed, where in (
+        ("--from", base, not paper, "--recipe default"),
+        ("--effort", effort, not paper, "--recipe default"),
+        ("--threshold-pictures", threshold_pictures, default, "--recipe default, without --from,"),
+        ("--adversary", adversary, default, "--recipe default, without --from,"),
+        ("--search", search or None, paper, "--recipe paper"),
+        ("--confirmed", confirmed or None, base is not None, "--from"),
+        ("--dismissed", dismissed or None, base is not None, "--from"),
+    ):
+        if value is not None and not allowed:
+            raise GlitchwatchError(f"{flag} goes with {where} only.")
+    _check(data, out, base)
     from glitchwatch.train.corpus.manifest import load_corpus
 
-    if recipe is Recipe.PAPER and (effort or threshold_pictures):
-        raise GlitchwatchError("--effort and --threshold-pictures go with --recipe default only.")
-    if recipe is Recipe.DEFAULT and search:
-        raise GlitchwatchError("--search goes with --recipe paper only.")
+    corpus = load_corpus(data) if base is None else None
+    work = work or out.with_name(f"{out.name}.work")
+    with _resumable(out, work):
+        if corpus is None:
+            from glitchwatch.train.tuning import recipe as tuning
+
+            reviews = confirmed or (), dismissed or ()
+            wanted = tuning.Settings(str(base), *reviews, seed, effort or 1.0)
+            _show(tuning.fine_tune(data, out, work, wanted))
+        elif paper:
+            from glitchwatch.train.paper import train_paper
+
+            train_paper(corpus, out, work, seed=seed, search=search)
+        else:
+            from glitchwatch.train.default.recipe import Settings, train_default
+
+            settings = Settings(seed, effort or 1.0, threshold_pictures, adversary or 0.0)
+            train_default(corpus, out, work, settings)
+    print(printable(f"Saved {out}. Try it with --model; {work} can be deleted."), file=sys.stderr)
+
+
+def _check(data: Path, out: Path, base: str | None) -> None:
+    from glitchwatch.detectors.model_file import find_model
+
     if missing := [name for name in _TRAIN_EXTRA if not importlib.util.find_spec(name)]:
         raise GlitchwatchError(
             f"Training needs {', '.join(missing)}. Install glitchwatch with its `train` extra."
         )
     if out.is_dir():
         raise GlitchwatchError(f"{out} is a folder. Give --out a file name, such as model.onnx.")
-    loaded, work = load_corpus(corpus), work or out.with_name(f"{out.name}.work")
+    if base is None:
+        return
+    if find_model(base).resolve() == out.resolve():
+        raise GlitchwatchError(f"--out would replace {out}, which --from reads. Give another name.")
+    if not data.exists():
+        raise GlitchwatchError(f"There is no {data}. Give a video, or a folder of clean footage.")
+    if (data / "manifest.json").is_file() and (data / "games").is_dir():
+        raise GlitchwatchError(
+            f"{data} is a corpus, whose faults would be learned as clean. "
+            "With --from, give a folder of one game's clean videos and screenshots."
+        )
+
+
+@contextlib.contextmanager
+def _resumable(out: Path, work: Path) -> Iterator[None]:
     try:
         for folder in (out.parent, work):
             folder.mkdir(parents=True, exist_ok=True)
-        if recipe is Recipe.PAPER:
-            from glitchwatch.train.paper import train_paper
-
-            train_paper(loaded, out, work, seed=seed, search=search)
-        else:
-            from glitchwatch.train.default.recipe import Settings, train_default
-
-            train_default(loaded, out, work, Settings(seed, effort or 1.0, threshold_pictures))
+        yield
     except OSError as error:
         raise GlitchwatchError(
             f"Training stopped at {error.filename or work}: {error.strerror or error}. "
@@ -79,4 +145,15 @@ def train(
         ) from error
     except KeyboardInterrupt:
         raise GlitchwatchError("Interrupted. Run the same command to resume.") from None
-    print(printable(f"Saved {out}. Try it with --model; {work} can be deleted."), file=sys.stderr)
+
+
+def _show(result: "Result") -> None:
+    print(f"{'On what was held back':<30}{'before':>14}{'after':>14}")
+    for change in result.changes:
+        before, after = (f"{x.count} of {x.total}" for x in (change.before, change.after))
+        print(f"{change.measure:<30}{before:>14}{after:>14}")
+    if result.reviews_left_out:
+        print(
+            f"Incidents left out, since one frame does not show their kind: "
+            f"{result.reviews_left_out}."
+        )

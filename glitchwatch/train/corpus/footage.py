@@ -77,9 +77,9 @@ def _add_game(
     pending: list[Still] = []
     for path in find_media([source]):
         try:
-            if (scene := _scene_name(path)) in scenes or path.resolve().is_relative_to(root):
+            if (scene := scene_name(path)) in scenes or path.resolve().is_relative_to(root):
                 continue
-            for index, (time_s, pixels) in enumerate(_shots(path, every_s, per_video)):
+            for index, (time_s, pixels) in enumerate(shots(path, every_s, per_video)):
                 if seen.add(pixels):
                     saved = write_picture(still_path(root, name, scene, index), pixels)
                     pending.append(Still(saved, scene, round(time_s, 3)))
@@ -95,7 +95,7 @@ def _add_game(
     yield Outcome(name, f"{added} new stills, {len(game.stills)} in all ({game.split})")
 
 
-def _scene_name(path: Path) -> str:
+def scene_name(path: Path) -> str:
     """By content, since recorders use the same file names again."""
     try:
         if not path.is_file():
@@ -107,7 +107,7 @@ def _scene_name(path: Path) -> str:
     return f"{safe_name(path.stem)[:40]}-{hashlib.sha256(content).hexdigest()[:8]}"
 
 
-def _shots(path: Path, every_s: float, limit: int) -> Iterator[tuple[float, Pixels]]:
+def shots(path: Path, every_s: float, limit: int) -> Iterator[tuple[float, Pixels]]:
     if not is_video(path):
         yield 0.0, read_picture(path)
         return

@@ -3,14 +3,16 @@
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.fusion import fuse_conv_bn_eval
+from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from glitchwatch.core.errors import GlitchwatchError
 
 WEIGHTS = "timm/resnet18.a1_in1k"  # Apache-2.0
+FEATURES = "resnet18.a1_in1k-1"  # a game's stored memory suits every model with this name
 MIDDLE_CHANNELS, DEEP_CHANNELS = 128, 256
 FEATURE_STEPS = 48  # features leave as bytes, so that a training set of them fits in memory
 
+_BLOCKS = ("layer1.0", "layer1.1", "layer2.0", "layer2.1", "layer3.0")
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -20,22 +22,35 @@ class Backbone(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, weights: dict[str, Tensor]) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.register_buffer("mean", 255 * torch.tensor(_IMAGENET_MEAN).view(1, 3, 1, 1))
         self.register_buffer("std", 255 * torch.tensor(_IMAGENET_STD).view(1, 3, 1, 1))
         self.middle = nn.Sequential(
-            _folded(weights, "conv1", "bn1", stride=2),
+            nn.Conv2d(3, 64, 7, stride=2, padding=3),
             nn.ReLU(inplace=True),
             nn.MaxPool2d(3, stride=2, padding=1),
-            *(_Block(weights, name) for name in ("layer1.0", "layer1.1", "layer2.0", "layer2.1")),
+            _Block(64, 64),
+            _Block(64, 64),
+            _Block(64, MIDDLE_CHANNELS),
+            _Block(MIDDLE_CHANNELS, MIDDLE_CHANNELS),
         )
-        self.deep = _Block(weights, "layer3.0")
+        self.deep = _Block(MIDDLE_CHANNELS, DEEP_CHANNELS)
         self.requires_grad_(False)
 
     def forward(self, colours: Tensor) -> tuple[Tensor, Tensor]:
         middle = self.middle((colours - self.mean) / self.std)
         return _compressed(middle), _compressed(self.deep(middle))
+
+    def take_resnet(self, weights: dict[str, Tensor]) -> None:
+        """Take weights under timm's names, with each normalisation folded into its convolution."""
+        _fold_into(self.middle[0], weights, "conv1", "bn1")
+        for name, block in zip(_BLOCKS, (*list(self.middle)[3:], self.deep), strict=True):
+            assert isinstance(block, _Block)
+            _fold_into(block.first, weights, f"{name}.conv1", f"{name}.bn1")
+            _fold_into(block.second, weights, f"{name}.conv2", f"{name}.bn2")
+            if isinstance(block.shortcut, nn.Conv2d):
+                _fold_into(block.shortcut, weights, f"{name}.downsample.0", f"{name}.downsample.1")
 
 
 def pretrained_backbone() -> Backbone:
@@ -43,35 +58,37 @@ def pretrained_backbone() -> Backbone:
     from safetensors.torch import load_file
 
     try:
-        return Backbone(load_file(hf_hub_download(WEIGHTS, "model.safetensors")))
+        weights = load_file(hf_hub_download(WEIGHTS, "model.safetensors"))
     except Exception as error:
         raise GlitchwatchError(
             f"Cannot download the backbone {WEIGHTS} from huggingface.co "
             f"({type(error).__name__}). Training needs to reach it once; it is then cached."
         ) from error
+    backbone = Backbone()
+    backbone.take_resnet(weights)
+    return backbone
 
 
 class _Block(nn.Module):
-    def __init__(self, weights: dict[str, Tensor], name: str) -> None:
+    def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        shrinks = f"{name}.downsample.0.weight" in weights
-        self.first = _folded(weights, f"{name}.conv1", f"{name}.bn1", stride=2 if shrinks else 1)
-        self.second = _folded(weights, f"{name}.conv2", f"{name}.bn2", stride=1)
-        self.shortcut: nn.Module = nn.Identity()
-        if shrinks:
-            self.shortcut = _folded(weights, f"{name}.downsample.0", f"{name}.downsample.1", 2)
+        shrinks = inputs != outputs
+        self.first = nn.Conv2d(inputs, outputs, 3, stride=2 if shrinks else 1, padding=1)
+        self.second = nn.Conv2d(outputs, outputs, 3, padding=1)
+        self.shortcut = nn.Conv2d(inputs, outputs, 1, stride=2) if shrinks else nn.Identity()
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.relu(self.second(functional.relu(self.first(x))) + self.shortcut(x))
 
 
-def _folded(weights: dict[str, Tensor], conv_name: str, norm_name: str, stride: int) -> nn.Conv2d:
-    outputs, inputs, size, _ = weights[f"{conv_name}.weight"].shape
-    conv = nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False)
-    norm = nn.BatchNorm2d(outputs)
-    for module, name in ((conv, conv_name), (norm, norm_name)):
-        module.load_state_dict({key: weights[f"{name}.{key}"] for key in module.state_dict()})
-    return fuse_conv_bn_eval(conv.eval(), norm.eval())
+def _fold_into(conv: nn.Module, weights: dict[str, Tensor], conv_name: str, norm_name: str) -> None:
+    mean, variance, scale, shift = (
+        weights[f"{norm_name}.{part}"] for part in ("running_mean", "running_var", "weight", "bias")
+    )
+    kernel, bias = fuse_conv_bn_weights(
+        weights[f"{conv_name}.weight"], None, mean, variance, 1e-5, scale, shift
+    )
+    conv.load_state_dict({"weight": kernel, "bias": bias})
 
 
 def _compressed(features: Tensor) -> Tensor:

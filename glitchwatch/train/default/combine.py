@@ -20,7 +20,7 @@ def specialist_logits(network: Specialists, shards: Shards) -> Tensor:
     with torch.no_grad():
         for start in range(0, len(shards), _BATCH):
             inputs, _ = shards.batch(range(start, min(start + _BATCH, len(shards))), device)
-            rows.append(network(*inputs)[1].cpu())
+            rows.append(network(*inputs).specialists.cpu())
     return torch.cat(rows)
 
 
@@ -39,7 +39,14 @@ def fit_combiner(clean: Tensor, glitched: Tensor) -> Combiner:
 
 def set_threshold(combiner: Combiner, clean_sets: Sequence[tuple[Tensor, float]]) -> None:
     """Shift the score so that at 0.5 no set has more than its given share flagged."""
-    limits = [
-        float(np.quantile(combiner(logits).numpy(), 1 - share)) for logits, share in clean_sets
-    ]
-    combiner.offset.sub_(max(limits))
+    combiner.offset.sub_(max(_limit(combiner, logits, share) for logits, share in clean_sets))
+
+
+def raise_threshold(combiner: Combiner, clean: Tensor, share: float) -> None:
+    """The same, but never towards more alarms: a few frames can show only that it is too low."""
+    combiner.requires_grad_(False)
+    combiner.offset.sub_(max(0, _limit(combiner, clean, share)))
+
+
+def _limit(combiner: Combiner, clean: Tensor, share: float) -> float:
+    return float(np.quantile(combiner(clean).numpy(), 1 - share))

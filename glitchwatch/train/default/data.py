@@ -2,9 +2,9 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from numpy.random import Generator
 
 from glitchwatch.capture.files import read_picture
@@ -16,23 +16,17 @@ from glitchwatch.train.default.examples import (
     Example,
     backdrops,
     plain_examples,
-    restyled_examples,
     varied_examples,
 )
-from glitchwatch.train.default.shards import Draw, Source
+from glitchwatch.train.default.shards import Batch, Draw, Source
 from glitchwatch.train.evaluation.plan import plan_folders
 
-_SOURCES_PER_SHARD = 64
+_SOURCES_PER_SHARD = 32
+# A game's frames resemble each other, so every game gets the same number of draws a round.
+_BACKDROPS_PER_GAME = 48
+_FAULTS_PER_GAME = 64
+_LEAST_FAULT_AREA = 0.02
 _LEAST_GAMES = {"train": 2, "validation": 1}
-
-
-@dataclass(frozen=True, slots=True)
-class Batch:
-    """The sources of one shard."""
-
-    sources: Sequence[Source]
-    draw: Draw
-    round: int = 0
 
 
 def require_games(corpus: Corpus) -> None:
@@ -45,31 +39,35 @@ def require_games(corpus: Corpus) -> None:
             )
 
 
-def training_batches(corpus: Corpus, rounds: int) -> list[Batch]:
-    """Each round draws new examples from every source. Adding a game leaves the others' alone."""
-    groups: list[Sequence[Source]] = []
-    for game in corpus.split("train"):
-        twins = [Backdrop(path) for path in dict.fromkeys(fault.clean for fault in game.faults)]
-        groups += [backdrops(game), game.faults, game.faults[::-1], twins]
-    for _, pictures in itertools.groupby(corpus.pictures, lambda path: path.parent):
-        groups.append([Backdrop(path) for path in pictures])
-    return [
-        Batch(part, varied_examples, number)
-        for number in range(rounds)
-        for group in groups
-        for part in _parts(group)
-    ]
+def training_batches(corpus: Corpus, rounds: Sequence[int]) -> list[Batch]:
+    """Each round draws new examples. Adding a game leaves the others' alone."""
+    drawn = []
+    for number in rounds:
+        for game in corpus.split("train"):
+            twins = [Backdrop(path) for path in dict.fromkeys(fault.clean for fault in game.faults)]
+            faults = [fault for fault in game.faults if fault.area >= _LEAST_FAULT_AREA]
+            sources = _turn([*backdrops(game), *twins], _BACKDROPS_PER_GAME, number)
+            sources += _turn(faults, _FAULTS_PER_GAME, number)
+            drawn += batches(game.name, sources, varied_examples, number)
+        for folder, paths in itertools.groupby(corpus.pictures, lambda path: path.parent):
+            drawn += batches(folder.name, list(map(Backdrop, paths)), varied_examples, number)
+    return drawn
 
 
-def restyled_batches(corpus: Corpus) -> list[Batch]:
-    sources = [source for game in corpus.split("train") for source in backdrops(game)]
-    sources += [Backdrop(path) for path in corpus.pictures]
-    return [Batch(part, restyled_examples) for part in _parts(sources[::4])]
+def _turn(sources: Sequence[Source], count: int, number: int) -> list[Source]:
+    """The sources of one round: spread over all of them, and none more than twice."""
+    count = min(count, 2 * len(sources))
+    order = np.random.default_rng(0).permutation(len(sources))
+    return [sources[order[(number * count + at) % len(sources)]] for at in range(count)]
 
 
 def validation_batches(games: Sequence[Game]) -> list[Batch]:
-    groups = [group for game in games for group in (backdrops(game), game.faults)]
-    return [Batch(part, plain_examples) for group in groups for part in _parts(group)]
+    return [
+        batch
+        for game in games
+        for sources in (backdrops(game), game.faults)
+        for batch in batches(game.name, sources, plain_examples)
+    ]
 
 
 def threshold_batches(folder: Path) -> tuple[list[Batch], list[str]]:
@@ -77,13 +75,17 @@ def threshold_batches(folder: Path) -> tuple[list[Batch], list[str]]:
     tasks = plan_folders([folder], [])
     games = sorted({task.frames[0].game for task in tasks})[::2]
     sources = [Backdrop(task.file) for task in tasks if task.frames[0].game in games]
-    return [Batch(part, _as_it_is) for part in _parts(sources)], games
+    return unchanged_batches(sources, folder.name), games
+
+
+def unchanged_batches(sources: Sequence[Source], game: str = "") -> list[Batch]:
+    return batches(game, sources, _as_it_is)
 
 
 def _as_it_is(source: Source, rng: Generator) -> Iterator[Example]:
     yield Example(read_picture(source.path), labels.clean_cells())
 
 
-def _parts(sources: Sequence[Source]) -> list[Sequence[Source]]:
+def batches(game: str, sources: Sequence[Source], draw: Draw, number: int = 0) -> list[Batch]:
     starts = range(0, len(sources), _SOURCES_PER_SHARD)
-    return [sources[start : start + _SOURCES_PER_SHARD] for start in starts]
+    return [Batch(game, sources[at : at + _SOURCES_PER_SHARD], draw, number) for at in starts]

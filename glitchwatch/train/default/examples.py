@@ -17,6 +17,20 @@ from glitchwatch.train.default.overlays import add_overlays
 from glitchwatch.train.default.styles import restyle
 from glitchwatch.train.samples import tearing_partner
 
+GENERATION = 2  # raise it when examples change, so that no work folder mixes old with new
+
+_RESTYLED_SHARE = 0.2
+# Kinds that are slow to learn are painted more often.
+_KIND_WEIGHTS = {
+    "triangulation": 0.5,
+    "line_pixelation": 0.6,
+    "stuttering": 0.8,
+    "missing_texture": 0.8,
+    "texture_garbage": 0.8,
+    "parallel_lines": 1.3,
+    "discoloration": 1.6,
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Example:
@@ -43,27 +57,23 @@ def backdrops(game: Game) -> list[Backdrop]:
 def varied_examples(source: Backdrop | Fault, rng: Generator) -> Iterator[Example]:
     """Examples to train on. The clean and the glitched are varied in just the same ways."""
     if isinstance(source, Fault):
-        yield _varied_fault(source, rng)
+        yield from _varied_fault(source, rng)
     else:
-        yield from _clean_and_painted(source, rng, restyled=False)
+        yield from _clean_and_painted(source, rng)
 
 
-def restyled_examples(source: Backdrop | Fault, rng: Generator) -> Iterator[Example]:
-    """The same, in art styles that a model would otherwise take for glitches."""
-    assert isinstance(source, Backdrop)
-    yield from _clean_and_painted(source, rng, restyled=True)
-
-
-def _clean_and_painted(source: Backdrop, rng: Generator, restyled: bool) -> Iterator[Example]:
+def _clean_and_painted(source: Backdrop, rng: Generator) -> Iterator[Example]:
     picture = read_rgb(source.path)
-    for count in (0, rng.choice([1, 2, 3], p=[0.35, 0.45, 0.2])):
-        kinds = [str(kind) for kind in rng.choice(SINGLE_FRAME_KINDS, count, replace=False)]
+    weights = np.array([_KIND_WEIGHTS.get(kind, 1.0) for kind in SINGLE_FRAME_KINDS])
+    for count in (0, rng.choice([1, 2, 3], p=[0.25, 0.45, 0.3])):
+        chosen = rng.choice(SINGLE_FRAME_KINDS, count, replace=False, p=weights / weights.sum())
+        kinds = [str(kind) for kind in chosen]
         layers = [picture, *(_partner(source, picture) if "tearing" in kinds else [])]
         canvas, *others = scenery.regrade(scenery.reframe(layers, rng, zoom=1.7), rng, hue=True)
-        if restyled:
+        if rng.random() < _RESTYLED_SHARE:
             seed = rng.integers(1 << 31)
             canvas, *others = (restyle(x, np.random.default_rng(seed)) for x in (canvas, *others))
-        if rng.random() < 0.45:
+        if rng.random() < 0.35:
             seed = rng.integers(1 << 31)
             for layer in (canvas, *others):
                 add_overlays(layer, np.random.default_rng(seed))
@@ -71,7 +81,7 @@ def _clean_and_painted(source: Backdrop, rng: Generator, restyled: bool) -> Iter
             bars = scenery.letterbox(canvas, rng)
             for other in others:
                 other[bars] = 0
-        example = _painted(canvas, others, kinds, rng, paper_share=0.35)
+        example = _painted(canvas, others, kinds, rng, paper_share=0.5)
         yield Example(scenery.recapture(example.pixels, rng), example.cells)
 
 
@@ -113,13 +123,21 @@ def _painted(
     return Example(canvas, cells)
 
 
-def _varied_fault(fault: Fault, rng: Generator) -> Example:
+def _varied_fault(fault: Fault, rng: Generator) -> Iterator[Example]:
+    """The fault, and at times its clean twin varied in the same way, to show what matters."""
     mask = read_mask(fault.mask).view(np.uint8) * np.uint8(255)
-    picture, mask = scenery.reframe([read_rgb(fault.path), mask], rng, zoom=1.3)
-    (picture,) = scenery.regrade([picture], rng, hue=fault.kind != "missing_texture")
-    seen, plain = mask > 127, picture.copy()
-    if rng.random() < 0.3:
-        add_overlays(picture, rng)
+    pictures = [read_rgb(fault.path), *([read_rgb(fault.clean)] if rng.random() < 0.3 else [])]
+    mask, *pictures = scenery.reframe([mask, *pictures], rng, zoom=1.4)
+    if fault.kind == "discoloration":  # regrading would mix a lost channel with the others
+        order = rng.permutation(3)
+        pictures = [np.ascontiguousarray(picture[..., order]) for picture in pictures]
+    else:
+        pictures = scenery.regrade(pictures, rng, hue=fault.kind != "missing_texture")
+    seen, plain = mask > 127, pictures[0].copy()
+    overlaid, seed = rng.random() < 0.25, rng.integers(1 << 31)
+    for picture in pictures if overlaid else []:
+        add_overlays(picture, np.random.default_rng(seed))
     cells = labels.clean_cells()
-    labels.mark(cells, fault.kind, seen & (picture[..., 1] == plain[..., 1]), seen)
-    return Example(scenery.recapture(picture, rng), cells)
+    labels.mark(cells, fault.kind, seen & (pictures[0][..., 1] == plain[..., 1]), seen)
+    for picture, marked in zip(pictures, (cells, labels.clean_cells()), strict=False):
+        yield Example(scenery.recapture(picture, np.random.default_rng(seed)), marked)

@@ -8,7 +8,8 @@ from glitchwatch.train.default.labels import CLEAN, UNSURE
 from glitchwatch.train.default.network import KINDS
 
 _HARDEST_CLEAN_CELLS = 8
-_MISS_WEIGHT = 0.6  # a false alarm costs a tester more than a miss
+_MISS_WEIGHT = 0.8  # a false alarm costs a tester more than a miss
+_MISS_SCALE = 2.0
 
 
 def example_losses(cell_logits: Tensor, specialists: Tensor, cells: Tensor) -> Tensor:
@@ -20,13 +21,21 @@ def example_losses(cell_logits: Tensor, specialists: Tensor, cells: Tensor) -> T
 
     # A thin glitch counts nearly as much as one that fills the picture.
     weights = glitched / (present.gather(1, cells.clamp(max=KINDS + 1)) + 4)
-    misses = (per_cell * weights).sum(1)
+    misses = (_forgiven(per_cell) * weights).sum(1)
     alarms = per_cell * clean
     alarms = alarms.mean(1) * 2 + alarms.topk(_HARDEST_CLEAN_CELLS).values.mean(1) / 4
 
     kinds = present[:, 1 : KINDS + 1] > 0
-    wanted = torch.cat([kinds, kinds.any(1, keepdim=True)], 1).float()
-    whole = functional.binary_cross_entropy_with_logits(specialists, wanted, reduction="none")
-    whole = whole * torch.where(wanted > 0, _MISS_WEIGHT, 1.0)
+    wanted = torch.cat([kinds, kinds.any(1, keepdim=True)], 1)
+    whole = functional.binary_cross_entropy_with_logits(
+        specialists, wanted.float(), reduction="none"
+    )
+    # Naming a glitch's look-alike too is a lesser mistake than crying wolf.
+    whole = torch.where(wanted, _forgiven(whole), whole * torch.where(wanted[:, -1:], 0.3, 1.0))
     known = kinds.any(1) | (present[:, -1] == 0)
-    return _MISS_WEIGHT * misses + alarms + (whole[:, :-1].sum(1) / 4 + whole[:, -1] / 2) * known
+    return misses + alarms + (whole[:, :-1].sum(1) / 3 + whole[:, -1] / 3) * known
+
+
+def _forgiven(miss: Tensor) -> Tensor:
+    """Many a fault leaves a plausible picture. Insisting on those would teach false alarms."""
+    return _MISS_WEIGHT * _MISS_SCALE * torch.log1p(miss / _MISS_SCALE)

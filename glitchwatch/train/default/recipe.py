@@ -1,36 +1,31 @@
-"""From a corpus to the default model's file. Every step resumes from the work folder."""
+"""From a corpus to the default model's file."""
 
-import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import torch
-from rich.console import Console
-from rich.progress import Progress
 
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.detectors.model_file import ModelInfo
 from glitchwatch.train.corpus.manifest import Corpus
 from glitchwatch.train.default import data, labels
-from glitchwatch.train.default.backbone import Backbone, pretrained_backbone
+from glitchwatch.train.default.backbone import FEATURES, pretrained_backbone
 from glitchwatch.train.default.combine import fit_combiner, set_threshold, specialist_logits
-from glitchwatch.train.default.fit import Phase, fit
+from glitchwatch.train.default.fit import Phase
 from glitchwatch.train.default.network import Combiner, Specialists, WholeModel
-from glitchwatch.train.default.shards import Shards, make_shard
-from glitchwatch.train.default.to_onnx import export
+from glitchwatch.train.default.onnx_file import export
+from glitchwatch.train.default.shards import Batch, Shards
+from glitchwatch.train.default.workshop import open_workshop
 
-VERSION = "1"
+VERSION = "2"
 THRESHOLD = 0.5
 
 # Under the 2% and 3% aimed at on other games, since these sets chose the threshold.
 _VALIDATION_FLAGGED, _SCREENSHOTS_FLAGGED = 0.01, 0.015
-# The rounds of examples drawn from every source, whether restyled ones join them, and the phase.
+# Each phase with the rounds of examples that it reads.
 _SCHEDULE = (
-    (1, False, Phase(steps=3600, batch=24, learning_rate=4e-3, windows=True)),
-    (1, True, Phase(steps=5000, batch=24, learning_rate=3e-3, windows=True)),
-    (2, True, Phase(steps=1200, batch=12, learning_rate=1e-3, windows=False)),
+    ((0,), Phase(steps=6000, batch=24, learning_rate=4e-3, windows=True)),
+    ((0, 1), Phase(steps=1200, batch=12, learning_rate=1e-3, windows=False)),
 )
 
 
@@ -39,26 +34,7 @@ class Settings:
     seed: int = 0
     effort: float = 1.0  # scales the examples drawn and the steps taken
     threshold_pictures: Path | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class _Run:
-    settings: Settings
-    backbone: Backbone
-    work: Path
-    progress: Progress
-
-    def shards(self, name: str, batches: Sequence[data.Batch]) -> list[Path]:
-        return [
-            make_shard(
-                batch.sources,
-                batch.draw,
-                self.settings.seed * 1000 + batch.round,
-                self.backbone,
-                self.work / "examples",
-            )
-            for batch in self.progress.track(batches, description=f"Drawing {name} examples")
-        ]
+    adversary: float = 0.0
 
 
 def train_default(corpus: Corpus, out: Path, work: Path, settings: Settings) -> None:
@@ -68,46 +44,40 @@ def train_default(corpus: Corpus, out: Path, work: Path, settings: Settings) -> 
         if settings.threshold_pictures
         else ([], [])
     )
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     backbone = pretrained_backbone()
-    with Progress(console=Console(stderr=True, markup=False, highlight=False)) as progress:
-        progress.console.print(f"Training on {device}. An interrupted run resumes from {work}.")
-        run = _Run(settings, backbone.to(device), work, progress)
-        validation = run.shards("validation", data.validation_batches(corpus.split("validation")))
-        threshold = run.shards("threshold", screenshots) if screenshots else []
-        network = _train_specialists(run, corpus, device)
-        held_out = Shards(validation)
-        combiner = _combine(network, held_out, Shards(threshold) if threshold else None)
+    torch.manual_seed(settings.seed)
+    network = Specialists()
+    with open_workshop(work, settings.seed, backbone) as workshop:
+        # An unreadable picture should stop the run now, not after the training.
+        held_out = workshop.shards(
+            "validation", data.validation_batches(corpus.split("validation"))
+        )
+        threshold = workshop.shards("threshold", screenshots) if screenshots else None
+        workshop.train(network, VERSION, _schedule(corpus, settings))
+        combiner = _combine(network, held_out, threshold)
     games = [game.name for game in corpus.games if game.split != "test"]
     info = ModelInfo(
         name="default",
         version=VERSION,
-        front_end="residual-1",
+        front_end="residual-2",
         kinds=SINGLE_FRAME_KINDS,
         threshold=THRESHOLD,
         games=(*games, *screenshot_games),
+        features=FEATURES,
     )
-    check = np.linspace(0, len(held_out) - 1, 8).astype(int).tolist()
-    planes = held_out.batch(check, torch.device("cpu"))[0][0].byte()
-    difference = export(WholeModel(backbone, network, combiner), planes, info, out)
+    difference = export(WholeModel(backbone, network.folded(), combiner), held_out, info, out)
     print(f"ONNX Runtime agrees with torch to {difference:.1g}.")
 
 
-def _train_specialists(run: _Run, corpus: Corpus, device: torch.device) -> Specialists:
-    effort = run.settings.effort
-    torch.manual_seed(run.settings.seed)
-    network = Specialists()
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    history: list[object] = [VERSION]
-    for rounds, restyled, phase in _SCHEDULE:
-        batches = data.training_batches(corpus, max(1, round(rounds * effort)))
-        batches += data.restyled_batches(corpus) if restyled else []
-        folders = run.shards("training", batches)
-        phase = replace(phase, steps=max(1, round(phase.steps * effort)))
-        history += [phase, [folder.name for folder in folders]]
-        name = hashlib.sha256(repr(history).encode()).hexdigest()[:16]
-        fit(network, Shards(folders), phase, run.work / f"checkpoint-{name}.pt", run.progress)
-    return network
+def _schedule(corpus: Corpus, settings: Settings) -> list[tuple[list[Batch], Phase]]:
+    copies = max(1, round(settings.effort))
+    schedule = []
+    for rounds, phase in _SCHEDULE:
+        numbers = [number * copies + copy for number in rounds for copy in range(copies)]
+        steps = max(1, round(phase.steps * settings.effort))
+        batches = data.training_batches(corpus, numbers)
+        schedule.append((batches, replace(phase, steps=steps, adversary=settings.adversary)))
+    return schedule
 
 
 def _combine(network: Specialists, validation: Shards, screenshots: Shards | None) -> Combiner:

@@ -24,10 +24,11 @@ def reframe(layers: Sequence[Pixels], rng: Generator, zoom: float) -> list[Pixel
         top, left = rng.integers(height - down + 1), rng.integers(width - across + 1)
         layers = [layer[top : top + down, left : left + across] for layer in layers]
         height, width = down, across
-    rows = rng.choice([height, 720, 1080, int(rng.integers(360, 1000))], p=[0.4, 0.25, 0.15, 0.2])
+    # Most keep their pixels. Were clean pictures mostly resampled, aliasing would mean a glitch.
+    rows = rng.choice([height, 720, 1080, int(rng.integers(360, 1000))], p=[0.6, 0.15, 0.12, 0.13])
     rows = int(np.clip(rows, 240, 1080))
     size = int(np.clip(width * rows / height, 240, 2560)), rows
-    method = rng.choice([cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_NEAREST], p=[0.4, 0.4, 0.2])
+    method = rng.choice([cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_NEAREST], p=[0.3, 0.35, 0.35])
     resized: list[_Array] = [cv2.resize(x, size, interpolation=int(method)) for x in layers]
     return [cast(Pixels, cv2.flip(x, 1)) for x in resized] if rng.random() < 0.5 else resized
 
@@ -63,12 +64,12 @@ def letterbox(picture: Pixels, rng: Generator) -> NDArray[np.bool_]:
 def recapture(picture: Pixels, rng: Generator) -> Pixels:
     """Scaling and compression. It comes after painting, or sharpness would give glitches away."""
     result: _Array = picture
-    if rng.random() < 0.15:
+    if rng.random() < 0.1:
         scale = rng.uniform(0.55, 0.95)
         result = cv2.resize(result, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     chance = rng.random()
-    if chance < 0.3:
-        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(55, 96))]
+    if chance < 0.25:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(65, 96))]
         decoded = cv2.imdecode(cv2.imencode(".jpg", result, quality)[1], cv2.IMREAD_COLOR)
         return cast(Pixels, decoded)
-    return through_h264(result, int(rng.integers(16, 30))) if chance < 0.42 else result
+    return through_h264(result, int(rng.integers(16, 30))) if chance < 0.35 else result

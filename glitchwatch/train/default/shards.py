@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,53 +16,64 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
-from glitchwatch.detectors.residual import model_inputs
+from glitchwatch.detectors.residual2 import model_inputs
 from glitchwatch.train.corpus.manifest import Fault
 from glitchwatch.train.default.backbone import Backbone
-from glitchwatch.train.default.examples import Backdrop, Example
+from glitchwatch.train.default.choosing import Window
+from glitchwatch.train.default.examples import GENERATION, Backdrop, Example
 
 Source = Backdrop | Fault
 Draw = Callable[[Source, Generator], Iterator[Example]]
 
-_ARRAYS = ("planes", "middle", "deep", "cells")
-_STRIDES = (1, 8, 16, 8)
+_ARRAYS = ("detail", "texture", "middle", "deep", "cells")
+_STRIDES = (1, 2, 8, 16, 8)
 _BACKBONE_BATCH = 4
 
 
-def shard_folder(sources: Sequence[Source], draw: Draw, seed: int, work: Path) -> Path:
-    """Named after all that goes into it, so that a changed corpus is never mixed with the old."""
-    stamps = [(source, source.path.is_file() and source.path.stat().st_size) for source in sources]
-    return work / hashlib.sha256(repr((stamps, draw.__name__, seed)).encode()).hexdigest()[:16]
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """What one shard is drawn from."""
+
+    game: str
+    sources: Sequence[Source]
+    draw: Draw
+    round: int = 0
+
+    def name(self, seed: int) -> str:
+        """Changes with all that goes into the shard, and not with where the corpus is kept."""
+        paths = [source.path for source in self.sources]
+        stamps = [(path.name, path.is_file() and path.stat().st_size) for path in paths]
+        parts = GENERATION, self.game, stamps, self.draw.__name__, self.round, seed
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def make_shard(
-    sources: Sequence[Source], draw: Draw, seed: int, backbone: Backbone, work: Path
-) -> Path:
-    """The folder of these sources' examples. One that an earlier run finished is kept."""
-    folder = shard_folder(sources, draw, seed, work)
+def make_shard(batch: Batch, seed: int, backbone: Backbone, work: Path) -> Path:
+    """The folder of this batch's examples. One that an earlier run finished is kept."""
+    folder = work / batch.name(seed)
     if folder.is_dir():
         return folder
 
-    def prepare(index: int) -> list[tuple[NDArray[Any], NDArray[Any]]]:
-        examples = draw(sources[index], np.random.default_rng([*bytes.fromhex(folder.name), index]))
-        return [(model_inputs(example.pixels)["planes"], example.cells) for example in examples]
+    def prepare(index: int) -> list[tuple[NDArray[Any], ...]]:
+        rng = np.random.default_rng([*bytes.fromhex(folder.name), index])
+        examples = batch.draw(batch.sources[index], rng)
+        return [(*model_inputs(x.pixels).values(), x.cells[None]) for x in examples]
 
     with ThreadPoolExecutor(min(torch.get_num_threads(), os.cpu_count() or 1)) as pool:
-        rows = [row for drawn in pool.map(prepare, range(len(sources))) for row in drawn]
-    planes = torch.from_numpy(np.stack([planes for planes, _ in rows]))
-    cells = torch.from_numpy(np.stack([cells for _, cells in rows]))[:, None]
+        rows = [row for drawn in pool.map(prepare, range(len(batch.sources))) for row in drawn]
+    detail, texture, cells = (torch.from_numpy(np.stack(x)) for x in zip(*rows, strict=True))
+    arrays = detail, texture, *_features(detail, backbone), cells
     partial = folder.with_suffix(".part")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
-    for name, array in zip(_ARRAYS, (planes, *_features(planes, backbone), cells), strict=True):
+    for name, array in zip(_ARRAYS, arrays, strict=True):
         np.save(partial / f"{name}.npy", array.permute(0, 2, 3, 1).contiguous().numpy())
     partial.rename(folder)
     return folder
 
 
-def _features(planes: Tensor, backbone: Backbone) -> list[Tensor]:
+def _features(detail: Tensor, backbone: Backbone) -> list[Tensor]:
     batches = []
-    for batch in torch.split(planes[:, :3], _BACKBONE_BATCH):
+    for batch in torch.split(detail[:, :3], _BACKBONE_BATCH):
         colours = batch.to(backbone.mean.device, torch.float32, memory_format=torch.channels_last)
         batches.append([features.round().byte().cpu() for features in backbone(colours)])
     return [torch.cat(features) for features in zip(*batches, strict=True)]
@@ -70,29 +82,28 @@ def _features(planes: Tensor, backbone: Backbone) -> list[Tensor]:
 def _fits_in_memory(size_bytes: int) -> bool:
     if sys.platform == "win32":
         return False
-    return size_bytes < 0.65 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return size_bytes < 0.75 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 class Shards:
-    """Any number of shards as one list of examples."""
+    """Any number of shards, each with its game's name, as one list of examples."""
 
-    def __init__(self, folders: Sequence[Path]) -> None:
-        files = [[folder / f"{name}.npy" for name in _ARRAYS] for folder in folders]
+    def __init__(self, shards: Sequence[tuple[str, Path]]) -> None:
+        files = [[folder / f"{name}.npy" for name in _ARRAYS] for _, folder in shards]
         fits = _fits_in_memory(sum(file.stat().st_size for shard in files for file in shard))
-        shards = [[np.load(file, None if fits else "r") for file in shard] for shard in files]
-        self._rows = [row for arrays in shards for row in zip(*arrays, strict=True)]
+        loaded = [[np.load(file, None if fits else "r") for file in shard] for shard in files]
+        self._rows = [row for arrays in loaded for row in zip(*arrays, strict=True)]
         self.cells = np.stack([row[-1][..., 0] for row in self._rows])
+        numbers = np.unique([game for game, _ in shards], return_inverse=True)[1]
+        self.games = numbers.repeat([len(arrays[0]) for arrays in loaded])
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def batch(
-        self,
-        indices: Sequence[int],
-        device: torch.device,
-        windows: Sequence[tuple[int, int, int, int]] | None = None,
+        self, indices: Sequence[int], device: torch.device, windows: Sequence[Window] | None = None
     ) -> tuple[tuple[Tensor, ...], Tensor]:
-        """The network's inputs and the labels. A window is top, bottom, left, right in pixels."""
+        """The network's inputs and the labels."""
         tensors = []
         for which, stride in enumerate(_STRIDES):
             parts = [self._rows[index][which] for index in indices]

@@ -74,6 +74,55 @@ def _dense_detail(picture: _Array, rng: Generator) -> _Array:
     return cv2.copyMakeBorder(small, 0, below, 0, beside, cv2.BORDER_REFLECT_101)
 
 
+def _isometric(picture: _Array, rng: Generator) -> _Array:
+    """The picture as the ground of a strategy game, with tile edges, and black beyond the map."""
+    height, width = picture.shape[:2]
+    ground = np.ascontiguousarray(picture[::2, ::2])
+    pitch = int(rng.integers(10, 48))
+    for lines in (ground[::pitch], ground[:, ::pitch]) if rng.random() < 0.7 else ():
+        lines[:] = lines * rng.uniform(0.3, 0.85)
+    size = int(width * rng.uniform(0.6, 1.6))
+    below, beside = (max(0, size - length) for length in ground.shape[:2])
+    ground = cv2.copyMakeBorder(ground, 0, below, 0, beside, cv2.BORDER_REFLECT_101)
+    x, y = rng.uniform(0.2, 0.8, 2) * (width, height)
+    slant = np.array([[1, -1, x], [0.5, 0.5, y - size / 2]])
+    return cv2.warpAffine(ground, slant, (width, height), flags=cv2.INTER_NEAREST)
+
+
+def _cartoon(picture: _Array, rng: Generator) -> _Array:
+    """Flat colours, with or without ink along the edges."""
+    soft = cv2.blur(picture, (int(rng.integers(5, 15)),) * 2)
+    grey = cv2.cvtColor(soft, cv2.COLOR_RGB2GRAY)
+    bounds = np.quantile(grey[::8, ::8], np.linspace(0, 1, rng.integers(5, 12))[1:-1])
+    zones = cv2.LUT(grey, np.searchsorted(bounds, np.arange(256)).astype(np.uint8))
+    palette = np.zeros((256, 1, 3), np.uint8)
+    for zone in np.unique(zones[::8, ::8]):
+        palette[zone] = soft[::8, ::8][zones[::8, ::8] == zone].mean(0)
+    if rng.random() < 0.3:
+        palette[0] = 0  # silhouettes
+    art = cv2.LUT(cv2.merge([zones] * 3), palette)
+    if rng.random() < 0.5:
+        pen = np.ones((int(rng.integers(2, 4)),) * 2, np.uint8)
+        art[cv2.morphologyEx(zones // 2, cv2.MORPH_GRADIENT, pen) > 0] = rng.integers(0, 40)
+    return cv2.blur(art, (2, 2)) if rng.random() < 0.6 else art
+
+
+def _rooms(picture: _Array, rng: Generator) -> _Array:
+    """A dungeon: walled rooms in the middle of nothing."""
+    height, width = picture.shape[:2]
+    art, wall = np.full_like(picture, rng.choice([0, 0, 12])), max(2, height // 60)
+    rooms = []
+    for _ in range(rng.integers(2, 7)):
+        left, top = (rng.uniform(0.1, 0.5, 2) * (width, height)).astype(int)
+        across, down = (rng.uniform(0.15, 0.45, 2) * (width, height)).astype(int)
+        rooms.append((slice(top, top + down), slice(left, left + across)))
+        walled = slice(top - wall, top + down + wall), slice(left - wall, left + across + wall)
+        art[walled] = picture[walled] // 2 + 50
+    for room in rooms:
+        art[room] = picture[room]
+    return art
+
+
 _STYLES: tuple[Callable[[_Array, Generator], _Array], ...] = (
     _neon_grid,
     _neon_grid,
@@ -81,4 +130,8 @@ _STYLES: tuple[Callable[[_Array, Generator], _Array], ...] = (
     _pixel_art,
     _darkness,
     _dense_detail,
+    _isometric,
+    _isometric,
+    _cartoon,
+    _rooms,
 )

@@ -3,9 +3,12 @@ import torch
 
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.train.default import labels
-from glitchwatch.train.default.combine import fit_combiner, set_threshold
+from glitchwatch.train.default.adversary import Adversary
+from glitchwatch.train.default.choosing import Chooser
+from glitchwatch.train.default.combine import fit_combiner, raise_threshold, set_threshold
 from glitchwatch.train.default.losses import example_losses
-from glitchwatch.train.default.network import KINDS, SPECIALISTS
+from glitchwatch.train.default.network import KINDS, SPECIALISTS, TRUNK_CHANNELS, Combiner
+from glitchwatch.train.default.optimizer import Optimizer
 
 
 def test_a_thin_line_labels_its_cells_and_leaves_their_neighbours_unsure():
@@ -44,3 +47,57 @@ def test_a_noisy_specialist_does_not_set_the_threshold_for_the_others():
     assert (combiner(clean) >= 0).sum() == 4
     assert (combiner(glitched) >= 0).float().mean() > 0.9
     assert (glitched.amax(1) > clean.amax(1).quantile(0.99)).float().mean() < 0.1
+
+
+def test_a_hopeless_miss_costs_far_less_than_as_sure_a_false_alarm():
+    logits = torch.zeros(2, 1 + KINDS, 8, 8)
+    logits[0, 0] = logits[1, 1] = 20
+    specialists = torch.full((2, SPECIALISTS), -20.0)
+    specialists[1, [0, -1]] = 20
+    cells = torch.stack([torch.full((8, 8), 1), torch.full((8, 8), labels.CLEAN)])
+    miss, alarm = example_losses(logits, specialists, cells)
+    assert 1 < miss < alarm / 5
+
+
+def test_a_raised_threshold_is_never_lowered():
+    combiner, quiet = Combiner(), torch.full((50, SPECIALISTS), -9.0)
+    raise_threshold(combiner, quiet, 0.01)
+    assert not combiner.offset.any()
+    raise_threshold(combiner, quiet + 12, 0.01)
+    assert (combiner(quiet + 11.9) < 0).all()
+
+
+def test_training_returns_to_the_clean_place_that_was_mistaken():
+    cells = np.stack([labels.clean_cells()] * 20)
+    cells[0, 2, 2] = 1
+    chooser, rng = Chooser(cells), np.random.default_rng(0)
+    for index in range(20):
+        chooser.note(index, None, np.zeros((23, 40), np.float32))
+    alarms = np.zeros((12, 16), np.float32)
+    alarms[9, 12] = 1
+    chooser.note(7, (80, 176, 192, 320), alarms)
+    chosen = list(zip(*chooser.choose(200, rng), strict=True))
+    assert {window for index, window in chosen if index == 0} == {(0, 96, 0, 128)}
+    mistaken = [window for index, window in chosen if index == 7]
+    assert len(mistaken) > 50
+    assert sum(window == (80, 176, 192, 320) for window in mistaken) > 0.9 * len(mistaken)
+
+
+def test_the_optimizer_fits_a_kernel():
+    torch.manual_seed(0)
+    wanted, conv = (torch.nn.Conv2d(8, 32, 3) for _ in range(2))
+    optimizer, x = Optimizer(conv), torch.randn(4, 8, 12, 12)
+    losses = []
+    for step in range(60):
+        losses.append((conv(x) - wanted(x).detach()).square().mean())
+        optimizer.descend(losses[-1], 0.04 * (1 - step / 60))
+    assert losses[-1] < losses[0] / 100
+
+
+def test_following_the_adversarys_gradient_hides_the_game():
+    torch.manual_seed(0)
+    adversary, games = Adversary(games=2, weight=1), torch.arange(8) % 2
+    trunk = torch.randn(8, TRUNK_CHANNELS, 2, 2, requires_grad=True)
+    before = adversary(trunk, games)
+    before.backward()
+    assert adversary(trunk - trunk.grad, games) > before

@@ -1,4 +1,5 @@
 import dataclasses
+import shutil
 
 import pytest
 import torch
@@ -6,12 +7,15 @@ import torch
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.detectors.residual2 import model_inputs
 from glitchwatch.detectors.runtime import Device
-from glitchwatch.train.corpus.manifest import write_picture
+from glitchwatch.train.corpus.manifest import load_corpus, write_picture
 from glitchwatch.train.default import data, fit, recipe
 from glitchwatch.train.default.backbone import Backbone
 from glitchwatch.train.default.network import Specialists
+from glitchwatch.train.default.onnx_file import restore
 from glitchwatch.train.default.shards import Shards, make_shard
+from glitchwatch.train.encoder.backbone import import_timm
 from tests.train.corpus.small import small_corpus
 
 SPLITS = {"one": "train", "two": "train", "three": "validation", "held": "test"}
@@ -20,25 +24,8 @@ SPLITS = {"one": "train", "two": "train", "three": "validation", "held": "test"}
 @pytest.fixture
 def backbone():
     """ResNet-18's layout with random weights, so that the tests need no download."""
-    shapes = {"conv1 bn1": (64, 3, 7)}
-    for block, inputs, outputs in [
-        ("layer1.0", 64, 64),
-        ("layer1.1", 64, 64),
-        ("layer2.0", 64, 128),
-        ("layer2.1", 128, 128),
-        ("layer3.0", 128, 256),
-    ]:
-        shapes[f"{block}.conv1 {block}.bn1"] = outputs, inputs, 3
-        shapes[f"{block}.conv2 {block}.bn2"] = outputs, outputs, 3
-        if inputs != outputs:
-            shapes[f"{block}.downsample.0 {block}.downsample.1"] = outputs, inputs, 1
     torch.manual_seed(0)
-    weights = {}
-    for names, (outputs, inputs, size) in shapes.items():
-        conv, norm = names.split()
-        weights[f"{conv}.weight"] = torch.nn.Conv2d(inputs, outputs, size).weight.detach()
-        weights |= torch.nn.BatchNorm2d(outputs).state_dict(prefix=f"{norm}.")
-    return Backbone(weights)
+    return Backbone()
 
 
 @pytest.fixture
@@ -54,7 +41,7 @@ def test_a_corpus_becomes_a_model_that_runs_without_reading_test_games(
         path.unlink()
     for game in "abc":
         write_picture(tmp_path / f"shots/{game}-1.png", game_frames[0])
-    settings = recipe.Settings(effort=0.001, threshold_pictures=tmp_path / "shots")
+    settings = recipe.Settings(effort=0.0001, threshold_pictures=tmp_path / "shots")
 
     recipe.train_default(corpus, tmp_path / "new.onnx", tmp_path / "work", settings)
 
@@ -65,6 +52,33 @@ def test_a_corpus_becomes_a_model_that_runs_without_reading_test_games(
     assert finding.heat.shape == (23, 40)
     assert finding.score <= model.info.threshold + 1e-3
     assert b"glitchwatch/train" not in (tmp_path / "new.onnx").read_bytes()
+    inputs = [torch.from_numpy(x)[None] for x in model_inputs(game_frames[0]).values()]
+    with torch.no_grad():
+        specialists = restore(tmp_path / "new.onnx")(*inputs)[1][0]
+    assert specialists.tolist() == pytest.approx(list(finding.specialists.values()), rel=1e-2)
+
+
+def test_the_backbone_answers_as_timms_resnet_does():
+    resnet = import_timm().create_model("resnet18").eval()
+    torch.manual_seed(0)
+    for norm in (m for m in resnet.modules() if isinstance(m, torch.nn.BatchNorm2d)):
+        for part in (norm.weight, norm.bias, norm.running_mean, norm.running_var):
+            part.data.uniform_(0.2, 1)
+    backbone, colours = Backbone(), torch.rand(1, 3, 64, 64) * 255
+    backbone.take_resnet(resnet.state_dict())
+    with torch.no_grad():
+        stem = resnet.act1(resnet.bn1(resnet.conv1((colours - backbone.mean) / backbone.std)))
+        middle = resnet.layer2(resnet.layer1(resnet.maxpool(stem)))
+        for ours, theirs in zip(backbone(colours), (middle, resnet.layer3[0](middle)), strict=True):
+            assert torch.allclose(ours, (theirs.sqrt() * 48).clamp(max=255), atol=0.3)
+            assert 1 < ours.mean() < 250
+
+
+def test_examples_do_not_depend_on_where_the_corpus_is_kept(corpus, tmp_path):
+    moved = load_corpus(shutil.copytree(corpus.root, tmp_path / "moved"))
+    here, there = ([b.name(0) for b in data.training_batches(c, [0, 1])] for c in (corpus, moved))
+    assert here == there
+    assert len(set(here)) == len(here) == 4
 
 
 class Interrupted(Exception):
@@ -92,13 +106,13 @@ def test_resumed_training_ends_where_unbroken_training_does(
     corpus, backbone, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(fit, "_CHECKPOINT_STEPS", 2)
-    batch = data.training_batches(corpus, 1)[0]
-    shards = Shards([make_shard(batch.sources, batch.draw, 0, backbone, tmp_path)])
+    batches = data.training_batches(corpus, [0])
+    shards = Shards([(b.game, make_shard(b, 0, backbone, tmp_path)) for b in batches])
 
     def train(checkpoint, steps):
         torch.manual_seed(0)
         network = Specialists()
-        fit.fit(network, shards, fit.Phase(5, 3, 0.1, True), tmp_path / checkpoint, steps)
+        fit.fit(network, shards, fit.Phase(5, 3, 0.1, True, 0.1), tmp_path / checkpoint, steps)
         return network.cells.weight
 
     unbroken = train("a.pt", Steps(5))
@@ -117,8 +131,8 @@ def test_too_few_games_are_refused_by_name(corpus, tmp_path):
 
 @pytest.mark.parametrize("damage", ["cut", "gone"])
 def test_an_unreadable_still_is_refused_by_name(corpus, backbone, tmp_path, damage):
-    batch = data.training_batches(corpus, 1)[0]
-    path = batch.sources[1].path
+    batch = data.training_batches(corpus, [0])[0]
+    path = corpus.root / "games/one/s0-001.png"
     path.write_bytes(path.read_bytes()[:500]) if damage == "cut" else path.unlink()
     with pytest.raises(GlitchwatchError, match=r"Cannot read .*s0-001\.png"):
-        make_shard(batch.sources, batch.draw, 0, backbone, tmp_path)
+        make_shard(batch, 0, backbone, tmp_path)

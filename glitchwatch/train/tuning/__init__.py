@@ -1,0 +1,1 @@
+"""Fine-tunes a default model on one studio's footage and reviewed incidents."""

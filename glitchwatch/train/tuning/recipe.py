@@ -1,0 +1,132 @@
+"""From a model, footage and reviews to a new model, with figures from before and after."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.detectors.model_file import find_model
+from glitchwatch.detectors.runtime import Device
+from glitchwatch.train.default import data, labels
+from glitchwatch.train.default.combine import raise_threshold, specialist_logits
+from glitchwatch.train.default.examples import plain_examples, varied_examples
+from glitchwatch.train.default.fit import Phase
+from glitchwatch.train.default.network import WholeModel
+from glitchwatch.train.default.onnx_file import export, restore
+from glitchwatch.train.default.shards import Batch, Shards
+from glitchwatch.train.default.workshop import open_workshop
+from glitchwatch.train.metrics import Rate
+from glitchwatch.train.tuning.footage import Footage, read_footage
+from glitchwatch.train.tuning.reviews import Reviews, confirmed_examples, read_reviews
+
+_PHASE = Phase(steps=150, batch=8, learning_rate=4e-4, windows=False)
+_FOOTAGE_DRAWS = 200
+_REVIEW_DRAWS, _MOST_DRAWS_EACH = 60, 8
+# Footage has no real renderer faults. Going only part of the way keeps what was known of them.
+_SHARE_OF_CHANGE = 0.7
+_THRESHOLD_FLAGGED = 0.005
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    base: str
+    confirmed: Sequence[Path] = ()
+    dismissed: Sequence[Path] = ()
+    seed: int = 0
+    effort: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    measure: str
+    before: Rate
+    after: Rate
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    changes: list[Change]  # on what was held back
+    reviews_left_out: int
+
+
+def fine_tune(footage_path: Path, out: Path, work: Path, settings: Settings) -> Result:
+    base = Ensemble(settings.base, Device.CPU)
+    before = restore(find_model(settings.base))
+    work /= f"from-{base.sha256[:16]}"
+    reviews, held_reviews, left_out = read_reviews(
+        settings.confirmed, settings.dismissed, base, work / "reviews"
+    )
+    footage, after = read_footage(footage_path, work / "stills"), copy.deepcopy(before)
+    phase = replace(_PHASE, steps=max(1, round(_PHASE.steps * settings.effort)))
+    with open_workshop(work, settings.seed, after.backbone) as workshop:
+        before.specialists.to(workshop.device)
+        batches = _training_batches(footage, reviews, settings.effort)
+        workshop.train(after.specialists, base.sha256, [(batches, phase)])
+        _blend(after, before)
+        threshold = workshop.shards("threshold", data.unchanged_batches(footage.threshold))
+        logits = specialist_logits(after.specialists, threshold)
+        raise_threshold(after.combiner, logits, _THRESHOLD_FLAGGED)
+        changes = [
+            change
+            for names, held in _held_back_batches(footage, held_reviews).items()
+            if held
+            for change in _changes(names, workshop.shards("held-back", held), before, after)
+        ]
+    games = tuple(dict.fromkeys((*base.info.games, footage_path.resolve().stem)))
+    export(after, threshold, base.info.model_copy(update={"name": out.stem, "games": games}), out)
+    return Result(changes, left_out)
+
+
+def _training_batches(footage: Footage, reviews: Reviews, effort: float) -> list[Batch]:
+    batches = []
+    for sources, draw, wanted, most_each in (
+        (footage.training, varied_examples, _FOOTAGE_DRAWS, _FOOTAGE_DRAWS),
+        (reviews.dismissed, plain_examples, 0, 1),
+        (reviews.dismissed, varied_examples, _REVIEW_DRAWS, _MOST_DRAWS_EACH),
+        (reviews.confirmed, confirmed_examples, _REVIEW_DRAWS, _MOST_DRAWS_EACH),
+    ):
+        each = min(max(1, round(wanted * effort / max(1, len(sources)))), most_each)
+        for number in range(each):
+            batches += data.batches("studio", sources, draw, number)
+    return batches
+
+
+def _held_back_batches(footage: Footage, reviews: Reviews) -> dict[tuple[str, str], list[Batch]]:
+    """Each set under the names of its clean and its glitched examples' measures."""
+    return {
+        ("clean frames flagged", "painted glitches found"): [
+            *data.batches("studio", footage.held_back, plain_examples)
+        ],
+        ("dismissed incidents flagged", "confirmed incidents found"): [
+            *data.unchanged_batches(reviews.dismissed),
+            *data.batches("studio", reviews.confirmed, plain_examples),
+        ],
+    }
+
+
+def _blend(after: WholeModel, before: WholeModel) -> None:
+    with torch.no_grad():
+        pairs = zip(after.specialists.parameters(), before.specialists.parameters(), strict=True)
+        for new, old in pairs:
+            new.lerp_(old, 1 - _SHARE_OF_CHANGE)
+
+
+def _changes(
+    names: tuple[str, str], examples: Shards, before: WholeModel, after: WholeModel
+) -> list[Change]:
+    clean = torch.from_numpy(labels.is_clean(examples.cells))
+    old, new = _flagged(before, examples), _flagged(after, examples)
+    return [
+        Change(name, Rate.of(old[part].tolist()), Rate.of(new[part].tolist()))
+        for name, part in zip(names, (clean, ~clean), strict=True)
+        if part.any()
+    ]
+
+
+def _flagged(model: WholeModel, examples: Shards) -> Tensor:
+    score: Tensor = model.combiner(specialist_logits(model.specialists, examples))
+    return score >= 0
