@@ -1,5 +1,6 @@
 import hashlib
 
+import cv2
 import numpy as np
 import pytest
 
@@ -7,7 +8,7 @@ from glitchwatch.detectors.residual2 import model_inputs, pooling
 
 ACROSS, DOWN, FLAT, COLOUR_DOTS, STUCK_CHANNEL, LEAPING_CHANNEL = 0, 1, 2, 13, 17, 18
 ROW_SEAM, WHOLE_ROW_SEAM, COLUMN_SEAM = 20, 21, 22
-DOT_PEAK = 5
+RIDGE_PEAK, DOT_PEAK = 4, 5
 
 
 def noise(shape, levels=12):
@@ -34,6 +35,15 @@ def test_a_dot_as_bright_as_its_ground_survives_pooling_at_1080p():
     inputs = model_inputs(picture)
     assert np.argwhere(inputs["detail"][DOT_PEAK]).tolist() == [[100, 200]]
     assert np.argwhere(inputs["texture"][COLOUR_DOTS]).tolist() == [[50, 100]]
+
+
+@pytest.mark.parametrize("rise", [0, 90, 200, 333, 600])
+def test_a_thin_line_at_any_slope_has_dots_only_at_its_ends(rise):
+    picture = np.zeros((720, 1280, 3), np.uint8)
+    cv2.line(picture, (0, 100), (600, 100 + rise), (0, 255, 0))
+    detail = model_inputs(picture)["detail"]
+    assert np.count_nonzero(detail[RIDGE_PEAK]) > 100
+    assert not detail[DOT_PEAK, :, 1:149].any()
 
 
 @pytest.mark.parametrize("row", [602, 603, 604])
@@ -76,4 +86,4 @@ def test_the_front_end_never_changes_since_stored_models_depend_on_it():
     grey = (x * x // 7 + y * x // 13 + y // 5) % 256
     picture = np.dstack([grey, grey // 3, (grey + x // 9) % 256]).astype(np.uint8)
     digest = hashlib.sha256(b"".join(x.tobytes() for x in model_inputs(picture).values()))
-    assert digest.hexdigest()[:16] == "326d387e2a2bc63b"
+    assert digest.hexdigest()[:16] == "f6d3acdce103fb0d"

@@ -13,7 +13,6 @@ Plane: TypeAlias = NDArray[Any]
 REACH = 3  # a line up to this thick is a ridge all the way across
 AMOUNTS = 20
 
-_DOT_REACH = 2
 _STRONG = 32  # texture and foliage are mostly fainter than this
 _BLACK = 3
 _MARK = 63  # four rows of these add up within a byte
@@ -43,10 +42,9 @@ def evidence(padded: Plane, row_step: int) -> Evidence:
     # A shape of one exact colour has no anti-aliasing and no texture along its edge.
     solid_across, solid_down = (_at_most(zigzag, 0) for zigzag in zigzags)
 
-    ridges = [luma.ridge((x, y), (-x, -y)) for x, y in ((REACH, 0), (0, REACH), (2, 2), (2, -2))]
+    ridges = [luma.ridge(x, y) for x, y in ((REACH, 0), (0, REACH), (2, 2), (2, -2))]
     ridge = _most(ridges)
-    ring = [(_DOT_REACH, 0), (-_DOT_REACH, 0), (0, _DOT_REACH), (0, -_DOT_REACH)]
-    channel_dots = [channel.ridge(*ring) for channel in channels]
+    channel_dots = [channel.dots() for channel in channels]
     dots = _most(channel_dots)
 
     steps_across, steps_down = luma.steps_across(), luma.steps_down()
@@ -58,7 +56,7 @@ def evidence(padded: Plane, row_step: int) -> Evidence:
         _most([steps_down[row::row_step] for row in range(row_step)]),
         *zigzags,
         *ridges,
-        _least(ridges),
+        dots,
         _beyond(dots, _STRONG),
         _beyond(cv2.subtract(dots, _least(channel_dots)), _STRONG // 2),
         cv2.min(down, solid_across),
@@ -125,7 +123,24 @@ class _Neighbours:
         gaps = cv2.absdiff(columns[REACH - 1 : 1 - REACH], columns[REACH : 2 - REACH])
         return cv2.subtract(gaps[1:-1], cv2.max(gaps[:-2], gaps[2:]))
 
-    def ridge(self, *offsets: tuple[int, int]) -> Plane:
-        """By how much the pixel is brighter, or darker, than all of these neighbours."""
-        centre, others = self.at(0, 0), [self.at(*offset) for offset in offsets]
-        return cv2.max(cv2.subtract(centre, _most(others)), cv2.subtract(_least(others), centre))
+    def ridge(self, x: int, y: int) -> Plane:
+        """By how much the pixel is brighter, or darker, than both neighbours."""
+        sides = self.at(x, y), self.at(-x, -y)
+        return self._outside(_least(sides), _most(sides))
+
+    def dots(self) -> Plane:
+        """The same against a closed ring, which any line through the pixel must cross."""
+        return self._outside(self._ring(_least), self._ring(_most))
+
+    def _outside(self, low: Plane, high: Plane) -> Plane:
+        centre = self.at(0, 0)
+        return cv2.max(cv2.subtract(centre, high), cv2.subtract(low, centre))
+
+    def _ring(self, pick: Callable[[Sequence[Plane]], Plane]) -> Plane:
+        """The extreme of the 16 pixels that are two steps away."""
+        height, width = self._padded.shape
+        rows = [self._padded[REACH + y : height - REACH + y : self._row_step] for y in range(-2, 3)]
+        ends = pick([rows[0], rows[4]])
+        sides = pick([ends, *rows[1:4]])
+        columns = zip(range(-2, 3), (sides, ends, ends, ends, sides), strict=True)
+        return pick([plane[:, REACH + x : width - REACH + x] for x, plane in columns])

@@ -55,8 +55,8 @@ def training_batches(corpus: Corpus, rounds: Sequence[int]) -> list[Batch]:
 
 
 def _turn(sources: Sequence[Source], count: int, number: int) -> list[Source]:
-    """The sources of one round: spread over all of them, and none more than twice."""
-    count = min(count, 2 * len(sources))
+    """The sources of one round: spread over all of them, and none more than three times."""
+    count = min(count, 3 * len(sources))
     order = np.random.default_rng(0).permutation(len(sources))
     return [sources[order[(number * count + at) % len(sources)]] for at in range(count)]
 

@@ -17,7 +17,7 @@ from glitchwatch.train.default.overlays import add_overlays
 from glitchwatch.train.default.styles import restyle
 from glitchwatch.train.samples import tearing_partner
 
-GENERATION = 2  # raise it when examples change, so that no work folder mixes old with new
+GENERATION = 3  # raise it when examples change, so that no work folder mixes old with new
 
 _RESTYLED_SHARE = 0.2
 # Kinds that are slow to learn are painted more often.

@@ -18,13 +18,14 @@ from glitchwatch.train.default.optimizer import Optimizer
 from glitchwatch.train.default.shards import Shards
 
 _CHECKPOINT_STEPS = 200
+_WARM_UP_STEPS = 30
 
 
 @dataclass(frozen=True, slots=True)
 class Phase:
     steps: int
     batch: int
-    learning_rate: float
+    rates: tuple[float, float]  # the learning rate falls from the first to the second
     windows: bool  # a window costs a fifth of a picture, so early steps come five times as fast
     adversary: float = 0.0  # the weight of the loss that hides which game a picture is from
 
@@ -79,8 +80,8 @@ class _Trainer:
         if phase.adversary:
             games = torch.from_numpy(self._shards.games[indices]).to(self._device)
             total = loss + self._adversary(answers.trunk, games)
-        warm_up, cool_down = min(1, (step + 1) / 40), min(1, 1.5 * (1 - step / phase.steps))
-        self._optimizer.descend(total, phase.learning_rate * warm_up * cool_down)
+        rate = float(np.interp(step, (0, phase.steps), phase.rates))
+        self._optimizer.descend(total, rate * min(1, (step + 1) / _WARM_UP_STEPS))
         alarms = 1 - answers.cells.detach().softmax(1)[:, 0].cpu().numpy()
         for index, window, alarm in zip(indices, windows, alarms, strict=True):
             self._chooser.note(index, window if phase.windows else None, alarm)

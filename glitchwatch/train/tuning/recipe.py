@@ -23,7 +23,7 @@ from glitchwatch.train.metrics import Rate
 from glitchwatch.train.tuning.footage import Footage, read_footage
 from glitchwatch.train.tuning.reviews import Reviews, confirmed_examples, read_reviews
 
-_PHASE = Phase(steps=150, batch=8, learning_rate=4e-4, windows=False)
+_PHASE = Phase(steps=150, batch=8, rates=(5e-4, 0), windows=False)
 _FOOTAGE_DRAWS = 200
 _REVIEW_DRAWS, _MOST_DRAWS_EACH = 60, 8
 # Footage has no real renderer faults. Going only part of the way keeps what was known of them.

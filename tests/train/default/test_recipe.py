@@ -112,7 +112,7 @@ def test_resumed_training_ends_where_unbroken_training_does(
     def train(checkpoint, steps):
         torch.manual_seed(0)
         network = Specialists()
-        fit.fit(network, shards, fit.Phase(5, 3, 0.1, True, 0.1), tmp_path / checkpoint, steps)
+        fit.fit(network, shards, fit.Phase(5, 3, (0.1, 0), True, 0.1), tmp_path / checkpoint, steps)
         return network.cells.weight
 
     unbroken = train("a.pt", Steps(5))
