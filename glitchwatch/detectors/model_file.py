@@ -27,6 +27,9 @@ class ModelInfo(BaseModel):
     # Names what computes the outputs `features_middle` and `features_deep`, if there are any.
     # A game's memory suits every model that has the same name here.
     features: str = ""
+    # Each kind's vote in the combiner is gain * logit(specialist) + offset, and 0 is the threshold.
+    gains: tuple[float, ...] = ()
+    offsets: tuple[float, ...] = ()
 
 
 def find_model(name_or_file: str | Path) -> Path:

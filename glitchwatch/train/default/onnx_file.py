@@ -14,7 +14,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.model_file import OPSET, ModelInfo
 from glitchwatch.detectors.runtime import open_cpu_session
 from glitchwatch.train.default.backbone import FEATURE_STEPS, Backbone
-from glitchwatch.train.default.network import Combiner, Specialists, WholeModel
+from glitchwatch.train.default.network import KINDS, Combiner, Specialists, WholeModel
 from glitchwatch.train.default.shards import Shards
 from glitchwatch.train.export import save_model
 
@@ -48,7 +48,10 @@ def export(model: WholeModel, examples: Shards, info: ModelInfo, path: Path) -> 
             f"The exported model differs from torch's by {difference:.3g}, so it was not saved. "
             "Upgrade torch and onnxscript, and run the same command: training is not repeated."
         )
-    save_model(graph, info, path)
+    gains, offsets = (
+        tuple(x[:KINDS].tolist()) for x in (model.combiner.log_gain.exp(), model.combiner.offset)
+    )
+    save_model(graph, info.model_copy(update={"gains": gains, "offsets": offsets}), path)
     return difference
 
 
