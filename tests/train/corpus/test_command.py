@@ -56,7 +56,7 @@ def test_the_bundled_recipes_keep_their_splits():
         "validation": {"torcs", "trackballs", "openttd", "armagetronad", "freedroidrpg"},
         "test": {"supertuxkart", "redeclipse", "0ad", "chromium-bsu", "supertux", "wesnoth"},
     }
-    assert list(splits.values()).count("train") == 17
+    assert list(splits.values()).count("train") == 56
 
 
 def test_no_pictures_come_from_a_held_out_game():
