@@ -48,14 +48,15 @@ class Video:
     def close(self) -> None:
         self._container.close()
 
-    def frames(self) -> Iterator[Frame]:
+    def frames(self, every_ns: int = 0) -> Iterator[Frame]:
         """RGB frames, once through. A damaged file gives its sound frames, and then raises.
 
         A decoder's guesses look like glitches, so damage is skipped up to the next keyframe and
-        shows as a gap in `sequence`.
+        shows as a gap in `sequence`. With `every_ns`, only the first of each such period is given.
         """
         clock = _Clock(float(self._stream.guessed_rate or 30))
         damaged_at_ns, skipping, time_ns = None, False, None
+        due_ns = 0
         for sequence, decoded in enumerate(self._decode()):
             if decoded is None or decoded.is_corrupt:
                 skipping = True
@@ -64,7 +65,9 @@ class Video:
                     damaged_at_ns = time_ns or 0
             elif decoded.key_frame or not skipping:
                 skipping, time_ns = False, clock.time_ns(decoded.time)
-                yield Frame(self._to_rgb(decoded), time_ns, sequence)
+                if time_ns >= due_ns:
+                    due_ns = (time_ns // every_ns + 1) * every_ns if every_ns else 0
+                    yield Frame(self._to_rgb(decoded), time_ns, sequence)
         self._check_ending(time_ns, damaged_at_ns)
 
     def _is_broadcast(self) -> bool:

@@ -12,7 +12,7 @@ from rich.console import Console
 from glitchwatch.cli.loading import load_model
 from glitchwatch.cli.signals import StopRequests
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.daemon.events import Event
+from glitchwatch.daemon.events import Event, Notice
 from glitchwatch.daemon.listener import loopback_endpoint
 from glitchwatch.daemon.run import Run, explain
 from glitchwatch.daemon.server import Daemon, Settings
@@ -33,12 +33,21 @@ _MANUAL_APART_S = 1.0  # a held key repeats
 
 class LiveRun:
     def __init__(
-        self, command: str, settings: Settings, out: Path, model: str, device: Device, json: bool
+        self,
+        command: str,
+        settings: Settings,
+        out: Path,
+        model: str,
+        device: Device,
+        json: bool,
+        profile: Path | None = None,
     ) -> None:
         loopback_endpoint(settings.address)  # refuse before the slow parts
-        loaded, store = load_model(model, device), Store(out)
+        loaded, store = load_model(model, device, profile), Store(out)
         store.prepare()
         self._events: SimpleQueue[Event] = SimpleQueue()
+        for caveat in loaded.caveats:
+            self._events.put(Notice(caveat, problem=True))
         self._daemon = Daemon(Run(command, loaded, store, self._events.put), settings)
         self._view = _choose_view(self._daemon, json)
         self._stop_feed = threading.Event()

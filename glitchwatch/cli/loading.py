@@ -1,15 +1,50 @@
-"""Loads the model for a command that examines frames."""
+"""Loads the model, and the game's profile, for a command that examines frames."""
+
+from pathlib import Path
 
 import cv2
 
+from glitchwatch.daemon.calibration import fitted
 from glitchwatch.daemon.run import LoadedModel
 from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.detectors.profiled import ProfiledDetector
 from glitchwatch.detectors.runtime import Device
-from glitchwatch.store.record import ModelUsed
+from glitchwatch.store.profile_file import read_profile
+from glitchwatch.store.record import ModelUsed, ProfileUsed
 
 
-def load_model(name_or_file: str, device: Device) -> LoadedModel:
+def load_model(
+    name_or_file: str | Path, device: Device, profile: Path | None = None
+) -> LoadedModel:
+    file = read_profile(profile) if profile else None
+    ensemble = load_ensemble(name_or_file, device)
+    if file is None:
+        return unprofiled(ensemble)
+    suited = fitted(file, ensemble)
+    profile_used = ProfileUsed(
+        name=file.path.stem,
+        path=str(file.path.absolute()),
+        sha256=file.sha256,
+        calibration=suited.calibration,
+    )
+    return LoadedModel(
+        ProfiledDetector(ensemble, suited.judge),
+        _used(ensemble),
+        lambda: ensemble.provider,
+        file.profile,
+        profile_used,
+        suited.caveats,
+    )
+
+
+def load_ensemble(name_or_file: str | Path, device: Device) -> Ensemble:
     cv2.setNumThreads(1)  # its pool would spin on cores that the game wants
-    ensemble = Ensemble(name_or_file, device)
-    used = ModelUsed(name=ensemble.info.name, version=ensemble.info.version, sha256=ensemble.sha256)
-    return LoadedModel(ensemble, used, lambda: ensemble.provider)
+    return Ensemble(name_or_file, device)
+
+
+def unprofiled(ensemble: Ensemble) -> LoadedModel:
+    return LoadedModel(ensemble, _used(ensemble), lambda: ensemble.provider)
+
+
+def _used(ensemble: Ensemble) -> ModelUsed:
+    return ModelUsed(name=ensemble.info.name, version=ensemble.info.version, sha256=ensemble.sha256)

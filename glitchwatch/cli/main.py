@@ -9,6 +9,7 @@ import typer
 
 from glitchwatch import __version__
 from glitchwatch.cli.commands import (
+    calibrate,
     capture,
     corpus,
     daemon,
@@ -17,6 +18,7 @@ from glitchwatch.cli.commands import (
     evaluate,
     glitchify,
     incidents,
+    profile,
     scan,
     train,
     watch,
@@ -39,6 +41,8 @@ for _command in (
     capture.capture,
     scan.scan,
     incidents.incidents,
+    calibrate.calibrate,
+    profile.profile,
     doctor.doctor,
     glitchify.glitchify,
     train.train,

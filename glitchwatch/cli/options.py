@@ -31,6 +31,10 @@ Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where incidents
 Model = Annotated[
     str, typer.Option("--model", metavar="NAME_OR_FILE", help="default, paper, or an .onnx file.")
 ]
+ProfileOption = Annotated[
+    Path | None,
+    typer.Option("--profile", metavar="FILE", readable=False, help="The game's .toml profile."),
+]
 DeviceOption = Annotated[Device, typer.Option("--device", help="Where the model runs.")]
 Game = Annotated[str | None, typer.Option("--game", help="The game's name, for reports.")]
 Build = Annotated[str | None, typer.Option("--build", help="The game's build, for reports.")]

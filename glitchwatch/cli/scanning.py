@@ -42,7 +42,9 @@ def scan_all(
     store = Store(out) if out else None
     if store:
         store.prepare()
-    bar = _Bar(len(inputs), stop)
+    for caveat in model.caveats:
+        warn(caveat)
+    bar = Bar(len(inputs), stop)
     run = Run("scan", model, store, bar.tell)
     accounts, failures = [], 0
     with bar.shown():
@@ -84,7 +86,7 @@ def _print_text(result: ScanResult) -> None:
         say(f"{line}: {found['folder']}" if "folder" in found else line)
 
 
-class _Bar:
+class Bar:
     def __init__(self, inputs: int, stop: StopRequests) -> None:
         self._inputs, self._stop, self._done = inputs, stop, 0
         self._console = Console(stderr=True)

@@ -1,5 +1,6 @@
 """What a detector says of one frame."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -17,6 +18,15 @@ class Box(NamedTuple):
     top: float
     right: float
     bottom: float
+
+    def slices(self, height: int, width: int) -> tuple[slice, slice]:
+        """The rows and columns of such a grid that the box touches."""
+        return _span(self.top, self.bottom, height), _span(self.left, self.right, width)
+
+
+def _span(start: float, end: float, size: int) -> slice:
+    # 0.55 * 180 is a hair over 99, which must not take in another row.
+    return slice(math.floor(round(start * size, 6)), math.ceil(round(end * size, 6)))
 
 
 WHOLE_PICTURE = Box(0.0, 0.0, 1.0, 1.0)

@@ -1,11 +1,13 @@
 """Notices a frame that differs abruptly from the one before, at the cost of a thumbnail."""
 
 from collections import deque
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from glitchwatch.core.finding import Box
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 
 EXTRA_PER_S = 2.0
@@ -27,7 +29,8 @@ _STRICTER = 1.25
 class ChangeGate:
     """Passes at most EXTRA_PER_S frames a second on average."""
 
-    def __init__(self) -> None:
+    def __init__(self, ignored: Sequence[Box] = ()) -> None:
+        self._ignored = ignored
         self._previous: Pixels | None = None
         self._previous_ns = 0
         self._change = _Norm(_LEAST_CHANGE)
@@ -37,6 +40,8 @@ class ChangeGate:
     def suspicion(self, frame: Frame, sampled: bool) -> float:
         """0, or how abrupt the frame is. One that is `sampled` anyway costs no budget."""
         thumbnail = frame.thumbnail(*_THUMBNAIL)
+        for box in self._ignored:  # a blinking HUD must not spend the budget
+            thumbnail[box.slices(*thumbnail.shape[:2])] = 0
         previous, self._previous = self._previous, thumbnail
         earned = (frame.time_ns - self._previous_ns) / NS_PER_S * EXTRA_PER_S
         self._budget, self._previous_ns = min(_BURST, self._budget + earned), frame.time_ns

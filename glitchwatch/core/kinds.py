@@ -14,4 +14,6 @@ PAPER_KINDS = (
 )
 RENDERER_KINDS = ("missing_texture", "texture_garbage", "black_region", "broken_geometry")
 SINGLE_FRAME_KINDS = PAPER_KINDS + RENDERER_KINDS
+ANOMALY = "anomaly"
 MANUAL = "manual"
+DETECTED_KINDS = (*SINGLE_FRAME_KINDS, ANOMALY)  # those that a profile can switch off

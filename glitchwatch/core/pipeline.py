@@ -5,10 +5,11 @@ back half (`conclude`, `finish`) turns the detector's findings into incidents. T
 state that both write, so a caller may put a queue and a thread between them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from glitchwatch.core.coverage import Coverage
-from glitchwatch.core.finding import Finding
+from glitchwatch.core.finding import Box, Finding
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.gate import ChangeGate
 from glitchwatch.core.incident import Incident
@@ -38,10 +39,10 @@ class Routing:
 
 
 class Pipeline:
-    def __init__(self) -> None:
+    def __init__(self, ignored: Sequence[Box] = ()) -> None:
         self.coverage = Coverage()
         self.latest: Frame | None = None
-        self._gate = ChangeGate()
+        self._gate = ChangeGate(ignored)
         self._tracker = Tracker()
         self._examine_due_ns = self._record_due_ns = 0
         self._latest_examined = self._latest_recorded = self._interrupted = False

@@ -21,7 +21,6 @@ from glitchwatch.store.record import (
     System,
     seconds,
 )
-from glitchwatch.store.ring import Ring
 
 _MARKERS_HELD = 500
 _MARKERS_SAVED = 20
@@ -53,7 +52,8 @@ class Recorder:
     """One thread at a time may use it, but any may `mark`. It touches no disk."""
 
     def __init__(self, run: Run, origin: Origin) -> None:
-        self.ring = Ring()
+        self._lengths = run.model.profile.clips
+        self.ring = clip.ring_for(self._lengths)
         self.failures = 0  # frames that could not be encoded
         self._run, self._origin = run, origin
         self._encoder = Encoder()
@@ -111,14 +111,14 @@ class Recorder:
         incident = entry.incident
         end = incident.end
         if entry.published_end_ns is None:
-            recorded = self._now_ns // NS_PER_MS >= clip.last_needed_ms(incident)
+            recorded = self._now_ns // NS_PER_MS >= clip.last_needed_ms(incident, self._lengths)
             return self._publish(entry) if recorded or stream_ended else None
         if incident.ongoing and end.time_ns - entry.published_end_ns < _EXTEND_EVERY_NS:
             return None
         return Extend(entry.pending.id, seconds(end.time_ns), end.sequence, incident.ongoing)
 
     def _publish(self, entry: _Entry) -> Publish:
-        video = clip.cut(self.ring, entry.incident, self._now_ns // NS_PER_MS)
+        video = clip.cut(self.ring, entry.incident, self._now_ns // NS_PER_MS, self._lengths)
         if video is None and self._origin.source.type != "screenshot":
             self._run.complain(
                 "clip",
@@ -154,6 +154,7 @@ class Recorder:
             system=origin.system,
             model=self._run.model.used,
             provider=self._run.model.provider(),
+            profile=self._run.model.profile_used,
             run=self._run.id,
         )
 

@@ -3,18 +3,19 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.finding import Detector, Finding
 from glitchwatch.core.incident import Incident
 from glitchwatch.core.pipeline import Step
+from glitchwatch.core.profile import Profile
 from glitchwatch.daemon.events import Ended, Lost, Notice, Tell
 from glitchwatch.store.clip import Clip, ClipError
 from glitchwatch.store.folders import Pending, Store, new_id, size_bytes
 from glitchwatch.store.index import Saved
-from glitchwatch.store.record import IncidentRecord, ModelUsed, RunRecord, StreamRecord
+from glitchwatch.store.record import IncidentRecord, ModelUsed, ProfileUsed, RunRecord, StreamRecord
 from glitchwatch.store.system import this_system
 
 _MOST_COMPLAINTS = 10  # of each sort; the final account still counts every case
@@ -25,6 +26,9 @@ class LoadedModel:
     detector: Detector
     used: ModelUsed
     provider: Callable[[], str]  # asked afresh each time, since a runtime can fall back
+    profile: Profile = field(default_factory=Profile)  # which `detector` already honours
+    profile_used: ProfileUsed | None = None
+    caveats: tuple[str, ...] = ()  # what of the profile this model cannot honour
 
     def examine(self, steps: Sequence[Step]) -> list[Finding | None]:
         """A finding for each step that has a frame."""
@@ -126,6 +130,7 @@ class Run:
             messages_refused=self.messages_refused,
             model=self.model.used,
             provider=self.model.provider(),
+            profile=self.model.profile_used,
         )
         try:
             if self.store:

@@ -64,7 +64,7 @@ def scan_file(
 
 class Scan:
     def __init__(self, run: Run, origin: Origin) -> None:
-        self.pipeline = Pipeline()
+        self.pipeline = Pipeline(run.model.profile.ignored_boxes)
         self.score = 0.0
         self.problem: str | None = None
         self._run = run

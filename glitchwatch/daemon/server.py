@@ -15,7 +15,7 @@ from glitchwatch.daemon.examiner import Examiner
 from glitchwatch.daemon.listener import listen
 from glitchwatch.daemon.recorder import Origin
 from glitchwatch.daemon.run import Run, explain
-from glitchwatch.daemon.stream import Stream, StreamStatus
+from glitchwatch.daemon.stream import Stream, StreamStatus, Tap
 from glitchwatch.daemon.writer import Writer
 from glitchwatch.sdk import protocol
 from glitchwatch.store.record import RunRecord, Source, StreamRecord, System
@@ -37,6 +37,7 @@ class Settings:
     # False for a sender that steps its own clock and may pause: its waiting is no still screen.
     real_time: bool = True
     tell_status: bool = True  # False where the sender tells the same user itself
+    tap: Tap | None = None
 
 
 class Daemon:
@@ -185,7 +186,7 @@ class Daemon:
             hello.build or self._settings.build,
             System(**{name: str(value) for name, value in system.items() if value}),
         )
-        stream = Stream(self.run, origin, self._examiner.wake, self._writer.put)
+        stream = Stream(self.run, origin, self._examiner.wake, self._writer.put, self._settings.tap)
         stream.thread.start()
         self._sending[hello.stream_id] = stream
         self._set_streams([*self._streams, stream])

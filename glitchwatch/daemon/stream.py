@@ -32,6 +32,9 @@ _RATE_WINDOW_S = 2.0
 _FINDINGS_SHOWN = 40
 _EARLY_MARKERS = 20
 
+Tap = Callable[[str, Frame], None]
+"""Takes a stream's label and its frames in place of the detector and clips. It must not wait."""
+
 
 @dataclass(frozen=True, slots=True)
 class StreamStatus:
@@ -50,15 +53,20 @@ class Stream:
     """The receiver's thread feeds it, the examiner's concludes, and its own records."""
 
     def __init__(
-        self, run: Run, origin: Origin, examine: threading.Event, save: Callable[[Job], None]
+        self,
+        run: Run,
+        origin: Origin,
+        examine: threading.Event,
+        save: Callable[[Job], None],
+        tap: Tap | None = None,
     ) -> None:
         names = dict.fromkeys(name[:60] for name in (origin.game, origin.source.name) if name)
         self.label = f"#{origin.source.stream} {', '.join(names) or origin.source.type}"
         self.to_examine = Backlog(_EXAMINE_FRAMES, examine)
         self.share = 1.0  # of the bytes that queues may hold
         self.silent_s = 0.0
-        self._run, self._origin, self._save = run, origin, save
-        self._pipeline = Pipeline()
+        self._run, self._origin, self._save, self._tap = run, origin, save, tap
+        self._pipeline = Pipeline(run.model.profile.ignored_boxes)
         self._recorder = Recorder(run, origin)
         self._wake = threading.Event()
         self._to_record = Backlog(_RECORD_FRAMES, self._wake)
@@ -190,6 +198,10 @@ class Stream:
             self._unsent = max(0, next_sequence - latest.sequence - 1)
 
     def _route(self, routing: Routing) -> None:
+        if self._tap:
+            for frame in filter(None, (step.frame for step in routing.examine)):
+                self._tap(self.label, frame)
+            return
         for step in routing.record:
             self._to_record.put(step, int(RECORD_BYTES * self.share))
         for step in routing.examine:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,23 @@ from glitchwatch.core.frame import Pixels
 from glitchwatch.detectors import runtime
 from glitchwatch.detectors.front_ends import FRONT_ENDS, front_end
 from glitchwatch.detectors.locate import box_around
-from glitchwatch.detectors.model_file import find_model, parse_info
+from glitchwatch.detectors.model_file import ModelInfo, find_model, parse_info
 from glitchwatch.detectors.runtime import Device
 
 BATCH = 4
 _WARM_UP_PICTURE = np.zeros((360, 640, 3), np.uint8)
 
 Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reading:
+    """All that the model says of one picture. docs/models.md describes the outputs."""
+
+    score: float
+    specialists: NDArray[np.float32]
+    heat: NDArray[np.float32] | None = None
+    features: tuple[NDArray[Any], NDArray[Any]] | None = None  # middle and deep
 
 
 class Ensemble:
@@ -58,13 +69,20 @@ class Ensemble:
         """Where the model runs now: `cpu`, `cuda` or `directml`."""
         return runtime.device_in_use(self._session).value
 
+    @property
+    def has_heat(self) -> bool:
+        return any(output.name == "heat" for output in self._session.get_outputs())
+
     def examine(self, pictures: Sequence[Pixels]) -> list[Finding]:
-        findings: list[Finding] = []
+        return [plain_finding(self.info, reading) for reading in self.read(pictures)]
+
+    def read(self, pictures: Sequence[Pixels]) -> list[Reading]:
+        readings: list[Reading] = []
         for start in range(0, len(pictures), BATCH):
             batch = pictures[start : start + BATCH]
             outputs = self._run(self._session, batch)
-            findings += [self._finding(outputs, row) for row in range(len(batch))]
-        return findings
+            readings += [self._reading(outputs, row) for row in range(len(batch))]
+        return readings
 
     def _run(self, session: runtime.Session, pictures: Sequence[Pixels]) -> Arrays:
         rows = [self._front_end(picture) for picture in pictures]
@@ -78,20 +96,29 @@ class Ensemble:
         names = [output.name for output in session.get_outputs()]
         return dict(zip(names, session.run(names, inputs), strict=True))
 
-    def _finding(self, outputs: Arrays, row: int) -> Finding:
+    def _reading(self, outputs: Arrays, row: int) -> Reading:
         score, specialists = float(outputs["score"][row]), outputs["specialists"][row]
         if not np.isfinite([score, *specialists]).all():
             raise GlitchwatchError(
                 f"The model '{self.info.name}' gave a score that is not a number on "
                 f"{self.provider}. Try --device cpu, or another --model."
             )
-        best = int(specialists.argmax())
-        heat = outputs["heat"][row, best].copy() if "heat" in outputs else None
-        return Finding(
-            glitch=score >= self.info.threshold,
-            score=score,
-            kind=self.info.kinds[best],
-            box=WHOLE_PICTURE if heat is None else box_around(heat),
-            specialists=dict(zip(self.info.kinds, specialists.tolist(), strict=True)),
-            heat=heat,
-        )
+        heat = outputs["heat"][row] if "heat" in outputs else None
+        features = None
+        if "features_middle" in outputs and "features_deep" in outputs:
+            features = outputs["features_middle"][row], outputs["features_deep"][row]
+        return Reading(score, specialists, heat, features)
+
+
+def plain_finding(info: ModelInfo, reading: Reading) -> Finding:
+    """The model's own verdict, with no profile."""
+    best = int(reading.specialists.argmax())
+    heat = None if reading.heat is None else reading.heat[best].copy()
+    return Finding(
+        glitch=reading.score >= info.threshold,
+        score=reading.score,
+        kind=info.kinds[best],
+        box=WHOLE_PICTURE if heat is None else box_around(heat),
+        specialists=dict(zip(info.kinds, reading.specialists.tolist(), strict=True)),
+        heat=heat,
+    )

@@ -107,6 +107,7 @@ class LiveView:
             (" glitchwatch ", "bold reverse"),
             f"  {self._daemon.address}  model {self._safe(model.used.name[:20])} on ",
             (model.provider(), "bold"),
+            f"  profile {self._safe(model.profile_used.name[:20])}" if model.profile_used else "",
             f"  {wording.clock(time.monotonic() - self._started_s)}",
         )
 

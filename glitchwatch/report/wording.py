@@ -62,5 +62,6 @@ def summary(run: RunRecord, by_stream: bool) -> list[str]:
         found += f", {run.incidents_unsaved} NOT SAVED"
     if run.messages_refused:
         found += f"; {count(run.messages_refused, 'message')} refused"
-    model = f"Model {run.model.name} ran on {run.provider}."
+    profile = f", with the profile {run.profile.name}" if run.profile else ""
+    model = f"Model {run.model.name} ran on {run.provider}{profile}."
     return [*lines, f"{found}. {model}", coverage(run.streams)]

@@ -65,6 +65,7 @@ def _details(record: IncidentRecord) -> list[tuple[str, str]]:
             f"glitchwatch {record.glitchwatch}, model {_code(record.model.name)} "
             f"{_code(record.model.sha256[:12])} on {record.provider}",
         ),
+        *([("Profile", _code(record.profile.name))] if record.profile else []),
         ("Incident", _code(record.id)),
     ]
 

@@ -14,13 +14,12 @@ import numpy as np
 
 from glitchwatch.core.frame import Frame, Pixels
 from glitchwatch.core.incident import Incident, Moment
+from glitchwatch.core.profile import ClipLengths
 from glitchwatch.store.encoder import NS_PER_MS, TIME_BASE, Encoder, Packet, Size
-from glitchwatch.store.ring import Ring
+from glitchwatch.store.ring import MAX_BYTES, MAX_MS, Ring
 
-BEFORE_MS = 5000
-AFTER_MS = 3000
-LONGEST_AFTER_START_MS = 12_000  # leaves 3 s to publish within 15 s of the start
-
+_USUAL = ClipLengths()
+_LONGEST_AFTER_START_MS = 12_000  # leaves 3 s to publish within 15 s of the start
 _FRAME_MS = 33
 _GAP_MS = 1500  # longer than a keyframe group, so only a still screen or an outage is a gap
 _REPEAT_MS = 500
@@ -51,18 +50,28 @@ class Clip:
         return math.nextafter(offset_s, math.inf) if offset_s * 1e6 < offset_ms * 1000 else offset_s
 
 
-def last_needed_ms(incident: Incident) -> int:
+def ring_for(lengths: ClipLengths) -> Ring:
+    extra_ms = max(0, round((lengths.before_s - _USUAL.before_s) * 1000)) + _extra_after_ms(lengths)
+    return Ring(MAX_MS + extra_ms, MAX_BYTES * (MAX_MS + extra_ms) // MAX_MS)
+
+
+def _extra_after_ms(lengths: ClipLengths) -> int:
+    return max(0, round((lengths.after_s - _USUAL.after_s) * 1000))
+
+
+def last_needed_ms(incident: Incident, lengths: ClipLengths) -> int:
     """The incident can be published once the ring has reached this time."""
-    longest_ms = incident.start.time_ns // NS_PER_MS + LONGEST_AFTER_START_MS
+    longest_ms = incident.start.time_ns // NS_PER_MS + _LONGEST_AFTER_START_MS
+    longest_ms += _extra_after_ms(lengths)
     if incident.ongoing:
         return longest_ms
-    return min(longest_ms, incident.end.time_ns // NS_PER_MS + AFTER_MS)
+    return min(longest_ms, incident.end.time_ns // NS_PER_MS + round(lengths.after_s * 1000))
 
 
-def cut(ring: Ring, incident: Incident, now_ms: int) -> Clip | None:
+def cut(ring: Ring, incident: Incident, now_ms: int, lengths: ClipLengths = _USUAL) -> Clip | None:
     """None if the ring no longer holds the glitch: a clip without it would mislead."""
     glitch_ms = incident.start.time_ns // NS_PER_MS
-    start_ms, end_ms = glitch_ms - BEFORE_MS, last_needed_ms(incident)
+    start_ms, end_ms = glitch_ms - round(lengths.before_s * 1000), last_needed_ms(incident, lengths)
     packets = ring.between(start_ms, end_ms)
     if not packets or packets[0].moment.time_ns > incident.start.time_ns:
         return None

@@ -51,6 +51,13 @@ class ModelUsed(_Stored):
     sha256: str
 
 
+class ProfileUsed(_Stored):
+    name: str
+    path: str
+    sha256: str
+    calibration: str  # how much of it suited the model: full, memory or none
+
+
 class MarkerRecord(_Stored):
     name: str
     time_s: float
@@ -84,6 +91,7 @@ class IncidentRecord(_Stored):
     system: System
     model: ModelUsed
     provider: str
+    profile: ProfileUsed | None = None
     run: str
     glitchwatch: str = __version__
 
@@ -153,4 +161,5 @@ class RunRecord(_Stored):
     messages_refused: int
     model: ModelUsed
     provider: str
+    profile: ProfileUsed | None = None
     glitchwatch: str = __version__

@@ -13,6 +13,7 @@ def daemon(
         str, typer.Option(metavar="ADDRESS", help="A loopback address; port 0 takes a free one.")
     ] = DEFAULT_ADDRESS,
     out: options.Out = options.DEFAULT_OUT,
+    profile: options.ProfileOption = None,
     model: options.Model = "default",
     device: options.DeviceOption = Device.AUTO,
     game: options.Game = None,
@@ -25,6 +26,5 @@ def daemon(
         from glitchwatch.cli.live import LiveRun
         from glitchwatch.daemon.server import Settings
 
-        LiveRun("daemon", Settings(listen, game, build), out, model, device, json).go(
-            stop, duration
-        )
+        settings = Settings(listen, game, build)
+        LiveRun("daemon", settings, out, model, device, json, profile).go(stop, duration)

@@ -5,6 +5,7 @@ from glitchwatch.detectors.runtime import Device
 
 def demo(
     out: options.Out = options.DEFAULT_OUT,
+    profile: options.ProfileOption = None,
     model: options.Model = "default",
     device: options.DeviceOption = Device.AUTO,
     duration: options.Duration = None,
@@ -20,7 +21,8 @@ def demo(
         from glitchwatch.report.wording import count
 
         settings = Settings(ANY_FREE_PORT, real_time=False)
-        run = LiveRun("demo", settings, out, model, device, json).go(stop, duration, play)
+        live = LiveRun("demo", settings, out, model, device, json, profile)
+        run = live.go(stop, duration, play)
         if run.incidents and not json:
             clips = count(run.incidents - run.incidents_unsaved, "clip")
             say(f"The demo saved {clips} in {out.absolute() / 'incidents'}")

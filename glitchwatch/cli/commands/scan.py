@@ -17,6 +17,7 @@ def scan(
     ],
     out: options.Out = options.DEFAULT_OUT,
     save: Annotated[bool, typer.Option(help="Whether to write incident folders.")] = True,
+    profile: options.ProfileOption = None,
     model: options.Model = "default",
     device: options.DeviceOption = Device.AUTO,
     game: options.Game = None,
@@ -28,7 +29,7 @@ def scan(
     from glitchwatch.cli.scanning import find_inputs, scan_all
 
     inputs = find_inputs(paths)
-    loaded = load_model(model, device)
+    loaded = load_model(model, device, profile)
     with StopRequests() as stop:
         code = scan_all(inputs, loaded, out if save else None, (game, build), json, stop)
     raise typer.Exit(code)

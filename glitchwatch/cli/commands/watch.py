@@ -12,6 +12,7 @@ def watch(
     window: Window = None,
     fps: Fps = DEFAULT_FPS,
     out: options.Out = options.DEFAULT_OUT,
+    profile: options.ProfileOption = None,
     model: options.Model = "default",
     device: options.DeviceOption = Device.AUTO,
     game: options.Game = None,
@@ -34,4 +35,4 @@ def watch(
                 run_agent(source, client, fps, done, lambda line: daemon.run.tell(Notice(line)))
 
         settings = Settings(ANY_FREE_PORT, game, build, tell_status=False)
-        LiveRun("watch", settings, out, model, device, json).go(stop, duration, capture)
+        LiveRun("watch", settings, out, model, device, json, profile).go(stop, duration, capture)

@@ -1,0 +1,63 @@
+"""`glitchwatch calibrate`: fit a profile to a game from clean play."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from glitchwatch.cli import options
+from glitchwatch.cli.source import Fps, Monitor, Region, Window, choose_source
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.detectors.runtime import Device
+
+_LIVE_FPS = 5.0  # two a second are used
+
+
+def calibrate(
+    profile: Annotated[
+        Path, typer.Option(metavar="FILE", readable=False, help="The .toml file to make or update.")
+    ],
+    clean: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[CLEAN]...",
+            readable=False,
+            help="Videos, screenshots or folders of clean play. With none, the screen is captured.",
+        ),
+    ] = None,
+    listen: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Take frames from engine hooks and capture agents."),
+    ] = None,
+    monitor: Monitor = None,
+    region: Region = None,
+    window: Window = None,
+    fps: Fps = _LIVE_FPS,
+    duration: options.Duration = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Learn every frame, even those that look glitched.")
+    ] = False,
+    model: options.Model = "default",
+    device: options.DeviceOption = Device.AUTO,
+    json: options.Json = False,
+) -> None:
+    """Learn how a game looks from a few minutes of clean play, and keep that in its profile."""
+    on_screen = any(flag is not None for flag in (monitor, region, window))
+    if bool(clean) + (listen is not None) + on_screen > 1:
+        raise GlitchwatchError(
+            "Calibrate from one place: files, --listen, or the screen (--window, --monitor or "
+            "--region). Give one."
+        )
+    if clean and duration:
+        raise GlitchwatchError("--duration is for live play: files are read whole. Leave it out.")
+
+    from glitchwatch.cli import calibrating
+
+    job = calibrating.Job(profile, model, device, json)
+    if clean:
+        job.read_files(clean)
+    elif listen is not None:
+        job.listen(listen, duration)
+    else:
+        job.capture(choose_source(monitor, region, window), fps, duration)
+    raise typer.Exit(job.finish(trust))

@@ -1,0 +1,89 @@
+"""Gathers the frames that `calibrate` learns from, in bounded memory however long the footage."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from glitchwatch.capture.files import Video, is_video, read_picture
+from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
+from glitchwatch.core.profile import Profile
+from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.detectors.fitting import Shot
+from glitchwatch.detectors.ignoring import covered
+from glitchwatch.detectors.profiled import see
+from glitchwatch.store.preview import packed_sample
+
+PERIOD_NS = NS_PER_S // 2
+MOST_SHOTS = 600  # about 120 MB
+
+_THUMBNAIL = 48, 27
+_NOISE = 10  # levels of 255
+_LEAST_CHANGE = 0.01  # of the thumbnail
+
+
+class Footage:
+    def __init__(self, ensemble: Ensemble, profile: Profile) -> None:
+        self.shots: list[Shot] = []
+        self._ensemble, self._profile = ensemble, profile
+        self._watched = ~covered(profile.ignored_boxes, *_THUMBNAIL[::-1])
+        self._thumbnails: list[Pixels] = []
+        self._samples: dict[Shot, Pixels] = {}
+        self._lengths_ns: dict[str, int] = {}
+        self._offered, self._stride = 0, 1
+
+    @property
+    def duration_s(self) -> float:
+        return sum(self._lengths_ns.values()) / NS_PER_S
+
+    def read(self, path: Path) -> Iterator[float]:
+        """Take in a file, yielding the share of it that is done."""
+        if not is_video(path):
+            self._offer(str(path.parent), str(path), None, Frame(read_picture(path), 0, 0))
+            return
+        with Video(path) as video:
+            for frame in video.frames(PERIOD_NS):
+                self.add(str(path), frame)
+                yield min(1.0, frame.time_ns / NS_PER_S / (video.duration_s or np.inf))
+
+    def add(self, source: str, frame: Frame) -> None:
+        """The frames of one source should come about PERIOD_NS apart."""
+        self._lengths_ns[source] = frame.time_ns + PERIOD_NS
+        self._offer(source, source, frame.time_ns / NS_PER_S, frame)
+
+    def sample(self, among: list[Shot]) -> Pixels | None:
+        """One of these shots, as a JPEG."""
+        kept = [self._samples[shot] for shot in among if shot in self._samples]
+        return max(kept, key=len, default=None)  # the most detailed is no loading screen
+
+    def _offer(self, source: str, name: str, time_s: float | None, frame: Frame) -> None:
+        self._offered += 1
+        # Screenshots were picked by someone, and each may be the only one of its screen.
+        if time_s is not None and self._offered % self._stride:
+            return
+        thumbnail = frame.thumbnail(*_THUMBNAIL)[self._watched]
+        if self._is_repeat(thumbnail):
+            return
+        picture = frame.rgb()
+        (sight,) = see(self._ensemble, self._profile, [picture], looks=True)
+        self.shots.append(Shot(source, name, time_s, sight.evidence, sight.look))
+        self._thumbnails.append(thumbnail)
+        if len(self.shots).bit_count() == 1:
+            self._samples[self.shots[-1]] = packed_sample(picture)
+        if len(self.shots) > MOST_SHOTS:
+            self._thin()
+
+    def _is_repeat(self, thumbnail: Pixels) -> bool:
+        """A copy in another fold would make the footage seem to foretell itself perfectly."""
+        if not self._thumbnails:
+            return False
+        seen = np.stack(self._thumbnails)
+        red, green, blue = (np.maximum(seen, thumbnail) - np.minimum(seen, thumbnail) > _NOISE).T
+        return bool((red | green | blue).sum(0).min() <= _LEAST_CHANGE * len(thumbnail))
+
+    def _thin(self) -> None:
+        timed = [n for n, shot in enumerate(self.shots) if shot.time_s is not None]
+        crowd = timed if len(timed) > MOST_SHOTS // 4 else list(range(len(self.shots)))
+        self._stride *= 2 if crowd is timed else 1
+        for number in reversed(crowd[1::2]):
+            del self.shots[number], self._thumbnails[number]

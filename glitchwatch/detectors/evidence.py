@@ -1,0 +1,89 @@
+"""What is left of a model's reading once a profile's regions and kinds are taken out of it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from glitchwatch.core.profile import Profile
+from glitchwatch.detectors.ensemble import Reading
+from glitchwatch.detectors.ignoring import covered
+from glitchwatch.detectors.model_file import ModelInfo
+
+_LEAST_CHANCE = 1e-9
+_POOL_SIZES = 2, 6, 20, 64  # as the default model's specialists pool their hottest cells
+_WARM = 0.1  # of a kind that is off: from here on, the place is taken to show it
+_UNMOVED = 0.25  # in logits
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Evidence:
+    """Scores are logits."""
+
+    score: float  # the combiner's, which has seen everything
+    score_holds: bool  # it owes nothing to what was taken out
+    specialists: NDArray[np.float64]  # of the cells that are left
+    hidden: NDArray[np.bool_] | None = None  # on the heat map's grid
+    suspicion: NDArray[np.float64] | None = None  # of each cell, that anything is wrong there
+
+
+def logit(chance: ArrayLike) -> NDArray[np.float64]:
+    bounded = np.clip(np.asarray(chance, np.float64), _LEAST_CHANCE, 1 - _LEAST_CHANCE)
+    return np.asarray(np.log(bounded / (1 - bounded)))
+
+
+def sigmoid(logits: ArrayLike) -> NDArray[np.float64]:
+    return np.asarray(1 / (1 + np.exp(-np.clip(np.asarray(logits, np.float64), -50, 50))))
+
+
+def mean_of_hottest(cells: NDArray[Any], count: int) -> float:
+    return float(np.sort(cells, axis=None)[-count:].mean())
+
+
+def grown(cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return np.asarray(cv2.dilate(cells.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0)
+
+
+def evidence_of(reading: Reading, info: ModelInfo, profile: Profile) -> Evidence:
+    off = np.array([kind in profile.kinds_off for kind in info.kinds])
+    score, specialists = _model_logit(reading.score).item(), _model_logit(reading.specialists)
+    votes = specialists * info.gains + info.offsets if info.gains else specialists
+    leads = not off[votes.argmax()]
+    if reading.heat is None:
+        return Evidence(score, leads, specialists)
+    total = reading.heat.sum(0)
+    suspicion = _model_logit(total)
+    hidden = covered(profile.ignored_boxes, *total.shape) | _shown_by(off, reading.heat)
+    if not hidden.any():
+        return Evidence(score, leads, specialists, hidden, suspicion)
+    # A kind's odds in a cell, as the default model has them: its rivals there take theirs away.
+    shares = np.maximum(reading.heat, _LEAST_CHANCE) / np.maximum(total, _LEAST_CHANCE)
+    cells = suspicion + 2 * np.log(shares)
+    losses = np.array(
+        [0 if is_off else _loss(c, hidden) for c, is_off in zip(cells, off, strict=True)]
+    )
+    holds = leads and max(_loss(suspicion, hidden), losses[votes.argmax()]) < _UNMOVED
+    return Evidence(score, bool(holds), specialists - losses, hidden, suspicion)
+
+
+def _model_logit(chance: ArrayLike) -> NDArray[np.float64]:
+    """Short of the highest threshold, since float32 cannot tell what lies closer to 1."""
+    return logit(np.minimum(np.asarray(chance, np.float64), 1 - 1e-7))
+
+
+def _shown_by(off: NDArray[np.bool_], heat: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Where the kinds that are off show, with the fringe that other kinds would claim."""
+    if not off.any():
+        return np.zeros(heat.shape[1:], bool)
+    unwanted, wanted = (cv2.blur(heat[kinds].sum(0), (5, 5)) for kinds in (off, ~off))
+    theirs = (np.maximum(unwanted, heat[off].sum(0)) > _WARM) & (unwanted > wanted)
+    return grown(theirs)
+
+
+def _loss(cells: NDArray[np.float64], hidden: NDArray[np.bool_]) -> float:
+    """By how much a specialist's logit falls without the hidden cells."""
+    left = np.where(hidden, logit(0), cells)
+    falls = [mean_of_hottest(cells, size) - mean_of_hottest(left, size) for size in _POOL_SIZES]
+    return max(0.0, float(np.mean(falls)))
