@@ -1,6 +1,7 @@
 """The `glitchwatch` command: its subcommands, and how it ends."""
 
 import io
+import os
 import sys
 import traceback
 from typing import Annotated
@@ -60,12 +61,15 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    pass
+    if context.invoked_subcommand in ("demo", "watch", "daemon", "calibrate", "scan"):
+        # Read when NumPy is imported. Its idle threads would spin on cores that the game wants.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def main() -> None:

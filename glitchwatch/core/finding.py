@@ -26,7 +26,8 @@ class Box(NamedTuple):
 
 def _span(start: float, end: float, size: int) -> slice:
     # 0.55 * 180 is a hair over 99, which must not take in another row.
-    return slice(math.floor(round(start * size, 6)), math.ceil(round(end * size, 6)))
+    first = min(math.floor(round(start * size, 6)), size - 1)
+    return slice(first, max(first + 1, math.ceil(round(end * size, 6))))
 
 
 WHOLE_PICTURE = Box(0.0, 0.0, 1.0, 1.0)

@@ -15,6 +15,7 @@ from glitchwatch.detectors.model_file import ModelInfo
 _LEAST_CHANCE = 1e-9
 _POOL_SIZES = 2, 6, 20, 64  # as the default model's specialists pool their hottest cells
 _WARM = 0.1  # of a kind that is off: from here on, the place is taken to show it
+_RIVALRY = 0.25  # even beside four times as much of other kinds, as the model may be unsure
 _UNMOVED = 0.25  # in logits
 
 
@@ -78,7 +79,7 @@ def _shown_by(off: NDArray[np.bool_], heat: NDArray[np.float32]) -> NDArray[np.b
     if not off.any():
         return np.zeros(heat.shape[1:], bool)
     unwanted, wanted = (cv2.blur(heat[kinds].sum(0), (5, 5)) for kinds in (off, ~off))
-    theirs = (np.maximum(unwanted, heat[off].sum(0)) > _WARM) & (unwanted > wanted)
+    theirs = (np.maximum(unwanted, heat[off].sum(0)) > _WARM) & (unwanted > _RIVALRY * wanted)
     return grown(theirs)
 
 

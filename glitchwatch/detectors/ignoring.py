@@ -39,8 +39,7 @@ def painted_over(picture: Pixels, boxes: Sequence[Box]) -> Pixels:
     filled = _spread(small.astype(np.float32), 1 - hidden.astype(np.float32)).astype(np.uint8)
     for box in boxes:
         target = result[box.slices(height, width)]
-        if target.size:
-            target[:] = cv2.resize(filled[box.slices(*_GRID[::-1])], target.shape[1::-1])
+        target[:] = cv2.resize(filled[box.slices(*_GRID[::-1])], target.shape[1::-1])
     return result
 
 

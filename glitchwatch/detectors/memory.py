@@ -17,7 +17,7 @@ Look: TypeAlias = NDArray[np.float16]
 # Stored memories depend on what `look_of` and `_distances` compute, so those never change.
 GRID = 12, 20
 _PICTURE = 320, 180
-_MIDDLE_CHANNELS, _COLOUR_CHANNELS = 128, 5
+_MIDDLE_CHANNELS, _DEEP_CHANNELS, _COLOUR_CHANNELS = 128, 256, 5
 _NEAR = 0.1  # distances below this say nothing more
 FAMILIAR = float(np.log(_NEAR))  # the least novelty
 
@@ -38,8 +38,9 @@ def look_of(picture: Pixels, features: tuple[NDArray[Any], NDArray[Any]]) -> Loo
 
 
 def _halved(cells: NDArray[Any]) -> NDArray[Any]:
-    even = np.concatenate([cells, cells[-1:]], dtype=np.float32)  # 23 rows
-    return np.asarray(even[::2, ::2] + even[1::2, ::2] + even[::2, 1::2] + even[1::2, 1::2]) / 4
+    pairs = np.add(cells[:, ::2], cells[:, 1::2], dtype=np.float32)
+    even = np.concatenate([pairs, pairs[-1:]])  # 23 rows
+    return np.asarray(even[::2] + even[1::2]) / 4
 
 
 def _colour_cells(picture: Pixels) -> NDArray[Any]:
@@ -76,7 +77,8 @@ class Memory:
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
         """Raises KeyError or ValueError on arrays that are not a memory's."""
         mean, axes, bank = (arrays[name].astype(np.float32) for name in ("mean", "axes", "bank"))
-        if mean.ndim != 1 or bank.ndim != 2 or axes.shape != (len(mean), bank.shape[1]):
+        channels = _MIDDLE_CHANNELS + _DEEP_CHANNELS + _COLOUR_CHANNELS
+        if (mean.shape, bank.ndim, axes.shape) != ((channels,), 2, (channels, *bank.shape[1:])):
             raise ValueError("the shapes do not fit")
         if not all(each.size and np.isfinite(each).all() for each in (mean, axes, bank)):
             raise ValueError("an array is empty or not finite")

@@ -73,8 +73,8 @@ class Judge:
         specialists = dict(
             zip(self.info.kinds, sigmoid(evidence.specialists).tolist(), strict=True)
         )
-        if self.anomaly and sight.look is not None and ANOMALY not in self.profile.kinds_off:
-            excess, strange = self.anomaly.judge(sight.look, evidence, bool(self.thresholds))
+        if judged := self._judge_anomaly(sight):
+            excess, strange = judged
             specialists[ANOMALY] = float(sigmoid(excess))
             excess += self._leeway(ANOMALY)
             if margin < 0 and excess > margin:  # a kind with a name tells the reader more
@@ -88,6 +88,11 @@ class Judge:
             specialists={k: v for k, v in specialists.items() if k not in self.profile.kinds_off},
             heat=heat,
         )
+
+    def finds_anomaly(self, sight: Sight) -> bool:
+        """Whatever the other specialists say."""
+        judged = self._judge_anomaly(sight)
+        return judged is not None and judged[0] + self._leeway(ANOMALY) >= 0
 
     def strongest(self, evidence: Evidence) -> tuple[float, int]:
         """By how many logits the model flags the frame, and the index of the kind that it names."""
@@ -104,6 +109,11 @@ class Judge:
             threshold = logit(self.thresholds.get(COMBINER, self.info.threshold))
             margin = max(margin, float(evidence.score - threshold + leeway[best]))
         return margin, best
+
+    def _judge_anomaly(self, sight: Sight) -> tuple[float, NDArray[np.float32]] | None:
+        if not self.anomaly or sight.look is None or ANOMALY in self.profile.kinds_off:
+            return None
+        return self.anomaly.judge(sight.look, sight.evidence, backed=bool(self.thresholds))
 
     def _margins(self, evidence: Evidence) -> NDArray[np.float64]:
         limits = [

@@ -5,7 +5,7 @@ import pytest
 
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.pipeline import Pipeline
-from tests.core.scene import MAGENTA, MagentaDetector, frames, ns, picture
+from tests.core.scene import GLITCH_BOX, MAGENTA, MagentaDetector, frames, ns, picture
 
 
 class Driven:
@@ -99,3 +99,12 @@ def test_a_frame_that_the_detector_failed_on_vouches_for_nothing():
             assert pipeline.conclude(step, None) == []
     seen = pipeline.coverage
     assert (seen.failed, seen.examined, seen.examined_ns) == (3, 0, 0)
+
+
+def test_a_change_in_an_ignored_region_is_not_suspicious():
+    def extra_frames(pipeline):
+        steps = [s for f in frames(1, [range(8, 9)]) for s in pipeline.admit(f).examine]
+        return [step.sequence for step in steps if step.priority]
+
+    assert 8 in extra_frames(Pipeline())
+    assert 8 not in extra_frames(Pipeline([GLITCH_BOX]))

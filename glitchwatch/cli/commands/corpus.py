@@ -49,6 +49,9 @@ def record(
     faults: Annotated[int, typer.Option(min=0, help="Renderer faults for each scene.")] = 36,
     fault_time: Annotated[float, _time_option("Stop a scene's faults after this long.")] = 60,
     seed: Seed = 0,
+    held_out: Annotated[
+        bool, typer.Option("--held-out", help="Record only the faults that no model learns from.")
+    ] = False,
 ) -> None:
     """Play Debian's open-source games and record them. Needs root. Run it again to resume."""
     from glitchwatch.train.corpus.launch import check_machine
@@ -58,7 +61,9 @@ def record(
     recipes = [load_recipe(game) for game in games or known_games()]
     check_machine()
     with _interruptible("Run the same command to resume."):
-        outcomes = record_games(folder, recipes, Amounts(stills, faults, fault_time, seed))
+        outcomes = record_games(
+            folder, recipes, Amounts(stills, faults, fault_time, seed, held_out)
+        )
         _report(outcomes, "The rest are recorded. Run the same command to try these again.")
 
 

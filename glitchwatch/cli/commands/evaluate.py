@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from glitchwatch.cli.options import DEFAULT_OUT, Json
+from glitchwatch.cli.options import DEFAULT_OUT, Json, ProfileOption
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 
 if TYPE_CHECKING:
+    from glitchwatch.train.evaluation.plan import Settings
     from glitchwatch.train.evaluation.results import Results
 
 _DEFAULT_OUT = DEFAULT_OUT / "evaluation"
+_GO_WITH_CALIBRATE = {"corpus", "model", "split", "profile", "calibrate", "out", "json"}
 
 
 class Split(StrEnum):
@@ -31,6 +33,7 @@ class Preset(StrEnum):
 
 
 def evaluate(
+    context: typer.Context,
     corpus: Annotated[
         Path | None,
         typer.Argument(metavar="[CORPUS]", help="A folder made by `glitchwatch corpus`."),
@@ -73,6 +76,10 @@ def evaluate(
         list[Path] | None,
         typer.Option(metavar="DIR", help="A folder of glitched pictures. May be repeated."),
     ] = None,
+    profile: ProfileOption = None,
+    calibrate: Annotated[
+        bool, typer.Option("--calibrate", help="Calibrate on part of each game, test on the rest.")
+    ] = False,
     seed: Annotated[int, typer.Option(metavar="N", help="Chooses the stills and glitches.")] = 0,
     jobs: Annotated[int, typer.Option(min=1, max=60, metavar="N", help="Processes to use.")] = 1,
     out: Annotated[
@@ -91,8 +98,23 @@ def evaluate(
         )
     splits = tuple(dict.fromkeys(each.value for each in split or [Split.TEST]))
     settings = plan.Settings(
-        splits, preset.value, per_kind, max_clean, max_faults, height, crf, seed
+        splits,
+        preset.value,
+        per_kind,
+        max_clean,
+        max_faults,
+        height,
+        crf,
+        seed,
+        str(profile) if profile else None,
     )
+    if calibrate:
+        _refuse_other_flags(context)
+        assert corpus
+        _evaluate_calibrated(corpus, model or ["default"], settings, out, json)
+        return
+    if profile:
+        _note_caveats(model or ["default"], profile)
     tasks = plan.plan_corpus(load_corpus(corpus), settings) if corpus else []
     tasks += plan.plan_folders(clean or [], glitched or [])
     run.check_writable(out)
@@ -106,6 +128,45 @@ def evaluate(
         _note("The plots need matplotlib: install it, or glitchwatch's `train` extra.")
     _note(f"Saved in {out}")
     _own_up(results)
+
+
+def _refuse_other_flags(context: typer.Context) -> None:
+    for name in sorted(context.params.keys() - _GO_WITH_CALIBRATE):
+        source = context.get_parameter_source(name)
+        if source and source.name != "DEFAULT":
+            raise GlitchwatchError(
+                f"--{name.replace('_', '-')} cannot go with --calibrate, which takes all of a "
+                "corpus's stills and faults as they are. Leave one out."
+            )
+
+
+def _evaluate_calibrated(
+    corpus: Path, models: list[str], settings: "Settings", out: Path, as_json: bool
+) -> None:
+    from glitchwatch.report.terminal import say_json
+    from glitchwatch.train.corpus.manifest import load_corpus
+    from glitchwatch.train.evaluation import calibrated_run, run
+
+    loaded = load_corpus(corpus)
+    run.check_writable(out)
+    reports = calibrated_run.reports(loaded, models, settings)
+    try:
+        calibrated_run.save(reports, out)
+    finally:
+        for report in reports:
+            say_json(report.summary) if as_json else print(report.table)
+            for line in report.summary["skipped"]:
+                _note(line)
+    _note(f"Saved in {out}")
+
+
+def _note_caveats(models: list[str], profile: Path) -> None:
+    from glitchwatch.cli.loading import load_model
+    from glitchwatch.detectors.runtime import Device
+
+    for model in models:
+        for caveat in load_model(model, Device.CPU, profile).caveats:
+            _note(caveat)
 
 
 def _show(results: "Results", as_json: bool) -> None:

@@ -17,7 +17,13 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.frame import Pixels
 from glitchwatch.train.corpus.likeness import Seen, difference, is_blank
-from glitchwatch.train.corpus.manifest import FAULT_KINDS, Fault, write_picture
+from glitchwatch.train.corpus.manifest import (
+    EVERY_FAULT,
+    FAULT_KINDS,
+    HELD_OUT_FAULTS,
+    Fault,
+    write_picture,
+)
 from glitchwatch.train.corpus.stepper import Stepper
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -58,13 +64,15 @@ class Moment:
         if attempt.stale is not None:
             # Old pixels that nothing has drawn over still look right.
             mask &= difference(attempt.pixels, attempt.stale) > VISIBLE
-        kind = FAULT_KINDS[attempt.name]
+        kind = EVERY_FAULT[attempt.name]
         # A game that moves by the frame, not by the clock, leaves its motion in the mask.
         smallest = max(MIN_AREA, self.moving * (0.5 if self.moving < _STEADY else 2))
         if not smallest <= mask.mean() <= (1 if kind == "discoloration" else MAX_AREA):
             return None
         # A stand-in for a shadow or a light map can come out black, which is another kind.
-        if kind in ("missing_texture", "texture_garbage") and _is_black(attempt.pixels, mask):
+        if kind in ("missing_texture", "texture_garbage", "anomaly") and _is_black(
+            attempt.pixels, mask
+        ):
             return None
         if attempt.name == "blown_exposure" and not clips_more(attempt.pixels, self.before):
             return None
@@ -85,24 +93,35 @@ def _is_black(pixels: Pixels, mask: Mask) -> bool:
 class _Tally:
     """Evens out the faults, and gives up on those that a scene cannot show."""
 
-    def __init__(self) -> None:
+    def __init__(self, held_out: bool) -> None:
+        self._held_out = held_out
         self.kept: Counter[str] = Counter()
         self.missed: Counter[str] = Counter()
 
     def is_hopeless(self, name: str) -> bool:
+        if self._held_out:
+            return name not in HELD_OUT_FAULTS
         return not self.kept[name] and self.missed[name] >= _HOPELESS_AFTER
 
     def neediest(self, count: int, rng: random.Random) -> list[str]:
+        if self._held_out:  # so few that each is drawn several times
+            return rng.choices(list(HELD_OUT_FAULTS), k=count)
         names = [name for name in FAULT_KINDS if name != TRAILS and not self.is_hopeless(name)]
         names.sort(key=lambda name: self.kept[name] + 0.6 * self.missed[name] + rng.random())
         return names[:count]
 
 
 def collect_faults(
-    game: Stepper, moves: Sequence[str], stem: Path, count: int, limit_s: float, rng: random.Random
+    game: Stepper,
+    moves: Sequence[str],
+    stem: Path,
+    count: int,
+    limit_s: float,
+    rng: random.Random,
+    held_out: bool = False,
 ) -> Iterator[Fault]:
     """Save about `count` faults under names that start with `stem`, or what time allows."""
-    deadline, tally, seen = time.monotonic() + limit_s, _Tally(), Seen()
+    deadline, tally, seen = time.monotonic() + limit_s, _Tally(held_out), Seen()
     batch, number = _FAULTS_A_MOMENT, 0
     while tally.kept.total() < count and time.monotonic() < deadline:
         number += 1
@@ -120,17 +139,19 @@ def collect_faults(
 
 
 def _keep(moment: Moment, attempts: list[Attempt], tally: _Tally, stem: str) -> Iterator[Fault]:
-    clean = None
-    for attempt in attempts:
+    clean, seen = None, Seen()
+    for number, attempt in enumerate(attempts):
         name, mask = attempt.name, moment.mask(attempt)
-        if mask is None:
+        repeated = name in HELD_OUT_FAULTS
+        if mask is None or (repeated and not seen.add(attempt.pixels)):
             tally.missed[name] += 1
             continue
         tally.kept[name] += 1
         clean = clean or write_picture(Path(f"{stem}-clean.png"), moment.before)
-        path = write_picture(Path(f"{stem}-{name}.png"), attempt.pixels)
-        mask_path = write_picture(Path(f"{stem}-{name}-mask.png"), mask)
-        yield Fault(path, clean, mask_path, name, FAULT_KINDS[name], round(float(mask.mean()), 4))
+        own_stem = f"{stem}-{name}-{number}" if repeated else f"{stem}-{name}"
+        path = write_picture(Path(f"{own_stem}.png"), attempt.pixels)
+        mask_path = write_picture(Path(f"{own_stem}-mask.png"), mask)
+        yield Fault(path, clean, mask_path, name, EVERY_FAULT[name], round(float(mask.mean()), 4))
 
 
 def _play_on(game: Stepper, moves: Sequence[str], rng: random.Random) -> None:

@@ -35,6 +35,9 @@ FAULT_KINDS = {
     "wrong_texture": "texture_garbage",
     "blown_exposure": "discoloration",
 }
+# No model may learn from these or be tuned on them: they measure what `anomaly` finds untaught.
+HELD_OUT_FAULTS = {"wrong_blend": "anomaly"}
+EVERY_FAULT = FAULT_KINDS | HELD_OUT_FAULTS
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +56,7 @@ class Fault:
     path: Path
     clean: Path
     mask: Path  # white where the fault shows
-    name: str  # a key of FAULT_KINDS
+    name: str  # a key of EVERY_FAULT
     kind: str
     area: float  # the mask's share of the picture
 
@@ -64,6 +67,7 @@ class Game:
     split: Split
     stills: tuple[Still, ...] = ()
     faults: tuple[Fault, ...] = ()
+    held_out: tuple[Fault, ...] = ()  # apart from `faults`, where training would find them
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,7 +174,8 @@ def _game(root: Path, stored: dict[str, Any]) -> Game:
         for s in stored["stills"]
     )
     faults = tuple(_fault(root, fault) for fault in stored["faults"])
-    return Game(str(stored["name"]), stored["split"], stills, faults)
+    held_out = tuple(_fault(root, fault) for fault in stored.get("held_out", ()))
+    return Game(str(stored["name"]), stored["split"], stills, faults, held_out)
 
 
 def _fault(root: Path, stored: dict[str, Any]) -> Fault:

@@ -30,6 +30,7 @@ class Amounts:
     faults: int
     fault_limit_s: float
     seed: int = 0
+    held_out: bool = False  # the faults are those that no model learns, in place of the others
 
 
 def record_games(folder: Path, recipes: Sequence[Recipe], amounts: Amounts) -> Iterator[Outcome]:
@@ -66,7 +67,8 @@ def record_game(
 
 def _missing(game: Game, scene: Scene, amounts: Amounts) -> Amounts:
     has_stills = any(still.scene == scene.name for still in game.stills)
-    has_faults = any(fault.path.name.startswith(f"{scene.name}-") for fault in game.faults)
+    faults = game.held_out if amounts.held_out else game.faults
+    has_faults = any(fault.path.name.startswith(f"{scene.name}-") for fault in faults)
     return replace(
         amounts,
         stills=0 if has_stills else amounts.stills,
@@ -90,11 +92,12 @@ def _record_scene(
                 kept = distinct(_shots(game, amounts.stills))
             yield f"{_save_stills(root, recipe, scene, kept)} stills"
         if isinstance(game, Stepper):
-            stem = root / "games" / recipe.name / "faults" / scene.name
+            folder = "held-out" if amounts.held_out else "faults"
+            stem = root / "games" / recipe.name / folder / scene.name
             found = collect_faults(
-                game, scene.play, stem, amounts.faults, amounts.fault_limit_s, rng
+                game, scene.play, stem, amounts.faults, amounts.fault_limit_s, rng, amounts.held_out
             )
-            yield f"{_save_faults(root, recipe, found)} faults"
+            yield f"{_save_faults(root, recipe, found, amounts.held_out)} faults"
 
 
 def still_path(root: Path, game: str, scene: str, index: int) -> Path:
@@ -130,7 +133,7 @@ def _save_stills(root: Path, recipe: Recipe, scene: Scene, kept: list[tuple[int,
     return len(stills)
 
 
-def _save_faults(root: Path, recipe: Recipe, found: Iterable[Fault]) -> int:
+def _save_faults(root: Path, recipe: Recipe, found: Iterable[Fault], held_out: bool) -> int:
     faults: list[Fault] = []
     try:
         for fault in found:
@@ -140,5 +143,8 @@ def _save_faults(root: Path, recipe: Recipe, found: Iterable[Fault]) -> int:
             raise
     if not faults:
         raise GlitchwatchError("No fault showed in the time allowed. Raise --fault-time.")
-    add_to_game(root, recipe.name, recipe.split, faults=faults)
+    if held_out:
+        add_to_game(root, recipe.name, recipe.split, held_out=faults)
+    else:
+        add_to_game(root, recipe.name, recipe.split, faults=faults)
     return len(faults)

@@ -13,7 +13,7 @@ import numpy as np
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import NS_PER_S, Pixels
 from glitchwatch.train.corpus.launch import running_game
-from glitchwatch.train.corpus.manifest import FAULT_KINDS
+from glitchwatch.train.corpus.manifest import EVERY_FAULT
 from glitchwatch.train.corpus.recipe import Recipe, Scene
 from glitchwatch.train.corpus.screen import Screen
 
@@ -22,7 +22,7 @@ SOURCES = Path(__file__).with_name("injector")
 _FAULT, _SEED, _TICK_NS, _STOP_AT, _NUDGE_NS, _FRAMES, _HALTED_AT = range(7)  # Control, glfault.h
 _UNSEEN = -1
 _SHADER_CACHE = "shaders"
-_NUMBERS = {None: 0} | {name: number for number, name in enumerate(FAULT_KINDS, 1)}
+_NUMBERS = {None: 0} | {name: number for number, name in enumerate(EVERY_FAULT, 1)}
 
 _INSTANT_S = 0.00005  # not zero, since games divide by the length of a frame
 _SKIP_TICK_S = 0.07  # many games discard the part of a frame beyond 0.1 s

@@ -14,6 +14,7 @@ def game_counts(game: Game) -> dict[str, object]:
         "scenes": len({still.scene for still in game.stills}),
         "stills": len(game.stills),
         "faults": dict(sorted(Counter(fault.name for fault in game.faults).items())),
+        "held_out": dict(sorted(Counter(fault.name for fault in game.held_out).items())),
     }
 
 

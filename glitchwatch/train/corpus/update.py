@@ -61,6 +61,7 @@ def add_to_game(
     split: Split | None,
     stills: Sequence[Still] = (),
     faults: Sequence[Fault] = (),
+    held_out: Sequence[Fault] = (),
 ) -> Game:
     with _locked(folder) as corpus:
         split = choose_split(corpus, name, split)
@@ -69,6 +70,7 @@ def add_to_game(
             old,
             stills=tuple({still.path: still for still in (*old.stills, *stills)}.values()),
             faults=tuple({fault.path: fault for fault in (*old.faults, *faults)}.values()),
+            held_out=tuple({fault.path: fault for fault in (*old.held_out, *held_out)}.values()),
         )
         games = sorted([game, *(g for g in corpus.games if g is not old)], key=lambda g: g.name)
         save_corpus(replace(corpus, games=tuple(games)))

@@ -33,6 +33,7 @@ class Settings:
     height: int | None = None
     crf: int | None = None
     seed: int = 0
+    profile: str | None = None  # its path
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,16 +47,20 @@ class Task:
 def plan_corpus(corpus: Corpus, settings: Settings) -> list[Task]:
     tasks: list[Task] = []
     for split in dict.fromkeys(settings.splits):
-        games = corpus.split(split)
-        if not games:
-            present = ", ".join(name for name in SPLITS if corpus.split(name)) or "none"
-            raise GlitchwatchError(
-                f"{corpus.root} has no game in its {split} split. Add one, or give --split one "
-                f"that has games ({present})."
-            )
+        games = games_in(corpus, split)
         tasks += _still_tasks(corpus.root, games, settings)
         tasks += _fault_tasks(corpus.root, games, settings)
     return tasks
+
+
+def games_in(corpus: Corpus, split: str) -> tuple[Game, ...]:
+    if games := corpus.split(split):
+        return games
+    present = ", ".join(name for name in SPLITS if corpus.split(name)) or "none"
+    raise GlitchwatchError(
+        f"{corpus.root} has no game in its {split} split. Add one, or give --split one "
+        f"that has games ({present})."
+    )
 
 
 def plan_folders(clean: Sequence[Path], glitched: Sequence[Path]) -> list[Task]:

@@ -113,7 +113,8 @@ def _confusion_figure(model: ModelResult, frames: Sequence[Judged]) -> Figure:
     names = {row for row, _ in cells}
     rows = [kind for kind in SINGLE_FRAME_KINDS if kind in names]
     rows += sorted(names.difference(rows))
-    columns = [*model.info.kinds, _PASSED]
+    others = sorted({named for _, named in cells} - {*model.info.kinds, _PASSED})
+    columns = [*model.info.kinds, *others, _PASSED]
     counts = np.array([cells[row, column] for row in rows for column in columns])
     counts = counts.reshape(len(rows), len(columns))
     shares = counts / counts.sum(axis=1, keepdims=True)

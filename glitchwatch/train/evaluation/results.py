@@ -36,16 +36,16 @@ class Results:
 
 def model_line(results: Results, model: ModelResult) -> str:
     """One model's figures, as `--json` prints them."""
-    return json.dumps({**_header(results), **_plain(model)}, allow_nan=False)
+    return json.dumps({**_header(results), **plain(model)}, allow_nan=False)
 
 
 def document(results: Results) -> str:
     """All of evaluation.json."""
     frames = [
-        {**_plain(r.truth), **_plain({"size": r.size, "mask_box": r.mask_box, "by": r.verdicts})}
+        {**plain(r.truth), **plain({"size": r.size, "mask_box": r.mask_box, "by": r.verdicts})}
         for r in results.records
     ]
-    stored = {**_header(results), "models": _plain(results.models), "frames": frames}
+    stored = {**_header(results), "models": plain(results.models), "frames": frames}
     return json.dumps(stored, allow_nan=False) + "\n"
 
 
@@ -53,27 +53,27 @@ def _header(results: Results) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "glitchwatch": __version__,
-        "settings": _plain(results.settings),
-        "invisible": _plain(results.invisible),
+        "settings": plain(results.settings),
+        "invisible": plain(results.invisible),
         "unreadable": list(results.unreadable),
     }
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """As JSON can hold it. NaN, the figure of an empty set, becomes null."""
     match value:
         case float():
             return None if math.isnan(value) else value
         case Rate():
-            return {**_plain(value.estimate), "count": value.count, "total": value.total}
+            return {**plain(value.estimate), "count": value.count, "total": value.total}
         case Estimate():
-            return _plain(value._asdict())
+            return plain(value._asdict())
         case ModelInfo():
             return value.model_dump(mode="json")
         case Mapping():
-            return {key: _plain(item) for key, item in value.items()}
+            return {key: plain(item) for key, item in value.items()}
         case list() | tuple():
-            return [_plain(item) for item in value]
+            return [plain(item) for item in value]
     if dataclasses.is_dataclass(value):
-        return {f.name: _plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
     return value

@@ -25,13 +25,14 @@ def measure(
     advance: Callable[[int], None],
 ) -> tuple[Results, list[Sheet]]:
     """`advance` is told how many more of the planned frames are done."""
-    named = _labelled(models)
+    named = labelled(models)
     loaded = {label: scoring.load(model) for label, model in named.items()}
+    detectors = {label: scoring.detector(each, settings) for label, each in loaded.items()}
     sheets = [Sheet(label, misses=misses) for label in named for misses in (True, False)]
     if jobs > 1:
         outcomes = scoring.score_in_workers(tasks, named, settings, jobs)
     else:
-        outcomes = (scoring.score(task, loaded, settings) for task in tasks)
+        outcomes = (scoring.score(task, detectors, settings) for task in tasks)
     records: list[Record] = []
     invisible: list[Truth] = []
     unreadable: list[str] = []
@@ -66,10 +67,10 @@ def check_writable(out: Path) -> None:
 
 
 def save(results: Results, sheets: Sequence[Sheet], out: Path) -> None:
-    _write(out / "evaluation.json", document(results).encode())
-    _write(out / "table.txt", table(results).encode())
+    write(out / "evaluation.json", document(results).encode())
+    write(out / "table.txt", table(results).encode())
     for sheet in sheets:
-        _write(out / sheet.file_name, sheet.png())
+        write(out / sheet.file_name, sheet.png())
 
 
 def save_plots(results: Results, out: Path) -> bool:
@@ -81,21 +82,21 @@ def save_plots(results: Results, out: Path) -> bool:
             raise
         return False
     for name, png in plots(results):
-        _write(out / name, png)
+        write(out / name, png)
     return True
 
 
-def _labelled(models: Sequence[str]) -> dict[str, str]:
+def labelled(models: Sequence[str]) -> dict[str, str]:
     """Labels go into file names, so they are plain and differ by more than case."""
-    labelled: dict[str, str] = {}
+    named: dict[str, str] = {}
     for model in dict.fromkeys(models):
         stem = re.sub(r"[^A-Za-z0-9.+_-]", "_", Path(model).stem)[:60].strip("_") or "model"
         label, number = stem, 1
-        while label.lower() in map(str.lower, labelled):
+        while label.lower() in map(str.lower, named):
             number += 1
             label = f"{stem}-{number}"
-        labelled[label] = model
-    return labelled
+        named[label] = model
+    return named
 
 
 def _offer(outcome: scoring.Outcome, sheets: Sequence[Sheet]) -> None:
@@ -105,7 +106,7 @@ def _offer(outcome: scoring.Outcome, sheets: Sequence[Sheet]) -> None:
                 sheet.offer(record, jpeg)
 
 
-def _write(path: Path, data: bytes) -> None:
+def write(path: Path, data: bytes) -> None:
     with _writing_to(path):
         write_whole(path, data)
 

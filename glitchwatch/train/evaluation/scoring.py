@@ -10,13 +10,17 @@ from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import cv2
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.finding import Box, Detector
+from glitchwatch.daemon.calibration import fitted
 from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.detectors.profiled import ProfiledDetector
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.store.profile_file import read_profile
 from glitchwatch.train.evaluation.boxes import bounds, lands_on
 from glitchwatch.train.evaluation.frames import Sample, read_source, samples
 from glitchwatch.train.evaluation.plan import Settings, Task
@@ -43,6 +47,12 @@ def load(model: str) -> Ensemble:
     return Ensemble(model, Device.CPU, threads=1)
 
 
+def detector(ensemble: Ensemble, settings: Settings) -> Detector:
+    if settings.profile is None:
+        return ensemble
+    return ProfiledDetector(ensemble, fitted(read_profile(Path(settings.profile)), ensemble).judge)
+
+
 def score(task: Task, detectors: Mapping[str, Detector], settings: Settings) -> Outcome:
     try:
         source = read_source(task, settings)
@@ -65,7 +75,7 @@ def score_in_workers(
     """Outcomes in the order of the tasks. `models` has the name or file for each label."""
     # A forked child would inherit ONNX Runtime's locks without the threads that hold them.
     context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(jobs, context, _start_worker, (models,))
+    pool = ProcessPoolExecutor(jobs, context, _start_worker, (models, settings))
     waiting: deque[Future[Outcome]] = deque()
     try:
         for task in tasks:
@@ -102,10 +112,12 @@ def _verdict(detector: Detector, sample: Sample, mask_box: Box | None) -> Verdic
     )
 
 
-def _start_worker(models: Mapping[str, str]) -> None:
+def _start_worker(models: Mapping[str, str], settings: Settings) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    _worker_models.update({label: load(model) for label, model in models.items()})
+    _worker_models.update(
+        {label: detector(load(model), settings) for label, model in models.items()}
+    )
 
 
 def _exit_with_parent() -> None:

@@ -26,7 +26,7 @@ def table(results: Results) -> str:
             columns = [_corpus_column(title, model.figures.corpus.get(scope)) for model in models]
             rows += _side_by_side(columns)
     rows += _side_by_side([_folder_column(model.figures.folders) for model in models])
-    return "\n".join([_conditions(results), "", *_aligned(rows)]) + "\n"
+    return "\n".join([_conditions(results), "", *aligned(rows)]) + "\n"
 
 
 def _worth_showing(scope: str, models: Sequence[ModelResult]) -> bool:
@@ -42,6 +42,8 @@ def _conditions(results: Results) -> str:
     parts = [f"{len(results.records)} frames of {rows} rows"]
     if settings.crf is not None:
         parts.append(f"after H.264 at CRF {settings.crf}")
+    if settings.profile:
+        parts.append(f"with the profile {printable(settings.profile)}")
     if any(record.truth.seed is not None for record in results.records):
         parts.append(f"painted with the {settings.preset} preset")
     return f"{', '.join(parts)}. Figures are value [95% interval] count/total."
@@ -137,7 +139,7 @@ def _side_by_side(columns: Sequence[_Column]) -> Iterator[list[str]]:
     for heading in dict.fromkeys(heading for column in columns for heading in column):
         sections = [column.get(heading, {}) for column in columns]
         rows = [
-            [f"  {name}", *(_text(section.get(name, _NOTHING)) for section in sections)]
+            [f"  {name}", *(cell_text(section.get(name, _NOTHING)) for section in sections)]
             for name in dict.fromkeys(name for section in sections for name in section)
         ]
         rows = [row for row in rows if set(row[1:]) != {_NOTHING}]
@@ -146,17 +148,17 @@ def _side_by_side(columns: Sequence[_Column]) -> Iterator[list[str]]:
         yield from rows
 
 
-def _text(cell: _Cell) -> str:
+def cell_text(cell: _Cell) -> str:
     if isinstance(cell, str):
         return cell
     if math.isnan(cell.value):
         return _NOTHING
     if isinstance(cell, Rate):
-        return f"{_text(cell.estimate)} {cell.count}/{cell.total}"
+        return f"{cell_text(cell.estimate)} {cell.count}/{cell.total}"
     return f"{cell.value:.3f} [{cell.low:.3f}, {cell.high:.3f}]"
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """A row of one cell is a heading, and may run across the columns."""
     safe = [[printable(cell) for cell in row] for row in rows]
     full = [row for row in safe if len(row) > 1]

@@ -251,6 +251,7 @@ def test_show_counts_and_draws_sheets(run, tmp_path, game_frames):
         "scenes": 1,
         "stills": 2,
         "faults": {"missing_texture": 1},
+        "held_out": {},
     }
     sheet = read_rgb(tmp_path / "sheets" / "a-faults.jpg").astype(int)
     assert (np.abs(sheet - (255, 0, 255)).max(axis=2) < 30).sum() > 3000

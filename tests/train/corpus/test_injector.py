@@ -14,7 +14,7 @@ import pytest
 from glitchwatch.train.corpus.clips import record_clip
 from glitchwatch.train.corpus.faults import MIN_AREA, collect_faults
 from glitchwatch.train.corpus.likeness import difference
-from glitchwatch.train.corpus.manifest import FAULT_KINDS, read_mask, read_rgb
+from glitchwatch.train.corpus.manifest import EVERY_FAULT, FAULT_KINDS, read_mask, read_rgb
 from glitchwatch.train.corpus.screen import virtual_screen
 from glitchwatch.train.corpus.stepper import SOURCES, Control, Stepper
 
@@ -75,7 +75,7 @@ def shown(game, fault):
 
 def test_the_faults_are_numbered_alike_in_c_and_python():
     listed = re.search(r"NONE,(.*?)}", (SOURCES / "glfault.h").read_text(), re.S)[1]
-    assert re.findall(r"\w+", listed.lower()) == list(FAULT_KINDS)
+    assert re.findall(r"\w+", listed.lower()) == list(EVERY_FAULT)
 
 
 def test_the_clock_moves_only_when_asked(any_game):
@@ -163,6 +163,18 @@ def test_blown_exposure_brightens_everything_and_clips(any_game):
     for clean, faulty, _ in shown(any_game, "blown_exposure"):
         assert (faulty > clean).all()
         assert (faulty == 255).any()
+
+
+def test_wrong_blend_mixes_a_material_with_what_is_behind_it(any_game):
+    for clean, faulty, changed in shown(any_game, "wrong_blend"):
+        assert not where(clean, BACKGROUND)[changed].any()
+        assert colours(faulty[changed]) - colours(clean)
+
+
+def test_held_out_faults_are_collected_alone_and_each_in_its_own_file(game, tmp_path):
+    faults = list(collect_faults(game, [], tmp_path / "s0", 5, 300, random.Random(1), True))
+    assert {(fault.name, fault.kind) for fault in faults} == {("wrong_blend", "anomaly")}
+    assert len({fault.path for fault in faults}) == len(faults) > len({f.clean for f in faults})
 
 
 def test_missing_clear_leaves_trails(any_game):

@@ -69,6 +69,8 @@ static void spoil_state(void) {
     GL(glPolygonMode)(GL_FRONT_AND_BACK, GL_LINE);
   } else if (fault == NO_DEPTH_TEST) {
     GL(glDisable)(GL_DEPTH_TEST);
+  } else if (fault == WRONG_BLEND) {
+    spoil_blending();
   } else if (swaps_texture()) {
     GLint unit = get(GL_ACTIVE_TEXTURE);
     GL(glActiveTexture)(GL_TEXTURE0);
@@ -80,6 +82,7 @@ static void spoil_state(void) {
 static void mend_state(void) {
   if (fault == LOST_CHANNEL) GL(glColorMask)(now.mask[0], now.mask[1], now.mask[2], now.mask[3]);
   if (fault == WIREFRAME) GL(glPolygonMode)(GL_FRONT_AND_BACK, now.polygon_mode);
+  if (fault == WRONG_BLEND) mend_blending();
   if (fault == NO_DEPTH_TEST && now.depth_test) GL(glEnable)(GL_DEPTH_TEST);
   if (swaps_texture() && first_texture() == now.stand_in) { /* a display list may bind its own */
     GLint unit = get(GL_ACTIVE_TEXTURE);

@@ -10,11 +10,11 @@
 /* Only the hooks may be seen by the game, whose own names could be the same as these. */
 #pragma GCC visibility push(hidden)
 
-/* In the order of FAULT_KINDS in manifest.py. UNSEEN draws nothing, to pass time cheaply. */
+/* In the order of EVERY_FAULT in manifest.py. UNSEEN draws nothing, to pass time cheaply. */
 enum {
   UNSEEN = -1, NONE, MISSING_TEXTURE, TEXTURE_GARBAGE, BLACK_TEXTURE, BAD_INDICES, LOST_CHANNEL,
   WIREFRAME, EXPLODING_VERTICES, NAN_BLOCKS, MISSING_CLEAR, NO_DEPTH_TEST, WRONG_TEXTURE,
-  BLOWN_EXPOSURE,
+  BLOWN_EXPOSURE, WRONG_BLEND,
 };
 
 typedef struct {
@@ -77,6 +77,10 @@ void issue(Draw draw);
 void issue_with_bad_indices(Draw draw);
 void issue_exploded(Draw draw);
 void explode(float *vertex, int size, float reach);
+
+/* blend.c */
+void spoil_blending(void);
+void mend_blending(void);
 
 /* post.c */
 void spoil_picture(int width, int height);

@@ -1,0 +1,175 @@
+import json
+import shutil
+import socket
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from glitchwatch.core.frame import Frame
+from glitchwatch.daemon import footage
+from glitchwatch.sdk import protocol
+from tests.cli.programs import json_lines, write_video
+from tests.core.scene import ns
+from tests.daemon.rig import Sender
+from tests.detectors.seeing_model import LEFT, LIME, MAGENTA, RIGHT, scene, write_seeing_model
+
+FORMAT_1 = Path(__file__).with_name("profile-1")
+
+
+def play(seconds, patches=(), during=(), fps=4, first=0):
+    for n in range(seconds * fps):
+        yield Frame(scene(first + n, *(patches if n // fps in during else ())), ns(n / fps), n)
+
+
+@pytest.fixture
+def run(glitchwatch, tmp_path):
+    write_seeing_model(tmp_path / "m.onnx")
+    write_video(tmp_path / "clean.mkv", play(10))
+    Image.fromarray(scene(90, (LIME, RIGHT))).save(tmp_path / "strange.png")
+
+    def call(command, *rest, model="m.onnx"):
+        flags = "--model", model, "--device", "cpu", "--profile", "game.toml"
+        return glitchwatch(command, *flags, *rest)
+
+    return call
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+def test_from_ten_seconds_of_play_to_an_anomaly_incident(run, tmp_path):
+    code, output, errors = run("calibrate", "clean.mkv", "--json")
+    (result,) = json_lines(output)
+    assert (code, result["frames"], result["duration_s"], result["left_out"]) == (0, 20, 10, [])
+    assert "Only 20 different frames" in errors
+    edit(tmp_path / "game.toml", "before_s = 5\nafter_s = 3", "before_s = 1\nafter_s = 0.5")
+    write_video(tmp_path / "new.mkv", play(8, [(LIME, RIGHT)], during=[4], first=100))
+    code, output, _ = run("scan", "new.mkv", "--json")
+    (found,) = json_lines(output)[0]["incidents"]
+    assert (code, found["kind"], found["start_s"], found["end_s"]) == (1, "anomaly", 4, 5)
+    assert found["box"] == pytest.approx(RIGHT, abs=0.09)
+    stored = json.loads(Path(found["folder"], "incident.json").read_text())
+    assert (stored["profile"]["name"], stored["profile"]["calibration"]) == ("game", "full")
+    assert 2.5 <= stored["clip_duration_s"] <= 3.6
+    assert "Profile: `game`" in Path(found["folder"], "report.md").read_text()
+
+
+def test_a_clip_can_be_longer_than_the_usual_ring(run, tmp_path):
+    (tmp_path / "game.toml").write_text("[clips]\nbefore_s = 40\nafter_s = 15")
+    write_video(tmp_path / "long.mkv", play(62, [(MAGENTA, LEFT)], during=[44], fps=1))
+    (found,) = json_lines(run("scan", "long.mkv", "--json")[1])[0]["incidents"]
+    stored = json.loads(Path(found["folder"], "incident.json").read_text())
+    assert stored["clip_offset_s"] == pytest.approx(40, abs=1)
+    assert stored["clip_duration_s"] == pytest.approx(56, abs=1)
+
+
+def test_glitched_footage_and_an_unreadable_file_are_named_and_the_rest_is_learned(run, tmp_path):
+    write_video(tmp_path / "bad.mkv", play(10, [(MAGENTA, LEFT)], during=[3, 4]))
+    code, _, errors = run("calibrate", "bad.mkv", "absent.mp4")
+    assert code == 2
+    assert "absent.mp4" in errors
+    assert "not learned: bad.mkv from 3.00 s to 4.50 s (missing_texture)" in errors
+    assert run("scan", "bad.mkv", "--no-save")[0] == 1
+
+
+def test_copies_count_once_and_long_footage_is_thinned(run, tmp_path, monkeypatch):
+    shutil.copy(tmp_path / "clean.mkv", tmp_path / "copy.mkv")
+    assert json_lines(run("calibrate", "clean.mkv", "copy.mkv", "--json")[1])[0]["frames"] == 20
+    monkeypatch.setattr(footage, "MOST_SHOTS", 8)
+    assert 4 <= json_lines(run("calibrate", "clean.mkv", "--json")[1])[0]["frames"] <= 8
+
+
+def test_another_model_uses_what_it_can_and_nothing_is_lost(run, tmp_path):
+    run("calibrate", "clean.mkv")
+    write_seeing_model(tmp_path / "new.onnx", version="2")
+    write_seeing_model(tmp_path / "plain.onnx", features="", gains=(), offsets=())
+    code, _, errors = run("scan", "strange.png", "--no-save", model="new.onnx")
+    assert (code, "memory of the game are in use" in errors) == (1, True)
+    code, _, errors = run("scan", "strange.png", "--no-save", model="plain.onnx")
+    assert (code, "thresholds and `anomaly` are not" in errors) == (0, True)
+    code, _, errors = run("calibrate", "clean.mkv", model="plain.onnx")
+    assert (code, "no `anomaly` specialist" in errors) == (0, True)
+    assert run("scan", "strange.png", "--no-save", model="plain.onnx")[::2] == (0, "")
+    assert run("scan", "strange.png", "--no-save")[::2] == (1, "")
+
+
+def test_a_profile_of_format_1_still_works(run, tmp_path):
+    shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
+    assert run("scan", "clean.mkv", "--no-save")[0] == 0
+    (found,) = json_lines(run("scan", "strange.png", "--no-save", "--json")[1])[0]["incidents"]
+    assert (found["kind"], found["box"]) == ("anomaly", pytest.approx(RIGHT, abs=0.09))
+
+
+def test_a_memory_that_cannot_be_used_is_refused_and_calibrating_mends_it(run, tmp_path):
+    memory = Path(json_lines(run("calibrate", "clean.mkv", "--json")[1])[0]["memory"])
+    with np.load(memory) as stored:
+        arrays = dict(stored)
+    spoiled = [
+        ({"format": 2}, "Upgrade"),
+        ({"bank": np.array([{}])}, "is damaged"),  # pickled
+        ({"bank": arrays["bank"][:, 1:]}, "is damaged"),
+        ({"mean": arrays["mean"][1:], "axes": arrays["axes"][1:]}, "is damaged"),
+        ({"limits": [np.nan, 1]}, "is damaged"),
+    ]
+    for changes, said in spoiled:
+        with memory.open("wb") as file:
+            np.savez(file, **arrays | changes)
+        code, _, errors = run("scan", "strange.png", "--no-save")
+        assert (code, said in errors, memory.name in errors) == (2, True, True)
+    memory.unlink()
+    assert "Copy it along with the profile" in run("scan", "strange.png", "--no-save")[2]
+    assert run("calibrate", "clean.mkv")[0] == 0
+    assert run("scan", "strange.png", "--no-save")[0] == 1
+
+
+def test_the_preview_shows_the_regions_and_removing_one_is_noticed(run, glitchwatch, tmp_path):
+    assert glitchwatch("profile", "game.toml", "--new", "--model", "m.onnx")[0] == 0
+    assert "exists already" in glitchwatch("profile", "game.toml", "--new")[2]
+    run("calibrate", "clean.mkv")
+    before = np.array(Image.open(tmp_path / "game.preview.png"))
+    edit(tmp_path / "game.toml", "# [[ignore]]", f"[[ignore]]\nbox = {list(RIGHT)}")
+    assert "Ignored region 1" in glitchwatch("profile", "game.toml", "--model", "m.onnx")[1]
+    rows, columns, _ = np.nonzero(np.array(Image.open(tmp_path / "game.preview.png")) != before)
+    edges = np.array([columns.min(), rows.min(), columns.max(), rows.max()]) - 36
+    assert edges / [1280, 720, 1280, 720] == pytest.approx(RIGHT, abs=0.005)
+    assert run("scan", "strange.png", "--no-save")[::2] == (0, "")
+    run("calibrate", "clean.mkv")
+    edit(tmp_path / "game.toml", f"[[ignore]]\nbox = {list(RIGHT)}", "")
+    assert "no longer ignores a region" in run("scan", "strange.png", "--no-save")[2]
+
+
+@pytest.mark.parametrize("command", [["calibrate", "clean.mkv"], ["daemon"], ["demo"]])
+def test_a_wrong_profile_stops_a_command_at_once_and_is_left_alone(run, tmp_path, command):
+    (tmp_path / "game.toml").write_text("sensitivty = 1")
+    code, _, errors = run(*command)
+    assert (code, "'sensitivity'" in errors) == (2, True)
+    assert (tmp_path / "game.toml").read_text() == "sensitivty = 1"
+
+
+def test_an_engine_is_learned_from_until_it_leaves(run):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"tcp://127.0.0.1:{free.getsockname()[1]}"
+
+    def engine():
+        sender = Sender(address)
+        for frame in play(6):
+            sender.frame(frame)
+        sender.send(protocol.Goodbye)
+        sender.socket.close(linger=60_000)
+
+    threading.Thread(target=engine, daemon=True).start()
+    code, output, _ = run("calibrate", "--listen", address, "--json")
+    assert (code, json_lines(output)[0]["frames"]) == (0, 12)
+    assert run("scan", "strange.png", "--no-save")[0] == 1
+
+
+def test_a_screen_that_never_changes_is_too_little(run, x_display, monkeypatch, tmp_path):
+    monkeypatch.setenv("DISPLAY", x_display)
+    code, _, errors = run("calibrate", "--monitor", "1", "--duration", "1s")
+    assert (code, "at least 4 different pictures" in errors) == (2, True)
+    assert not (tmp_path / "game.toml").exists()

@@ -1,0 +1,164 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.finding import Box
+from glitchwatch.core.profile import Profile, Region
+from glitchwatch.detectors.ensemble import Ensemble, Reading
+from glitchwatch.detectors.evidence import evidence_of
+from glitchwatch.detectors.fitting import Shot, fit, held_out_folds
+from glitchwatch.detectors.ignoring import painted_over
+from glitchwatch.detectors.profiled import Judge, ProfiledDetector, Sight, see
+from glitchwatch.detectors.runtime import Device
+from tests.detectors.seeing_model import (
+    CYAN,
+    FAINT_CYAN,
+    LEFT,
+    LIME,
+    MAGENTA,
+    RIGHT,
+    scene,
+    write_seeing_model,
+)
+
+IGNORING_LEFT = Profile(ignored=(Region(Box(*LEFT)),))
+NO_MAGENTA = Profile(kinds_off=frozenset({"missing_texture"}))
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return Ensemble(write_seeing_model(tmp_path_factory.mktemp("m") / "m.onnx"), Device.CPU)
+
+
+def shots_of(model, pictures, source="play"):
+    sights = see(model, Profile(), pictures, looks=True)
+    return [Shot(source, source, float(n), s.evidence, s.look) for n, s in enumerate(sights)]
+
+
+@pytest.fixture(scope="module")
+def clean(model):
+    return shots_of(model, [scene(n) for n in range(16)])
+
+
+@pytest.fixture(scope="module")
+def fitted(model, clean):
+    return fit(clean, model.info, Profile())
+
+
+def examine(model, profile, picture, fitted=None):
+    calibration = (fitted.thresholds, fitted.anomaly) if fitted else ()
+    return ProfiledDetector(model, Judge(model.info, profile, *calibration)).examine([picture])[0]
+
+
+@pytest.mark.parametrize("patches", [(), ((MAGENTA, LEFT),), ((FAINT_CYAN, RIGHT),)])
+def test_a_profile_of_defaults_changes_no_finding(model, patches):
+    (plain,), ours = (
+        model.examine([scene(0, *patches)]),
+        examine(model, Profile(), scene(0, *patches)),
+    )
+    assert (ours.glitch, ours.kind, ours.box) == (plain.glitch, plain.kind, plain.box)
+    assert ours.score == pytest.approx(plain.score, abs=1e-5)
+
+
+@pytest.mark.parametrize("calibrated", [False, True])
+@pytest.mark.parametrize("profile", [IGNORING_LEFT, NO_MAGENTA])
+def test_what_is_silenced_neither_leaks_nor_hides_a_fainter_glitch(
+    model, fitted, profile, calibrated
+):
+    fitted = fitted if calibrated else None
+    assert examine(model, Profile(), scene(99, (MAGENTA, LEFT)), fitted).glitch
+    assert not examine(model, profile, scene(99, (MAGENTA, LEFT)), fitted).glitch
+    both = examine(model, profile, scene(99, (MAGENTA, LEFT), (FAINT_CYAN, RIGHT)), fitted)
+    assert (both.glitch, both.kind) == (True, "shader")
+    assert both.box == pytest.approx(RIGHT, abs=0.06)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (7, 3), (360, 640), (1085, 1921)])
+@pytest.mark.parametrize("boxes", [[LEFT, (0.3, 0.5, 1, 1)], [(0, 0, 1, 1)], [(0, 0, 1e-9, 1)]])
+def test_painting_over_forgets_the_regions_and_keeps_the_rest(size, boxes):
+    boxes, inside = [Box(*box) for box in boxes], np.zeros((*size, 1), bool)
+    for box in boxes:
+        inside[box.slices(*size)] = True
+    picture = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
+    painted = painted_over(picture, boxes)
+    assert np.array_equal(painted, painted_over(np.where(inside, ~picture, picture), boxes))
+    assert np.array_equal(np.where(inside, picture, painted), picture)
+
+
+def test_ignoring_everything_flags_nothing(model, fitted):
+    profile = Profile(ignored=(Region(Box(0, 0, 1, 1)),))
+    assert not examine(model, profile, scene(0, (MAGENTA, LEFT)), fitted).glitch
+
+
+def test_sensitivity_moves_the_threshold_for_all_kinds_or_for_one(model):
+    faint, fainter = scene(0, (FAINT_CYAN, RIGHT)), scene(0, ((0, 150, 150), RIGHT))
+    assert [examine(model, Profile(), p).glitch for p in (faint, fainter)] == [True, False]
+    assert not examine(model, Profile(sensitivity=0), faint).glitch
+    assert examine(model, Profile(sensitivity=1), fainter).glitch
+    assert not examine(model, Profile(sensitivity_by_kind={"shader": 0}), faint).glitch
+    assert examine(model, Profile(sensitivity_by_kind={"missing_texture": 0}), faint).glitch
+
+
+@pytest.mark.parametrize(("shader", "flagged"), [(0.1, False), (0.8, True)])
+def test_a_kind_is_switched_off_in_a_model_with_no_heat_or_gains(model, shader, flagged):
+    info = model.info.model_copy(update={"gains": (), "offsets": ()})
+    evidence = evidence_of(Reading(0.99, np.float32([0.99, shader])), info, NO_MAGENTA)
+    finding = Judge(info, NO_MAGENTA).finding(Sight(evidence, None, None))
+    assert (finding.glitch, finding.kind) == (flagged, "shader")
+
+
+def test_anomaly_locates_what_the_game_never_showed_and_no_specialist_knows(model, fitted):
+    assert not any(examine(model, Profile(), scene(n), fitted).glitch for n in range(50, 60))
+    strange = scene(50, (LIME, RIGHT))
+    assert not examine(model, Profile(), strange).glitch
+    found = examine(model, Profile(), strange, fitted)
+    assert (found.glitch, found.kind) == (True, "anomaly")
+    assert found.box == pytest.approx(RIGHT, abs=0.09)
+    assert not examine(model, Profile(kinds_off=frozenset({"anomaly"})), strange, fitted).glitch
+    assert not examine(model, Profile(ignored=(Region(Box(*RIGHT)),)), strange, fitted).glitch
+
+
+@pytest.mark.parametrize("colour", [CYAN, FAINT_CYAN])
+def test_glitched_frames_are_left_out_unless_trusted(model, clean, colour):
+    picture = scene(70, (colour, RIGHT))
+    (glitched,) = shots_of(model, [picture], "more")
+    wary = fit([*clean, glitched], model.info, Profile())
+    assert wary.left_out == {glitched: "shader"}
+    assert examine(model, Profile(), picture, wary).kind == "shader"
+    assert examine(model, Profile(), picture, wary).glitch
+    trusting = fit([*clean, glitched], model.info, Profile(), trust=True)
+    assert (trusting.left_out, trusting.doubtful) == ({}, {glitched: "shader"})
+    assert not examine(model, Profile(), picture, trusting).glitch
+
+
+def test_art_that_always_raises_a_faint_alarm_is_learned_and_other_glitches_still_count(model):
+    styled = shots_of(model, [scene(n, (FAINT_CYAN, RIGHT)) for n in range(12)])
+    result = fit(styled, model.info, Profile())
+    assert set(result.doubtful) == set(styled)
+    assert not examine(model, Profile(), scene(50, (FAINT_CYAN, RIGHT)), result).glitch
+    broken = scene(50, (FAINT_CYAN, RIGHT), ((175, 0, 175), LEFT))
+    assert examine(model, Profile(), broken, result).kind == "missing_texture"
+
+
+def test_footage_that_is_all_glitch_or_too_short_is_refused(model, clean):
+    broken = shots_of(model, [scene(n, (MAGENTA, LEFT)) for n in range(6)])
+    with pytest.raises(GlitchwatchError, match=r"looks glitched.*missing_texture.*--trust"):
+        fit(broken, model.info, Profile())
+    with pytest.raises(GlitchwatchError, match="at least 4 different pictures"):
+        fit(clean[:3], model.info, Profile())
+
+
+def test_limits_come_from_held_out_files(model, clean, fitted):
+    other_level = shots_of(model, [scene(n)[..., ::-1].copy() for n in range(16)], "other")
+    two_levels = fit([*clean, *other_level], model.info, Profile())
+    assert two_levels.anomaly.limits.alone > fitted.anomaly.limits.alone + 6
+
+
+def test_folds_are_whole_files_or_long_stretches(clean):
+    assert held_out_folds(clean) == [clean[:4], clean[4:8], clean[8:12], clean[12:]]
+    two = [replace(shot, source=str(n < 6)) for n, shot in enumerate(clean)]
+    assert held_out_folds(two) == [two[:6], two[6:]]
+    many = [replace(shot, source=str(n)) for n, shot in enumerate(clean)]
+    assert held_out_folds(many) == [many[n : n + 2] for n in range(0, 16, 2)]
