@@ -99,6 +99,8 @@ class Job:
         else:
             frames = wording.count(len(result.learned), "frame")
             say(f"Calibrated {self._path} for the model {info.name} on {frames}.")
+            if result.anomaly:
+                say("Levels and menus that the footage lacks may be reported as `anomaly`.")
             say(f"Keep {memory.name} beside it. The preview is {preview}.")
         return COULD_NOT if self._problems else 0
 

@@ -30,7 +30,8 @@ class Footage:
         self._thumbnails: list[Pixels] = []
         self._samples: dict[Shot, Pixels] = {}
         self._lengths_ns: dict[str, int] = {}
-        self._offered, self._stride = 0, 1
+        # Counted apart, so that hours of video cannot crowd out the one screenshot of a menu.
+        self._offered, self._stride = {True: 0, False: 0}, {True: 1, False: 1}
 
     @property
     def duration_s(self) -> float:
@@ -57,9 +58,9 @@ class Footage:
         return max(kept, key=len, default=None)  # the most detailed is no loading screen
 
     def _offer(self, source: str, name: str, time_s: float | None, frame: Frame) -> None:
-        self._offered += 1
-        # Screenshots were picked by someone, and each may be the only one of its screen.
-        if time_s is not None and self._offered % self._stride:
+        timed = time_s is not None
+        self._offered[timed] += 1
+        if self._offered[timed] % self._stride[timed]:
             return
         thumbnail = frame.thumbnail(*_THUMBNAIL)[self._watched]
         if self._is_repeat(thumbnail):
@@ -82,8 +83,8 @@ class Footage:
         return bool((red | green | blue).sum(0).min() <= _LEAST_CHANGE * len(thumbnail))
 
     def _thin(self) -> None:
-        timed = [n for n, shot in enumerate(self.shots) if shot.time_s is not None]
-        crowd = timed if len(timed) > MOST_SHOTS // 4 else list(range(len(self.shots)))
-        self._stride *= 2 if crowd is timed else 1
+        timed = sum(shot.time_s is not None for shot in self.shots) > MOST_SHOTS // 2
+        crowd = [n for n, shot in enumerate(self.shots) if (shot.time_s is not None) == timed]
+        self._stride[timed] *= 2
         for number in reversed(crowd[1::2]):
             del self.shots[number], self._thumbnails[number]

@@ -20,6 +20,7 @@ _LEAST_SUSPICION = -4.0  # a model that is sure of a cell has no say over what i
 # Chosen on the train and validation games, for under 0.5% of clean frames in unseen levels.
 _USUAL_SHARE = 0.9
 _MARGINS = 3.0, 4.5
+_HEAT_BELOW = 1.5  # the limit is for a patch's strangest cells, and the map should show all of it
 
 
 class Strangeness(NamedTuple):
@@ -42,8 +43,7 @@ class Anomaly:
         maps = _maps(self.memory.novelty(look), evidence)
         excess = np.subtract(_pooled(maps), self.limits)
         best = int(excess.argmax()) if backed else 0
-        # Centred below the frame's own level, so that the map shows the patch that counted.
-        level = max(self.limits[best], self.limits[best] + excess[best] / 2) - 1
+        level = self.limits[best] - _HEAT_BELOW
         return float(excess[best]), sigmoid(maps[best] - level).astype(np.float32)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:

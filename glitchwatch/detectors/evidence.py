@@ -14,8 +14,9 @@ from glitchwatch.detectors.model_file import ModelInfo
 
 _LEAST_CHANCE = 1e-9
 _POOL_SIZES = 2, 6, 20, 64  # as the default model's specialists pool their hottest cells
-_WARM = 0.1  # of a kind that is off: from here on, the place is taken to show it
-_RIVALRY = 0.25  # even beside four times as much of other kinds, as the model may be unsure
+_WARM = 0.1  # from this heat on, a cell is part of a patch
+_MOSTLY = 0.4  # of a patch's heat
+_SURE = 0.9
 _UNMOVED = 0.25  # in logits
 
 
@@ -75,12 +76,17 @@ def _model_logit(chance: ArrayLike) -> NDArray[np.float64]:
 
 
 def _shown_by(off: NDArray[np.bool_], heat: NDArray[np.float32]) -> NDArray[np.bool_]:
-    """Where the kinds that are off show, with the fringe that other kinds would claim."""
+    """Where the kinds that are off show, with the parts of them that other kinds would claim."""
+    unwanted, total = heat[off].sum(0), heat.sum(0)
     if not off.any():
-        return np.zeros(heat.shape[1:], bool)
-    unwanted, wanted = (cv2.blur(heat[kinds].sum(0), (5, 5)) for kinds in (off, ~off))
-    theirs = (np.maximum(unwanted, heat[off].sum(0)) > _WARM) & (unwanted > _RIVALRY * wanted)
-    return grown(theirs)
+        return np.zeros(total.shape, bool)
+    _, labels = cv2.connectedComponents(grown(total > _WARM).astype(np.uint8))
+    patches = labels.astype(np.intp)
+    theirs, whole = (np.bincount(patches.ravel(), each.ravel()) for each in (unwanted, total))
+    mostly = (theirs > _MOSTLY * whole)[patches] & (patches > 0)
+    claimed = mostly | grown((unwanted > _WARM) & (unwanted > total / 2))
+    # Another glitch may touch one that is off, or lie inside it.
+    return np.asarray(claimed & (total - unwanted < _SURE))
 
 
 def _loss(cells: NDArray[np.float64], hidden: NDArray[np.bool_]) -> float:

@@ -1,6 +1,7 @@
 """A profile's ignored regions drawn over the game, on a grid to read their edges from."""
 
 import io
+import unicodedata
 from collections.abc import Sequence
 
 import cv2
@@ -37,7 +38,9 @@ def preview_png(picture: Pixels | None, regions: Sequence[Region]) -> bytes:
     for region in regions:
         draw.rectangle([at(*region.box[:2]), at(*region.box[2:])], (*_REGION, 70), _REGION, 3)
     for number, region in enumerate(regions, 1):
-        label = f"{number} {printable(region.name[:40])}"
+        # The font has no other letters; the number leads to the full name.
+        name = unicodedata.normalize("NFKD", region.name[:40]).encode("ascii", "ignore").decode()
+        label = f"{number} {printable(name)}"
         left, top = at(*region.box[:2])
         corner = min(left + 6, sheet.width - draw.textlength(label, font) - 6), top + 5
         draw.text(corner, label, _REGION, font, stroke_width=2, stroke_fill="black")

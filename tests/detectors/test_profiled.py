@@ -75,6 +75,13 @@ def test_what_is_silenced_neither_leaks_nor_hides_a_fainter_glitch(
     assert both.box == pytest.approx(RIGHT, abs=0.06)
 
 
+def test_a_glitch_inside_one_that_is_switched_off_is_found(model):
+    inner = (0.4, 0.4, 0.5, 0.6)
+    found = examine(model, NO_MAGENTA, scene(0, (MAGENTA, (0, 0, 1, 1)), (CYAN, inner)))
+    assert (found.glitch, found.kind) == (True, "shader")
+    assert found.box == pytest.approx(inner, abs=0.05)
+
+
 @pytest.mark.parametrize("size", [(1, 1), (7, 3), (360, 640), (1085, 1921)])
 @pytest.mark.parametrize("boxes", [[LEFT, (0.3, 0.5, 1, 1)], [(0, 0, 1, 1)], [(0, 0, 1e-9, 1)]])
 def test_painting_over_forgets_the_regions_and_keeps_the_rest(size, boxes):
