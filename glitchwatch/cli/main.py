@@ -16,6 +16,7 @@ from glitchwatch.cli.commands import (
     daemon,
     demo,
     doctor,
+    encoder,
     evaluate,
     glitchify,
     incidents,
@@ -51,6 +52,7 @@ for _command in (
 ):
     app.command()(_command)
 app.add_typer(corpus.corpus, name="corpus")
+app.add_typer(encoder.encoder, name="encoder")
 
 
 def _show_version(wanted: bool) -> None:

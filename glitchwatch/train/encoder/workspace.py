@@ -1,0 +1,59 @@
+"""The folder that a run writes to, and resumes from."""
+
+import hashlib
+import json
+import math
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.store.whole import write_whole
+from glitchwatch.train.metrics import Estimate, Rate
+
+FORMAT = 1
+SETTINGS, RESULTS = "settings.json", "results.json"
+
+
+def check_folder(out: Path, settings: dict[str, Any]) -> None:
+    """Refuse a folder whose contents came from other settings, or from something else."""
+    path = out / SETTINGS
+    if not path.exists():
+        if out.exists() and (not out.is_dir() or any(out.glob("[!.]*"))):
+            raise GlitchwatchError(f"{out} holds something else. Give --out a new folder.")
+        return
+    try:
+        stored = json.loads(path.read_text(encoding="utf-8"))
+        if stored["format"] > FORMAT:
+            raise GlitchwatchError(
+                f"{path} has format {stored['format']}, and this version reads up to {FORMAT}. "
+                "Upgrade glitchwatch."
+            )
+    except (ValueError, KeyError, TypeError) as error:
+        raise GlitchwatchError(f"{path} is damaged. Give --out a new folder.") from error
+    if changed := [name for name, value in settings.items() if stored.get(name) != value]:
+        raise GlitchwatchError(
+            f"{out} holds a run that differs in: {', '.join(changed)}. "
+            "Repeat its command to resume it, or give --out a new folder."
+        )
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    write_whole(path, json.dumps({"format": FORMAT, **content}, indent=1).encode())
+
+
+def fingerprint(paths: Iterable[Path]) -> str:
+    """Changes when a file is added, renamed or resized, but not when their folder is moved."""
+    listed = b"\n".join(os.fsencode(f"{path.name} {path.stat().st_size}") for path in paths)
+    return hashlib.sha256(listed).hexdigest()[:16]
+
+
+def figure(measured: Rate | Estimate) -> dict[str, float | None]:
+    """As it is stored: with its 95% interval, and null where there was nothing to count."""
+    estimate = measured.estimate if isinstance(measured, Rate) else measured
+    counts = (
+        {"count": measured.count, "total": measured.total} if isinstance(measured, Rate) else {}
+    )
+    parts = estimate._asdict().items()
+    return {name: None if math.isnan(value) else round(value, 4) for name, value in parts} | counts
