@@ -12,7 +12,7 @@ from glitchwatch.train.default.shards import Shards
 
 _BATCH = 8
 _FALSE_ALARM_COST = 8.0
-_PULL_TO_UNCALIBRATED = 0.004  # five games are too few to be trusted entirely
+_PULL_TO_UNCALIBRATED = 0.002  # five games are too few to be trusted entirely
 
 
 def specialist_logits(network: Specialists, shards: Shards) -> Tensor:
@@ -29,8 +29,8 @@ def fit_combiner(clean: Tensor, glitched: Tensor) -> Combiner:
     optimizer = torch.optim.Adam(combiner.parameters(), lr=0.03)
     for _ in range(400):
         alarms = functional.softplus(combiner(clean)).mean() * _FALSE_ALARM_COST
-        misses = functional.softplus(-combiner(glitched)).mean()
-        drift = (combiner.offset - combiner.offset.mean()).square() + 9 * combiner.log_gain.square()
+        misses = functional.softplus(-combiner(glitched)).log1p().mean()  # some are hopeless
+        drift = (combiner.offset - combiner.offset.mean()).square() + 36 * combiner.log_gain.square()
         optimizer.zero_grad()
         torch.autograd.backward(alarms + misses + _PULL_TO_UNCALIBRATED * drift.sum())
         optimizer.step()
