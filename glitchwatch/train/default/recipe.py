@@ -26,7 +26,7 @@ _VALIDATION_FLAGGED, _SCREENSHOTS_FLAGGED = 0.01, 0.015
 _SCHEDULE = (
     ((0,), Phase(steps=3000, batch=24, rates=(4e-3, 4e-3), windows=True)),
     ((1, 2), Phase(steps=8000, batch=24, rates=(4e-3, 8e-4), windows=True)),
-    ((0, 2), Phase(steps=1500, batch=12, rates=(1e-3, 0), windows=False)),
+    ((0, 2), Phase(steps=2000, batch=12, rates=(1e-3, 0), windows=False)),
 )
 
 
