@@ -2,12 +2,12 @@
 
 import codecs
 import dataclasses
+import errno
 import hashlib
+import re
 import shutil
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
@@ -15,6 +15,7 @@ from tomlkit.exceptions import TOMLKitError
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import DETECTED_KINDS
 from glitchwatch.core.profile import Calibration, Profile
+from glitchwatch.store.profile_editing import with_calibration
 from glitchwatch.store.profile_schema import FORMAT, ProfileMistakes, parse_profile
 from glitchwatch.store.whole import write_whole_with
 
@@ -42,8 +43,6 @@ after_s = 3
 [kinds]  # true, false, or a sensitivity for that kind alone
 """ + "".join(f"{kind} = true\n" for kind in DETECTED_KINDS)
 
-_CALIBRATION_NOTE = "by `glitchwatch calibrate`, which replaces these values"
-
 
 @dataclass(frozen=True, slots=True)
 class ProfileFile:
@@ -62,6 +61,23 @@ def read_profile(path: Path) -> ProfileFile:
     )
 
 
+def real_path(path: Path) -> Path:
+    """Where the profile is, or will be, once links are followed."""
+    try:
+        path.stat()
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            raise GlitchwatchError(f"{path} is a link that leads to itself. Remove it.") from error
+    return path.resolve()
+
+
+def new_memory_path(path: Path, model_sha256: str) -> Path:
+    """The profile holds its name, which must thus be UTF-8, and a plain name on every system."""
+    target = real_path(path)
+    stem = re.sub(r"[\\\ud800-\udfff]", "_", target.stem)
+    return target.with_name(f"{stem}.{model_sha256[:8]}.memory")
+
+
 def create_profile(path: Path) -> None:
     _write(path, TEMPLATE.encode())
 
@@ -69,48 +85,17 @@ def create_profile(path: Path) -> None:
 def save_calibration(path: Path, calibration: Calibration) -> None:
     """Add it, or replace the same model's. The file is read now, since it may have been edited."""
     data = _read(path) if path.exists() else TEMPLATE.encode()
-    document = _document(path, data)
-    before = _profile(path, document)
-    if "format" not in document:
-        document["format"] = 1
-    _put(document, calibration)
-    text = document.as_string()
-    after = _profile(path, tomlkit.parse(text))
-    if after != dataclasses.replace(before, calibrations=after.calibrations):
+    before = _profile(path, _document(path, data))
+    text = with_calibration(_text(data), calibration)
+    after = _profile(path, _document(path, text.encode()))
+    same_settings = after == dataclasses.replace(before, calibrations=after.calibrations)
+    if not same_settings or calibration not in after.calibrations:
         raise GlitchwatchError(
             f"{path} is laid out in a way that a calibration cannot be added to, and was left as "
             "it is. Calibrate into a new file, and copy your settings there."
         )
     bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
     _write(path, bom + (text.replace("\n", "\r\n") if b"\r\n" in data else text).encode())
-
-
-def _put(document: Any, calibration: Calibration) -> None:
-    fields = dataclasses.asdict(calibration)
-    for table in document.get("calibration", ()):
-        if table["sha256"] == calibration.sha256:
-            _update(table, fields)
-            return
-    if not document.get("calibration"):
-        document.pop("calibration", None)
-        document.append("calibration", tomlkit.aot())
-    if isinstance(document["calibration"], tomlkit.items.AoT):
-        table = tomlkit.item(fields).comment(_CALIBRATION_NOTE)
-        table.trivia.indent = "\n"
-        document["calibration"].append(table)
-    else:
-        document["calibration"].append(fields)
-
-
-def _update(table: Any, fields: Mapping[str, Any]) -> None:
-    """Key by key, which keeps the comments around each."""
-    for key in set(table) - set(fields):
-        del table[key]
-    for key, value in fields.items():
-        if isinstance(value, Mapping):
-            _update(table[key], value)
-        else:
-            table[key] = value
 
 
 def _read(path: Path) -> bytes:
@@ -130,9 +115,13 @@ def _read(path: Path) -> bytes:
         raise GlitchwatchError(f"Cannot read {path}: {error.strerror}.") from error
 
 
+def _text(data: bytes) -> str:
+    return data.decode("utf-8-sig").replace("\r\n", "\n")
+
+
 def _document(path: Path, data: bytes) -> tomlkit.TOMLDocument:
     try:
-        return tomlkit.parse(data.decode("utf-8-sig").replace("\r\n", "\n"))
+        return tomlkit.parse(_text(data))
     except UnicodeDecodeError as error:
         raise GlitchwatchError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
     except (TOMLKitError, ValueError, RecursionError) as error:
@@ -160,7 +149,7 @@ def _profile(path: Path, document: tomlkit.TOMLDocument) -> Profile:
 
 
 def _write(path: Path, data: bytes) -> None:
-    target = path.resolve()  # a link stays a link
+    target = real_path(path)  # a link stays a link
 
     def write(partial: Path) -> None:
         partial.write_bytes(data)

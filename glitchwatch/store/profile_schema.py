@@ -6,10 +6,18 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, create_model
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    create_model,
+)
 
 from glitchwatch.core.finding import Box
-from glitchwatch.core.kinds import DETECTED_KINDS
+from glitchwatch.core.kinds import DETECTED_KINDS, SINGLE_FRAME_KINDS
 from glitchwatch.core.profile import NORMAL_SENSITIVITY, Calibration, ClipLengths, Profile, Region
 
 FORMAT = 1
@@ -17,6 +25,8 @@ SENSITIVITIES = {"low": 0.25, "normal": NORMAL_SENSITIVITY, "high": 0.75}
 
 _LEVELS = '"low", "normal", "high" or a number from 0 to 1'
 _EDGES = "[left, top, right, bottom], as fractions of the picture from 0 to 1"
+_BOX_WORDS = ("x", "y", "w", "h", "width", "height", "left", "top", "right", "bottom")
+_THRESHOLD_KEY = "thresholds", "[key]"  # where pydantic places a mistake in one
 # What people mean by words that are not spelled like the valid one.
 _MEANT: dict[str, object] = {
     **dict.fromkeys(("medium", "default", "middle"), "normal"),
@@ -64,11 +74,12 @@ def _refusal(value: object, wanted: str, closest: object = None) -> ValueError:
 
 
 def _as_number(value: Any) -> float | None:
-    """The number in `5`, `"5s"` or `"0,5"`."""
+    """The number in `5`, `"5s"`, `"0,5"` or `"50%"`."""
     if not isinstance(value, str):
         return value if _is_number(value) else None
     try:
-        return _as_number(float(value.strip().rstrip("s").replace(",", ".")))
+        number = float(value.strip().rstrip("s%").replace(",", "."))
+        return _as_number(round(number / 100, 6) if "%" in value else number)
     except ValueError:
         return None
 
@@ -85,6 +96,8 @@ def _number(low: float, high: float) -> PlainValidator:
 
 
 def _sensitivity(value: Any, wanted: str = _LEVELS) -> float:
+    if _is_number(value) and 10 < value <= 100:
+        raise _refusal(value, f"{wanted}. For {value}%, write {value / 100:g}")
     if not isinstance(value, str) or _as_number(value) is not None:
         return _within(value, 0, 1, wanted)
     if value in SENSITIVITIES:
@@ -111,7 +124,10 @@ def _box(value: Any) -> Box:
     if not (isinstance(value, list) and len(value) == 4 and all(map(_is_number, value))):
         raise _refusal(value, f"{_EDGES}, such as [0.8, 0.0, 1.0, 0.25]")
     if max(value) > 2:
-        raise _refusal(value, f"{_EDGES}. Divide pixels by the picture's width or height")
+        raise _refusal(
+            value,
+            f"{_EDGES}. Divide pixels by the picture's width or height, and percentages by 100",
+        )
     left, top, right, bottom = (min(max(edge, 0), 1) for edge in value)
     if left >= right or top >= bottom:
         raise _refusal(value, f"{_EDGES}, with right beyond left and bottom beyond top")
@@ -130,6 +146,13 @@ def _file_name(value: Any) -> str:
     if not isinstance(value, str) or not value.strip(".") or set(value) & set("/\\\0"):
         raise _refusal(value, "the name of a file in the profile's own folder")
     return value
+
+
+def _threshold_key(key: str) -> str:
+    """The thresholds end the file, so a setting added at its end falls among them."""
+    if key not in SINGLE_FRAME_KINDS and _home(key):
+        raise ValueError(key)
+    return key
 
 
 class _Table(BaseModel):
@@ -152,7 +175,9 @@ class _Calibration(_Table):
     features: str
     memory: Annotated[str, PlainValidator(_file_name)]
     frames: int
-    thresholds: dict[str, Annotated[float, _number(0, 1)]]
+    thresholds: dict[
+        Annotated[str, AfterValidator(_threshold_key)], Annotated[float, _number(0, 1)]
+    ]
 
 
 _SWITCH: Any = Annotated[bool | float, PlainValidator(_switch)], True
@@ -177,6 +202,11 @@ _TABLES: dict[str, type[_Table]] = {
 
 def _explained(errors: Iterable[Mapping[str, Any]]) -> Iterator[str]:
     errors = list(errors)
+    strays = {error["loc"][:-1] for error in errors if error["loc"][2:][::2] == _THRESHOLD_KEY}
+    strays |= {error["loc"] for error in errors if _is_stray_switch(error)}
+    for *_, key in sorted(strays):
+        yield f"'{key}' stands under [calibration.thresholds]. {_home(key)}"
+    errors = [error for error in errors if error["loc"][:4] not in strays]
     misspelled = {error["loc"][:-1] for error in errors if error["type"] == "extra_forbidden"}
     for error in errors:
         *within, key = error["loc"]
@@ -188,6 +218,12 @@ def _explained(errors: Iterable[Mapping[str, Any]]) -> Iterator[str]:
             yield f"'{key}'{_place(within)} {_wrong_value(key, error)}"
         elif tuple(within) not in misspelled:
             yield f"'{key}' is missing{_place(within)}. Add it, or delete that table."
+
+
+def _is_stray_switch(error: Mapping[str, Any]) -> bool:
+    value, (*within, key) = error["input"], error["loc"]
+    is_switch = isinstance(value, bool | str) and _as_number(value) is None
+    return within[2:] == ["thresholds"] and key in DETECTED_KINDS and is_switch
 
 
 def _heading(table: str) -> str:
@@ -204,13 +240,21 @@ def _place(within: list[Any]) -> str:
 def _unknown_key(key: str, within: list[Any]) -> str:
     valid = (_TABLES[within[0]] if within else _File).model_fields
     text = f"'{key}' is not a key{_place(within) or ' of a profile'}."
-    # In TOML, a line added at the end of a file falls into its last table.
+    if home := _home(key):
+        return f"{text} {home}"
+    if within[:1] == ["ignore"] and key.lower() in _BOX_WORDS:
+        return f"{text} Give the region as box = {_EDGES}."
+    return f"{text} The nearest valid key is '{nearest(key, valid)}'."
+
+
+def _home(key: str) -> str:
+    """In TOML, a line added at the end of a file falls into its last table."""
     if key in _File.model_fields:
-        return f"{text} It belongs at the top of the file, above every [table]."
+        return "It belongs at the top of the file, above every [table]."
     for name, table in _TABLES.items():
         if key in table.model_fields and name != "calibration":
-            return f"{text} It belongs under {_heading(name)}."
-    return f"{text} The nearest valid key is '{nearest(key, valid)}'."
+            return f"It belongs under {_heading(name)}."
+    return ""
 
 
 def _wrong_value(key: str, error: Mapping[str, Any]) -> str:

@@ -61,7 +61,11 @@ def test_a_new_profile_and_an_empty_one_change_nothing(path):
         ('sensitivity = "hihg"', 'nearest valid value is "high"'),
         ('sensitivity = "Medium"', 'nearest valid value is "normal"'),
         ('sensitivity = "0,7"', "nearest valid value is 0.7"),
-        ("sensitivity = 80", "nearest valid value is 1"),
+        ("sensitivity = 2", "nearest valid value is 1"),
+        ("sensitivity = 80", "For 80%, write 0.8"),
+        ('sensitivity = "70%"', "nearest valid value is 0.7"),
+        ("[[ignore]]\nbox = [80, 0, 100, 25]", "percentages by 100"),
+        ("[[ignore]]\nleft = 0.8", r"Give the region as box = \[left"),
         ("sensitivity = nan", "is NaN, and must be"),
         ("sensitivity = true", "is true, and must be"),
         ("[kinds]\nmissing-textures = false", r"in \[kinds\].*key is 'missing_texture'"),
@@ -142,3 +146,45 @@ def test_a_calibration_can_be_added_to_any_layout(path, text):
     before = read_profile(path).profile
     save_calibration(path, CALIBRATION)
     assert read_profile(path).profile == replace(before, calibrations=(CALIBRATION,))
+
+
+def test_a_region_added_below_the_calibration_stays_with_its_comment(path):
+    path.write_text(EDITED)
+    save_calibration(path, CALIBRATION)
+    added = '\n# the clock\n[[ignore]]\nname = """\n[top]"""\nbox = [0, 0, 0.1, 0.1]\n'
+    edited = path.read_text() + added
+    path.write_text(edited)
+    save_calibration(path, replace(CALIBRATION, thresholds={"shapes": 0.7, "shader": 0.2}))
+    expected = edited.replace("shapes = 0.5\n", "shapes = 0.7\nshader = 0.2\n")
+    assert path.read_text() == expected
+    save_calibration(path, replace(CALIBRATION, sha256="cd" * 32))
+    assert path.read_text().startswith(expected)
+
+
+def test_a_calibration_that_a_merge_left_twice_is_replaced_in_both_places(path):
+    path.write_text("format = 1\n")
+    save_calibration(path, CALIBRATION)
+    path.write_text(path.read_text() + path.read_text().removeprefix("format = 1\n"))
+    again = replace(CALIBRATION, frames=20, thresholds={"shapes": 0.7})
+    save_calibration(path, again)
+    assert read_profile(path).profile.calibrations == (again, again)
+
+
+@pytest.mark.parametrize(
+    ("line", "home"),
+    [
+        ("sensitivity = 0.7", "at the top"),
+        ('sensitivity = "high"', "at the top"),
+        ("before_s = 10", r"under \[clips\]"),
+        ("anomaly = 0.2", r"under \[kinds\]"),
+        ("tearing = false", r"under \[kinds\]"),
+    ],
+)
+def test_a_setting_added_at_the_very_end_is_shown_its_place_and_not_deleted(path, line, home):
+    save_calibration(path, CALIBRATION)
+    edited = path.read_text() + line
+    path.write_text(edited)
+    said = rf"^[^\n]*stands under \[calibration.thresholds\]. It belongs {home}[^\n]*$"
+    with pytest.raises(GlitchwatchError, match=said):
+        save_calibration(path, CALIBRATION)
+    assert path.read_text() == edited
