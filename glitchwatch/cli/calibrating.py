@@ -16,6 +16,7 @@ from glitchwatch.cli.previewing import is_preview, save_preview
 from glitchwatch.cli.scanning import COULD_NOT, Bar, find_inputs
 from glitchwatch.cli.signals import StopRequests
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.frame import Pixels
 from glitchwatch.core.profile import Profile
 from glitchwatch.daemon.calibration import keep
 from glitchwatch.daemon.events import Event, Notice
@@ -30,7 +31,7 @@ from glitchwatch.report import calibration, wording
 from glitchwatch.report.terminal import say, say_json, warn
 from glitchwatch.sdk import Client
 from glitchwatch.store.preview import unpacked_sample
-from glitchwatch.store.profile_file import read_profile
+from glitchwatch.store.profile_file import read_profile, real_path
 
 _POLL_S = 0.05
 _PROGRESS_EVERY_S = 15.0
@@ -77,14 +78,14 @@ class Job:
             result = fit(self._footage.shots, info, self._profile, trust)
             sample = self._footage.sample(list(result.learned))
             memory = keep(self._path, self._ensemble, self._profile, result, sample)
-            preview = save_preview(read_profile(self._path), unpacked_sample(sample))
+            preview = self._preview(unpacked_sample(sample))
         warnings = calibration.warnings(result, info)
         for line in warnings:
             warn(line)
         if self._json:
             paths = {"profile": self._path, "memory": memory, "preview": preview}
             say_json(
-                {name: str(path) for name, path in paths.items()}
+                {name: path and str(path) for name, path in paths.items()}
                 | {
                     "frames": len(result.learned),
                     "duration_s": round(self._footage.duration_s, 1),
@@ -101,8 +102,18 @@ class Job:
             say(f"Calibrated {self._path} for the model {info.name} on {frames}.")
             if result.anomaly:
                 say("Levels and menus that the footage lacks may be reported as `anomaly`.")
-            say(f"Keep {memory.name} beside it. The preview is {preview}.")
+            shown = f" The preview is {preview}." if preview else ""
+            say(f"Keep {memory.name} beside it.{shown}")
         return COULD_NOT if self._problems else 0
+
+    def _preview(self, picture: Pixels | None) -> Path | None:
+        """The calibration is saved by now, so a failure here must not hide it or its warnings."""
+        try:
+            return save_preview(read_profile(self._path), picture)
+        except GlitchwatchError as error:
+            self._problems.append(str(error))
+            warn(str(error))
+            return None
 
     def _receive(self, address: str, duration_s: float | None, feed: _Feed | None) -> None:
         sampler, done = Sampler(), threading.Event()
@@ -153,8 +164,9 @@ def _checked(path: Path) -> Profile:
     """Fail now, and not after minutes of play."""
     profile = read_profile(path).profile if path.exists() else Profile()
     try:
-        path.resolve().parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+        folder = real_path(path).parent
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
         if path.exists():
             path.open("rb+").close()
     except OSError as error:

@@ -14,7 +14,7 @@ from glitchwatch.detectors.ignoring import covered
 from glitchwatch.detectors.profiled import COMBINER, Judge
 from glitchwatch.store.memory_file import SAMPLE, damaged, read_memory, write_memory
 from glitchwatch.store.preview import unpacked_sample
-from glitchwatch.store.profile_file import ProfileFile, save_calibration
+from glitchwatch.store.profile_file import ProfileFile, new_memory_path, save_calibration
 from glitchwatch.store.profile_schema import nearest
 
 _UNLEARNED = "unlearned"  # the parts of the picture that were ignored while calibrating
@@ -31,8 +31,7 @@ class Fitted:
 
 def keep(path: Path, ensemble: Ensemble, profile: Profile, fit: Fit, sample: Pixels | None) -> Path:
     """Write the memory, and then the profile that names it. Returns the memory's path."""
-    info, target = ensemble.info, path.resolve()
-    memory = target.with_name(f"{target.stem}.{ensemble.sha256[:8]}.memory")
+    info, memory = ensemble.info, new_memory_path(path, ensemble.sha256)
     arrays = fit.anomaly.to_arrays() if fit.anomaly else {}
     arrays[_UNLEARNED] = covered(profile.ignored_boxes, *_UNLEARNED_GRID)
     write_memory(memory, arrays if sample is None else {**arrays, SAMPLE: sample})

@@ -69,7 +69,7 @@ class Footage:
         (sight,) = see(self._ensemble, self._profile, [picture], looks=True)
         self.shots.append(Shot(source, name, time_s, sight.evidence, sight.look))
         self._thumbnails.append(thumbnail)
-        if len(self.shots).bit_count() == 1:
+        if (len(self.shots) - 1).bit_count() <= 1:  # at even places, which thinning keeps
             self._samples[self.shots[-1]] = packed_sample(picture)
         if len(self.shots) > MOST_SHOTS:
             self._thin()

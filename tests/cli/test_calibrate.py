@@ -173,3 +173,39 @@ def test_a_screen_that_never_changes_is_too_little(run, x_display, monkeypatch, 
     code, _, errors = run("calibrate", "--monitor", "1", "--duration", "1s")
     assert (code, "at least 4 different pictures" in errors) == (2, True)
     assert not (tmp_path / "game.toml").exists()
+
+
+def test_the_preview_of_thinned_footage_is_not_its_opening_screen(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(footage, "MOST_SHOTS", 12)
+    opening = Frame(np.zeros_like(scene(0)), 0, 0)
+    write_video(tmp_path / "long.mkv", [opening, *list(play(7, fps=2))[1:13]])
+    assert run("calibrate", "long.mkv")[0] == 0
+    assert np.median(Image.open(tmp_path / "game.preview.png")) > 40
+
+
+def test_a_preview_that_cannot_be_written_hides_neither_result_nor_warnings(run, tmp_path):
+    (tmp_path / "game.preview.png").mkdir()
+    code, output, errors = run("calibrate", "clean.mkv", "--json")
+    (result,) = json_lines(output)
+    assert (code, result["frames"], result["preview"]) == (2, 20, None)
+    assert "Cannot write the preview" in result["errors"][0]
+    assert "Only 20 different frames" in errors
+
+
+def test_a_name_that_toml_cannot_hold_still_gets_a_memory(run, glitchwatch):
+    flags = "--model", "m.onnx", "--profile", "caf\udce9\\night.toml"
+    code, output, _ = glitchwatch("calibrate", "clean.mkv", "--json", *flags)
+    assert (code, Path(json_lines(output)[0]["memory"]).name[:11]) == (0, "caf__night.")
+    assert glitchwatch("scan", "strange.png", "--no-save", *flags)[0] == 1
+
+
+def test_a_linked_profile_stays_a_link_and_a_loop_is_named(run, tmp_path):
+    link = tmp_path / "game.toml"
+    link.symlink_to("game.toml")
+    code, _, errors = run("calibrate", "clean.mkv")
+    assert (code, "leads to itself" in errors) == (2, True)
+    link.unlink()
+    link.symlink_to("team/racer.toml")
+    assert run("calibrate", "clean.mkv")[0] == 0
+    assert (link.is_symlink(), len(list(tmp_path.glob("team/racer.*.memory")))) == (True, 1)
+    assert run("scan", "strange.png", "--no-save")[0] == 1
