@@ -17,7 +17,9 @@ class Projection(nn.Sequential):
         self.width = width
 
     def forward(self, features: Tensor) -> Tensor:
-        return functional.normalize(super().forward(features))
+        for layer in self:
+            features = layer(features)
+        return functional.normalize(features)
 
 
 class Encoder(nn.Module):

@@ -28,7 +28,8 @@ def tsne_png(frames: Labelled, names: Sequence[str], title: str) -> bytes:
     axes = figure.add_subplot(xticks=[], yticks=[], title=title)
     dots = [
         axes.scatter(
-            *points[games == game].T,
+            points[games == game, 0],
+            points[games == game, 1],
             s=14,
             color=colormaps["tab10"](game % 10),
             marker=_MARKERS[game // 10 % len(_MARKERS)],

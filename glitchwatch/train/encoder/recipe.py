@@ -56,7 +56,7 @@ def train_encoder(
 
     before = _sample(encoder.backbone, training, held, views)
     write_whole(out / "tsne-before.png", tsne_png(before.held, list(games), "Frozen backbone"))
-    results = {"settings": described, "frozen": {"features": _figures(before)}}
+    results: dict[str, Any] = {"settings": described, "frozen": {"features": _figures(before)}}
 
     joint, settling = _phases(settings)
     source = live_views(encoder, training, views)
@@ -158,7 +158,7 @@ def _won(contest: Contest, features: Sample) -> dict[str, Any]:
 
 
 def _figures(sample: Sample) -> dict[str, Any]:
-    pairs = sample.views.unflatten(0, (-1, 2))
+    pairs = torch.unflatten(sample.views, 0, (-1, 2))
     rates = {
         "linear_probe": probes.fresh_probe(sample.training, sample.held, linear=True),
         "mlp_probe": probes.fresh_probe(sample.training, sample.held, linear=False),

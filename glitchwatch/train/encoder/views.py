@@ -32,7 +32,7 @@ class Views:
             for _ in range(2):
                 view = self._crop(picture, centre, rng)
                 views.append(_jittered(view, colour_rng) if self.colour_jitter else view)
-        return as_tensor(np.stack(views)).unflatten(0, (-1, 2))
+        return torch.unflatten(as_tensor(np.stack(views)), 0, (-1, 2))
 
     def whole(self, pictures: NDArray[np.uint8]) -> Tensor:
         """The pictures as the trained encoder is to see them."""
