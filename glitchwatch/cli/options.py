@@ -29,7 +29,8 @@ def parse_duration(text: str) -> float:
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where incidents are kept.")]
 Model = Annotated[
-    str, typer.Option("--model", metavar="NAME_OR_FILE", help="default, paper, or an .onnx file.")
+    str,
+    typer.Option("--model", metavar="NAME_OR_FILE", help="default, next, paper, or an .onnx file."),
 ]
 ProfileOption = Annotated[
     Path | None,

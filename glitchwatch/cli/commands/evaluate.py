@@ -41,7 +41,8 @@ def evaluate(
     model: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME_OR_FILE", help="default, paper, or an .onnx file. Repeat it to compare."
+            metavar="NAME_OR_FILE",
+            help="default, next, paper, or an .onnx file. Repeat it to compare.",
         ),
     ] = None,
     split: Annotated[

@@ -152,6 +152,8 @@ def _show(result: "Result") -> None:
     for change in result.changes:
         before, after = (f"{x.count} of {x.total}" for x in (change.before, change.after))
         print(f"{change.measure:<30}{before:>14}{after:>14}")
+    for sort in result.too_few:
+        print(f"All {sort} incidents were trained on: it takes four to hold one back.")
     if result.reviews_left_out:
         print(
             f"Incidents left out, since one frame does not show their kind: "

@@ -4,13 +4,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.detectors.model_file import ModelInfo
 from glitchwatch.train.corpus.manifest import Corpus
 from glitchwatch.train.default import data, labels
 from glitchwatch.train.default.backbone import FEATURES, pretrained_backbone
-from glitchwatch.train.default.combine import fit_combiner, set_threshold, specialist_logits
+from glitchwatch.train.default.combine import (
+    fit_combiner,
+    floor_for_new_games,
+    set_threshold,
+    specialist_logits,
+    with_floor,
+)
 from glitchwatch.train.default.fit import Phase
 from glitchwatch.train.default.network import Combiner, Specialists, WholeModel
 from glitchwatch.train.default.onnx_file import export
@@ -83,15 +90,25 @@ def _schedule(corpus: Corpus, settings: Settings) -> list[tuple[list[Batch], Pha
 
 def _combine(network: Specialists, validation: Shards, screenshots: Shards | None) -> Combiner:
     logits, cells = specialist_logits(network, validation), validation.cells
-    clean = logits[torch.from_numpy(labels.is_clean(cells))]
-    glitched = logits[torch.from_numpy(labels.glitched(cells).any(axis=(1, 2)))]
-    combiner = fit_combiner(clean, glitched)
-    clean_sets = [(clean, _VALIDATION_FLAGGED)]
-    if screenshots:
-        clean_sets.append((specialist_logits(network, screenshots), _SCREENSHOTS_FLAGGED))
-    set_threshold(combiner, clean_sets)
+    clean = torch.from_numpy(labels.is_clean(cells))
+    glitched = torch.from_numpy(labels.glitched(cells).any(axis=(1, 2)))
+    others = (
+        [(specialist_logits(network, screenshots), _SCREENSHOTS_FLAGGED)] if screenshots else []
+    )
+
+    def fitted_to(chosen: Tensor) -> Combiner:
+        combiner = fit_combiner(logits[clean & chosen], logits[glitched & chosen])
+        set_threshold(combiner, [(logits[clean & chosen], _VALIDATION_FLAGGED), *others])
+        return combiner
+
+    combiner, games = fitted_to(torch.ones_like(clean)), torch.from_numpy(validation.games)
+    floor = floor_for_new_games(fitted_to, logits, clean, games, _VALIDATION_FLAGGED)
+    if floor is not None:
+        combiner = with_floor(combiner, floor)
+        print(f"No specialist flags a frame alone below a logit of {floor:.1f}.")
+    flagged = combiner(logits) >= 0
     print(
-        f"Validation games: {int((combiner(glitched) >= 0).sum())} of {len(glitched)} glitches "
-        f"found, {int((combiner(clean) >= 0).sum())} of {len(clean)} clean frames flagged."
+        f"Validation games: {int(flagged[glitched].sum())} of {int(glitched.sum())} glitches "
+        f"found, {int(flagged[clean].sum())} of {int(clean.sum())} clean frames flagged."
     )
     return combiner

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
-from glitchwatch.capture.files import find_media
+from glitchwatch.capture.files import find_media, read_picture
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.train.corpus.footage import scene_name, shots
 from glitchwatch.train.corpus.likeness import Seen
 from glitchwatch.train.corpus.manifest import Game, Still, write_picture
 from glitchwatch.train.default.examples import Backdrop, backdrops
+from glitchwatch.train.tuning.reviews import Incidents
 
 LEAST_STILLS = 20
 
@@ -26,13 +27,19 @@ class Footage:
     held_back: list[Backdrop]
 
 
-def read_footage(path: Path, folder: Path) -> Footage:
-    """Save the stills of a video, or of a folder of videos and screenshots, in `folder`."""
+def read_footage(path: Path, folder: Path, reviewed: Incidents) -> Footage:
+    """Save the stills of a video, or of a folder of videos and screenshots, in `folder`.
+
+    People train on the footage that they scanned. What an incident shows is left out of it: a
+    confirmed bug is not clean, and a dismissed look would be both trained and measured on.
+    """
     seen, stills = Seen(), []
+    for _, frame in reviewed.values():
+        seen.add(read_picture(frame))
     for file in find_media([path]):
-        scene = scene_name(file)
+        scene, spans = scene_name(file), _spans(file, reviewed)
         for index, (time_s, pixels) in enumerate(shots(file, _EVERY_S, _PER_VIDEO)):
-            if seen.add(pixels):
+            if not any(start <= time_s <= end for start, end in spans) and seen.add(pixels):
                 saved = write_picture(folder / f"{scene}-{index:03}.png", pixels)
                 stills.append(Still(saved, scene, time_s))
     if len(stills) < LEAST_STILLS:
@@ -42,6 +49,14 @@ def read_footage(path: Path, folder: Path) -> Footage:
         )
     first, second = (round(len(stills) * end) for end in (_TRAINING_ENDS, _THRESHOLD_ENDS))
     return Footage(*map(_backdrops, (stills[:first], stills[first:second], stills[second:])))
+
+
+def _spans(file: Path, reviewed: Incidents) -> list[tuple[float, float]]:
+    return [
+        (record.start_s - _EVERY_S, record.end_s + _EVERY_S)
+        for record, _ in reviewed.values()
+        if PureWindowsPath(record.source.name or "").name == file.name  # it knows both separators
+    ]
 
 
 def _backdrops(stills: Sequence[Still]) -> list[Backdrop]:

@@ -21,7 +21,12 @@ from glitchwatch.train.default.shards import Batch, Shards
 from glitchwatch.train.default.workshop import open_workshop
 from glitchwatch.train.metrics import Rate
 from glitchwatch.train.tuning.footage import Footage, read_footage
-from glitchwatch.train.tuning.reviews import Reviews, confirmed_examples, read_reviews
+from glitchwatch.train.tuning.reviews import (
+    Reviews,
+    confirmed_examples,
+    read_incidents,
+    read_reviews,
+)
 
 _PHASE = Phase(steps=150, batch=8, rates=(5e-4, 0), windows=False)
 _FOOTAGE_DRAWS = 200
@@ -51,16 +56,17 @@ class Change:
 class Result:
     changes: list[Change]  # on what was held back
     reviews_left_out: int
+    too_few: list[str]  # the sorts of review of which none could be held back
 
 
 def fine_tune(footage_path: Path, out: Path, work: Path, settings: Settings) -> Result:
     base = Ensemble(settings.base, Device.CPU)
     before = restore(find_model(settings.base))
     work /= f"from-{base.sha256[:16]}"
-    reviews, held_reviews, left_out = read_reviews(
-        settings.confirmed, settings.dismissed, base, work / "reviews"
-    )
-    footage, after = read_footage(footage_path, work / "stills"), copy.deepcopy(before)
+    real, intended = read_incidents(settings.confirmed), read_incidents(settings.dismissed)
+    reviews, held_reviews, left_out = read_reviews(real, intended, base, work / "reviews")
+    footage = read_footage(footage_path, work / "stills", real | intended)
+    after = copy.deepcopy(before)
     phase = replace(_PHASE, steps=max(1, round(_PHASE.steps * settings.effort)))
     with open_workshop(work, settings.seed, after.backbone) as workshop:
         before.specialists.to(workshop.device)
@@ -78,7 +84,9 @@ def fine_tune(footage_path: Path, out: Path, work: Path, settings: Settings) -> 
         ]
     games = tuple(dict.fromkeys((*base.info.games, footage_path.resolve().stem)))
     export(after, threshold, base.info.model_copy(update={"name": out.stem, "games": games}), out)
-    return Result(changes, left_out)
+    sorts = "confirmed", "dismissed"
+    too_few = [x for x in sorts if getattr(reviews, x) and not getattr(held_reviews, x)]
+    return Result(changes, left_out, too_few)
 
 
 def _training_batches(footage: Footage, reviews: Reviews, effort: float) -> list[Batch]:

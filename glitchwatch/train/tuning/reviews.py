@@ -19,6 +19,8 @@ from glitchwatch.train.default import labels, scenery
 from glitchwatch.train.default.examples import Backdrop, Example
 from glitchwatch.train.default.shards import Source
 
+Incidents = dict[str, tuple[IncidentRecord, Path]]  # record and worst frame by id, oldest first
+
 _HELD_BACK_SHARE = 0.25
 _SHARE_OF_PEAK = 0.5
 
@@ -30,10 +32,9 @@ class Reviews:
 
 
 def read_reviews(
-    confirmed: Sequence[Path], dismissed: Sequence[Path], model: Ensemble, folder: Path
+    real: Incidents, intended: Incidents, model: Ensemble, folder: Path
 ) -> tuple[Reviews, Reviews, int]:
     """Those to train on, the latest ones to hold back, and how many one frame cannot teach."""
-    real, intended = _incidents(confirmed), _incidents(dismissed)
     if both := sorted(real.keys() & intended.keys()):
         raise GlitchwatchError(
             f"The incident {both[0]} is under both --confirmed and --dismissed. Keep it in one."
@@ -62,8 +63,7 @@ def confirmed_examples(source: Source, rng: Generator) -> Iterator[Example]:
     yield Example(picture, cells)
 
 
-def _incidents(paths: Sequence[Path]) -> dict[str, tuple[IncidentRecord, Path]]:
-    """Each one's record and worst frame by its id, oldest first."""
+def read_incidents(paths: Sequence[Path]) -> Incidents:
     found = []
     for path in paths:
         files = [file for file in path.rglob("incident.json") if ".unfinished" not in file.parts]

@@ -5,7 +5,13 @@ from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.train.default import labels
 from glitchwatch.train.default.adversary import Adversary
 from glitchwatch.train.default.choosing import Chooser
-from glitchwatch.train.default.combine import fit_combiner, raise_threshold, set_threshold
+from glitchwatch.train.default.combine import (
+    fit_combiner,
+    floor_for_new_games,
+    raise_threshold,
+    set_threshold,
+    with_floor,
+)
 from glitchwatch.train.default.losses import example_losses
 from glitchwatch.train.default.network import KINDS, SPECIALISTS, TRUNK_CHANNELS, Combiner
 from glitchwatch.train.default.optimizer import Optimizer
@@ -47,6 +53,26 @@ def test_a_noisy_specialist_does_not_set_the_threshold_for_the_others():
     assert (combiner(clean) >= 0).sum() == 4
     assert (combiner(glitched) >= 0).float().mean() > 0.9
     assert (glitched.amax(1) > clean.amax(1).quantile(0.99)).float().mean() < 0.1
+
+
+def test_a_specialist_that_no_known_game_fools_is_ready_for_one_that_does():
+    games, clean = torch.arange(300) // 100, torch.ones(300, dtype=torch.bool)
+    logits = torch.full((300, SPECIALISTS), -9.0)
+    logits[:50, 0] = 3  # one game fools the first specialist
+
+    def fitted_to(chosen):
+        combiner = Combiner().requires_grad_(False)
+        combiner.offset.sub_(logits[chosen].amax(0) + 3)
+        return combiner
+
+    floor = floor_for_new_games(fitted_to, logits, clean, games, 0.01)
+    assert 3 < floor < 3.5
+    fooled, glitched = logits[-2:].clone()
+    fooled[1], glitched[1] = 3, 5
+    frames = torch.stack([fooled, glitched])
+    assert (fitted_to(clean)(frames) >= 0).tolist() == [True, True]
+    assert (with_floor(fitted_to(clean), floor)(frames) >= 0).tolist() == [False, True]
+    assert floor_for_new_games(fitted_to, logits, clean, games * 0, 0.01) is None
 
 
 def test_a_hopeless_miss_costs_far_less_than_as_sure_a_false_alarm():
