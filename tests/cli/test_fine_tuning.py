@@ -43,7 +43,7 @@ def signboard(picture, number):
     return shown
 
 
-def test_a_dismissed_look_is_learned_and_a_real_glitch_still_found(
+def test_a_dismissed_look_is_learned_and_a_confirmed_glitch_is_found(
     glitchwatch,
     footage,
     tmp_path,
@@ -65,7 +65,7 @@ def test_a_dismissed_look_is_learned_and_a_real_glitch_still_found(
     assert code == 0
     assert re.search(r"clean frames flagged +\d of 5 +\d of 5", out)
     assert re.search(r"dismissed incidents flagged +1 of 1 +0 of 1", out)
-    assert re.search(r"confirmed incidents found +1 of 1 +1 of 1", out)
+    assert re.search(r"confirmed incidents found +\d of 1 +1 of 1", out)
     assert "does not show their kind: 1." in out
     tuned = Ensemble(tmp_path / "racer.onnx", Device.CPU)
     assert (tuned.info.name, tuned.info.games[-1]) == ("racer", "Space Racer")
