@@ -52,7 +52,8 @@ def fitted(file: ProfileFile, ensemble: Ensemble) -> Fitted:
     chosen = own or next(kin, None)
     if own:
         _check_thresholds(file, own, (*info.kinds, COMBINER))
-    anomaly, caveats = None, []
+    anomaly: Anomaly | None = None
+    caveats: list[str] = []
     if chosen and chosen.features and ANOMALY not in file.profile.kinds_off:
         anomaly, caveats = _recall(file, chosen)
     if newest_first and not own:

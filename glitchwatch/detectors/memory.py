@@ -40,7 +40,7 @@ def look_of(picture: Pixels, features: tuple[NDArray[Any], NDArray[Any]]) -> Loo
 def _halved(cells: NDArray[Any]) -> NDArray[Any]:
     pairs = np.add(cells[:, ::2], cells[:, 1::2], dtype=np.float32)
     even = np.concatenate([pairs, pairs[-1:]])  # 23 rows
-    return np.asarray(even[::2] + even[1::2]) / 4
+    return np.asarray((even[::2] + even[1::2]) / 4)
 
 
 def _colour_cells(picture: Pixels) -> NDArray[Any]:
@@ -68,7 +68,7 @@ class Memory:
     def novelty(self, look: Look) -> Floats:
         """For each cell of GRID, the logarithm of its distance from the nearest remembered."""
         distances = _distances((look - self.mean) @ self.axes, self.bank)
-        return np.log(distances + np.float32(_NEAR)).reshape(GRID)
+        return np.asarray(np.log(distances + np.float32(_NEAR)).reshape(GRID))
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return {"mean": self.mean, "axes": self.axes, "bank": self.bank.astype(np.float16)}

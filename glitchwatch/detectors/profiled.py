@@ -54,7 +54,7 @@ def own_thresholds(info: ModelInfo) -> NDArray[np.float64]:
     """The logit at which each specialist would alone make the combiner flag a frame."""
     if not info.gains:
         return np.zeros(len(info.kinds))
-    return (logit(info.threshold) - np.array(info.offsets)) / info.gains
+    return np.asarray((logit(info.threshold) - np.array(info.offsets)) / info.gains)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

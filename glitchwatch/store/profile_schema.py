@@ -44,11 +44,12 @@ def parse_profile(fields: Mapping[str, Any]) -> Profile:
         file = _File.model_validate(fields)
     except ValidationError as error:
         raise ProfileMistakes(*_explained(error.errors())) from error
-    kinds = {kind: value for kind, value in file.kinds if not isinstance(value, bool)}
+    chosen: _Table = file.kinds
+    kinds = {kind: value for kind, value in chosen if not isinstance(value, bool)}
     return Profile(
         ignored=tuple(Region(region.box, region.name) for region in file.ignore),
         sensitivity=file.sensitivity,
-        kinds_off=frozenset(kind for kind, value in file.kinds if value is False),
+        kinds_off=frozenset(kind for kind, value in chosen if value is False),
         sensitivity_by_kind=kinds,
         clips=ClipLengths(**dict(file.clips)),
         calibrations=tuple(Calibration(**dict(each)) for each in file.calibration),
@@ -194,7 +195,7 @@ class _File(_Table):
 
 
 _TABLES: dict[str, type[_Table]] = {
-    name: (get_args(field.annotation) or (field.annotation,))[0]  # type: ignore[misc]
+    name: (get_args(field.annotation) or (field.annotation,))[0]
     for name, field in _File.model_fields.items()
     if name not in ("format", "sensitivity")
 }

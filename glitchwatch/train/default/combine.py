@@ -69,7 +69,7 @@ def floor_for_new_games(
     A specialist that none of a few games fools gets a low threshold, and the next game may be
     the one that fools it. Leaving out each game in turn shows by how much.
     """
-    left_out = [games == game for game in games.unique()]
+    left_out = [games == game for game in sorted(set(games.tolist()))]
     if len(left_out) < 2:
         return None
     trials = [(fitted_to(~own), logits[own & clean]) for own in left_out]

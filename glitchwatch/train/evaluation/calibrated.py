@@ -100,7 +100,7 @@ def _judged(
             form=trial.form,
             game=game.name,
             path=path.relative_to(root).as_posix(),
-            fault=fault and fault.name,
+            fault=fault.name if fault else None,
             held_out=fault in game.held_out,
             before=plain.finding(sight).glitch,
             flagged=finding.glitch,
