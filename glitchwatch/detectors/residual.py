@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glitchwatch.core.frame import Pixels
+from glitchwatch.detectors.shrinking import bounded, shrunk
 
 WIDTH, HEIGHT = 320, 180
 CHANNELS = 16  # red, green and blue come first
 
-_MAX_PIXELS = 2560 * 1200  # larger frames are halved, to bound the cost
 _RIDGE_REACH = 3  # a line up to this thick is a ridge all the way across
 _HALO = _RIDGE_REACH
 _MAX_CELL = 8
@@ -28,26 +28,12 @@ _Plane: TypeAlias = NDArray[Any]
 
 
 def model_inputs(picture: Pixels) -> dict[str, NDArray[Any]]:
-    while picture.shape[0] * picture.shape[1] > _MAX_PIXELS and min(picture.shape[:2]) > 1:
-        picture = _halved(picture)
+    picture = bounded(picture)
     planes = np.empty((CHANNELS, HEIGHT, WIDTH), np.uint8)
-    planes[:3] = _colours(picture).transpose(2, 0, 1)
+    planes[:3] = shrunk(picture, WIDTH, HEIGHT).transpose(2, 0, 1)
     for out, pooled in zip(planes[3:], _pooled_evidence(picture), strict=True):
         out[:] = cv2.resize(pooled, (WIDTH, HEIGHT), interpolation=cv2.INTER_LINEAR)
     return {"planes": planes}
-
-
-def _halved(picture: _Plane) -> _Plane:
-    height, width = picture.shape[0] // 2, picture.shape[1] // 2
-    even = picture[: height * 2, : width * 2]
-    return cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
-
-
-def _colours(picture: _Plane) -> _Plane:
-    # OpenCV vectorises exact halving, and no other area resize.
-    while picture.shape[0] >= 2 * HEIGHT and picture.shape[1] >= 2 * WIDTH:
-        picture = _halved(picture)
-    return cv2.resize(picture, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
 
 
 def _pooled_evidence(picture: _Plane) -> list[_Plane]:

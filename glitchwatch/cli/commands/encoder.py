@@ -1,7 +1,6 @@
 """`glitchwatch encoder`: trains features that do not tell the game, and tries them on glitches."""
 
 import contextlib
-import importlib.util
 import math
 import sys
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.cli.training import require_train_extra, resumable
 from glitchwatch.core.text import printable
 
 if TYPE_CHECKING:
@@ -106,18 +105,7 @@ def _training(out: Path) -> Iterator["Progress"]:
     from rich.console import Console
     from rich.progress import Progress
 
-    if missing := [name for name in _TRAIN_EXTRA if not importlib.util.find_spec(name)]:
-        raise GlitchwatchError(
-            f"Training needs {', '.join(missing)}. Install glitchwatch with its `train` extra."
-        )
-    try:
-        with Progress(console=Console(stderr=True)) as progress:
-            yield progress
-    except OSError as error:
-        raise GlitchwatchError(
-            f"Training stopped at {error.filename or out}: {error.strerror or error}. "
-            "Mend that, and run the same command to resume."
-        ) from error
-    except KeyboardInterrupt:
-        raise GlitchwatchError("Interrupted. Run the same command to resume.") from None
+    require_train_extra(_TRAIN_EXTRA)
+    with resumable(out), Progress(console=Console(stderr=True)) as progress:
+        yield progress
     print(printable(f"Saved in {out}; {out / 'checkpoints'} can be deleted."), file=sys.stderr)

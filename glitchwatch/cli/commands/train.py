@@ -1,15 +1,13 @@
 """`glitchwatch train`: make a model file from a corpus, or fine-tune one on a game."""
 
-import contextlib
-import importlib.util
 import sys
-from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from glitchwatch.cli.training import require_train_extra, resumable
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 
@@ -91,7 +89,9 @@ def train(
 
     corpus = load_corpus(data) if base is None else None
     work = work or out.with_name(f"{out.name}.work")
-    with _resumable(out, work):
+    with resumable(work):
+        for folder in (out.parent, work):
+            folder.mkdir(parents=True, exist_ok=True)
         if corpus is None:
             from glitchwatch.train.tuning import recipe as tuning
 
@@ -113,10 +113,7 @@ def train(
 def _check(data: Path, out: Path, base: str | None) -> None:
     from glitchwatch.detectors.model_file import find_model
 
-    if missing := [name for name in _TRAIN_EXTRA if not importlib.util.find_spec(name)]:
-        raise GlitchwatchError(
-            f"Training needs {', '.join(missing)}. Install glitchwatch with its `train` extra."
-        )
+    require_train_extra(_TRAIN_EXTRA)
     if out.is_dir():
         raise GlitchwatchError(f"{out} is a folder. Give --out a file name, such as model.onnx.")
     if base is None:
@@ -130,21 +127,6 @@ def _check(data: Path, out: Path, base: str | None) -> None:
             f"{data} is a corpus, whose faults would be learned as clean. "
             "With --from, give a folder of one game's clean videos and screenshots."
         )
-
-
-@contextlib.contextmanager
-def _resumable(out: Path, work: Path) -> Iterator[None]:
-    try:
-        for folder in (out.parent, work):
-            folder.mkdir(parents=True, exist_ok=True)
-        yield
-    except OSError as error:
-        raise GlitchwatchError(
-            f"Training stopped at {error.filename or work}: {error.strerror or error}. "
-            "Mend that, and run the same command to resume."
-        ) from error
-    except KeyboardInterrupt:
-        raise GlitchwatchError("Interrupted. Run the same command to resume.") from None
 
 
 def _show(result: "Result") -> None:

@@ -7,12 +7,12 @@ import numpy as np
 
 from glitchwatch.core.frame import Pixels
 from glitchwatch.detectors.residual2.evidence import AMOUNTS, REACH, Plane, evidence
+from glitchwatch.detectors.shrinking import bounded, shrunk
 
 WIDTH, HEIGHT = 320, 180  # of `detail`; `texture` is half of each
 DETAIL_CHANNELS = 6  # red, green and blue, then three maxima
 TEXTURE_CHANNELS = AMOUNTS + 4  # the means, then two seam measures for rows and two for columns
 
-_MAX_PIXELS = 2560 * 1200  # larger frames are halved, to bound the cost
 _BAND_PIXELS = 240_000  # filtered at once: fewer cost more calls, and more leave the cache
 _SEAM_STEP = 5
 _SEAM_PARTS = 5
@@ -34,8 +34,7 @@ class _Cell:
 
 
 def model_inputs(picture: Pixels) -> dict[str, Plane]:
-    while picture.shape[0] * picture.shape[1] > _MAX_PIXELS and min(picture.shape[:2]) > 1:
-        picture = _halved(picture)
+    picture = bounded(picture)
     cell = _Cell.of(picture)
     sums, maxima, row_seams, column_seams = _by_rows(picture, cell)
     total = _by_columns(sums, 2 * cell.width).sum(1, np.uint16)
@@ -45,26 +44,13 @@ def model_inputs(picture: Pixels) -> dict[str, Plane]:
     peaks = cv2.LUT(_by_columns(maxima, cell.width).max(1), _LOG)
 
     detail = np.empty((DETAIL_CHANNELS, HEIGHT, WIDTH), np.uint8)
-    detail[:3] = _colours(picture).transpose(2, 0, 1)
+    detail[:3] = shrunk(picture, WIDTH, HEIGHT).transpose(2, 0, 1)
     _fill(detail[3:], peaks)
     texture = np.empty((TEXTURE_CHANNELS, HEIGHT // 2, WIDTH // 2), np.uint8)
     _fill(texture[:AMOUNTS], means)
     texture[AMOUNTS : AMOUNTS + 2] = _seam_strength(row_seams, HEIGHT // 2)[:, :, None]
     texture[AMOUNTS + 2 :] = _seam_strength(column_seams, WIDTH // 2)[:, None, :]
     return {"detail": detail, "texture": texture}
-
-
-def _halved(picture: Plane) -> Plane:
-    height, width = picture.shape[0] // 2, picture.shape[1] // 2
-    even = picture[: height * 2, : width * 2]
-    return cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
-
-
-def _colours(picture: Plane) -> Plane:
-    # OpenCV vectorises exact halving, and no other area resize.
-    while picture.shape[0] >= 2 * HEIGHT and picture.shape[1] >= 2 * WIDTH:
-        picture = _halved(picture)
-    return cv2.resize(picture, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
 
 
 def _by_rows(picture: Plane, cell: _Cell) -> tuple[Plane, Plane, Plane, Plane]:

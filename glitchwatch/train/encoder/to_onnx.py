@@ -12,11 +12,12 @@ import torch
 from torch import Tensor
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.model_file import IR_VERSION, OPSET
+from glitchwatch.detectors.model_file import OPSET
 from glitchwatch.detectors.runtime import open_cpu_session
 from glitchwatch.store.whole import write_whole
 from glitchwatch.train.encoder.network import Encoder
 from glitchwatch.train.encoder.workspace import FORMAT
+from glitchwatch.train.export import make_portable
 
 _METADATA_KEY = "glitchwatch_encoder"
 _OUTPUTS = ["embedding", "features"]
@@ -63,11 +64,5 @@ def _traced(encoder: Encoder, pictures: Tensor) -> onnx.ModelProto:
         ) from error
     assert program is not None
     model: onnx.ModelProto = program.model_proto
-    model.ir_version = IR_VERSION
-    graph = model.graph
-    # torch's exporter records stack traces, and with them the paths of the training machine.
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
-        part.ClearField("metadata_props")
-        part.ClearField("doc_string")
-    graph.ClearField("value_info")
+    make_portable(model)
     return model

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from glitchwatch.capture.files import read_picture
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
+from glitchwatch.core.kinds import ANOMALY, SINGLE_FRAME_KINDS
 from glitchwatch.detectors.ensemble import Ensemble
 from glitchwatch.store.record import IncidentRecord
 from glitchwatch.train.corpus.manifest import Fault, read_mask, read_rgb, write_picture
@@ -77,7 +77,7 @@ def read_incidents(paths: Sequence[Path]) -> Incidents:
 
 
 def _is_a_still(record: IncidentRecord) -> bool:
-    return record.kind in (*SINGLE_FRAME_KINDS, "anomaly")
+    return record.kind in (*SINGLE_FRAME_KINDS, ANOMALY)
 
 
 def _copy_path(frame: Path, folder: Path, *facts: object) -> Path:
