@@ -13,7 +13,6 @@ from glitchwatch.cli.loading import load_model
 from glitchwatch.cli.signals import StopRequests
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon.events import Event, Notice
-from glitchwatch.daemon.listener import loopback_endpoint
 from glitchwatch.daemon.run import Run, explain
 from glitchwatch.daemon.server import Daemon, Settings
 from glitchwatch.detectors.runtime import Device
@@ -42,7 +41,7 @@ class LiveRun:
         json: bool,
         profile: Path | None = None,
     ) -> None:
-        loopback_endpoint(settings.address)  # refuse before the slow parts
+        settings.check()  # refuse before the slow parts
         loaded, store = load_model(model, device, profile), Store(out)
         store.prepare()
         self._events: SimpleQueue[Event] = SimpleQueue()

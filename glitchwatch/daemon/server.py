@@ -12,7 +12,7 @@ import zmq
 from glitchwatch import __version__
 from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.examiner import Examiner
-from glitchwatch.daemon.listener import listen
+from glitchwatch.daemon.listener import listen, loopback_endpoint
 from glitchwatch.daemon.recorder import Origin
 from glitchwatch.daemon.run import Run, explain
 from glitchwatch.daemon.stream import Stream, StreamStatus, Tap
@@ -38,6 +38,9 @@ class Settings:
     real_time: bool = True
     tell_status: bool = True  # False where the sender tells the same user itself
     tap: Tap | None = None
+
+    def check(self) -> None:
+        loopback_endpoint(self.address)
 
 
 class Daemon:
