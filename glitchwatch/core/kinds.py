@@ -14,6 +14,15 @@ PAPER_KINDS = (
 )
 RENDERER_KINDS = ("missing_texture", "texture_garbage", "black_region", "broken_geometry")
 SINGLE_FRAME_KINDS = PAPER_KINDS + RENDERER_KINDS
+TEARING = "tearing"  # one of the paper's, which adjacent frames also show
+FREEZE, HITCH, BLACK_SCREEN, FLASH, FLICKER = TEMPORAL_KINDS = (
+    "freeze",
+    "hitch",
+    "black_screen",
+    "flash",
+    "flicker",
+)
 ANOMALY = "anomaly"
 MANUAL = "manual"
-DETECTED_KINDS = (*SINGLE_FRAME_KINDS, ANOMALY)  # those that a profile can switch off
+# Those that a profile can switch off.
+DETECTED_KINDS = (*SINGLE_FRAME_KINDS, *TEMPORAL_KINDS, ANOMALY)

@@ -21,6 +21,9 @@ def render(record: IncidentRecord, has_before: bool) -> str:
         "## Details",
         _bullets(_details(record)),
     ]
+    if record.notes:
+        notes = [(f"{n.time:%Y-%m-%d %H:%M}", _code(n.text, longest=None)) for n in record.notes]
+        parts += ["## Notes", _bullets(notes)]
     if record.context:
         items = list(record.context.items())[:_MOST_CONTEXT]
         parts += ["## Engine context", _bullets([(_code(k), _code(v)) for k, v in items])]
@@ -51,6 +54,7 @@ def _details(record: IncidentRecord) -> list[tuple[str, str]]:
     named = {"Game": record.game, "Build": record.build, "Source": record.source.name}
     named |= {"OS": record.system.os, "GPU": record.system.gpu, "Driver": record.system.driver}
     return [
+        *([("Severity", _code(record.severity))] if record.severity else []),
         ("When", record.wall_time.isoformat(sep=" ", timespec="seconds")),
         (
             "Where",
@@ -84,11 +88,11 @@ def _bullets(items: list[tuple[str, str]]) -> str:
     return "\n".join(f"- {name}: {value}" for name, value in items)
 
 
-def _code(value: object) -> str:
+def _code(value: object, longest: int | None = _LONGEST_VALUE) -> str:
     """A code span, in which a game's text cannot become markup, a link or a mention."""
     text = printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
-    if len(text) > _LONGEST_VALUE:
-        text = text[:_LONGEST_VALUE] + "..."
+    if longest and len(text) > longest:
+        text = text[:longest] + "..."
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     padding = " " if len(fence) > 1 or not text else ""
     return f"{fence}{padding}{text}{padding}{fence}"

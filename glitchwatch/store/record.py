@@ -22,7 +22,7 @@ class _Stored(BaseModel):
     # A field from a later release survives being read and written by this one.
     model_config = ConfigDict(frozen=True, extra="allow")
 
-    @field_serializer("wall_time", "started", "ended", check_fields=False)
+    @field_serializer("wall_time", "started", "ended", "time", check_fields=False)
     def _iso_8601(self, time: AwareDatetime) -> str:
         return time.isoformat(timespec="milliseconds")
 
@@ -64,11 +64,19 @@ class MarkerRecord(_Stored):
     data: dict[str, Any]
 
 
+class NoteRecord(_Stored):
+    """What a tester added afterwards."""
+
+    text: str
+    time: AwareDatetime
+
+
 class IncidentRecord(_Stored):
     format: int = FORMAT
     id: str
     kind: str
     score: float
+    severity: str | None = None  # low, medium, high or critical; older incidents have none
     start_s: float
     end_s: float
     ongoing: bool
@@ -87,6 +95,7 @@ class IncidentRecord(_Stored):
     build: str | None
     context: dict[str, Any]
     markers: list[MarkerRecord]
+    notes: list[NoteRecord] = []
     source: Source
     system: System
     model: ModelUsed
