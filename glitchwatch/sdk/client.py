@@ -9,7 +9,14 @@ from glitchwatch import __version__
 from glitchwatch.sdk.layout import describe
 from glitchwatch.sdk.link import Link
 from glitchwatch.sdk.outbox import Outbox
-from glitchwatch.sdk.protocol import DEFAULT_ADDRESS, Hello, PixelFormat, SourceStatus
+from glitchwatch.sdk.protocol import (
+    DEFAULT_ADDRESS,
+    GAME_STATE,
+    GAME_STATES,
+    Hello,
+    PixelFormat,
+    SourceStatus,
+)
 
 
 class Client:
@@ -81,9 +88,10 @@ class Client:
     ) -> bool:
         """Copy one frame and return at once: True if it was taken, False if dropped.
 
-        `pixels` is a uint8 array of height x width x 3 (RGB) or 4 (RGBA), or any buffer with
-        `width` and `height`. `stride` is a buffer's bytes per row. `time_ns` is the time of
-        capture on a clock of the caller's: give it for every frame or for none.
+        `pixels` is a uint8 array of height x width x 3 (RGB) or 4 (RGBA), a float16 RGBA array
+        of linear light, or any buffer with `width` and `height`. `stride` is a buffer's bytes per
+        row. `time_ns` is the time of capture on a clock of the caller's: give it for every frame
+        or for none.
         """
         layout = describe(pixels, pixel_format, width, height, stride)
         time_ns = None if time_ns is None else int(time_ns)
@@ -94,7 +102,14 @@ class Client:
 
     def set_context(self, values: Mapping[str, Any] | None = None, /, **more: Any) -> None:
         """Describe the frames from now on. Other keys keep their values; None removes a key."""
-        self._outbox.update_context({**(values or {}), **more})
+        if self._outbox.update_context({**(values or {}), **more}):
+            self._link.wake()
+
+    def set_state(self, state: str) -> None:
+        """Say what the game is doing: "loading", "menu", "cutscene", "paused" or "playing"."""
+        if state not in GAME_STATES:
+            raise ValueError(f"the state is {state!r}; it must be one of {', '.join(GAME_STATES)}")
+        self.set_context({GAME_STATE: state})
 
     def mark(self, name: str, /, **data: Any) -> None:
         """Note that something happened now, such as a checkpoint or a change of settings."""

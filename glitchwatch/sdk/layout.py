@@ -54,11 +54,15 @@ def _describe_array(view: memoryview, named: PixelFormat | None) -> Layout:
             f"an array must be height x width x 3 or 4, not {shape};"
             " for a plain buffer, pass width and height"
         )
-    if not view.format.endswith("B"):
-        raise ValueError(f"an array must hold uint8, not items of format {view.format!r}")
     height, width, channels = shape
+    if view.format in ("e", "<e") and channels == 4 and named in (None, PixelFormat.RGBA16F):
+        return Layout(width, height, width * 8, PixelFormat.RGBA16F)
+    if not view.format.endswith("B"):
+        raise ValueError(
+            f"an array must hold uint8, or float16 RGBA, not items of format {view.format!r}"
+        )
     if named is not None and named.bytes_per_pixel != channels:
-        raise ValueError(f"the array has {channels} channels, so it is not {named.name}")
+        raise ValueError(f"the array has {channels} channels of uint8, so it is not {named.name}")
     return Layout(width, height, width * channels, named or _BY_CHANNELS[channels])
 
 

@@ -62,12 +62,17 @@ class Outbox:
             self._sequence += 1
             return taken
 
-    def update_context(self, changes: Mapping[str, Any]) -> None:
+    def update_context(self, changes: Mapping[str, Any]) -> bool:
+        """Whether the game's state has changed, which cannot wait for a frame to carry it."""
         with self._lock:
             merged = {**self._values, **metadata.plain(changes)}
             values = {key: value for key, value in merged.items() if value is not None}
             self._context = protocol.encode(Context(self.stream_id, values, **self._now()))
-            self._values = values
+            before, self._values = self._values, values
+            if values.get(protocol.GAME_STATE) == before.get(protocol.GAME_STATE):
+                return False
+            self._put(Heartbeat(self.stream_id, self.dropped, *self._status, **self._now()))
+            return True
 
     def put_marker(self, name: str, data: Mapping[str, Any]) -> None:
         with self._lock:

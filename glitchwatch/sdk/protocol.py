@@ -19,7 +19,8 @@ own number or, on other messages, the number that the next frame will get.
 
 - FrameMessage: a gap in `sequence` is frames that the game drew and the daemon did not get, so it
   is no hitch. The first frame seen may have any number. Times may repeat or step back: clamp them.
-- Context: replaces the whole context, for every frame that follows it.
+- Context: replaces the whole context, for every frame that follows it. Its GAME_STATE holds from
+  the message's own time, whether or not a frame follows.
 - Marker: an event at its own `time_ns`; it may come before the first frame, or late.
 - Heartbeat: about every HEARTBEAT_S, whether or not frames flow. When no frames come:
   `sequence` rising means they are being dropped; otherwise status LIVE means no new picture (a
@@ -39,6 +40,7 @@ from enum import IntEnum, StrEnum
 from typing import Any, TypeAlias
 
 from glitchwatch.sdk import metadata
+from glitchwatch.sdk.jpeg import check_jpeg
 
 VERSION = 1
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5757"
@@ -48,6 +50,8 @@ MAX_COUNT = 2**62  # bounds times and numbers, so that the difference of two fit
 HEARTBEAT_S = 0.25
 DEAD_AFTER_S = 10.0
 NO_STREAM = bytes(16)
+GAME_STATE = "game_state"  # a key of the context
+GAME_STATES = "playing", "loading", "menu", "cutscene", "paused"  # any other value means playing
 
 # The codes of a Refusal. A sender treats one that it does not know as BUSY.
 UNKNOWN_STREAM = "unknown_stream"  # send Hello and Context again
@@ -60,20 +64,30 @@ _MAGIC = b"GLWT"
 _HEADER = struct.Struct("<4sHHH6x16sqq")
 # width, height, stride, pixel format, compression, bottom-up, reserved
 _PICTURE = struct.Struct("<IIIBBBx")
-_UNCOMPRESSED = 0
 
 
 class PixelFormat(IntEnum):
-    """One byte a channel, named in memory order. Alpha is ignored."""
+    """Channels are named from the lowest address or bit. Alpha is ignored."""
 
     RGB = 1
     BGR = 2
     RGBA = 3
     BGRA = 4
+    RGB10A2 = 5
+    BGR10A2 = 6
+    RGBA16F = 7  # linear light; the others are as the screen shows them
 
     @property
     def bytes_per_pixel(self) -> int:
-        return 3 if self in (PixelFormat.RGB, PixelFormat.BGR) else 4
+        return _BYTES_PER_PIXEL.get(self, 4)
+
+
+_BYTES_PER_PIXEL = {PixelFormat.RGB: 3, PixelFormat.BGR: 3, PixelFormat.RGBA16F: 8}
+
+
+class Compression(IntEnum):
+    NONE = 0
+    JPEG = 1  # the frame's stride and pixel format mean nothing
 
 
 class SourceStatus(StrEnum):
@@ -120,6 +134,7 @@ class FrameMessage(_Message):
     pixel_format: PixelFormat
     data: bytes | memoryview = field(repr=False)  # after decode, a view of the received part
     bottom_up: bool = False
+    compression: Compression = Compression.NONE
 
 
 @dataclass(frozen=True, slots=True)
@@ -193,9 +208,9 @@ def encode(message: _JsonMessage | FrameMessage) -> list[bytes | memoryview]:
         raise ValueError(f"a stream id is 16 bytes, not {len(message.stream_id)}")
     check_position(message.sequence, message.time_ns)
     if isinstance(message, FrameMessage):
+        _check_frame(message)
         size = message.width, message.height, message.stride, message.pixel_format
-        check_picture(*size, memoryview(message.data).nbytes)
-        picture, body = _PICTURE.pack(*size, _UNCOMPRESSED, message.bottom_up), message.data
+        picture, body = _PICTURE.pack(*size, message.compression, message.bottom_up), message.data
     else:
         names = [item.name for item in fields(message) if item.name not in _IN_HEADER]
         picture, body = b"", metadata.dump({name: getattr(message, name) for name in names})
@@ -224,7 +239,9 @@ def decode(parts: Sequence[Any]) -> Message:
             raise ValueError("the message has a header but no body")
         kind, body = _TYPES[code], memoryview(parts[1])
         if kind is FrameMessage:
-            return FrameMessage(**common, **_read_picture(header, body))
+            frame = FrameMessage(**common, **_read_picture(header, body))
+            _check_frame(frame)
+            return frame
         return kind(**common, **_read_fields(kind, metadata.load(body)))
     except ValueError as error:
         raise ProtocolError(str(error), stream_id) from None
@@ -241,8 +258,7 @@ def check_picture(
     width: int, height: int, stride: int, pixel_format: PixelFormat, size_bytes: int
 ) -> None:
     """Raise ValueError unless `size_bytes` is such a picture. The last row need not be padded."""
-    if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX):
-        raise ValueError(f"the frame is {width}x{height}; a side is 1 to {MAX_SIDE_PX} pixels")
+    _check_sides(width, height)
     row_bytes = width * pixel_format.bytes_per_pixel
     if stride < row_bytes:
         raise ValueError(
@@ -258,15 +274,30 @@ def check_picture(
         )
 
 
+def _check_sides(width: int, height: int) -> None:
+    if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX):
+        raise ValueError(f"the frame is {width}x{height}; a side is 1 to {MAX_SIDE_PX} pixels")
+
+
+def _check_frame(frame: FrameMessage) -> None:
+    data = memoryview(frame.data)
+    if frame.compression is Compression.JPEG:
+        _check_sides(frame.width, frame.height)
+        check_jpeg(data, frame.width, frame.height)
+    else:
+        check_picture(frame.width, frame.height, frame.stride, frame.pixel_format, data.nbytes)
+
+
 def _read_picture(header: memoryview, body: memoryview) -> dict[str, Any]:
     if len(header) < _HEADER.size + _PICTURE.size:
         raise ValueError(f"a frame's header is {_HEADER.size + _PICTURE.size} bytes or more")
     width, height, stride, code, compression, bottom_up = _PICTURE.unpack_from(header, _HEADER.size)
-    if compression != _UNCOMPRESSED:
+    if compression not in list(Compression):
         raise ValueError(f"compression {compression} is unknown; upgrade glitchwatch")
+    if compression == Compression.JPEG:
+        stride, code = 0, PixelFormat.RGB
     if code not in list(PixelFormat):
         raise ValueError(f"pixel format {code} is unknown; upgrade glitchwatch")
-    check_picture(width, height, stride, PixelFormat(code), body.nbytes)
     return {
         "width": width,
         "height": height,
@@ -274,6 +305,7 @@ def _read_picture(header: memoryview, body: memoryview) -> dict[str, Any]:
         "pixel_format": PixelFormat(code),
         "data": body,
         "bottom_up": bottom_up != 0,
+        "compression": Compression(compression),
     }
 
 

@@ -18,6 +18,8 @@ RGB = np.random.default_rng(0).integers(0, 256, (5, 7, 3), np.uint8)
 RGBA = np.dstack([RGB, np.zeros((5, 7), np.uint8)])
 BGRA = RGBA[..., [2, 1, 0, 3]].copy()
 PADDED = np.pad(RGB.reshape(5, 21), ((0, 0), (0, 3)))
+TEN_BITS = (RGB.astype(np.uint32) << np.uint32([2, 12, 22])).sum(2, np.uint32)
+LINEAR = np.where(RGBA <= 10, RGBA / 255 / 12.92, ((RGBA / 255 + 0.055) / 1.055) ** 2.4)
 SIZE = {"width": 7, "height": 5}
 LARGE = np.zeros((512, 512, 4), np.uint8)
 
@@ -70,6 +72,8 @@ LAYOUTS = {
     "bytes": (RGB.tobytes(), SIZE),
     "padded": (bytearray(PADDED[::-1].tobytes()), {**SIZE, "stride": 24, "bottom_up": True}),
     "last row unpadded": (PADDED.tobytes()[:-3], {**SIZE, "stride": 24}),
+    "ten bits": (TEN_BITS, {**SIZE, "pixel_format": "rgb10a2"}),
+    "half floats": (LINEAR.astype(np.float16), {}),
     "words": ((ctypes.c_uint32 * 35).from_buffer(BGRA), {**SIZE, "pixel_format": "BGRA"}),
 }
 
@@ -135,6 +139,20 @@ def test_a_bad_context_raises_and_changes_nothing(listener, client):
     client.set_context(room=2)
     context = listener.next(Context, lambda context: "room" in context.values)
     assert context.values == {"level": "dock", "room": 2}
+
+
+def test_every_change_of_state_arrives_with_no_frame_or_heartbeat_due(listener, monkeypatch):
+    monkeypatch.setattr(protocol, "HEARTBEAT_S", 1e5)
+    with Client(listener.address) as client:
+        listener.next(Heartbeat)
+        client.set_context(level="dock")
+        for state in ("menu", "loading", "loading", "playing"):
+            client.set_state(state)
+        with pytest.raises(ValueError, match="one of playing, loading"):
+            client.set_state("laoding")
+        listener.next(Context, lambda context: context.values.get("game_state") == "playing")
+    sent = [context.values for context in listener.all(Context) if "game_state" in context.values]
+    assert sent == [{"level": "dock", "game_state": s} for s in ("menu", "loading", "playing")]
 
 
 def test_heartbeats_go_on_while_the_game_is_frozen(listener, client):

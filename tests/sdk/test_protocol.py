@@ -2,6 +2,7 @@ import json
 import socket
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -36,7 +37,8 @@ def test_the_bytes_are_frozen(example):
     assert encode(message) == parts
     if example["type"] == "frame":
         pixels, order = to_pixels(message)
-        assert Frame(pixels, 0, 0, order).rgb().tolist() == FIXTURES["rgb_rows"]
+        error = Frame(pixels, 0, 0, order).rgb() - np.array(FIXTURES["rgb_rows"])
+        assert np.abs(error).max() <= example.get("tolerance", 0)
 
 
 def test_packed_pixels_are_not_copied():
@@ -81,7 +83,9 @@ FAULTS = [
     (patched("frame RGB", 56, 2), "bytes, not pixels"),
     (patched("frame RGB", 56, 2**28, 4), "the limit is"),
     (patched("frame RGB", 60, 9), "pixel format 9"),
-    (patched("frame RGB", 61, 1), "compression 1"),
+    (patched("frame RGB", 61, 2), "compression 2"),
+    (patched("frame RGB", 61, 1), "not a whole JPEG"),
+    (patched("frame RGBA", 60, 7), "takes 16 bytes"),
     (with_body("frame RGB", bytes(11)), "12 bytes, not 11"),
     (with_body("frame RGB", bytes(16)), "12 bytes, not 16"),
     (with_body("context", b"{"), "not JSON"),
@@ -115,11 +119,11 @@ def test_a_damaged_message_is_refused_or_usable(name, part, offset, damage):
     parts[part] = parts[part][:offset] + damage + parts[part][offset + len(damage) :]
     try:
         message = decode(parts)
+        if isinstance(message, protocol.FrameMessage):
+            assert to_pixels(message)[0].shape[:2] == (message.height, message.width)
     except ProtocolError as error:
         assert str(error)
         return
-    if isinstance(message, protocol.FrameMessage):
-        assert to_pixels(message)[0].shape[:2] == (message.height, message.width)
     if not isinstance(message, protocol.Unknown):
         assert decode(encode(message)) == message
 
