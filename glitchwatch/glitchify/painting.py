@@ -27,6 +27,11 @@ class Painted:
     visible: bool  # whether a person could see it; if not, do not label it a glitch
     severity: float
 
+    @property
+    def area(self) -> float:
+        """The share of the picture that the evidence covers."""
+        return np.count_nonzero(self.evidence) / self.evidence.size
+
 
 def paint(
     picture: Pixels,

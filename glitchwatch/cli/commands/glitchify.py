@@ -11,7 +11,7 @@ import typer
 
 from glitchwatch.cli.options import DEFAULT_OUT, Duration, Json, parse_duration
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS
+from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS, TEMPORAL_KINDS
 from glitchwatch.core.text import printable
 
 if TYPE_CHECKING:
@@ -27,6 +27,12 @@ def _parse_time(text: str) -> float:
     return 0.0 if re.fullmatch(r"0+(\.0+)?[hms]?", text.strip()) else parse_duration(text)
 
 
+def _parse_length(text: str) -> float:
+    from glitchwatch.glitchify.batch.recipe import ONE_FRAME_S
+
+    return ONE_FRAME_S if text.strip() == "frame" else parse_duration(text)
+
+
 def glitchify(
     paths: Annotated[
         list[Path],
@@ -37,7 +43,9 @@ def glitchify(
         typer.Option(
             "--kind",
             metavar="KIND",
-            help=f"Draw only from these; repeat it or use commas: {', '.join(SINGLE_FRAME_KINDS)}.",
+            help=f"Draw only from these; repeat it or use commas: {', '.join(SINGLE_FRAME_KINDS)}. "
+            f"For videos also {', '.join(TEMPORAL_KINDS)}, adjacent_tearing; `temporal` names "
+            "those six, and `all` every kind.",
         ),
     ] = None,
     per_frame: Annotated[
@@ -52,6 +60,9 @@ def glitchify(
     severity: Annotated[
         float | None, typer.Option(metavar="0..1", help="Mild to severe; random unless given.")
     ] = None,
+    min_area: Annotated[
+        float, typer.Option(metavar="0..1", help="Paint only what covers this share or more.")
+    ] = 0.0,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed paints the same.")] = 0,
     masks: Annotated[bool, typer.Option(help="Save a mask of each glitch.")] = True,
     out: Annotated[
@@ -61,9 +72,9 @@ def glitchify(
     lasts: Annotated[
         float | None,
         typer.Option(
-            parser=parse_duration,
-            metavar="TIME",
-            help="How long each glitch lasts; 1s unless given. It gets at least one frame.",
+            parser=_parse_length,
+            metavar="TIME|frame",
+            help="How long each glitch lasts. Unless given, 1s, and varied for kinds in time.",
             rich_help_panel=_VIDEO,
         ),
     ] = None,
@@ -95,10 +106,17 @@ def glitchify(
 ) -> None:
     """Paint glitches on copies of pictures and videos, with masks, a manifest and a sheet."""
     from glitchwatch.glitchify.batch.recipe import Recipe
+    from glitchwatch.glitchify.temporal.starting import EFFECTS
 
-    named = dict.fromkeys(name.strip() for names in kind or () for name in names.split(","))
+    painted = PAPER_KINDS if preset == "paper" else SINGLE_FRAME_KINDS
+    groups = {"temporal": EFFECTS, "all": painted + EFFECTS}
+    words = [word.strip() for words in kind or () for word in words.split(",")]
+    named = dict.fromkeys(name for word in words for name in groups.get(word, [word])) or painted
     recipe = Recipe(
-        kinds=tuple(named) or (PAPER_KINDS if preset == "paper" else SINGLE_FRAME_KINDS),
+        kinds=tuple(name for name in named if name not in EFFECTS),
+        effects=tuple(name for name in named if name in EFFECTS),
+        effects_last_s=lasts,
+        min_area=min_area,
         per_frame=per_frame,
         copies=copies,
         seed=seed,

@@ -1,5 +1,6 @@
 """What painting one input needs, whether it is a picture or a video."""
 
+import random
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -17,6 +18,7 @@ class Job:
     chooser: Chooser
     folder: Folder
     sheet: Sheet
+    rng: random.Random  # for the glitches in time; shared by the copies, so that they differ
 
     def shortfall(self, layers: Layers, where: str) -> list[str]:
         """A warning, if fewer glitches could be seen than were asked for."""

@@ -64,7 +64,7 @@ class Chooser:
             for seed in seeds:
                 glitches = [*layers, Glitch(kind, seed)]
                 trial = paint_layers(picture, glitches, self._recipe, other, picture)
-                if len(trial) > len(layers):
+                if len(trial) > len(layers) and trial[glitches[-1]].area >= self._recipe.min_area:
                     layers = trial
                     break
         return layers

@@ -34,12 +34,17 @@ class Label:
     end_s: float
     box: Box
     frames: tuple[Sighting, ...]
+    area: float  # the share of the picture that is noticeably wrong, in its worst frame
+    form: str | None = None  # only a glitch in time has one
 
     @classmethod
-    def of(cls, kind: str, seed: int, severity: float, frames: list[Sighting]) -> "Label":
+    def of(
+        cls, kind: str, seed: int, severity: float, frames: list[Sighting], area: float
+    ) -> "Label":
         lefts, tops, rights, bottoms = zip(*(frame.box for frame in frames), strict=True)
         box = Box(min(lefts), min(tops), max(rights), max(bottoms))
-        return cls(kind, seed, severity, frames[0].time_s, frames[-1].time_s, box, tuple(frames))
+        start_s, end_s = frames[0].time_s, frames[-1].time_s
+        return cls(kind, seed, severity, start_s, end_s, box, tuple(frames), round(area, 4))
 
 
 @dataclass(frozen=True, slots=True)

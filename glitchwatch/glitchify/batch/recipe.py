@@ -2,14 +2,21 @@
 
 import itertools
 import math
+import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.glitchify.painting import check_choices
+from glitchwatch.glitchify.temporal.starting import EFFECTS, longest_s
+
+ONE_FRAME_S = 1e-6  # a glitch gets at least one frame
 
 _CLEAN_GAP_S = 4.0
+_LEAD_IN_S = 1.0  # a glitch in time is seen only against what came before it
+# A detector samples on round times. A brief glitch that began on one would be found too easily.
+_BRIEF_S, _SCATTER_S = 0.2, 0.4
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,11 +33,20 @@ class Recipe:
     at_s: tuple[float, ...] = ()
     duration_s: float | None = None
     lossless: bool = False
+    min_area: float = 0.0
+    effects: tuple[str, ...] = ()  # the glitches in time
+    effects_last_s: float | None = None  # each draws its own length unless this is given
 
     def __post_init__(self) -> None:
-        for kind in self.kinds:
-            check_choices(kind, self.preset, self.severity)
-        if self.per_frame > len(self.kinds):
+        if unknown := set(self.kinds) - set(SINGLE_FRAME_KINDS):
+            raise GlitchwatchError(
+                f"{min(unknown)!r} is not a kind that can be painted. Choose from: "
+                f"{', '.join(SINGLE_FRAME_KINDS + EFFECTS)}, or the groups temporal and all."
+            )
+        check_choices(SINGLE_FRAME_KINDS[0], self.preset, self.severity)
+        if not 0 <= self.min_area <= 1:
+            raise GlitchwatchError(f"--min-area {self.min_area} is out of range. Give 0 to 1.")
+        if self.per_frame > max(1, len(self.kinds)):
             raise GlitchwatchError(
                 f"--per-frame {self.per_frame} needs that many different kinds, and there are "
                 f"{len(self.kinds)} to choose from. Lower it, or add to --kind."
@@ -44,11 +60,19 @@ class Recipe:
                 "Shorten --lasts, or use --per-frame for several at once."
             )
 
-    def starts_s(self, video_s: float | None) -> Iterator[float]:
-        """Unless given, each glitch is in the middle of its period, or of a shorter video."""
+    def starts_s(self, video_s: float | None, rng: random.Random) -> Iterator[float]:
+        """Unless given, each glitch is near the middle of its period, or of a shorter video."""
         if self.at_s:
             return iter(sorted(self.at_s))
-        period_s = self.every_s or self.lasts_s + _CLEAN_GAP_S
+        lengths_s = [longest_s(effect, self.effects_last_s) for effect in self.effects]
+        lasts_s = max(lengths_s + [self.lasts_s] * bool(self.kinds))
+        period_s = self.every_s or lasts_s + _CLEAN_GAP_S
         room_s = min(period_s, video_s or math.inf, self.duration_s or math.inf)
-        first_s = max(0, room_s - self.lasts_s) / 2
-        return (first_s + index * period_s for index in itertools.count())
+        first_s = max(0, room_s - lasts_s) / 2
+        if self.effects:
+            first_s = max(first_s, min(_LEAD_IN_S, room_s / 4))
+        scattered = self.effects or self.lasts_s < _BRIEF_S
+        scatter_s = min(_SCATTER_S, first_s) if scattered else 0.0
+        return (
+            first_s + index * period_s + rng.uniform(0, scatter_s) for index in itertools.count()
+        )

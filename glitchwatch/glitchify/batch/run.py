@@ -1,6 +1,7 @@
 """Paints every input, going on past those that cannot be read."""
 
 import os
+import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -43,10 +44,10 @@ def paint_files(
         folder = Folder(out)
         for number, (source, name) in enumerate(inputs):
             chooser = Chooser(recipe, name.as_posix())
+            rng = random.Random(os.fsencode(f"time/{recipe.seed}/{name.as_posix()}"))
+            job = Job(source, stem_for(name), recipe, chooser, folder, sheet, rng)
             done = number * recipe.copies
-            for outcome in _copies(
-                Job(source, stem_for(name), recipe, chooser, folder, sheet), advance
-            ):
+            for outcome in _copies(job, advance):
                 on_result(outcome)
                 done += 1
                 advance(0)

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from glitchwatch.core.frame import Pixels
-from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
+from glitchwatch.core.kinds import SINGLE_FRAME_KINDS, TEMPORAL_KINDS
 from glitchwatch.core.text import printable
 from glitchwatch.glitchify.batch.layers import Layers, result
 from glitchwatch.glitchify.batch.manifest import box_of
@@ -40,7 +40,7 @@ class Sheet:
         if place == MOST_TILES:
             place = self._random.randrange(self._offered)
         if place < MOST_TILES:
-            rank = SINGLE_FRAME_KINDS.index(next(iter(layers)).kind)
+            rank = (SINGLE_FRAME_KINDS + TEMPORAL_KINDS).index(next(iter(layers)).kind)
             self._tiles[place : place + 1] = [(rank, _tile(picture, layers, caption))]
 
     def save(self, file: BinaryIO) -> None:

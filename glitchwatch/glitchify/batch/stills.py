@@ -2,6 +2,7 @@
 
 from PIL import Image
 
+from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 from glitchwatch.glitchify.batch.folder import masks_for
 from glitchwatch.glitchify.batch.job import Job
@@ -10,6 +11,10 @@ from glitchwatch.glitchify.batch.manifest import Entry, Label
 
 
 def paint_still(job: Job, picture: Pixels) -> Entry:
+    if not job.recipe.kinds:
+        raise GlitchwatchError(
+            f"{job.source} is a picture, and a glitch in time needs a video. Choose another --kind."
+        )
     layers = job.chooser.choose(picture, lambda: None)
     path = job.folder.save(job.stem, Image.fromarray(result(picture, layers)))
     sightings = job.folder.sightings(layers, masks_for(path) if job.recipe.masks else None, 0, 0.0)
@@ -23,7 +28,7 @@ def paint_still(job: Job, picture: Pixels) -> Entry:
         preset=job.recipe.preset,
         seed=job.recipe.seed,
         glitches=tuple(
-            Label.of(glitch.kind, glitch.seed, painted.severity, [sightings[glitch]])
+            Label.of(glitch.kind, glitch.seed, painted.severity, [sightings[glitch]], painted.area)
             for glitch, painted in layers.items()
         ),
         warnings=tuple(job.shortfall(layers, "on this picture")),

@@ -1,0 +1,1 @@
+"""Glitches that exist only over time, added to a stream a frame at a time."""
