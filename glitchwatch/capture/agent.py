@@ -1,38 +1,46 @@
-"""Sends a screen to the daemon, and tells it why whenever there is nothing to send."""
+"""Sends a screen or a card to the daemon, and tells it why whenever there is nothing to send."""
 
 import threading
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 
+from glitchwatch.capture.camera import Camera, ScreenCamera
+from glitchwatch.capture.cards import CardSource
 from glitchwatch.capture.follow import OutOfView, Settling
 from glitchwatch.capture.probe import probe_capture
 from glitchwatch.capture.screen import CaptureDown, Screen
-from glitchwatch.capture.source import Locator, ScreenSource
+from glitchwatch.capture.source import Source
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
-from glitchwatch.sdk import Client, PixelFormat, SourceStatus
+from glitchwatch.sdk import Client, SourceStatus
 
 __all__ = ["probe_capture", "run_agent"]
 
 STUCK_S = 1.0  # a grab that takes longer is an outage, and must not pass for a frozen game
+_STARTING_S = 5.0  # the same while there is an outage anyway: a card takes seconds to open
 _RETRY_S = 0.5
 _FIRST_TRIES = 6  # enough for dxcam to give way to mss, and for mss to fail too
 _POLL_S = 0.1
+_NO_SIGNAL = "the card sends no picture; check that the console is on, and its HDCP off"
+
+Say = Callable[[str], None]
 
 
 def run_agent(
-    source: ScreenSource,
+    source: Source,
     client: Client,
     fps: float,
     stop: threading.Event,
-    say: Callable[[str], None],
+    say: Say,
+    warn: Say | None = None,
 ) -> None:
     """Capture until `stop` is set. Raises GlitchwatchError if capture cannot go on.
 
-    Make the client with `source="screen"`. `say` gets lines for the user, from any thread.
+    Make the client with `source="screen"`. `say` gets lines for the user, from any thread;
+    so does `warn`, if given, for those that bear on the whole run.
     """
-    agent = _Agent(source, client, 1 / fps, lambda line: say(printable(line)))
+    agent = _Agent(source, client, fps, _safely(say), _safely(warn or say))
     # A grab can block without limit, so it gets a thread that can be watched and left behind.
     thread = threading.Thread(target=agent.run, name="glitchwatch-capture", daemon=True)
     thread.start()
@@ -50,15 +58,31 @@ def run_agent(
         raise GlitchwatchError(f"Capture of {source.name} failed. {cause}") from agent.failure
 
 
+def _safely(say: Say) -> Say:
+    return lambda line: say(printable(line))
+
+
+@contextmanager
+def _open_camera(source: Source, fps: float, warn: Say) -> Iterator[Camera]:
+    if isinstance(source, CardSource):
+        from glitchwatch.capture.card_camera import CardCamera  # FFmpeg is slow to load
+
+        with closing(CardCamera(source, fps)) as camera:
+            yield camera
+    else:
+        with closing(Screen(warn)) as screen, source.locator() as locate:
+            yield ScreenCamera(screen, locate)
+
+
 class _Agent:
-    def __init__(
-        self, source: ScreenSource, client: Client, period_s: float, say: Callable[[str], None]
-    ) -> None:
+    def __init__(self, source: Source, client: Client, fps: float, say: Say, warn: Say) -> None:
         self.failure: Exception | None = None
         self._source = source
         self._client = client
-        self._period_s = period_s
-        self._say = say
+        self._fps = fps
+        self._say, self._warn = say, warn
+        self._is_card = isinstance(source, CardSource)
+        self._patience_s = _STARTING_S
         self._lock = threading.Lock()  # orders the two threads' reports
         self._stopped = False
         self._busy_since_s: float | None = None
@@ -72,10 +96,10 @@ class _Agent:
     def run(self) -> None:
         try:
             self._client.set_status(SourceStatus.DOWN, "capture is starting")
-            with closing(Screen(self._say)) as screen, self._source.locator() as locate:
+            with _open_camera(self._source, self._fps, self._warn) as camera:
                 due_s = time.perf_counter()
                 while not self._stopped:
-                    pause_s = self._step(screen, locate)
+                    pause_s = self._step(camera)
                     due_s = max(due_s + pause_s, time.perf_counter())  # no burst to catch up
                     self._sleep_until(due_s)
         except Exception as error:  # noqa: BLE001 - run_agent raises it in the caller's thread
@@ -88,15 +112,16 @@ class _Agent:
         with self._lock:
             if (
                 self._busy_since_s is not None
-                and time.perf_counter() - self._busy_since_s > STUCK_S
+                and time.perf_counter() - self._busy_since_s > self._patience_s
             ):
-                self._report(SourceStatus.DOWN, "the screen is not answering")
+                cause = _NO_SIGNAL if self._is_card else "the screen is not answering"
+                self._report(SourceStatus.DOWN, cause)
 
-    def _step(self, screen: Screen, locate: Locator) -> float:
+    def _step(self, camera: Camera) -> float:
         """Capture one frame, and give the time until the next."""
         self._busy_since_s = time.perf_counter()
         try:
-            self._capture(screen, locate)
+            self._capture(camera)
         except OutOfView as reason:
             self._pause(SourceStatus.HIDDEN, reason)
             return _POLL_S
@@ -107,23 +132,20 @@ class _Agent:
                     raise
             self._pause(SourceStatus.DOWN, error)
             return _RETRY_S
+        if self._is_card:  # it sets the pace
+            return 0.0
         if not self._client.connected:  # spare the game the cost of frames that nobody takes
             self._client.wait_connected(_RETRY_S)
-        return self._period_s
+        return 1 / self._fps
 
-    def _capture(self, screen: Screen, locate: Locator) -> None:
-        monitors = screen.monitors()
-        area = locate(monitors)
-        pixels = screen.grab(area)
-        # The window may have gone during the grab, leaving a picture of what was behind it.
-        if locate(monitors) != area:
-            raise Settling("the window is moving")
+    def _capture(self, camera: Camera) -> None:
+        shot = camera.take(wanted=self._client.connected)
         self._first_tries_left = None
         with self._lock:
             self._busy_since_s = None
             self._report(SourceStatus.LIVE, "")
-            if pixels is not None and not self._stopped:
-                self._client.send(pixels, pixel_format=PixelFormat.BGRA)
+            if shot and not self._stopped:
+                self._client.send(shot.pixels, pixel_format=shot.pixel_format, time_ns=shot.time_ns)
 
     def _pause(self, status: SourceStatus, reason: Exception) -> None:
         with self._lock:
@@ -134,6 +156,7 @@ class _Agent:
         if self._stopped:
             return
         self._client.set_status(status, detail)
+        self._patience_s = STUCK_S if status is SourceStatus.LIVE else _STARTING_S
         if detail != self._said and not quietly:
             self._said = detail
             state = "paused" if status is SourceStatus.HIDDEN else "down"

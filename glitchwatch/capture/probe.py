@@ -3,7 +3,7 @@
 from contextlib import closing
 from dataclasses import dataclass
 
-from glitchwatch.capture import system
+from glitchwatch.capture import hdr, system
 from glitchwatch.capture.duplication import Duplication, DuplicationError
 from glitchwatch.capture.geometry import Rect
 from glitchwatch.capture.screen import Screen
@@ -20,7 +20,7 @@ class BackendProbe:
 def probe_capture() -> list[BackendProbe]:
     """This system's backends, best first. The agent uses the first that works."""
     try:
-        with closing(Screen(say=lambda _: None)) as screen:
+        with closing(Screen(warn=lambda _: None)) as screen:
             monitors = screen.monitors()
             primary = monitors.areas[monitors.primary - 1]
             dxcam = [_probe_dxcam(primary)] if system.name() == "win32" else []
@@ -35,7 +35,8 @@ def _probe_dxcam(monitor: Rect) -> BackendProbe:
         Duplication(monitor).close()
     except DuplicationError as error:
         return BackendProbe("dxcam", False, str(error))
-    return BackendProbe("dxcam", True, f"opened the primary monitor, {monitor}")
+    caveat = f". {hdr.WARNING}" if hdr.touches(monitor) else ""
+    return BackendProbe("dxcam", True, f"opened the primary monitor, {monitor}{caveat}")
 
 
 def _probe_mss(screen: Screen, monitor: Rect) -> BackendProbe:

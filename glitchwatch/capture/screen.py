@@ -1,6 +1,7 @@
 """Reads pixels off the monitors, with the best backend that works."""
 
 import contextlib
+import math
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -9,13 +10,14 @@ from dataclasses import dataclass
 import mss
 import numpy as np
 
-from glitchwatch.capture import system
+from glitchwatch.capture import hdr, system
 from glitchwatch.capture.duplication import Duplication, DuplicationError
 from glitchwatch.capture.geometry import Rect
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 
 _RELIST_S = 1.0  # neither backend announces a change of monitors
+_HDR_CHECK_S = 5.0  # a game may switch HDR on when it starts
 _DXCAM_TRIES = 3  # failed grabs in a row before a monitor is left to mss
 
 
@@ -60,13 +62,14 @@ def _open_mss() -> mss.MSS:
 class Screen:
     """One thread uses it."""
 
-    def __init__(self, say: Callable[[str], None]) -> None:
-        self._say = say
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self._warn = warn
         self._monitors = list_monitors()
         self._listed_at_s = time.monotonic()
         self._mss: mss.MSS | None = None
         self._duplications: dict[Rect, Duplication] = {}
         self._failures: Counter[Rect] = Counter()
+        self._hdr_check_due_s = 0.0 if system.name() == "win32" else math.inf
 
     def monitors(self) -> Monitors:
         if time.monotonic() - self._listed_at_s > _RELIST_S:
@@ -79,6 +82,7 @@ class Screen:
 
     def grab(self, area: Rect) -> Pixels | None:
         """BGRA, at whatever size the system gives. None when there is no new picture."""
+        self._warn_of_hdr(area)
         monitor = next((one for one in self._monitors.areas if area.is_on([one])), None)
         if monitor is None or (duplication := self._duplication(monitor)) is None:
             return self.grab_with_mss(area)
@@ -114,6 +118,13 @@ class Screen:
         while self._duplications:
             self._duplications.popitem()[1].close()
 
+    def _warn_of_hdr(self, area: Rect) -> None:
+        if time.monotonic() >= self._hdr_check_due_s:
+            self._hdr_check_due_s = time.monotonic() + _HDR_CHECK_S
+            if hdr.touches(area):
+                self._hdr_check_due_s = math.inf
+                self._warn(hdr.WARNING)
+
     def _close_mss(self) -> None:
         session, self._mss = self._mss, None
         if session is not None:
@@ -131,7 +142,7 @@ class Screen:
 
     def _fall_back(self, monitor: Rect, error: DuplicationError) -> None:
         self._failures[monitor] = _DXCAM_TRIES
-        self._say(
+        self._warn(
             f"Capturing with mss, because dxcam does not work ({error}). mss is slower and can"
             " miss a fullscreen game; use borderless mode."
         )

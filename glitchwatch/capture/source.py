@@ -1,4 +1,4 @@
-"""What to capture: a monitor, a region or a window."""
+"""What to capture: a monitor, a region, a window or a capture card."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from glitchwatch.capture import system
+from glitchwatch.capture.cards import CardSource
 from glitchwatch.capture.follow import Follower, choosable
 from glitchwatch.capture.geometry import DesktopWindow, Rect
 from glitchwatch.capture.screen import CaptureDown, Monitors, list_monitors
@@ -66,6 +67,7 @@ class WindowSource:
 
 
 ScreenSource: TypeAlias = MonitorSource | RegionSource | WindowSource
+Source: TypeAlias = ScreenSource | CardSource
 
 
 def list_windows() -> list[DesktopWindow]:

@@ -7,7 +7,10 @@ from contextlib import closing
 from glitchwatch.capture.geometry import Desktop
 from glitchwatch.core.errors import GlitchwatchError
 
-_OTHER_WAYS = "send frames from the game with the SDK, or record a video and `glitchwatch scan` it."
+_OTHER_WAYS = (
+    "use `watch --hook opengl` or a capture card (--card), send frames from the game with the SDK,"
+    " or record a video and `glitchwatch scan` it."
+)
 WAYLAND = (
     "This is a Wayland session, whose screen glitchwatch cannot capture. Log in to an X11 (Xorg)"
     f" session, run the game under Xephyr with DISPLAY set to it, {_OTHER_WAYS}"

@@ -8,9 +8,9 @@ import av
 import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
-from av.video.reformatter import Colorspace, VideoReformatter
 from av.video.stream import VideoStream
 
+from glitchwatch.capture.colours import Converter
 from glitchwatch.capture.truncation import is_cut_short
 from glitchwatch.capture.unreadable import MAX_PIXELS, check_file, check_size, unreadable
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
@@ -21,7 +21,6 @@ _OPEN_OPTIONS = {
     "protocol_whitelist": "file",
 }
 _SIZE_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
-_UNTAGGED = 2  # AVCOL_SPC_UNSPECIFIED
 _CUT_SHORT = "Was its recording or copying interrupted?"
 
 
@@ -37,7 +36,7 @@ class Video:
             self.close()
             raise
         self.duration_s: float | None = _duration_s(self._container, self._stream)
-        self._reformatter = VideoReformatter()  # kept, since setting one up costs more than a frame
+        self._converter = Converter()
 
     def __enter__(self) -> Self:
         return self
@@ -86,21 +85,12 @@ class Video:
 
     def _to_rgb(self, decoded: av.VideoFrame) -> Pixels:
         check_size(self._path, decoded.width, decoded.height)
-        # Players take an untagged HD picture as BT.709; FFmpeg would take it as BT.601.
-        is_hd = decoded.width >= 1280 or decoded.height > 576
-        matrix = Colorspace.ITU709 if decoded.colorspace == _UNTAGGED and is_hd else None
         try:
-            converted = self._reformatter.reformat(
-                decoded,
-                format="rgb24",
-                src_colorspace=matrix,
-                src_color_range=decoded.color_range,
-                threads=1,
-            )
+            pixels = self._converter.to_rgb(decoded)
         except av.FFmpegError as error:
             cause = f"its {decoded.format.name} colours cannot be converted ({error.strerror})."
             raise unreadable(self._path, cause) from None
-        upright = np.rot90(converted.to_ndarray(), round(decoded.rotation / 90))
+        upright = np.rot90(pixels, round(decoded.rotation / 90))
         return cast(Pixels, np.ascontiguousarray(upright))
 
     def _check_ending(self, last_ns: int | None, damaged_at_ns: int | None) -> None:

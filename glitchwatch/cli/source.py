@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from glitchwatch.capture.levels import Levels
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 
 if TYPE_CHECKING:
     from glitchwatch.capture.geometry import Rect
     from glitchwatch.capture.screen import Monitors
-    from glitchwatch.capture.source import ScreenSource
+    from glitchwatch.capture.source import Source
 
 DEFAULT_FPS = 30.0
 _MIN_FPS, _MAX_FPS = 0.1, 240
@@ -40,13 +41,45 @@ Window = Annotated[
     str | None,
     typer.Option("--window", metavar="TITLE", help="Capture the window with this in its title."),
 ]
+Card = Annotated[
+    str | None,
+    typer.Option(
+        "--card", metavar="NAME_OR_NUMBER", help="Capture this capture card, as for a console."
+    ),
+]
+CardRange = Annotated[
+    Levels, typer.Option("--card-range", help="The card's colour range, if it states it wrongly.")
+]
 Fps = Annotated[
     float, typer.Option("--fps", callback=_check_fps, help="The most frames a second to capture.")
 ]
 
 
-def choose_source(monitor: int | None, region: str | None, window: str | None) -> "ScreenSource":
+def choose_source(
+    monitor: int | None,
+    region: str | None,
+    window: str | None,
+    card: str | None = None,
+    card_range: Levels = Levels.AUTO,
+) -> "Source":
     """Checks the flags against the real screen. With none, asks if there is a terminal."""
+    if card is None:
+        if card_range is not Levels.AUTO:
+            raise GlitchwatchError("--card-range needs --card.")
+        return _screen_source(monitor, region, window)
+    if (monitor, region, window) != (None, None, None):
+        raise GlitchwatchError("--card cannot go with --window, --monitor or --region. Give one.")
+    return _card_source(card, card_range)
+
+
+def _card_source(wanted: str, levels: Levels) -> "Source":
+    from glitchwatch.capture.cards import CardSource, find_card, list_cards
+
+    cards = list_cards()
+    return CardSource.among(cards, find_card(cards, wanted), levels)
+
+
+def _screen_source(monitor: int | None, region: str | None, window: str | None) -> "Source":
     from glitchwatch.capture.screen import list_monitors
     from glitchwatch.capture.source import MonitorSource, RegionSource
 
@@ -72,7 +105,7 @@ def choose_source(monitor: int | None, region: str | None, window: str | None) -
     return MonitorSource(monitors.primary)
 
 
-def _window_source(title: str) -> "ScreenSource":
+def _window_source(title: str) -> "Source":
     from glitchwatch.capture.follow import find_window
     from glitchwatch.capture.source import WindowSource, list_windows
 
@@ -96,7 +129,7 @@ def _is_terminal() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
 
-def _pick(monitors: "Monitors") -> "ScreenSource":
+def _pick(monitors: "Monitors") -> "Source":
     while True:
         choices = _choices(monitors)
         _tell("What should be captured? A window keeps everything else out of the clips.")
@@ -109,7 +142,9 @@ def _pick(monitors: "Monitors") -> "ScreenSource":
             _tell("")
             raise typer.Exit from None
         if not answer:
-            raise GlitchwatchError("Nothing was chosen. Pass --window, --monitor or --region.")
+            raise GlitchwatchError(
+                "Nothing was chosen. Pass --window, --monitor, --region or --card."
+            )
         numbered = {str(number): source for number, (_, source) in enumerate(choices, 1)}
         if answer.strip() in numbered:
             return numbered[answer.strip()]
@@ -117,16 +152,19 @@ def _pick(monitors: "Monitors") -> "ScreenSource":
             _tell(f"Type a number from 1 to {len(choices)}.")
 
 
-def _choices(monitors: "Monitors") -> list[tuple[str, "ScreenSource"]]:
+def _choices(monitors: "Monitors") -> list[tuple[str, "Source"]]:
+    from glitchwatch.capture.cards import CardSource, list_cards
     from glitchwatch.capture.source import MonitorSource, WindowSource, list_windows
 
-    choices: list[tuple[str, ScreenSource]] = []
+    choices: list[tuple[str, Source]] = []
     for window in list_windows():
         app = f"  ({window.app[:20]})" if window.app else ""
         choices.append((window.title[:50] + app, WindowSource(window, window.title)))
     for number, area in enumerate(monitors.areas, 1):
         label = f"All of monitor {number}, {area.width}x{area.height}"
         choices.append((label, MonitorSource(number)))
+    for card in (cards := list_cards()):
+        choices.append((f"Capture card or camera: {card.name[:50]}", CardSource.among(cards, card)))
     return choices
 
 
