@@ -5,11 +5,14 @@ import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.incident import Incident
@@ -20,6 +23,7 @@ from glitchwatch.store.whole import rename, write_whole, write_whole_with
 
 _PENDING_S = 120  # a pending incident older than this belonged to a process that was killed
 _ABANDONED_S = 3600
+_LOCK_WAIT_S = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,12 +70,10 @@ class Store:
         write_whole(self._unfinished / pending.id / "pending.json", text.encode())
 
     def pending(self) -> Iterator[Pending]:
-        for path in sorted(self._unfinished.glob("*/pending.json")):
-            if _age_s(path) < _PENDING_S:
-                with suppress(OSError, ValueError, KeyError, TypeError):  # published meanwhile
-                    fields = json.loads(path.read_bytes())
-                    fields["wall_time"] = datetime.fromisoformat(fields["wall_time"])
-                    yield Pending(*(fields[name] for name in Pending.__match_args__))
+        for draft in sorted(self._unfinished.glob("*/")):
+            # The record takes the announcement's place just before the folder is renamed.
+            if found := _pending(draft / "pending.json") or _pending(draft / "incident.json"):
+                yield found
 
     def publish(self, record: IncidentRecord, incident: Incident, video: clip.Clip | None) -> Saved:
         draft, folder = self._unfinished / record.id, self._incidents / record.id
@@ -83,8 +85,8 @@ class Store:
                 draft / "report.md", bug_report.render(record, bool(incident.before)).encode()
             )
             self._incidents.mkdir(exist_ok=True)
-            (draft / "pending.json").unlink(missing_ok=True)
             write_whole(draft / "incident.json", f"{record.to_json(indent=2)}\n".encode())
+            (draft / "pending.json").unlink(missing_ok=True)
             rename(draft, folder)
         except BaseException:
             shutil.rmtree(draft, ignore_errors=True)
@@ -95,16 +97,27 @@ class Store:
 
     def update_end(self, id_: str, end_s: float, last_frame: int, ongoing: bool) -> Saved | None:
         """None if someone has removed the incident meanwhile."""
-        folder = self._incidents / id_
+        changes = {"end_s": end_s, "last_frame": last_frame, "ongoing": ongoing}
+        return self.edit(id_, lambda _: changes)
+
+    def edit(
+        self, name: str, changes: Callable[[IncidentRecord], Mapping[str, Any]]
+    ) -> Saved | None:
+        """Change the fields of the incident in this folder, if it is still there.
+
+        The lock keeps a note and the daemon's update of `end_s` from undoing each other.
+        """
+        folder = self._incidents / name
         if not (folder / "incident.json").exists():
             return None
-        changes = {"end_s": end_s, "last_frame": last_frame, "ongoing": ongoing}
-        record = IncidentRecord.read(folder / "incident.json").model_copy(update=changes)
-        report = bug_report.render(record, (folder / "before.jpg").exists())
-        write_whole(folder / "report.md", report.encode())
-        write_whole(folder / "incident.json", f"{record.to_json(indent=2)}\n".encode())
-        saved = Saved(record, folder)
-        self._index.add(saved)
+        with FileLock(self.out / ".lock", timeout=_LOCK_WAIT_S):
+            record = IncidentRecord.read(folder / "incident.json")
+            record = record.model_copy(update=changes(record))
+            report = bug_report.render(record, (folder / "before.jpg").exists())
+            write_whole(folder / "report.md", report.encode())
+            write_whole(folder / "incident.json", f"{record.to_json(indent=2)}\n".encode())
+            saved = Saved(record, folder)
+            self._index.add(saved)
         return saved
 
     def save_run(self, run: RunRecord) -> None:
@@ -135,6 +148,15 @@ def _write_pictures(folder: Path, incident: Incident) -> None:
     write_whole(folder / "marked.jpg", pictures.marked(incident.worst, incident.finding, label))
     if incident.before:
         write_whole(folder / "before.jpg", pictures.plain(incident.before))
+
+
+def _pending(path: Path) -> Pending | None:
+    if _age_s(path) < _PENDING_S:
+        with suppress(OSError, ValueError, KeyError, TypeError):  # published meanwhile
+            fields = json.loads(path.read_bytes())
+            fields["wall_time"] = datetime.fromisoformat(fields["wall_time"])
+            return Pending(*(fields[name] for name in Pending.__match_args__))
+    return None
 
 
 def _age_s(path: Path) -> float:
