@@ -13,7 +13,7 @@ _FRAME_DEPTH = 3  # window managers wrap a program's window in up to this many o
 
 
 @contextlib.contextmanager
-def _connection() -> Iterator[None]:
+def connection() -> Iterator[None]:
     try:
         yield
     except (error.DisplayError, error.ConnectionClosedError, OSError) as cause:
@@ -22,7 +22,7 @@ def _connection() -> Iterator[None]:
 
 class X11Desktop:
     def __init__(self) -> None:
-        with _connection():
+        with connection():
             self._display = display.Display()
             # Any window can vanish between two requests, and Xlib would print each such error.
             self._display.set_error_handler(lambda *_: None)
@@ -39,7 +39,7 @@ class X11Desktop:
 
     def windows(self) -> list[DesktopWindow]:
         found = []
-        with _connection():
+        with connection():
             for top in reversed(self._root.query_tree().children):
                 with contextlib.suppress(error.XError):
                     window = self._managed(top, _FRAME_DEPTH) or (top if _is_drawn(top) else None)
@@ -48,7 +48,7 @@ class X11Desktop:
         return [window for window in found if window.title]
 
     def locate(self, handle: int) -> Placement | None:
-        with _connection():
+        with connection():
             # Walking the stack takes several round trips a window, so do it only after a change.
             if self._anything_changed() or not self._known or self._known.window.handle != handle:
                 try:

@@ -9,8 +9,11 @@ from queue import SimpleQueue
 
 from rich.console import Console
 
+from glitchwatch.capture.hotkey.chord import Chord
 from glitchwatch.cli.loading import load_model
+from glitchwatch.cli.options import NO_HOTKEY
 from glitchwatch.cli.signals import StopRequests
+from glitchwatch.cli.tester import Tester
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon.events import Event, Notice
 from glitchwatch.daemon.run import Run, explain
@@ -27,7 +30,6 @@ Feed = Callable[[Daemon, threading.Event], None]
 
 _TICK_S = 0.1
 _FEED_STOP_S = 5.0
-_MANUAL_APART_S = 1.0  # a held key repeats
 
 
 class LiveRun:
@@ -40,8 +42,12 @@ class LiveRun:
         device: Device,
         json: bool,
         profile: Path | None = None,
+        *,
+        hotkey: str = NO_HOTKEY,
+        sound: bool = False,
     ) -> None:
         settings.check()  # refuse before the slow parts
+        chord = None if hotkey.strip().lower() == NO_HOTKEY else Chord.parse(hotkey)
         loaded, store = load_model(model, device, profile), Store(out)
         store.prepare()
         self._events: SimpleQueue[Event] = SimpleQueue()
@@ -51,7 +57,7 @@ class LiveRun:
         self._view = _choose_view(self._daemon, json)
         self._stop_feed = threading.Event()
         self._failure: str | None = None
-        self._manual_at_s = -math.inf
+        self._tester = Tester(self._daemon, out, chord, sound)
 
     def go(
         self, stop: StopRequests, duration_s: float | None, feed: Feed | None = None
@@ -60,7 +66,7 @@ class LiveRun:
         feeder = feed and threading.Thread(target=self._feed, args=[feed], daemon=True)
         self._daemon.start()
         try:
-            with key_reader() as read_keys:
+            with key_reader() as read_keys, self._tester.hotkey:
                 self._view.open(has_keys=read_keys is not None)
                 if feeder:
                     feeder.start()
@@ -79,6 +85,7 @@ class LiveRun:
                 return
             for key in read_keys().lower() if read_keys else "":
                 self._press(key, stop)
+            self._tester.offer_hotkey()
             self._show_events()
             self._view.refresh()
             time.sleep(_TICK_S)
@@ -89,9 +96,7 @@ class LiveRun:
         elif key == "\t":
             self._view.next_stream()
         elif key == "m":
-            if time.monotonic() - self._manual_at_s >= _MANUAL_APART_S:
-                self._daemon.save_manual_clip()
-            self._manual_at_s = time.monotonic()
+            self._tester.ask_for_clip()
 
     def _feed(self, feed: Feed) -> None:
         try:
@@ -113,7 +118,8 @@ class LiveRun:
 
     def _show_events(self) -> None:
         while not self._events.empty():
-            self._view.show(self._events.get())
+            self._view.show(event := self._events.get())
+            self._tester.answer(event)
 
 
 def _choose_view(daemon: Daemon, json: bool) -> PlainLines | LiveView:

@@ -10,6 +10,8 @@ import typer
 from glitchwatch.detectors.runtime import Device
 
 DEFAULT_OUT = Path("glitchwatch-out")
+DEFAULT_HOTKEY = "ctrl+shift+f8"
+NO_HOTKEY = "off"
 
 _UNIT_S = {"h": 3600, "m": 60, "s": 1}
 _PART = r"(\d+(?:\.\d+)?)\s*([hms])"
@@ -30,7 +32,7 @@ def parse_duration(text: str) -> float:
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where incidents are kept.")]
 Model = Annotated[
     str,
-    typer.Option("--model", metavar="NAME_OR_FILE", help="default, next, paper, or an .onnx file."),
+    typer.Option("--model", metavar="NAME_OR_FILE", help="default, paper, or an .onnx file."),
 ]
 ProfileOption = Annotated[
     Path | None,
@@ -46,3 +48,12 @@ Duration = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+Hotkey = Annotated[
+    str,
+    typer.Option(
+        "--hotkey", metavar="KEYS", help="Save a clip with these keys while playing, or 'off'."
+    ),
+]
+Sound = Annotated[
+    bool, typer.Option("--sound", help="Make a sound for each incident and each manual clip.")
+]

@@ -119,8 +119,9 @@ def test_watch_saves_a_glitch_on_the_screen_as_one_incident(x_display, tmp_path)
         game_window(x_display) as glitch,
         started("watch", *flags, env=os.environ | {"DISPLAY": x_display}) as watch,
     ):
-        next_event(watch, "notice")  # connected
-        time.sleep(4)
+        # The hotkey is offered once a frame has come, so the clip starts with a clean one.
+        while "to save a clip" not in next_event(watch, "notice")["text"]:
+            pass
         glitch.set()
         next_event(watch, "pending")
         glitch.clear()

@@ -1,16 +1,50 @@
 import threading
+from typing import TYPE_CHECKING, Annotated
 
+import typer
+
+from glitchwatch.capture.levels import Levels
 from glitchwatch.cli import options
+from glitchwatch.cli.hooking import Hook, hook_feed
 from glitchwatch.cli.signals import StopRequests
-from glitchwatch.cli.source import DEFAULT_FPS, Fps, Monitor, Region, Window, choose_source
+from glitchwatch.cli.source import (
+    DEFAULT_FPS,
+    Card,
+    CardRange,
+    Fps,
+    Monitor,
+    Region,
+    Window,
+    choose_source,
+)
+from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
+
+if TYPE_CHECKING:
+    from glitchwatch.capture.source import Source
+    from glitchwatch.cli.live import Feed
+    from glitchwatch.daemon.server import Daemon
+
+Command = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[-- GAME...]", help="The game's command line, for --hook."),
+]
+HookOption = Annotated[
+    Hook | None, typer.Option("--hook", help="Start GAME, and take its frames from inside it.")
+]
 
 
 def watch(
+    command: Command = None,
     monitor: Monitor = None,
     region: Region = None,
     window: Window = None,
+    card: Card = None,
+    card_range: CardRange = Levels.AUTO,
+    hook: HookOption = None,
     fps: Fps = DEFAULT_FPS,
+    hotkey: options.Hotkey = options.DEFAULT_HOTKEY,
+    sound: options.Sound = False,
     out: options.Out = options.DEFAULT_OUT,
     profile: options.ProfileOption = None,
     model: options.Model = "default",
@@ -20,19 +54,43 @@ def watch(
     duration: options.Duration = None,
     json: options.Json = False,
 ) -> None:
-    """Watch a window, region or monitor during a playtest, and save its glitches as clips."""
-    source = choose_source(monitor, region, window)
+    """Watch a window, monitor, capture card or hooked game, and save its glitches as clips."""
+    where = monitor, region, window, card, card_range
+    if hook is None and command:
+        raise GlitchwatchError(
+            f"To start {command[0]!r}, add --hook opengl. For a game that is running already, give"
+            " --window TITLE, in quotes if it has spaces."
+        )
+    if hook is None:
+        feed = _capture_feed(choose_source(*where), fps)
+    elif where != (None, None, None, None, Levels.AUTO):
+        raise GlitchwatchError("--hook cannot go with --window, --monitor, --region or --card.")
+    elif not command:
+        raise GlitchwatchError(f"--hook needs the game: glitchwatch watch --hook {hook} -- GAME")
+    else:
+        feed = hook_feed(hook, command, fps)
     with StopRequests() as stop:
-        from glitchwatch.capture.agent import run_agent
         from glitchwatch.cli.live import LiveRun
-        from glitchwatch.daemon.events import Notice
         from glitchwatch.daemon.listener import ANY_FREE_PORT
-        from glitchwatch.daemon.server import Daemon, Settings
+        from glitchwatch.daemon.server import Settings
+
+        settings = Settings(ANY_FREE_PORT, game, build, tell_status=hook is not None)
+        live = LiveRun(
+            "watch", settings, out, model, device, json, profile, hotkey=hotkey, sound=sound
+        )
+        live.go(stop, duration, feed)
+
+
+def _capture_feed(source: "Source", fps: float) -> "Feed":
+    def feed(daemon: "Daemon", done: threading.Event) -> None:
+        from glitchwatch.capture.agent import run_agent
+        from glitchwatch.daemon.events import Notice
         from glitchwatch.sdk import Client
 
-        def capture(daemon: Daemon, done: threading.Event) -> None:
-            with Client(daemon.address, name=source.name, source="screen") as client:
-                run_agent(source, client, fps, done, lambda line: daemon.run.tell(Notice(line)))
+        def say(line: str, problem: bool = False) -> None:
+            daemon.run.tell(Notice(line, problem))
 
-        settings = Settings(ANY_FREE_PORT, game, build, tell_status=False)
-        LiveRun("watch", settings, out, model, device, json, profile).go(stop, duration, capture)
+        with Client(daemon.address, name=source.name, source="screen") as client:
+            run_agent(source, client, fps, done, say, lambda line: say(line, problem=True))
+
+    return feed
