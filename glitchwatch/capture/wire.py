@@ -1,5 +1,6 @@
-"""Turns a frame off the wire into pixels."""
+"""Turns a frame off the wire into pixels, and compresses one for the network."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Any, cast
 
@@ -8,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glitchwatch.core.frame import ChannelOrder, Pixels
+from glitchwatch.sdk.jpeg import MAX_JPEG_PIXELS
 from glitchwatch.sdk.protocol import Compression, FrameMessage, PixelFormat, ProtocolError
 
 _BAND_PIXELS = 65536  # converting this many at a time keeps each step's result in the cache
+_TO_BGR = {ChannelOrder.RGB: cv2.COLOR_RGB2BGR, ChannelOrder.RGBA: cv2.COLOR_RGBA2BGR}
 
 
 def to_pixels(frame_message: FrameMessage) -> tuple[Pixels, ChannelOrder]:
@@ -31,6 +34,33 @@ def to_pixels(frame_message: FrameMessage) -> tuple[Pixels, ChannelOrder]:
     pixels = np.ascontiguousarray(pixels)
     pixels.flags.writeable = False
     return pixels, order
+
+
+def compress(message: FrameMessage, quality: int) -> FrameMessage:
+    """As a JPEG, unless it is one already or is too large to be one."""
+    if message.compression or message.width * message.height > MAX_JPEG_PIXELS:
+        return message
+    pixels, order = to_pixels(message)
+    bgr = cv2.cvtColor(pixels, _TO_BGR[order]) if order in _TO_BGR else pixels  # or BGRA
+    # Colour at full size: halving it would smear the dots and thin lines that are glitches.
+    colour = cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444
+    _, jpeg = cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, quality, *colour))
+    return _with_body(message, jpeg, 0, PixelFormat.RGB, Compression.JPEG)
+
+
+def decompress(message: FrameMessage) -> FrameMessage:
+    """A JPEG frame as one that costs `to_pixels` nothing. Raises ProtocolError."""
+    pixels, order = to_pixels(message)
+    return _with_body(message, pixels, pixels[0].nbytes, PixelFormat[order.name], Compression.NONE)
+
+
+def _with_body(
+    message: FrameMessage, body: NDArray[Any], stride: int, layout: PixelFormat, how: Compression
+) -> FrameMessage:
+    data = body.reshape(-1).data
+    return replace(
+        message, data=data, stride=stride, pixel_format=layout, compression=how, bottom_up=False
+    )
 
 
 def _rows(message: FrameMessage, item: str) -> NDArray[Any]:

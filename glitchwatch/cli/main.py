@@ -20,6 +20,8 @@ from glitchwatch.cli.commands import (
     evaluate,
     glitchify,
     incidents,
+    keys,
+    note,
     profile,
     scan,
     train,
@@ -43,6 +45,7 @@ for _command in (
     capture.capture,
     scan.scan,
     incidents.incidents,
+    note.note,
     calibrate.calibrate,
     profile.profile,
     doctor.doctor,
@@ -51,6 +54,7 @@ for _command in (
     evaluate.evaluate,
 ):
     app.command()(_command)
+app.add_typer(keys.keys, name="keys")
 app.add_typer(corpus.corpus, name="corpus")
 app.add_typer(encoder.encoder, name="encoder")
 
@@ -69,7 +73,7 @@ def _options(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    if context.invoked_subcommand in ("demo", "watch", "daemon", "calibrate", "scan"):
+    if context.invoked_subcommand in ("demo", "watch", "daemon", "capture", "calibrate", "scan"):
         # Read when NumPy is imported. Its idle threads would spin on cores that the game wants.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

@@ -14,11 +14,14 @@ import numpy as np
 from glitchwatch.capture.agent import probe_capture
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Frame
+from glitchwatch.daemon.reach import reach
 from glitchwatch.daemon.run import explain
 from glitchwatch.detectors.ensemble import Ensemble
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.sdk.dialer import Verdict
 from glitchwatch.store import clip
 from glitchwatch.store.encoder import CODEC, Encoder
+from glitchwatch.store.keys import exposure, read_rig_key
 from glitchwatch.store.system import this_system
 
 _RUNTIMES = "onnxruntime", "onnxruntime-gpu", "onnxruntime-directml"
@@ -49,6 +52,28 @@ def run_checks(out: Path, model: str, device: Device) -> Iterator[Check]:
         except Exception as error:  # noqa: BLE001 - a broken installation can raise anything
             remedy = None if isinstance(error, GlitchwatchError) else "Reinstall glitchwatch."
             yield Check(name, "failed", explain(error), remedy)
+
+
+def check_daemon(address: str, key_file: Path | None) -> Iterator[Check]:
+    try:
+        key = read_rig_key(key_file) if key_file else None
+    except GlitchwatchError as error:
+        yield Check("key", "failed", str(error))
+        return
+    if key_file and (warning := exposure(key_file)):
+        yield Check("key", "warning", warning)
+    try:
+        outcome = reach(address, key)
+    except ValueError as error:
+        yield Check("daemon", "failed", str(error))
+        return
+    if outcome is Verdict.OPEN:
+        how = "accepts this key, and frames are encrypted" if key else "answers, and needs no key"
+        yield Check("daemon", "ok", f"{address} {how}")
+    elif isinstance(outcome, Verdict):
+        yield Check("daemon", "failed", f"{address}: {outcome.cause}", outcome.remedy)
+    else:
+        yield Check("daemon", "failed", f"{address}: {outcome.reason or outcome.code}")
 
 
 def _system() -> Iterator[Check]:

@@ -4,23 +4,27 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
-
-import zmq
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from glitchwatch import __version__
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.daemon.doorkeeper import check_keys
 from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.examiner import Examiner
-from glitchwatch.daemon.listener import listen, loopback_endpoint
+from glitchwatch.daemon.intake import Intake
+from glitchwatch.daemon.listener import Caller, Listener, endpoint, loopback_endpoint
 from glitchwatch.daemon.recorder import Origin
 from glitchwatch.daemon.run import Run, explain
 from glitchwatch.daemon.stream import Stream, StreamStatus, Tap
 from glitchwatch.daemon.writer import Writer
 from glitchwatch.sdk import protocol
+from glitchwatch.store.keys import KeyFolder
 from glitchwatch.store.record import RunRecord, Source, StreamRecord, System
 
 MAX_STREAMS = 16
+NO_LOCAL = "off"
 STUCK_DETECTOR_S = 20.0  # how long stopping waits for one batch
 
 _POLL_MS = 50
@@ -38,9 +42,20 @@ class Settings:
     real_time: bool = True
     tell_status: bool = True  # False where the sender tells the same user itself
     tap: Tap | None = None
+    keys: Path | None = None  # with this folder, `address` takes only the rigs that it allows
+    # With keys, the address for this machine's senders, or NO_LOCAL. None tries the usual one.
+    local: str | None = None
 
     def check(self) -> None:
-        loopback_endpoint(self.address)
+        if self.keys is None:
+            if self.local is not None:
+                raise GlitchwatchError("--local needs --keys. Without keys, give --listen alone.")
+            loopback_endpoint(self.address)
+            return
+        endpoint(self.address)
+        if self.local not in (None, NO_LOCAL):
+            loopback_endpoint(self.local)
+        check_keys(KeyFolder(self.keys))
 
 
 class Daemon:
@@ -48,13 +63,14 @@ class Daemon:
 
     def __init__(self, run: Run, settings: Settings) -> None:
         self.run, self._settings = run, settings
-        self._context = zmq.Context()
+        self.local_address: str | None = None  # the second address that a daemon with keys has
+        listener = Listener()
         try:
-            self._socket = listen(self._context, settings.address)
+            self.address = self._listen(listener)
         except BaseException:
-            self._context.term()
+            listener.close()
             raise
-        self.address = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
+        self._intake = Intake(listener)
         self._sending: dict[bytes, Stream] = {}
         self._streams: list[Stream] = []  # replaced, never changed; includes those still ending
         self._accounts: list[StreamRecord] = []  # of streams that are done
@@ -85,8 +101,7 @@ class Daemon:
         """Examine what has arrived, unless told to hurry, and finish every clip."""
         self._stopping = True
         self._receiver.join()
-        self._socket.close()
-        self._context.term()
+        self._intake.close()
         for stream_id in list(self._sending):
             self._sending.pop(stream_id).end()
         for stream in self._streams:
@@ -97,6 +112,28 @@ class Daemon:
         self._examiner.thread.join(_DRAIN_S)
         self._retire_finished()
         return self.run.finish(sorted(self._accounts, key=lambda account: account.source.stream))
+
+    def _listen(self, listener: Listener) -> str:
+        settings = self._settings
+        settings.check()
+        if settings.keys is None:
+            return listener.open(settings.address)
+        keys = KeyFolder(settings.keys)
+        address = listener.open_to_rigs(settings.address, keys, self.run.complain)
+        if settings.local != NO_LOCAL:
+            self._listen_locally(listener)
+        return address
+
+    def _listen_locally(self, listener: Listener) -> None:
+        asked = self._settings.local
+        try:
+            self.local_address = listener.open(asked or protocol.DEFAULT_ADDRESS, "--local")
+        except GlitchwatchError as error:
+            if asked:
+                raise
+            self.run.complain("local", f"Hooks on this machine cannot reach this daemon. {error}")
+        else:
+            self.run.tell(Notice(f"Hooks on this machine need no key at {self.local_address}."))
 
     def _await(self, stream: Stream, hurry: Callable[[], bool]) -> None:
         batches, waited_s = self._examiner.batches, 0.0
@@ -121,21 +158,28 @@ class Daemon:
         self._answer_manual_request()
 
     def _receive(self, timeout_ms: int) -> bool:
-        if not self._socket.poll(timeout_ms):
-            return False
-        route, *parts = self._socket.recv_multipart(copy=False)
+        arrivals = self._intake.take(timeout_ms)
+        for caller, message in arrivals:
+            if reply := self._answer(caller, message):
+                caller.reply(protocol.encode(reply))
+        return bool(arrivals)
+
+    def _answer(
+        self, caller: Caller, arrival: Future[protocol.Message]
+    ) -> protocol.Welcome | protocol.Refusal | None:
         try:
-            reply = self._handle(protocol.decode(parts))
+            message = arrival.result()
+            if isinstance(message, protocol.Hello) and caller.rig:
+                # Rigs run the same game, so only the key tells whose glitch it was.
+                message = replace(message, name=f"{caller.rig} {message.name}".rstrip())
+            return self._handle(message)
         except protocol.ProtocolError as error:
-            reply = error.refusal()
-            self._refuse(str(error))
+            if caller.allowed:  # the doorkeeper tells of the others
+                self._refuse(str(error))
+            return error.refusal()
         except Exception as error:  # noqa: BLE001 - no message may take the other streams down
-            reply = None
             self._refuse(explain(error))
-        if reply:
-            with suppress(zmq.Again):
-                self._socket.send_multipart([route, *protocol.encode(reply)], zmq.NOBLOCK)
-        return True
+            return None
 
     def _refuse(self, cause: str) -> None:
         self.run.messages_refused += 1

@@ -2,24 +2,21 @@
 
 import contextlib
 import logging
-import re
 import socket
 import threading
 import time
 from enum import Enum, auto
 
 import zmq
-from zmq.utils.monitor import parse_monitor_message
 
 from glitchwatch.sdk import protocol
+from glitchwatch.sdk.dialer import Dialer, Verdict
 from glitchwatch.sdk.outbox import Outbox, Parts
 from glitchwatch.sdk.protocol import Hello, ProtocolError, Refusal, Welcome
 
 CLOSE_WAIT_S = 0.35
 _FLUSH_S = 3.0  # after close has returned, the thread goes on trying, if the process lives
 _GREET_AGAIN_S = 2.0
-_RECONNECT_MS = 100
-_EVENTS = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
 
 
 class _State(Enum):
@@ -41,7 +38,8 @@ class Link:
         self._owes_hello = False
         self._sent_context: Parts | None = None
         self._greeted_at_s = self._beat_at_s = 0.0
-        self._socket, self._monitor = _connect(address)
+        self._dialer = Dialer(address)
+        self._socket = self._dialer.socket
         self._alarm, self._bell = socket.socketpair()
         self._bell.setblocking(False)
         self._thread = threading.Thread(target=self._run, name="glitchwatch-sdk", daemon=True)
@@ -67,10 +65,7 @@ class Link:
         finally:
             linger_ms = int(_FLUSH_S * 1000) if self._is_flowing() else 0
             self._enter(_State.ABSENT)
-            self._socket.disable_monitor()
-            self._monitor.close(0)
-            self._socket.close(linger_ms)
-            self._socket.context.term()
+            self._dialer.close(linger_ms)
             self._alarm.close()
             self._bell.close()
 
@@ -108,7 +103,7 @@ class Link:
         has_more = self._owes_hello or (self._is_flowing() and self._outbox.first())
         poller = zmq.Poller()
         poller.register(self._socket, zmq.POLLIN | (zmq.POLLOUT if has_more else 0))
-        poller.register(self._monitor, zmq.POLLIN)
+        poller.register(self._dialer.monitor, zmq.POLLIN)
         poller.register(self._alarm.fileno(), zmq.POLLIN)
         wait_s = protocol.HEARTBEAT_S
         if self._is_flowing():
@@ -117,10 +112,9 @@ class Link:
             self._alarm.recv(4096)
 
     def _read_events(self) -> None:
-        while self._monitor.poll(0):
-            event = parse_monitor_message(self._monitor.recv_multipart())["event"]
-            self.refusal = None
-            self._enter(_State.GREETED if event == zmq.EVENT_HANDSHAKE_SUCCEEDED else _State.ABSENT)
+        for verdict in self._dialer.verdicts():
+            self.refusal = None if verdict in (Verdict.OPEN, Verdict.NO_DAEMON) else str(verdict)
+            self._enter(_State.GREETED if verdict is Verdict.OPEN else _State.ABSENT)
 
     def _read_replies(self) -> None:
         while self._socket.poll(0):
@@ -169,24 +163,3 @@ class Link:
                 self._sent_context = entry.context
             self._socket.send_multipart(entry.parts, zmq.DONTWAIT)
             self._outbox.remove(entry)
-
-
-def _connect(address: str) -> tuple["zmq.Socket[bytes]", "zmq.Socket[bytes]"]:
-    wrong = ValueError(f"{address!r} is not an address like {protocol.DEFAULT_ADDRESS}")
-    match = re.fullmatch(r"tcp://[^/\s]+:([0-9]{1,5})", address)
-    if not match or not 0 < int(match[1]) < 2**16:
-        raise wrong
-    context = zmq.Context()  # its own, so that a game's use of ZeroMQ is left alone
-    dealer = context.socket(zmq.DEALER)
-    dealer.setsockopt(zmq.LINGER, 0)
-    dealer.setsockopt(zmq.IMMEDIATE, 1)
-    dealer.setsockopt(zmq.SNDHWM, 2)
-    dealer.setsockopt(zmq.RECONNECT_IVL, _RECONNECT_MS)
-    dealer.setsockopt(zmq.IPV6, "[" in address)
-    monitor = dealer.get_monitor_socket(_EVENTS)
-    try:
-        dealer.connect(address)
-    except zmq.ZMQError:
-        context.destroy(0)
-        raise wrong from None
-    return dealer, monitor

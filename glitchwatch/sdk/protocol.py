@@ -58,6 +58,8 @@ UNKNOWN_STREAM = "unknown_stream"  # send Hello and Context again
 BAD_MESSAGE = "bad_message"  # one message was discarded; carry on
 BAD_VERSION = "bad_version"  # as BUSY
 BUSY = "busy"  # stop sending, and try Hello again in a second or more
+NOT_ALLOWED = "not_allowed"  # as BUSY: the sender's key has been removed
+NO_DAEMON = "no_daemon"  # as BUSY: from a relay that cannot reach its daemon
 
 _MAGIC = b"GLWT"
 # magic, version, header length, type, reserved, stream id, sequence, time

@@ -1,24 +1,63 @@
-"""`glitchwatch capture`: the capture agent alone."""
+"""`glitchwatch capture`: the capture agent alone, or a relay for hooks."""
 
-import signal
-import sys
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
+from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from glitchwatch.capture.levels import Levels
 from glitchwatch.cli.options import Build, Duration, Game
-from glitchwatch.cli.source import DEFAULT_FPS, Fps, Monitor, Region, Window, choose_source
+from glitchwatch.cli.source import (
+    DEFAULT_FPS,
+    Card,
+    CardRange,
+    Fps,
+    Monitor,
+    Region,
+    Window,
+    choose_source,
+)
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.text import printable
-from glitchwatch.sdk import Client
 from glitchwatch.sdk.protocol import DEFAULT_ADDRESS
 
-_PATIENCE_S = 2.0  # before saying that no daemon answers
+DEFAULT_QUALITY = 90  # docs/network.md has what it does to the model's verdicts
+
+
+class Packing(StrEnum):
+    AUTO = "auto"
+    JPEG = "jpeg"
+    NONE = "none"
+
 
 Connect = Annotated[str, typer.Option("--connect", metavar="ADDRESS", help="The daemon's address.")]
+Key = Annotated[
+    Path | None,
+    typer.Option(
+        "--key", metavar="FILE", readable=False, help="This rig's key, from `glitchwatch keys`."
+    ),
+]
+Compress = Annotated[
+    Packing, typer.Option("--compress", help="auto is jpeg with --key or --quality, else none.")
+]
+Quality = Annotated[
+    int | None,
+    typer.Option(
+        "--quality", metavar="N", min=1, max=100, show_default=str(DEFAULT_QUALITY), help="Of JPEG."
+    ),
+]
+RelayFlag = Annotated[
+    bool, typer.Option("--relay", help="Pass on this machine's hooks, instead of its screen.")
+]
+Listen = Annotated[
+    str | None,
+    typer.Option(
+        "--listen",
+        metavar="ADDRESS",
+        show_default=DEFAULT_ADDRESS,
+        help="With --relay: the loopback address that hooks send to.",
+    ),
+]
 
 
 def capture(
@@ -26,65 +65,50 @@ def capture(
     monitor: Monitor = None,
     region: Region = None,
     window: Window = None,
+    card: Card = None,
+    card_range: CardRange = Levels.AUTO,
     fps: Fps = DEFAULT_FPS,
     game: Game = None,
     build: Build = None,
+    key: Key = None,
+    compress: Compress = Packing.AUTO,
+    quality: Quality = None,
+    relay: RelayFlag = False,
+    listen: Listen = None,
     duration: Duration = None,
 ) -> None:
-    """Send a window, region or monitor to a `glitchwatch daemon` on the same computer."""
-    from glitchwatch.capture.agent import run_agent
+    """Send a window, a monitor, a capture card or hooks' frames to a `glitchwatch daemon`."""
+    from glitchwatch.cli import sending
+    from glitchwatch.store.keys import exposure, read_rig_key
 
-    source = choose_source(monitor, region, window)
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    try:
-        client = Client(connect, game=game, build=build, name=source.name, source="screen")
-    except ValueError as error:
-        raise GlitchwatchError(f"Cannot connect: {error}.") from None
-    _say(f"Capturing {source.name} at up to {fps:g} frames a second. Ctrl-C stops.")
-    with client, ThreadPoolExecutor(1) as reporter:
-        in_vain = reporter.submit(_report, client, connect, duration, stop)
-        try:
-            run_agent(source, client, fps, stop, _say)
-        finally:
-            stop.set()
-    if in_vain.result():
+    quality = _choose_quality(compress, quality, has_key=key is not None)
+    to = sending.Destination(connect, read_rig_key(key) if key else None, quality)
+    if key and (warning := exposure(key)):
+        sending.say(warning)
+    if relay:
+        named = {"monitor": monitor, "region": region, "window": window, "card": card}
+        given = {name: value is not None for name, value in named.items()}
+        given |= {"card-range": card_range is not Levels.AUTO, "fps": fps != DEFAULT_FPS}
+        _refuse_with_relay(given | {"game": game is not None, "build": build is not None})
+        sending.relay_hooks(listen or DEFAULT_ADDRESS, to, duration)
+    elif listen is not None:
+        raise GlitchwatchError("--listen needs --relay. The daemon's address goes in --connect.")
+    else:
+        source = choose_source(monitor, region, window, card, card_range)
+        sending.send_screen(source, fps, game, build, to, duration)
+
+
+def _choose_quality(compress: Packing, quality: int | None, has_key: bool) -> int | None:
+    if compress is Packing.NONE:
+        if quality is not None:
+            raise GlitchwatchError("--quality cannot go with --compress none. Give one.")
+        return None
+    return quality or (DEFAULT_QUALITY if has_key or compress is Packing.JPEG else None)
+
+
+def _refuse_with_relay(given: dict[str, bool]) -> None:
+    if name := next((name for name, is_given in given.items() if is_given), None):
         raise GlitchwatchError(
-            f"No daemon at {connect} took this stream, so nothing was examined."
-            f" Start one with: glitchwatch daemon --listen {connect}"
+            f"--{name} cannot go with --relay, which passes on what hooks send and captures"
+            " nothing. To send the screen as well, run a second `capture`."
         )
-    _say(f"Stopped. Frames dropped while the daemon was away or behind: {client.dropped}.")
-
-
-def _report(client: Client, address: str, duration_s: float | None, stop: threading.Event) -> bool:
-    """Say each change in how things stand with the daemon, and stop when the time is up.
-
-    Returns whether the time ran out before any daemon had welcomed the stream.
-    """
-    started_s, said, welcomed = time.monotonic(), "", False
-    absent = (
-        f"No daemon answers at {address}; still trying."
-        f" Start one with: glitchwatch daemon --listen {address}"
-    )
-    while not stop.wait(0.1):
-        elapsed_s = time.monotonic() - started_s
-        welcomed |= client.connected
-        if refusal := client.refusal:
-            line = f"The daemon at {address} refuses: {refusal.rstrip('.')}. Still trying."
-        elif client.connected:
-            line = f"Connected to the daemon at {address}."
-        else:
-            line = absent if said or elapsed_s > _PATIENCE_S else ""
-        if line != said:
-            _say(said := line)
-        if duration_s is not None and elapsed_s >= duration_s:
-            stop.set()
-            return not welcomed
-    if not said and not client.connected:
-        _say(f"No daemon answered at {address}.")
-    return False
-
-
-def _say(line: str) -> None:
-    sys.stderr.write(printable(line) + "\n")  # one write, since two threads speak

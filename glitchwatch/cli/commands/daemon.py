@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,11 +8,35 @@ from glitchwatch.cli.signals import StopRequests
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.sdk.protocol import DEFAULT_ADDRESS
 
+Listen = Annotated[
+    str,
+    typer.Option(
+        "--listen",
+        metavar="ADDRESS",
+        help="A loopback address, or any with --keys; port 0 takes a free one.",
+    ),
+]
+Keys = Annotated[
+    Path | None,
+    typer.Option(
+        "--keys", metavar="DIR", help="Encrypt, and take only the rigs that this folder allows."
+    ),
+]
+Local = Annotated[
+    str | None,
+    typer.Option(
+        "--local",
+        metavar="ADDRESS",
+        show_default=DEFAULT_ADDRESS,
+        help="With --keys: where this machine's hooks send with no key, or 'off'.",
+    ),
+]
+
 
 def daemon(
-    listen: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="A loopback address; port 0 takes a free one.")
-    ] = DEFAULT_ADDRESS,
+    listen: Listen = DEFAULT_ADDRESS,
+    keys: Keys = None,
+    local: Local = None,
     out: options.Out = options.DEFAULT_OUT,
     profile: options.ProfileOption = None,
     model: options.Model = "default",
@@ -19,6 +44,8 @@ def daemon(
     game: options.Game = None,
     build: options.Build = None,
     duration: options.Duration = None,
+    hotkey: options.Hotkey = options.NO_HOTKEY,
+    sound: options.Sound = False,
     json: options.Json = False,
 ) -> None:
     """Receive frames from engine hooks and capture agents, and save their glitches."""
@@ -26,5 +53,8 @@ def daemon(
         from glitchwatch.cli.live import LiveRun
         from glitchwatch.daemon.server import Settings
 
-        settings = Settings(listen, game, build)
-        LiveRun("daemon", settings, out, model, device, json, profile).go(stop, duration)
+        settings = Settings(listen, game, build, keys=keys, local=local)
+        run = LiveRun(
+            "daemon", settings, out, model, device, json, profile, hotkey=hotkey, sound=sound
+        )
+        run.go(stop, duration)

@@ -1,23 +1,41 @@
 from dataclasses import asdict
+from itertools import chain
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from glitchwatch.cli import options
+from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
+
+Connect = Annotated[
+    str | None,
+    typer.Option("--connect", metavar="ADDRESS", help="Also try the daemon at this address."),
+]
+Key = Annotated[
+    Path | None,
+    typer.Option("--key", metavar="FILE", readable=False, help="With this rig's key file."),
+]
 
 
 def doctor(
     out: options.Out = options.DEFAULT_OUT,
     model: options.Model = "default",
     device: options.DeviceOption = Device.AUTO,
+    connect: Connect = None,
+    key: Key = None,
     json: options.Json = False,
 ) -> None:
-    """Check capture, the model and where it runs, the encoder and the disk."""
-    from glitchwatch.daemon.checkup import run_checks
+    """Check capture, the model and where it runs, the encoder, the disk and a daemon."""
+    from glitchwatch.daemon.checkup import check_daemon, run_checks
     from glitchwatch.report.terminal import say, say_json
 
+    if key and connect is None:
+        raise GlitchwatchError("--key needs --connect, with the daemon's address.")
+    network = () if connect is None else check_daemon(connect, key)
     failed = False
-    for check in run_checks(out, model, device):
+    for check in chain(network, run_checks(out, model, device)):
         failed |= check.status == "failed"
         if json:
             say_json(asdict(check))
