@@ -1,0 +1,57 @@
+/* Five seconds of a "game" in which a crate loses its texture. Usage: example [ADDRESS] */
+#define GLITCHWATCH_IMPLEMENTATION
+#include "glitchwatch.h"
+
+#include <stdio.h>
+
+#ifdef _WIN32
+#include <windows.h>
+#define sleep_ms(length) Sleep(length)
+#else
+#include <poll.h>
+#define sleep_ms(length) poll(NULL, 0, length)
+#endif
+
+enum { WIDTH = 640, HEIGHT = 360, FPS = 30, CRATE = 140 };
+
+static uint8_t pixels[HEIGHT][WIDTH][4];
+
+static void paint(int x, int y, int red, int green, int blue) {
+  pixels[y][x][0] = (uint8_t)red, pixels[y][x][1] = (uint8_t)green, pixels[y][x][2] = (uint8_t)blue;
+}
+
+static void draw(int crate_left, int has_texture) {
+  for (int y = 0; y < HEIGHT; y++)
+    for (int x = 0; x < WIDTH; x++)
+      if (y < HEIGHT / 2) paint(x, y, 90 + y / 3, 140 + y / 3, 220);
+      else paint(x, y, 60, 40 + y / 4, 50);
+  for (int y = 0; y < CRATE; y++)
+    for (int x = 0; x < CRATE; x++)
+      if (has_texture) paint(crate_left + x, 130 + y, 150 - y % 28, 105 - y % 28, 60);
+      else paint(crate_left + x, 130 + y, 255, 0, 255);
+}
+
+int main(int argc, char **argv) {
+  glitchwatch_options options = {.address = argc > 1 ? argv[1] : NULL, .game = "C example"};
+  glitchwatch_frame frame = {
+      .pixels = pixels, .width = WIDTH, .height = HEIGHT, .format = GLITCHWATCH_RGBA};
+  glitchwatch_client *client = glitchwatch_open(&options);
+  if (!client) {
+    fprintf(stderr, "Give an address like tcp://127.0.0.1:5757, or none.\n");
+    return 2;
+  }
+  glitchwatch_set_state(client, GLITCHWATCH_LOADING);
+  glitchwatch_set_text(client, "level", "yard");
+  glitchwatch_set_state(client, GLITCHWATCH_PLAYING);
+  for (int number = 0; number < 5 * FPS; number++) {
+    double camera[3] = {number * 0.1, 1.8, 0};
+    if (number == FPS) glitchwatch_mark(client, "checkpoint", "{\"number\": 1}");
+    draw(30 + number * 3, number / FPS != 2);
+    glitchwatch_set_numbers(client, "camera", camera, 3);
+    glitchwatch_send(client, &frame);
+    sleep_ms(1000 / FPS);
+  }
+  printf("%d frames, %d dropped\n", 5 * FPS, (int)glitchwatch_dropped(client));
+  glitchwatch_close(client);
+  return 0;
+}
