@@ -3,6 +3,7 @@
 import json
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from glitchwatch.capture.wire import to_pixels
 from glitchwatch.core.frame import Frame
@@ -55,13 +56,14 @@ class Witness(Daemon):
 
 @contextmanager
 def daemon(out=None, address=ANY_FREE_PORT, detector=None):
-    """Its detector finds magenta unless another is given. With no `out`, nothing is saved."""
-    witness = Witness(out, address, detector)
-    witness.start()
-    try:
-        yield witness
-    finally:
-        witness.finish(hurry=True)
+    """Its detector finds magenta unless another is given. With no `out`, nothing is kept."""
+    with TemporaryDirectory() as scratch:
+        witness = Witness(out or Path(scratch), address, detector)
+        witness.start()
+        try:
+            yield witness
+        finally:
+            witness.finish(hurry=True)
 
 
 def rgb(message):
