@@ -43,5 +43,5 @@ class Converter:
             threads=1,
         ).to_ndarray()
         if always_full and self._levels is Levels.LIMITED:
-            pixels = cv2.LUT(pixels, _STRETCH)
+            return cast(Pixels, cv2.LUT(pixels, _STRETCH))
         return cast(Pixels, pixels)

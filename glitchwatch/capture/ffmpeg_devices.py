@@ -11,7 +11,7 @@ from glitchwatch.capture.cards import Card
 def video_devices(format_name: str) -> list[Card]:
     try:
         devices = av.enumerate_input_devices(format_name)
-    except av.FFmpegError:  # how DirectShow says that there are none
+    except (av.FFmpegError, ValueError):  # there are none, or this FFmpeg lacks that input
         return []
     return [Card(one.name, one.description) for one in devices if "video" in one.media_types]
 

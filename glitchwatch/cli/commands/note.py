@@ -4,7 +4,7 @@ import typer
 
 from glitchwatch.cli import options
 
-Words = Annotated[list[str], typer.Argument(metavar="TEXT...", help="What you saw, or did.")]
+Words = Annotated[list[str], typer.Argument(metavar="TEXT", help="What you saw, or did.")]
 Which = Annotated[
     str | None,
     typer.Option(

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 Command = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[-- GAME...]", help="The game's command line, for --hook."),
+    typer.Argument(metavar="GAME", help="After --, the game's command line, for --hook."),
 ]
 HookOption = Annotated[
     Hook | None, typer.Option("--hook", help="Start GAME, and take its frames from inside it.")
