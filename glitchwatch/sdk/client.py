@@ -85,17 +85,18 @@ class Client:
         stride: int | None = None,
         bottom_up: bool = False,
         time_ns: int | None = None,
+        copy: bool = True,
     ) -> bool:
         """Copy one frame and return at once: True if it was taken, False if dropped.
 
         `pixels` is a uint8 array of height x width x 3 (RGB) or 4 (RGBA), a float16 RGBA array
         of linear light, or any buffer with `width` and `height`. `stride` is a buffer's bytes per
         row. `time_ns` is the time of capture on a clock of the caller's: give it for every frame
-        or for none.
+        or for none. `copy=False` hands `pixels` over instead: never write to it again.
         """
         layout = describe(pixels, pixel_format, width, height, stride)
         time_ns = None if time_ns is None else int(time_ns)
-        taken = self._outbox.put_frame(pixels, layout, bool(bottom_up), time_ns)
+        taken = self._outbox.put_frame(pixels, layout, bool(bottom_up), time_ns, copy)
         if taken:
             self._link.wake()
         return taken

@@ -161,5 +161,5 @@ class Link:
             if entry.context is not None and entry.context is not self._sent_context:
                 self._socket.send_multipart(entry.context, zmq.DONTWAIT)
                 self._sent_context = entry.context
-            self._socket.send_multipart(entry.parts, zmq.DONTWAIT)
+            self._socket.send_multipart(entry.parts, zmq.DONTWAIT, copy=False)
             self._outbox.remove(entry)

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from glitchwatch.sdk import metadata, protocol
-from glitchwatch.sdk.layout import Layout, copy_pixels
+from glitchwatch.sdk.copier import Copier
+from glitchwatch.sdk.layout import Layout
 from glitchwatch.sdk.protocol import Context, FrameMessage, Goodbye, Heartbeat, Marker, SourceStatus
 
 # Enough to ride out a pause in the link's thread; more would only delay frames.
@@ -34,6 +35,7 @@ class Outbox:
         self.dropped = 0
         self._lock = threading.RLock()  # never held over I/O; re-entrant for signal handlers
         self._entries: deque[Entry] = deque()
+        self._copier = Copier()
         self._frames = self._frame_bytes = self._sequence = 0
         self._takes_frames = True
         self._clock_offset_ns = -time.perf_counter_ns()
@@ -46,7 +48,9 @@ class Outbox:
         time_ns = time.perf_counter_ns() + self._clock_offset_ns
         return {"sequence": self._sequence, "time_ns": min(time_ns, protocol.MAX_COUNT - 1)}
 
-    def put_frame(self, pixels: Any, layout: Layout, bottom_up: bool, time_ns: int | None) -> bool:
+    def put_frame(
+        self, pixels: Any, layout: Layout, bottom_up: bool, time_ns: int | None, copy: bool
+    ) -> bool:
         with self._lock:
             if time_ns is not None:
                 protocol.check_position(self._sequence, time_ns)
@@ -55,7 +59,7 @@ class Outbox:
             if taken:
                 position = self._now() if time_ns is None else {**self._now(), "time_ns": time_ns}
                 size = layout.width, layout.height, layout.stride, layout.pixel_format
-                data = copy_pixels(pixels)
+                data = self._copier.take(pixels, copy)
                 self._put(FrameMessage(self.stream_id, *size, data, bottom_up, **position))
             else:
                 self.dropped += 1
@@ -117,6 +121,7 @@ class Outbox:
         """Drop frames from now on, waiting ones included. Markers wait for the next daemon."""
         with self._lock:
             self._takes_frames = False
+            self._copier.rest()
             self.dropped += self._frames
             self._frames = self._frame_bytes = 0
             self._entries = deque(entry for entry in self._entries if entry.kind is Marker)

@@ -11,6 +11,7 @@ import pytest
 from glitchwatch.capture.wire import to_pixels
 from glitchwatch.core.frame import Frame
 from glitchwatch.sdk import Client, SourceStatus, outbox, protocol
+from glitchwatch.sdk.copier import Copier
 from glitchwatch.sdk.protocol import Context, FrameMessage, Goodbye, Heartbeat, Hello, Marker
 from tests.sdk.listener import DEADLINE_S, Listener, unused_address, wait_for
 
@@ -242,6 +243,38 @@ def test_a_stalled_daemon_costs_bounded_memory_and_counted_drops(listener, clien
             number = message.values["number"]
         else:
             assert number == message.sequence
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_no_buffer_is_used_again_while_its_frame_is_on_the_way(listener, client, writable):
+    buffer, taken = np.zeros((601, 1201, 3), np.uint8), []
+    for number in range(48):
+        buffer[:] = number
+        taken += [number] * client.send(buffer if writable else buffer.data.toreadonly())
+        if number % 4 == 0:
+            listener.receive()
+    listener.next(Heartbeat, lambda beat: beat.sequence == 48)
+    shades = [(rgb_of(frame).min(), rgb_of(frame).max()) for frame in listener.all(FrameMessage)]
+    assert shades == [(number, number) for number in taken]
+
+
+def test_the_callers_buffer_is_free_on_return_unless_it_was_handed_over():
+    copier, buffer = Copier(), bytearray(b"\7" * (3 << 20))
+    for _ in range(20):
+        copied = copier.take(buffer, copy=True)
+        buffer.append(buffer.pop())  # raises while any view of it is alive
+    assert copied == buffer and copied.obj is not buffer
+    assert copier.take(buffer, copy=False).obj is buffer
+    first = copied.obj
+    del copied
+    assert copier.take(buffer, copy=True).obj is first
+    copier.rest()
+    wait_for(lambda: "glitchwatch-copy" not in {thread.name for thread in threading.enumerate()})
+
+
+def test_a_frame_that_was_handed_over_outlives_the_callers_name_for_it(listener, client):
+    assert client.send(np.full((400, 400, 4), 0.5, np.float16), copy=False)
+    assert np.all(rgb_of(listener.next(FrameMessage)) == 188)
 
 
 def test_threads_share_one_numbering(listener, client):
