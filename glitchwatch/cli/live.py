@@ -9,12 +9,14 @@ from queue import SimpleQueue
 
 from rich.console import Console
 
+from glitchwatch.capture import hdr
 from glitchwatch.capture.hotkey.chord import Chord
 from glitchwatch.cli.loading import load_model
 from glitchwatch.cli.options import NO_HOTKEY
 from glitchwatch.cli.signals import StopRequests
 from glitchwatch.cli.tester import Tester
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.temporal.source import OVEREXPOSED
 from glitchwatch.daemon.events import Event, Notice
 from glitchwatch.daemon.run import Run, explain
 from glitchwatch.daemon.server import Daemon, Settings
@@ -57,6 +59,7 @@ class LiveRun:
         self._view = _choose_view(self._daemon, json)
         self._stop_feed = threading.Event()
         self._failure: str | None = None
+        self._warned_of_hdr = False
         self._tester = Tester(self._daemon, out, chord, sound)
 
     def go(
@@ -118,8 +121,15 @@ class LiveRun:
 
     def _show_events(self) -> None:
         while not self._events.empty():
-            self._view.show(event := self._events.get())
-            self._tester.answer(event)
+            if not self._repeats_hdr_warning(event := self._events.get()):
+                self._view.show(event)
+                self._tester.answer(event)
+
+    def _repeats_hdr_warning(self, event: Event) -> bool:
+        """Windows tells the agent of HDR, and the pictures then tell the daemon the same."""
+        text = event.text if isinstance(event, Notice) else ""
+        self._warned_of_hdr |= text == hdr.WARNING
+        return self._warned_of_hdr and text.endswith(OVEREXPOSED)
 
 
 def _choose_view(daemon: Daemon, json: bool) -> PlainLines | LiveView:
