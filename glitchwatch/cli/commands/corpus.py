@@ -60,7 +60,7 @@ def record(
 
     recipes = [load_recipe(game) for game in games or known_games()]
     check_machine()
-    with _interruptible("Run the same command to resume."):
+    with interruptible("Run the same command to resume."):
         outcomes = record_games(
             folder, recipes, Amounts(stills, faults, fault_time, seed, held_out)
         )
@@ -85,7 +85,7 @@ def add(
     from glitchwatch.train.corpus.footage import add_footage
 
     splits = dict(map(_parse_split, split or ()))
-    with _interruptible("Run the same command to resume."):
+    with interruptible("Run the same command to resume."):
         _report(add_footage(folder, footage, splits, every, per_video), "The rest were added.")
 
 
@@ -108,7 +108,7 @@ def pictures(
 
     if own and packages:
         raise GlitchwatchError("Give either packages or --from, not both.")
-    with _interruptible("Run the same command to resume."):
+    with interruptible("Run the same command to resume."):
         outcomes = (
             [add_folder(folder, own, credit, licence)] if own else add_packages(folder, packages)
         )
@@ -144,7 +144,7 @@ def play(game: OneGame, scene: SceneNumber = 0, duration: Duration = None, seed:
     recipe = load_recipe(game)
     chosen = recipe.scene(scene)
     check_machine()
-    with _interruptible(None):
+    with interruptible(None):
         install(recipe.packages)
         with (
             running_game(recipe, chosen) as running,
@@ -177,12 +177,36 @@ def clip(
     chosen = recipe.scene(scene)
     check_clip(chosen, video, fault_every)
     check_machine()
-    with _interruptible("No video was written."), built_injector() as injector:
+    with interruptible("No video was written."), built_injector() as injector:
         install(recipe.packages)
         with stepped_game(recipe, chosen, injector) as stepper:
             rng = random.Random(seed)
-            labels = record_clip(stepper, chosen.play, video, duration, fault_every, rng)
+            labels = record_clip(
+                stepper, chosen.play, video, duration, fault_every, rng, recipe.name
+            )
     print(f"Wrote {printable(str(video))}. Labelled faults: {len(labels)}.")
+
+
+@corpus.command()
+def footage(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Gets GAME/SCENE.mp4.")],
+    games: Annotated[
+        list[str],
+        typer.Argument(metavar="GAMES...", help="Bundled games, .toml recipes, or a split's name."),
+    ],
+    duration: Annotated[float, _time_option("Of each game, besides its loading.")] = 180,
+    seed: Seed = 0,
+) -> None:
+    """Record clean play at two frames a second, menus included, for `calibrate`. Needs root."""
+    from glitchwatch.train.corpus.choosing import chosen_recipes
+    from glitchwatch.train.corpus.launch import check_machine
+    from glitchwatch.train.corpus.samples import record_samples
+
+    recipes = chosen_recipes(games)
+    check_machine()
+    with interruptible("Run the same command to resume."):
+        outcomes = record_samples(folder, recipes, duration, seed)
+        _report(outcomes, "The rest are recorded. Run the same command to try these again.")
 
 
 def _parse_split(text: str) -> tuple[str, "Split"]:
@@ -209,7 +233,7 @@ def _report(outcomes: Iterable["Outcome"], remedy: str) -> None:
 
 
 @contextlib.contextmanager
-def _interruptible(consequence: str | None) -> Iterator[None]:
+def interruptible(consequence: str | None) -> Iterator[None]:
     """SIGTERM and a closed terminal act as Ctrl-C does, so that no game is left running."""
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]

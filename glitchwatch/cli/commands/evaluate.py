@@ -1,4 +1,4 @@
-"""`glitchwatch evaluate`: measure models on a corpus or on folders of pictures."""
+"""`glitchwatch evaluate`: measure models on pictures, on videos, or on games as they play."""
 
 import contextlib
 import sys
@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from glitchwatch.cli.options import DEFAULT_OUT, Json, ProfileOption
+from glitchwatch.cli.commands.corpus import interruptible
+from glitchwatch.cli.options import DEFAULT_OUT, Json, parse_duration
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 
@@ -18,7 +19,15 @@ if TYPE_CHECKING:
     from glitchwatch.train.evaluation.results import Results
 
 _DEFAULT_OUT = DEFAULT_OUT / "evaluation"
-_GO_WITH_CALIBRATE = {"corpus", "model", "split", "profile", "calibrate", "out", "json"}
+_VIDEO = "Incidents in video"
+_ALWAYS = {"model", "profile", "out", "json"}
+_ONLY_WITH_PLAY = {"duration", "stage", "fps"}
+# For each mode, the flags that go with it, and why the others do not.
+_MODES = {
+    "calibrate": ({"corpus", "split"}, "takes all of a corpus's stills and faults as they are"),
+    "video": (set(), "judges files as they are"),
+    "play": ({"seed", *_ONLY_WITH_PLAY}, "judges games as they are played"),
+}
 
 
 class Split(StrEnum):
@@ -42,7 +51,7 @@ def evaluate(
         list[str] | None,
         typer.Option(
             metavar="NAME_OR_FILE",
-            help="default, next, paper, or an .onnx file. Repeat it to compare.",
+            help="default, paper, or an .onnx file. Repeat it to compare.",
         ),
     ] = None,
     split: Annotated[
@@ -77,7 +86,14 @@ def evaluate(
         list[Path] | None,
         typer.Option(metavar="DIR", help="A folder of glitched pictures. May be repeated."),
     ] = None,
-    profile: ProfileOption = None,
+    profile: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            readable=False,
+            help="The game's .toml profile. With --video or --play, also a folder of GAME.toml.",
+        ),
+    ] = None,
     calibrate: Annotated[
         bool, typer.Option("--calibrate", help="Calibrate on part of each game, test on the rest.")
     ] = False,
@@ -87,16 +103,72 @@ def evaluate(
         Path, typer.Option(metavar="DIR", help="Where the figures, plots and sheets go.")
     ] = _DEFAULT_OUT,
     json: Json = False,
+    video: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="PATH",
+            readable=False,
+            help="A video or a folder of them: clean, or labelled by glitchify or corpus clip. "
+            "May be repeated.",
+            rich_help_panel=_VIDEO,
+        ),
+    ] = None,
+    play: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="GAME",
+            help="Play a bundled game, a .toml recipe or a split's games, and judge it. Needs "
+            "root. May be repeated.",
+            rich_help_panel=_VIDEO,
+        ),
+    ] = None,
+    duration: Annotated[
+        float,
+        typer.Option(
+            parser=parse_duration,
+            metavar="TIME",
+            help="Play each game until --out holds this much of it.",
+            rich_help_panel=_VIDEO,
+        ),
+    ] = 300,
+    stage: Annotated[
+        bool,
+        typer.Option(
+            "--stage", help="Stage labelled glitches in the play.", rich_help_panel=_VIDEO
+        ),
+    ] = False,
+    fps: Annotated[
+        int,
+        typer.Option(
+            min=10, max=120, metavar="N", help="The play's frame rate.", rich_help_panel=_VIDEO
+        ),
+    ] = 30,
 ) -> None:
-    """Measure models: recall and false alarms by kind and game, with plots and worst mistakes."""
+    """Measure models: recall and false alarms on frames, or incidents and false ones per hour."""
     from glitchwatch.train.corpus.manifest import load_corpus
     from glitchwatch.train.evaluation import plan, run
     from glitchwatch.train.evaluation.progress import Progress
 
-    if not (corpus or clean or glitched):
+    if not (corpus or clean or glitched or video or play):
         raise GlitchwatchError(
-            "There is nothing to evaluate on. Give a corpus, or folders with --clean or --glitched."
+            "There is nothing to evaluate on. Give a corpus, folders with --clean or --glitched, "
+            "--video or --play."
         )
+    _check_flags(context)
+    if video:
+        from glitchwatch.cli.evaluating_video import evaluate_files
+
+        evaluate_files(video, _one_model(model), profile, out, json)
+        return
+    if play:
+        from glitchwatch.cli.evaluating_video import evaluate_play
+        from glitchwatch.train.corpus.choosing import chosen_recipes
+        from glitchwatch.train.evaluation.video.play import Order
+
+        order = Order(duration, stage, fps, seed)
+        with interruptible("Run the same command to resume."):
+            evaluate_play(chosen_recipes(play), order, _one_model(model), profile, out, json)
+        return
     splits = tuple(dict.fromkeys(each.value for each in split or [Split.TEST]))
     settings = plan.Settings(
         splits,
@@ -110,7 +182,6 @@ def evaluate(
         str(profile) if profile else None,
     )
     if calibrate:
-        _refuse_other_flags(context)
         assert corpus
         _evaluate_calibrated(corpus, model or ["default"], settings, out, json)
         return
@@ -131,14 +202,23 @@ def evaluate(
     _own_up(results)
 
 
-def _refuse_other_flags(context: typer.Context) -> None:
-    for name in sorted(context.params.keys() - _GO_WITH_CALIBRATE):
-        source = context.get_parameter_source(name)
-        if source and source.name != "DEFAULT":
-            raise GlitchwatchError(
-                f"--{name.replace('_', '-')} cannot go with --calibrate, which takes all of a "
-                "corpus's stills and faults as they are. Leave one out."
-            )
+def _check_flags(context: typer.Context) -> None:
+    sources = {name: context.get_parameter_source(name) for name in context.params}
+    given = {name for name, source in sources.items() if source and source.name != "DEFAULT"}
+    if "play" not in given and (stray := given & _ONLY_WITH_PLAY):
+        raise GlitchwatchError(f"--{min(stray)} is for --play. Leave it out.")
+    for mode, (allowed, job) in _MODES.items():
+        if mode in given and (stray := given - allowed - _ALWAYS - {mode}):
+            flag = "A corpus" if "corpus" in stray else f"--{min(stray).replace('_', '-')}"
+            raise GlitchwatchError(f"{flag} cannot go with --{mode}, which {job}. Leave one out.")
+
+
+def _one_model(models: list[str] | None) -> str:
+    if models and len(set(models)) > 1:
+        raise GlitchwatchError(
+            "Video is judged by one --model at a time. Run each with an --out of its own."
+        )
+    return models[0] if models else "default"
 
 
 def _evaluate_calibrated(

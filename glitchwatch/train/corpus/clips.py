@@ -32,6 +32,26 @@ class Label:
     area: float  # at the start
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class VisibleFault:
+    name: str
+    seed: int
+    area: float
+    pixels: Pixels
+
+
+def visible_fault(game: Stepper, rng: random.Random) -> VisibleFault | None:
+    """Try faults on the present moment until one covers enough of it."""
+    before = game.step()
+    for _ in range(_TRIES):
+        name, seed = rng.choice(_CANDIDATES), rng.getrandbits(32)
+        attempt, after = Attempt(name, game.step(name, seed)), game.step()
+        mask, before = Moment(before, after).mask(attempt), after
+        if mask is not None and (area := round(float(mask.mean()), 3)) >= MIN_AREA:
+            return VisibleFault(name, seed, area, attempt.pixels)
+    return None
+
+
 def check_clip(scene: Scene, path: Path, fault_every_s: float | None) -> None:
     """Refuse now what would otherwise fail after the game has loaded."""
     if not scene.faults:
@@ -55,6 +75,7 @@ def record_clip(
     seconds: float,
     fault_every_s: float | None,
     rng: random.Random,
+    game_name: str = "",
 ) -> list[Label]:
     """Write the video, and its labels beside it as .json. A fault lasts one second."""
     draft = path.with_name(f"{path.name}.partial")
@@ -67,7 +88,8 @@ def record_clip(
                     game.screen.act(rng.choice(moves), film.shoot)
                 film.shoot(0.1)
             film.flush()
-        stored = {"format": FORMAT, "labels": [asdict(label) for label in film.labels]}
+        labels = [asdict(label) for label in film.labels]
+        stored = {"format": FORMAT, "game": game_name, "labels": labels}
         path.with_suffix(".json").write_text(json.dumps(stored, indent=1), encoding="utf-8")
         draft.replace(path)
     except OSError as error:
@@ -117,13 +139,8 @@ class _Film:
         self._container.mux(self._stream.encode(frame))
 
     def _start_fault(self) -> None:
-        before = self._game.step()
-        for _ in range(_TRIES):
-            name, seed = self._rng.choice(_CANDIDATES), self._rng.getrandbits(32)
-            attempt, after = Attempt(name, self._game.step(name, seed)), self._game.step()
-            mask, before = Moment(before, after).mask(attempt), after
-            if mask is not None and (area := round(float(mask.mean()), 3)) >= MIN_AREA:
-                self._seed, self._fault_ends = seed, min(self._shot + FPS, self._frames)
-                start_s, end_s = round(self._shot / FPS, 3), round(self._fault_ends / FPS, 3)
-                self.labels.append(Label(name, FAULT_KINDS[name], start_s, end_s, area))
-                return
+        if fault := visible_fault(self._game, self._rng):
+            self._seed, self._fault_ends = fault.seed, min(self._shot + FPS, self._frames)
+            start_s, end_s = round(self._shot / FPS, 3), round(self._fault_ends / FPS, 3)
+            kind = FAULT_KINDS[fault.name]
+            self.labels.append(Label(fault.name, kind, start_s, end_s, fault.area))

@@ -27,6 +27,10 @@ _AS_NOBODY = (
 _GAME_PATH = "/usr/games:/usr/bin:/bin:/usr/sbin"
 
 
+class GameEnded(GlitchwatchError):
+    pass
+
+
 def check_machine() -> None:
     if sys.platform != "linux":
         raise GlitchwatchError(
@@ -78,7 +82,7 @@ class RunningGame:
     def check_alive(self) -> None:
         if (status := self._process.poll()) is not None:
             said = _last_line(self._log.read_text(errors="replace")) or "nothing"
-            raise GlitchwatchError(f"The game ended with status {status}. It last said: {said}")
+            raise GameEnded(f"The game ended with status {status}. It last said: {said}")
 
 
 @contextlib.contextmanager

@@ -30,21 +30,30 @@ class Screen:
 
     def act(self, step: str, wait: Callable[[float], object] = time.sleep) -> None:
         """Run one step. `wait` lets seconds pass, which for a stepped game are its own."""
+        for seconds in self.waits(step):
+            wait(seconds)
+
+    def waits(self, step: str) -> Iterator[float]:
+        """Run one step, yielding the seconds that must pass before each further part of it."""
         match step.split():
             case ["wait", seconds]:
-                wait(float(seconds))
+                yield float(seconds)
             case ["motion", seconds, *stir]:
-                self._wait_for_motion(float(seconds), stir)
+                yield from self._until_motion(float(seconds), stir)
             case ["hold", keys, seconds]:
                 self._xdotool("keydown", *keys.split(","))
-                wait(float(seconds))
+                yield float(seconds)
                 self._xdotool("keyup", *keys.split(","))
             case ["press", x, y]:
                 self._xdotool("mousemove", x, y)
-                wait(0.4)
+                yield 0.4
                 self._xdotool("mousedown", "1")
-                wait(0.3)
+                yield 0.3
                 self._xdotool("mouseup", "1")
+            case ["key", "--repeat", count, "--delay", ms, key] if (count + ms).isdecimal():
+                for _ in range(int(count)):  # xdotool's own delays would pass a halted game by
+                    self._xdotool("key", key)
+                    yield int(ms) / 1000
             case words:
                 self._xdotool(*words)
 
@@ -68,18 +77,18 @@ class Screen:
         environment = {**os.environ, "DISPLAY": self.display}
         subprocess.run(["xdotool", *words], env=environment, capture_output=True, check=False)
 
-    def _wait_for_motion(self, limit_s: float, stir: Sequence[str]) -> None:
-        """Return once a tenth of the screen keeps changing: loading is over.
+    def _until_motion(self, limit_s: float, stir: Sequence[str]) -> Iterator[float]:
+        """End once a tenth of the screen keeps changing: loading is over.
 
         Not at every look, since a busy machine may take longer than that over a frame.
         """
-        deadline, before = time.monotonic() + limit_s, self.grab()
+        waited_s, before = 0, self.grab()
         changes: deque[bool] = deque(maxlen=20)
-        while sum(changes) < 4 and time.monotonic() < deadline:
+        while sum(changes) < 4 and waited_s < limit_s:
             if stir:  # a player who stands still sees little change
                 self._xdotool(*stir)
-            time.sleep(1)
-            now = self.grab()
+            yield 1
+            waited_s, now = waited_s + 1, self.grab()
             changes.append(bool((difference(before, now) > 4).mean() > 0.1))
             before = now
 

@@ -1,11 +1,13 @@
-"""Steps an OpenGL game frame by frame through the injector, and makes its renderer go wrong."""
+"""Steps a game frame by frame through the injector, and makes an OpenGL renderer go wrong."""
 
 import contextlib
 import math
+import os
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,7 @@ from glitchwatch.train.corpus.screen import Screen
 SOURCES = Path(__file__).with_name("injector")
 
 _FAULT, _SEED, _TICK_NS, _STOP_AT, _NUDGE_NS, _FRAMES, _HALTED_AT = range(7)  # Control, glfault.h
+_PACED, _PICTURES, _PID = range(7, 10)
 _UNSEEN = -1
 _SHADER_CACHE = "shaders"
 _NUMBERS = {None: 0} | {name: number for number, name in enumerate(EVERY_FAULT, 1)}
@@ -29,6 +32,14 @@ _SKIP_TICK_S = 0.07  # many games discard the part of a frame beyond 0.1 s
 _POLL_S = 0.008
 _NUDGE_AFTER_S = 8.0
 _STALLED_AFTER_S = 60.0
+
+_PACED_POLL_S = 0.003
+_ASLEEP_AFTER_S, _ASLEEP_SHARE = 2.0, 0.01  # of a processor
+_GIVE_UP_AFTER_S = 600.0  # loading on a busy machine takes minutes
+_PACED_VARIABLES = (
+    "LP_NUM_THREADS=0",  # the renderer's threads would only add to the processor time
+    "SDL_FRAMEBUFFER_ACCELERATION=0",  # the same pixels, without a detour through OpenGL
+)
 
 
 @contextlib.contextmanager
@@ -58,7 +69,7 @@ class Control:
 
     def __init__(self, library: Path, path: Path) -> None:
         self.path = path
-        self.fields = np.memmap(path, np.int64, "w+", shape=_HALTED_AT + 1)
+        self.fields = np.memmap(path, np.int64, "w+", shape=_PID + 1)
         self.variables = [
             f"LD_PRELOAD={library}",
             f"GLFAULT={path}",
@@ -110,6 +121,79 @@ class Stepper:
                 raise GlitchwatchError(
                     "The game draws no frames through GLX. Set `faults = false` for this scene."
                 )
+
+
+class PacedGame(Stepper):
+    """A game of any sort, on our clock from its first picture on.
+
+    Work takes none of the game's time, so neither the machine's speed nor its load shows.
+    """
+
+    def __init__(self, control: Control, screen: Screen, check_alive: Callable[[], None]) -> None:
+        super().__init__(control, screen, check_alive)
+        self._picture: Pixels | None = None
+        self._pictures = -1
+        self._cpu_s = 0.0
+
+    def step(self, fault: str | None = None, seed: int = 0, seconds: float = _INSTANT_S) -> Pixels:
+        """The very same array as last time, if the game has drawn nothing since."""
+        self._run(1, _NUMBERS[fault], seed, seconds)
+        if self._picture is None or self._fields[_PICTURES] != self._pictures:
+            self._picture, self._pictures = self.screen.grab(), int(self._fields[_PICTURES])
+        return self._picture
+
+    @property
+    def cpu_s(self) -> float:
+        """The processor time that the game has had."""
+        if stat := self._stat():
+            self._cpu_s = (int(stat[11]) + int(stat[12])) / os.sysconf("SC_CLK_TCK")
+        return self._cpu_s
+
+    def _stat(self) -> list[bytes]:
+        """The kernel's account of the game from its state on, or nothing if it is not running."""
+        try:
+            return Path(f"/proc/{self._fields[_PID]}/stat").read_bytes().rpartition(b")")[2].split()
+        except OSError:
+            return []
+
+    def _run_until(self, frame: int) -> None:
+        fields = self._fields
+        fields[_STOP_AT] = frame
+        started = looked = time.monotonic()
+        cpu_s, asleep = None, False
+        while fields[_HALTED_AT] < frame:
+            # A slow frame is looked for less often, since the looking costs too.
+            pause_s = min(max(_PACED_POLL_S, (time.monotonic() - started) / 10), _POLL_S * 10)
+            time.sleep(pause_s)
+            self.check_alive()
+            now = time.monotonic()
+            if now - looked > _ASLEEP_AFTER_S:
+                before_s, cpu_s = cpu_s, self.cpu_s
+                idle = before_s is not None and cpu_s - before_s < _ASLEEP_SHARE * (now - looked)
+                asleep, looked = idle and self._stat()[:1] == [b"S"], now  # not merely starved
+            if asleep:  # it waits for a time that would never come
+                fields[_NUDGE_NS] += round(pause_s * NS_PER_S)
+            if now - started > _GIVE_UP_AFTER_S:
+                raise GlitchwatchError(
+                    "The game neither draws nor sleeps in a way that can be stepped. "
+                    "Capture it live from `glitchwatch corpus play`."
+                )
+
+
+def pace(control: Control) -> list[str]:
+    """Have the game halt at its first picture. Returns the variables to start it with."""
+    control.fields[[_PACED, _STOP_AT]] = 1
+    return [*control.variables, *_PACED_VARIABLES]
+
+
+@contextlib.contextmanager
+def paced_game(recipe: Recipe, scene: Scene, library: Path) -> Iterator[PacedGame]:
+    """The scene's setup is left to the caller, as part of the play."""
+    with tempfile.NamedTemporaryFile(dir=library.parent) as shared:
+        control = Control(library, Path(shared.name))
+        control.path.chmod(0o666)
+        with running_game(recipe, replace(scene, setup=()), pace(control)) as game:
+            yield PacedGame(control, game.screen, game.check_alive)
 
 
 @contextlib.contextmanager

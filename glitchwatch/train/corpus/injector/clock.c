@@ -8,13 +8,18 @@
 #include <unistd.h>
 
 #define NS_PER_S 1000000000LL
-enum { SPIN_READS = 2000, SPIN_STEP_NS = 10000, FREE_SLEEPS = 3 };
+enum { SPIN_READS = 2000, SPIN_STEP_NS = 10000, FREE_SLEEPS = 3, SHORTEST_PACED_TICK_NS = 1000000 };
 
 static _Atomic int64_t game_ns; /* the monotonic clock as the game sees it; 0 until stepping */
 static int64_t epoch_ns;        /* what the real-time clock is ahead of it by */
 
 /* A frame limiter spins or sleeps until its time comes, so the time has to come. */
 static __thread int awaiting_frame, reads, sleeps;
+
+/* A paced game has a machine on which work takes no time: only sleeps and the display's ticks do. */
+static int paced;
+static pthread_t presenter;
+static int64_t tick_start_ns, tick_length_ns;
 
 static int64_t to_ns(struct timespec t) { return t.tv_sec * NS_PER_S + t.tv_nsec; }
 static struct timespec from_ns(int64_t ns) { return (struct timespec){ns / NS_PER_S, ns % NS_PER_S}; }
@@ -28,10 +33,23 @@ static int64_t real_ns(clockid_t clock) {
 void start_frame_clock(int64_t tick_ns) {
   if (!game_ns) {
     epoch_ns = real_ns(CLOCK_REALTIME) - real_ns(CLOCK_MONOTONIC);
-    game_ns = real_ns(CLOCK_MONOTONIC);
+    tick_start_ns = game_ns = real_ns(CLOCK_MONOTONIC);
   }
-  game_ns += tick_ns;
+  paced = control->paced && tick_ns >= SHORTEST_PACED_TICK_NS;
+  if (!paced) game_ns += tick_ns;
+  else if (game_ns < tick_start_ns + tick_ns) game_ns = tick_start_ns + tick_ns;
+  tick_start_ns = game_ns, tick_length_ns = tick_ns, presenter = pthread_self();
   awaiting_frame = 1, reads = sleeps = 0;
+}
+
+/* Half a tick of grace, or a game that limits itself to our own rate would be shown at half of it. */
+static void pass_time(int64_t length_ns) {
+  game_ns += length_ns;
+  while (paced && game_ns - tick_start_ns >= tick_length_ns * 3 / 2) {
+    end_idle_frame(awaiting_frame);
+    tick_start_ns += tick_length_ns, tick_length_ns = control->tick_ns;
+    paced = tick_length_ns >= SHORTEST_PACED_TICK_NS;
+  }
 }
 
 void note_drawing(void) { awaiting_frame = 0; }
@@ -52,6 +70,7 @@ int gettimeofday(struct timeval *t, void *zone) {
 }
 
 int nanosleep(const struct timespec *length, struct timespec *left) {
+  if (paced && pthread_equal(presenter, pthread_self())) return pass_time(to_ns(*length)), 0;
   if (!awaiting_frame) return NEXT(nanosleep)(length, left);
   if (++sleeps > FREE_SLEEPS) game_ns += to_ns(*length);
   return 0;

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 volatile Control *control;
 int fault;
@@ -23,7 +24,7 @@ void *driver(const char *name) {
   return lookup(name);
 }
 
-static int stepping, compiling_list, inside_begin;
+static int stepping, compiling_list, inside_begin, uses_gl;
 static unsigned window_width, window_height;
 static struct { int draws, scene_draws, materials, post_done; GLint last_texture; } frame;
 static int scene_draws_before; /* where the last frame's scene ended and its HUD began */
@@ -192,27 +193,45 @@ void glFramebufferTexture2D(GLenum target, GLenum attachment, GLenum kind, GLuin
   GL(glFramebufferTexture2D)(target, attachment, kind, texture, level);
 }
 
-static void halt_if_asked(Display *display) {
+static void attach(void) {
+  if (control) return;
+  control = mmap(0, sizeof *control, PROT_READ | PROT_WRITE, MAP_SHARED, open(getenv("GLFAULT"), O_RDWR), 0);
+  if (control == MAP_FAILED) abort();
+}
+
+static void halt_if_asked(void) {
   if (control->frames < control->stop_at) return;
-  /* The picture must be on the screen before anyone is told to look. */
-  int (*sync)(Display *, Bool) = system_dlsym(dlopen("libX11.so.6", RTLD_NOW), "XSync");
-  GL(glFinish)(), sync(display, False);
+  control->pid = getpid();
   control->halted_at = control->frames;
   while (control->frames >= control->stop_at) poll(NULL, 0, 3);
 }
 
+void end_software_frame(void) {
+  attach();
+  if (uses_gl || !control->paced) return; /* Mesa puts its own pictures so */
+  control->pictures++, control->frames++;
+  halt_if_asked();
+  start_frame_clock(control->tick_ns);
+}
+
+void end_idle_frame(int nothing_drawn) {
+  control->frames++;
+  halt_if_asked();
+  if (nothing_drawn && uses_gl) fault = control->fault, seed = control->seed;
+}
+
 void glXSwapBuffers(Display *display, GLXDrawable drawable) {
-  if (!control) {
-    control = mmap(0, sizeof *control, PROT_READ | PROT_WRITE, MAP_SHARED, open(getenv("GLFAULT"), O_RDWR), 0);
-    if (control == MAP_FAILED) abort();
-  }
+  attach();
+  uses_gl = 1;
   post_process();
-  if (fault != UNSEEN) GL(glXSwapBuffers)(display, drawable);
+  if (fault != UNSEEN) GL(glXSwapBuffers)(display, drawable), control->pictures++;
   control->frames++;
   if (!(stepping = control->stop_at != 0)) return;
-  halt_if_asked(display);
+  /* The picture must be on the screen before anyone is told to look. */
+  if (control->frames >= control->stop_at) GL(glFinish)(), XSync(display, False);
+  halt_if_asked();
   fault = control->fault, seed = control->seed;
-  if (fault == NAN_BLOCKS || fault == BLOWN_EXPOSURE) {
+  if (control->paced || fault == NAN_BLOCKS || fault == BLOWN_EXPOSURE) {
     GL(glXQueryDrawable)(display, drawable, GLX_WIDTH, &window_width);
     GL(glXQueryDrawable)(display, drawable, GLX_HEIGHT, &window_height);
   }
@@ -228,7 +247,7 @@ static void *ours(const char *name) {
   OURS(glNewList) OURS(glEndList) OURS(glCallList) OURS(glBegin) OURS(glEnd)
   OURS(glVertex2f) OURS(glVertex3f) OURS(glVertex3fv) OURS(glClear) OURS(glFramebufferTexture2D)
   OURS(glXSwapBuffers) OURS(glXGetProcAddress)
-  return NULL;
+  return software_hook(name);
 }
 void (*glXGetProcAddressARB(const GLubyte *name))(void) { return ours((char *)name) ?: driver((char *)name); }
 void (*glXGetProcAddress(const GLubyte *name))(void) { return glXGetProcAddressARB(name); }

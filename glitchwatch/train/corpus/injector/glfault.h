@@ -23,6 +23,9 @@ typedef struct {
   int64_t stop_at;     /* if not 0: take over the game's clock, and halt after this many frames */
   int64_t nudge_ns;    /* added to that clock, for a game that will not draw until time passes */
   int64_t frames, halted_at;
+  int64_t paced;       /* if not 0: a tick in which the game draws nothing is a frame too */
+  int64_t pictures;    /* how many of the frames were put on the screen */
+  int64_t pid;
 } Control;
 extern volatile Control *control;
 
@@ -60,6 +63,13 @@ static inline unsigned mix(unsigned x) {
 /* A setting of this fault: one of n values, fixed by the seed and by the line that asks. */
 #define SETTING(n) (mix(0x5e771000u + __LINE__) % (n))
 static inline float fraction(unsigned x) { return mix(x) / 4294967296.f; }
+
+/* glfault.c */
+void end_software_frame(void);
+void end_idle_frame(int nothing_drawn);
+
+/* software.c */
+void *software_hook(const char *name);
 
 /* clock.c */
 void start_frame_clock(int64_t tick_ns);

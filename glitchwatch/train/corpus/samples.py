@@ -1,0 +1,91 @@
+"""Sparse video of clean play, which is all that `calibrate` needs and is cheap to draw."""
+
+import itertools
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.frame import NS_PER_S, Pixels
+from glitchwatch.glitchify.batch.video_writer import VideoWriter
+from glitchwatch.store.whole import write_whole_with
+from glitchwatch.train.corpus.launch import GameEnded, install
+from glitchwatch.train.corpus.outcome import Outcome
+from glitchwatch.train.corpus.recipe import Recipe, Scene
+from glitchwatch.train.corpus.script import PAUSES, Phase, film, script, ticks
+from glitchwatch.train.corpus.stepper import PacedGame, built_injector, paced_game
+
+_TICKS_PER_S = 16
+_KEEP_EVERY = 8  # ticks: `calibrate` takes two frames a second
+
+
+def record_samples(
+    folder: Path, recipes: Sequence[Recipe], seconds: float, seed: int
+) -> Iterator[Outcome]:
+    """`seconds` of each game after its setups, shared among its scenes. Keeps what is there."""
+    with built_injector() as injector:
+        for recipe in recipes:
+            for scene in recipe.scenes:
+                subject = f"{recipe.name} {scene.name}"
+                path = folder / recipe.name / f"{scene.name}.mp4"
+                try:
+                    if not path.exists():
+                        rng = random.Random(f"footage {seed} {subject}")
+                        _record(path, recipe, scene, seconds / len(recipe.scenes), rng, injector)
+                except GlitchwatchError as error:
+                    yield Outcome(subject, str(error), failed=True)
+                else:
+                    yield Outcome(subject, str(path))
+
+
+def _record(
+    path: Path, recipe: Recipe, scene: Scene, seconds: float, rng: random.Random, injector: Path
+) -> None:
+    install(recipe.packages)
+    with paced_game(recipe, scene, injector) as game:
+        _write(path, recipe.size, _samples(game, recipe, scene, seconds, rng))
+
+
+def _samples(
+    game: PacedGame, recipe: Recipe, scene: Scene, seconds: float, rng: random.Random
+) -> Iterator[Pixels]:
+    drawn, latest = itertools.count(), None
+
+    def draw() -> Pixels:
+        nonlocal latest
+        # Two in a row, since engines that cull by the last frame's results need one to settle.
+        place = next(drawn) % _KEEP_EVERY
+        if latest is None or place == 0:
+            latest = game.step(seconds=1 / _TICKS_PER_S)
+        elif place == _KEEP_EVERY - 1:
+            game.step(seconds=1 / _TICKS_PER_S)
+        else:
+            game.skip(1 / _TICKS_PER_S)
+        return latest
+
+    pause, played = PAUSES.get(recipe.name, ()), 0
+    waits = script(game.screen, scene, pause, rng, first_pause_s=seconds / 2)
+    try:
+        for tick, (phase, picture) in enumerate(
+            film(game, ticks(waits, _TICKS_PER_S), _TICKS_PER_S, draw)
+        ):
+            if tick % _KEEP_EVERY == 0:
+                yield picture
+            played += phase is not Phase.LOADING
+            if played >= seconds * _TICKS_PER_S:
+                return
+    except GameEnded:  # as it does at the end of a level
+        if played < _TICKS_PER_S:
+            raise
+
+
+def _write(path: Path, size: tuple[int, int], pictures: Iterator[Pixels]) -> None:
+    def write(draft: Path) -> None:
+        with draft.open("wb") as file, VideoWriter(file, size, lossless=True) as writer:
+            for index, picture in enumerate(pictures):
+                writer.write(picture, index * NS_PER_S * _KEEP_EVERY // _TICKS_PER_S)
+
+    try:
+        write_whole_with(path, write)
+    except OSError as error:
+        raise GlitchwatchError(f"Cannot write {path}: {error.strerror}.") from error

@@ -1,0 +1,1 @@
+"""Measures incidents on video: on files, and on games as they are played."""
