@@ -19,7 +19,6 @@ PAUSES = {
     "openttd": ("key F1", "key F1"),
     "redeclipse": _ESCAPE,
     "supertux": _ESCAPE,
-    "supertuxkart": _ESCAPE,
     "torcs": ("key p", "key p"),
     "trackballs": ("key p", "key p"),
     "wesnoth": _ESCAPE,

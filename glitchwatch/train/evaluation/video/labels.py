@@ -90,7 +90,7 @@ def _events(labels: list[dict[str, Any]]) -> tuple[Glitch, ...]:
     for label in sorted(labels, key=lambda label: label["start_s"]):
         form, member = label.get("form") or "", (label["kind"], label["seed"])
         fields = label | {"form": form, "made": "temporal" if form else "painted"}
-        glitch, last = Glitch(**fields), events[-1] if events else None
+        glitch, last = Glitch.model_validate(fields), events[-1] if events else None
         painted = last and last.made == glitch.made == "painted"
         if last and painted and (member in members or glitch.start_s <= last.end_s):
             joined = {"end_s": max(last.end_s, glitch.end_s), "area": max(last.area, glitch.area)}

@@ -90,6 +90,7 @@ class _Take:
         self._viewing = Viewing(judges)
         self._stage: Stage | None = None
         self._phases: list[Phase] = []
+        self._settled: Stretch | None = None  # as it was before the staged glitch now in hand
 
     def play(self, injector: Path, left_s: float) -> None:
         share_s = self._order.duration_s / len(self._recipe.scenes)
@@ -104,7 +105,11 @@ class _Take:
                 self._tell(f"{self.name}: {ending}")
             if self._stage is None or self._stage.is_settled:
                 self._viewing.finish()
-                self._save(game)
+                self._save(self._stretch(game))
+            elif self._settled:
+                self._save(self._settled)
+            else:
+                raise GlitchwatchError("It ended before its first glitch was over.")
 
     def _watch(self, game: PacedGame, length_s: float) -> None:
         fps, viewing = self._order.fps, self._viewing
@@ -129,12 +134,13 @@ class _Take:
                 continue
             if not goes_on:
                 return
+            if stage and len(stage.glitches) > len(self._settled.glitches if self._settled else ()):
+                self._settled = self._stretch(game)
             if phase is not Phase.LOADING and time.monotonic() - saved_at > _SAVE_EVERY_S:
-                self._save(game)
+                self._save(self._stretch(game))
                 saved_at = time.monotonic()
 
-    def _save(self, game: PacedGame) -> None:
-        stretch = self._stretch(game)
+    def _save(self, stretch: Stretch) -> None:
         self._ledger.save(stretch, self._viewing.pictures)
         cost = stretch.cpu_s / max(stretch.duration_s, 1e-3)
         self._tell(f"{self.name}: {stretch.duration_s:.0f} s, at {cost:.1f} core-seconds a second")
