@@ -28,8 +28,8 @@ _CAUSES = {
     " Start the game's own program, or capture its window with --window.",
     "vulkan": "It seems to draw with Vulkan. Choose its OpenGL renderer, or capture its window"
     " with --window.",
-    "opengl": "It loaded OpenGL, but swapped no buffers. Choose its OpenGL renderer, or capture its"
-    " window with --window.",
+    "opengl": "It loaded OpenGL, but swapped no buffers. Unless it is still loading, choose its"
+    " OpenGL renderer, or capture its window with --window.",
 }
 _NO_OPENGL = (
     "It was not seen to use OpenGL: it may draw in software, or hand over to a program that was"

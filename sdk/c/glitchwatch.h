@@ -204,6 +204,7 @@ static void gwi_sleep(gwi_thread *thread, int64_t most_ns) {
 static unsigned __stdcall gwi_thread_main(void *client) {
   WSADATA unused;
   int started = WSAStartup(MAKEWORD(2, 2), &unused) == 0;
+  SetThreadPriorityBoost(GetCurrentThread(), TRUE); /* none, so waking it never preempts the game */
   gwi_run_link((glitchwatch_client *)client);
   if (started) WSACleanup();
   return 0;
@@ -304,6 +305,13 @@ static void gwi_sleep(gwi_thread *thread, int64_t most_ns) {
 }
 
 static void *gwi_thread_main(void *client) {
+#ifdef __linux__
+  /* Under SCHED_BATCH, waking the link does not give it the core of the thread that woke it. */
+  const int batch_policy = 3;
+  struct sched_param plain;
+  memset(&plain, 0, sizeof plain);
+  pthread_setschedparam(pthread_self(), batch_policy, &plain);
+#endif
   gwi_run_link((glitchwatch_client *)client);
   return NULL;
 }
