@@ -1,11 +1,20 @@
-"""What the commands that train say when a package is missing or a run is cut short."""
+"""What the commands that train say of a missing package, a bad number or a run cut short."""
 
 import contextlib
 import importlib.util
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import typer
+
 from glitchwatch.core.errors import GlitchwatchError
+
+
+def a_number(value: float | None) -> float | None:
+    if value is not None and math.isnan(value):  # it passes every test of range
+        raise typer.BadParameter("Give a number.")
+    return value
 
 
 def require_train_extra(modules: Iterable[str]) -> None:

@@ -110,6 +110,7 @@ def test_a_confirmed_anomaly_teaches_its_box_and_calls_nothing_clean(tmp_path, g
     [
         (["few", "--from", "paper"], "cannot be trained further. Use --from next"),
         (["few", "--from", "next"], "has 1 different frames, and fine-tuning needs 20"),
+        (["few", "--from", "next", "--effort", "nan"], "Invalid value for '--effort'"),
         (["gone", "--from", "next"], "There is no gone"),
         (["corpus", "--from", "next"], "is a corpus, whose faults would be learned as clean"),
         (["few", "--confirmed", "bugs"], "--confirmed goes with --from only"),

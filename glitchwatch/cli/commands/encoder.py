@@ -1,7 +1,6 @@
 """`glitchwatch encoder`: trains features that do not tell the game, and tries them on glitches."""
 
 import contextlib
-import math
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from glitchwatch.cli.training import require_train_extra, resumable
+from glitchwatch.cli.training import a_number, require_train_extra, resumable
 from glitchwatch.core.text import printable
 
 if TYPE_CHECKING:
@@ -23,16 +22,12 @@ encoder = typer.Typer(
 )
 
 
-def _number(value: float) -> float:
-    if math.isnan(value):  # it passes every test of range
-        raise typer.BadParameter("Give a number.")
-    return value
-
-
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where results and checkpoints go.")]
 Effort = Annotated[
     float,
-    typer.Option(min=0.001, max=1000, metavar="X", callback=_number, help="Train X times as long."),
+    typer.Option(
+        min=0.001, max=1000, metavar="X", callback=a_number, help="Train X times as long."
+    ),
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**31, metavar="N")]
 
@@ -60,7 +55,7 @@ def train(
             min=0,
             max=1000,
             metavar="X",
-            callback=_number,
+            callback=a_number,
             help="The adversary's weight.",
         ),
     ] = 1.0,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from glitchwatch.cli.training import require_train_extra, resumable
+from glitchwatch.cli.training import a_number, require_train_extra, resumable
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 
@@ -41,7 +41,11 @@ def train(
     effort: Annotated[
         float | None,
         typer.Option(
-            min=0.001, max=1000, metavar="X", help="default recipe, --from: train X times as long."
+            min=0.001,
+            max=1000,
+            metavar="X",
+            callback=a_number,
+            help="default recipe, --from: train X times as long.",
         ),
     ] = None,
     threshold_pictures: Annotated[
@@ -57,7 +61,11 @@ def train(
     adversary: Annotated[
         float | None,
         typer.Option(
-            min=0, max=100, metavar="W", help="default recipe: weight of the adversarial loss."
+            min=0,
+            max=100,
+            metavar="W",
+            callback=a_number,
+            help="default recipe: weight of the adversarial loss.",
         ),
     ] = None,
     base: Annotated[

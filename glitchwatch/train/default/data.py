@@ -24,7 +24,7 @@ from glitchwatch.train.evaluation.plan import plan_folders
 _SOURCES_PER_SHARD = 32
 # A game's frames resemble each other, so every game gets the same number of draws a round.
 _BACKDROPS_PER_GAME = 48
-_FAULTS_PER_GAME = 64
+_FAULTS_PER_GAME = 128
 _LEAST_FAULT_AREA = 0.02
 _LEAST_GAMES = {"train": 2, "validation": 1}
 

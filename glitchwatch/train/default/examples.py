@@ -11,15 +11,16 @@ from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS
 from glitchwatch.glitchify import paint
 from glitchwatch.train.corpus.manifest import Fault, Game, read_mask, read_rgb
-from glitchwatch.train.default import labels, scenery
+from glitchwatch.train.default import labels, materials, scenery
 from glitchwatch.train.default.labels import Cells
 from glitchwatch.train.default.overlays import add_overlays
 from glitchwatch.train.default.styles import restyle
 from glitchwatch.train.samples import tearing_partner
 
-GENERATION = 3  # raise it when examples change, so that no work folder mixes old with new
+GENERATION = 4  # raise it when examples change, so that no work folder mixes old with new
 
-_RESTYLED_SHARE = 0.2
+_RESTYLED_SHARE = 0.15
+_REFAULTED_SHARE = 0.4
 # Kinds that are slow to learn are painted more often.
 _KIND_WEIGHTS = {
     "triangulation": 0.5,
@@ -125,19 +126,24 @@ def _painted(
 
 def _varied_fault(fault: Fault, rng: Generator) -> Iterator[Example]:
     """The fault, and at times its clean twin varied in the same way, to show what matters."""
-    mask = read_mask(fault.mask).view(np.uint8) * np.uint8(255)
-    pictures = [read_rgb(fault.path), *([read_rgb(fault.clean)] if rng.random() < 0.3 else [])]
+    kind, shown = fault.kind, read_mask(fault.mask)
+    if fault.name in materials.OUTLINING and rng.random() < _REFAULTED_SHARE:
+        kind, faulty, shown = materials.refault(read_rgb(fault.clean), shown, rng)
+    else:
+        faulty = read_rgb(fault.path)
+    mask = shown.view(np.uint8) * np.uint8(255)
+    pictures = [faulty, *([read_rgb(fault.clean)] if rng.random() < 0.25 else [])]
     mask, *pictures = scenery.reframe([mask, *pictures], rng, zoom=1.4)
-    if fault.kind == "discoloration":  # regrading would mix a lost channel with the others
+    if kind == "discoloration":  # regrading would mix a lost channel with the others
         order = rng.permutation(3)
         pictures = [np.ascontiguousarray(picture[..., order]) for picture in pictures]
     else:
-        pictures = scenery.regrade(pictures, rng, hue=fault.kind != "missing_texture")
+        pictures = scenery.regrade(pictures, rng, hue=kind != "missing_texture")
     seen, plain = mask > 127, pictures[0].copy()
     overlaid, seed = rng.random() < 0.25, rng.integers(1 << 31)
     for picture in pictures if overlaid else []:
         add_overlays(picture, np.random.default_rng(seed))
     cells = labels.clean_cells()
-    labels.mark(cells, fault.kind, seen & (pictures[0][..., 1] == plain[..., 1]), seen)
+    labels.mark(cells, kind, seen & (pictures[0][..., 1] == plain[..., 1]), seen)
     for picture, marked in zip(pictures, (cells, labels.clean_cells()), strict=False):
         yield Example(scenery.recapture(picture, np.random.default_rng(seed)), marked)

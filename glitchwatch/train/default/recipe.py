@@ -33,7 +33,8 @@ _VALIDATION_FLAGGED, _SCREENSHOTS_FLAGGED = 0.01, 0.015
 _SCHEDULE = (
     ((0,), Phase(steps=3000, batch=24, rates=(4e-3, 4e-3), windows=True)),
     ((1, 2), Phase(steps=8000, batch=24, rates=(4e-3, 8e-4), windows=True)),
-    ((0, 2), Phase(steps=2000, batch=12, rates=(1e-3, 0), windows=False)),
+    ((3, 4), Phase(steps=7000, batch=24, rates=(2.5e-3, 6e-4), windows=True)),
+    ((3, 5), Phase(steps=2400, batch=12, rates=(8e-4, 0), windows=False)),
 )
 
 

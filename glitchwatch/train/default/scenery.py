@@ -25,7 +25,7 @@ def reframe(layers: Sequence[Pixels], rng: Generator, zoom: float) -> list[Pixel
         layers = [layer[top : top + down, left : left + across] for layer in layers]
         height, width = down, across
     # Most keep their pixels. Were clean pictures mostly resampled, aliasing would mean a glitch.
-    rows = rng.choice([height, 720, 1080, int(rng.integers(360, 1000))], p=[0.6, 0.15, 0.12, 0.13])
+    rows = rng.choice([height, 720, 1080, int(rng.integers(360, 1000))], p=[0.56, 0.14, 0.18, 0.12])
     rows = int(np.clip(rows, 240, 1080))
     size = int(np.clip(width * rows / height, 240, 2560)), rows
     method = rng.choice([cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_NEAREST], p=[0.3, 0.35, 0.35])
@@ -37,9 +37,10 @@ def regrade(layers: Sequence[Pixels], rng: Generator, hue: bool) -> list[Pixels]
     """Another art direction for all of the pictures: palette, exposure, sharpness, black bars."""
     graded: list[_Array] = list(layers)
     if rng.random() < 0.6:
-        saturation = rng.uniform(0.3, 1.6)
+        saturation = rng.uniform(0.4, 1.35)
         mix = saturation * np.eye(3) + (1 - saturation) / 3
-        if hue and rng.random() < 0.35:
+        # Seldom, or the network would learn that a magenta hill or a green sky is usual.
+        if hue and rng.random() < 0.1:
             mix = mix[rng.permutation(3)]
         mix *= rng.uniform(0.85, 1.15, (3, 1))
         levels = (np.arange(256) / 255) ** np.exp(rng.normal(0, 0.3)) * rng.uniform(0.7, 1.3)
