@@ -14,7 +14,7 @@ Complain = Callable[[str, str], None]
 
 _REREAD_S = 1.0
 _ASK_DOCTOR = "Run `glitchwatch doctor --connect ADDRESS --key FILE` on that machine."
-_HANDSHAKE_FAULTS = {
+_HANDSHAKE_FAULTS: dict[int, str] = {
     zmq.PROTOCOL_ERROR_ZMTP_MECHANISM_MISMATCH: "A sender with no key was turned away.",
     zmq.PROTOCOL_ERROR_ZMTP_CRYPTOGRAPHIC: "A sender with another daemon's key was turned away.",
 }
