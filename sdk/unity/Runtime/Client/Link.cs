@@ -1,0 +1,145 @@
+using System;
+using System.IO;
+using System.Net;
+using System.Net.Sockets;
+using System.Text;
+using System.Threading;
+
+namespace Glitchwatch
+{
+    /// <summary>The thread that carries an outbox to the daemon, whenever there is one.</summary>
+    sealed class Link
+    {
+        const long HeartbeatNs = 250000000, GreetAgainNs = 1000000000, FlushNs = 350000000;
+        const int RestMs = 20, ReconnectMs = 1000, CloseMs = 450;
+
+        readonly byte[] streamId = Guid.NewGuid().ToByteArray();
+        readonly Bytes header = new Bytes(), sentContext = new Bytes();
+        readonly ManualResetEventSlim closing = new ManualResetEventSlim();
+        readonly IPEndPoint daemon;
+        readonly Bytes hello;
+        readonly Outbox outbox;
+        readonly Thread thread;
+        Connection connection;
+        long greetAtNs, beatAtNs, giveUpAtNs;
+
+        public volatile bool IsWelcomed;
+        public volatile string Problem;
+
+        public Link(IPEndPoint daemon, Bytes hello, Outbox outbox)
+        {
+            this.daemon = daemon;
+            this.hello = hello;
+            this.outbox = outbox;
+            thread = new Thread(Run) { Name = "glitchwatch", IsBackground = true };
+            thread.Start();
+        }
+
+        public void Close()
+        {
+            closing.Set();
+            thread.Join(CloseMs);
+        }
+
+        void Run()
+        {
+            do
+            {
+                try
+                {
+                    using (connection = new Connection(daemon.AddressFamily, GivesUp)) Converse();
+                }
+                catch (Exception error) // the thread's boundary: what escapes would end the game
+                {
+                    if (!(error is IOException || error is SocketException)) Problem = error.Message;
+                }
+                SetWelcomed(false);
+            }
+            while (!closing.Wait(ReconnectMs));
+        }
+
+        bool GivesUp()
+        {
+            if (!closing.IsSet) return false;
+            if (giveUpAtNs == 0) giveUpAtNs = outbox.NowNs + FlushNs;
+            return !IsWelcomed || outbox.NowNs > giveUpAtNs;
+        }
+
+        void Converse()
+        {
+            connection.Open(daemon);
+            greetAtNs = 0;
+            while (!closing.IsSet)
+            {
+                ReadReplies();
+                if (IsWelcomed) SendNext();
+                else Greet();
+            }
+            if (!IsWelcomed) return;
+            while (outbox.Take(true, 0) is Entry entry) Send(entry);
+            Send(outbox.Goodbye());
+            ReadReplies(); // closing with one unread would discard what is in flight
+        }
+
+        void Greet()
+        {
+            if (outbox.NowNs >= greetAtNs)
+            {
+                greetAtNs = outbox.NowNs + GreetAgainNs;
+                connection.Send(header.Header(MessageType.Hello, streamId, 0, outbox.NowNs), hello);
+            }
+            closing.Wait(RestMs);
+        }
+
+        void SendNext()
+        {
+            if (outbox.NowNs >= beatAtNs)
+            {
+                beatAtNs = outbox.NowNs + HeartbeatNs;
+                Send(outbox.Heartbeat());
+            }
+            if (outbox.Take(false, RestMs) is Entry entry) Send(entry);
+        }
+
+        void Send(Entry entry)
+        {
+            if (entry.Context.Length > 0 && !entry.Context.Matches(sentContext))
+            {
+                header.Header(MessageType.Context, streamId, entry.Sequence, entry.TimeNs);
+                connection.Send(header, sentContext.Clear().Append(entry.Context));
+            }
+            header.Header(entry.Type, streamId, entry.Sequence, entry.TimeNs);
+            if (entry.Type == MessageType.Frame) connection.Send(header.Layout(entry.Layout), entry.Pixels);
+            else connection.Send(header, entry.Json);
+            outbox.Recycle(entry);
+        }
+
+        void ReadReplies()
+        {
+            while (connection.HasReply && !GivesUp())
+            {
+                MessageType type = connection.Receive(out byte[] body);
+                if (type == MessageType.Refusal) TakeRefusal(Encoding.UTF8.GetString(body));
+                if (type != MessageType.Welcome || IsWelcomed) continue;
+                Problem = null;
+                SetWelcomed(true);
+            }
+        }
+
+        void TakeRefusal(string json)
+        {
+            string code = Json.ReadText(json, "code");
+            if (code != "unknown_stream") Problem = "the daemon refuses: " + (Json.ReadText(json, "reason") ?? code);
+            else if (IsWelcomed) greetAtNs = 0; // otherwise it answers what was already in flight
+            if (code != "bad_message") SetWelcomed(false);
+        }
+
+        void SetWelcomed(bool isWelcomed)
+        {
+            outbox.SetTaking(isWelcomed);
+            IsWelcomed = isWelcomed;
+            sentContext.Clear();
+            beatAtNs = 0;
+        }
+    }
+}
