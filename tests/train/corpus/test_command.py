@@ -53,7 +53,37 @@ def test_the_bundled_recipes_keep_their_splits():
     splits = {game: load_recipe(game).split for game in known_games()}
     held_out = {name: {g for g in splits if splits[g] == name} for name in ("validation", "test")}
     assert held_out == {
-        "validation": {"torcs", "trackballs", "openttd", "armagetronad", "freedroidrpg"},
+        "validation": {
+            "amphetamine",
+            "armagetronad",
+            "berusky2",
+            "blobby",
+            "bloboats",
+            "blockout2",
+            "btanks",
+            "csmash",
+            "cube2",
+            "enigma",
+            "flight-of-the-amazon-queen",
+            "freeciv",
+            "freedink",
+            "freedroidrpg",
+            "funnyboat",
+            "holotz-castle",
+            "lbreakouthd",
+            "lierolibre",
+            "netpanzer",
+            "openttd",
+            "pekka-kana-2",
+            "pinball",
+            "rafkill",
+            "solarwolf",
+            "toppler",
+            "torcs",
+            "trackballs",
+            "trophy",
+            "whichwayisup",
+        },
         "test": {"supertuxkart", "redeclipse", "0ad", "chromium-bsu", "supertux", "wesnoth"},
     }
     assert list(splits.values()).count("train") == 56
