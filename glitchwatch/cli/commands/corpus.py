@@ -195,6 +195,10 @@ def footage(
         typer.Argument(metavar="GAMES...", help="Bundled games, .toml recipes, or a split's name."),
     ],
     duration: Annotated[float, _time_option("Of each game, besides its loading.")] = 180,
+    height: Annotated[
+        int | None,
+        typer.Option(min=144, max=4320, metavar="ROWS", help="Have the games draw at this size."),
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Record clean play at two frames a second, menus included, for `calibrate`. Needs root."""
@@ -202,7 +206,7 @@ def footage(
     from glitchwatch.train.corpus.launch import check_machine
     from glitchwatch.train.corpus.samples import record_samples
 
-    recipes = chosen_recipes(games)
+    recipes = chosen_recipes(games, height)
     check_machine()
     with interruptible("Run the same command to resume."):
         outcomes = record_samples(folder, recipes, duration, seed)

@@ -26,7 +26,7 @@ _ONLY_WITH_PLAY = {"duration", "stage", "fps"}
 _MODES = {
     "calibrate": ({"corpus", "split"}, "takes all of a corpus's stills and faults as they are"),
     "video": (set(), "judges files as they are"),
-    "play": ({"seed", *_ONLY_WITH_PLAY}, "judges games as they are played"),
+    "play": ({"seed", "height", *_ONLY_WITH_PLAY}, "judges games as they are played"),
 }
 
 
@@ -72,7 +72,12 @@ def evaluate(
     ] = None,
     height: Annotated[
         int | None,
-        typer.Option(min=144, max=4320, metavar="ROWS", help="Rescale to 720, 1080, 2160... rows."),
+        typer.Option(
+            min=144,
+            max=4320,
+            metavar="ROWS",
+            help="Rescale to this many rows; with --play, draw at it.",
+        ),
     ] = None,
     crf: Annotated[
         int | None,
@@ -165,9 +170,9 @@ def evaluate(
         from glitchwatch.train.corpus.choosing import chosen_recipes
         from glitchwatch.train.evaluation.video.play import Order
 
-        order = Order(duration, stage, fps, seed)
+        recipes, order = chosen_recipes(play, height), Order(duration, stage, fps, seed)
         with interruptible("Run the same command to resume."):
-            evaluate_play(chosen_recipes(play), order, _one_model(model), profile, out, json)
+            evaluate_play(recipes, order, _one_model(model), profile, out, json)
         return
     splits = tuple(dict.fromkeys(each.value for each in split or [Split.TEST]))
     settings = plan.Settings(

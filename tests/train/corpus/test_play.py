@@ -12,7 +12,9 @@ import pytest
 
 from glitchwatch.capture.files import Video
 from glitchwatch.cli.main import main
+from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.train.corpus import script, stepper
+from glitchwatch.train.corpus.choosing import chosen_recipes
 from glitchwatch.train.corpus.recipe import load_recipe
 from glitchwatch.train.corpus.script import Phase
 from glitchwatch.train.evaluation.video import play, staging
@@ -84,6 +86,17 @@ def test_long_work_keeps_a_loading_screen_on_show_but_never_stalls_play():
 
     frames = script.film(game, [Phase.LOADING] * 4 + [Phase.PLAY], 2, draw)
     assert [int(picture[0, 0, 0]) for _, picture in frames] == [0, *[1] * 7, *[2] * 21, 3, 4]
+
+
+def test_a_split_names_its_games_and_a_height_rewrites_their_size():
+    assert len(chosen_recipes(["test", "wesnoth"])) == 6
+    shooter, strategy = chosen_recipes(["redeclipse", "0ad"], 360)
+    assert shooter.size == (640, 360)
+    assert "-dw640 -dh360" in shooter.scenes[2].command
+    assert "mousemove 320 180" in shooter.scenes[0].setup
+    assert 'xres = "640"\nyres = "360"' in "".join(strategy.files.values())
+    with pytest.raises(GlitchwatchError, match="chromium-bsu does not tell"):
+        chosen_recipes(["test"], 360)
 
 
 def test_runs_add_up_with_every_frame_and_their_pauses(evaluate, tiles, tmp_path, monkeypatch):
