@@ -80,7 +80,7 @@ def _print_text(result: ScanResult) -> None:
     elif not result.error:
         say(f"{result.path}: clean (score {result.score:.2f})")
     for found in result.incidents:
-        line = f"  {found['kind']} {found['score']:.2f}"
+        line = f"  {wording.rating(found['kind'], found['score'], found.get('severity'))}"
         if result.account.source.type == "video":
             line += f" {wording.span(found['start_s'], found['end_s'])}"
         say(f"{line}: {found['folder']}" if "folder" in found else line)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -22,6 +22,17 @@ class Box(NamedTuple):
     def slices(self, height: int, width: int) -> tuple[slice, slice]:
         """The rows and columns of such a grid that the box touches."""
         return _span(self.top, self.bottom, height), _span(self.left, self.right, width)
+
+    @property
+    def area(self) -> float:
+        return (self.right - self.left) * (self.bottom - self.top)
+
+    def overlap(self, other: "Box") -> float:
+        """The area in both, as a share of the area in either."""
+        across = min(self.right, other.right) - max(self.left, other.left)
+        down = min(self.bottom, other.bottom) - max(self.top, other.top)
+        both = max(0.0, across) * max(0.0, down)
+        return both and both / (self.area + other.area - both)
 
 
 def _span(start: float, end: float, size: int) -> slice:
@@ -43,6 +54,18 @@ class Finding:
     box: Box
     specialists: Mapping[str, float]  # each kind's own score
     heat: NDArray[np.float32] | None = None  # a coarse 0 to 1 map of `kind` over the picture
+    heats: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)  # of each kind
+    threshold: float = 0.5  # the score from which a frame alone is a glitch
+
+    @property
+    def margin(self) -> float:
+        """By how many logits the score is over the threshold."""
+        return _logit(self.score) - _logit(self.threshold)
+
+
+def _logit(chance: float) -> float:
+    bounded = min(max(chance, 1e-7), 1 - 1e-7)  # float32 tells nothing closer to 1
+    return math.log(bounded / (1 - bounded))
 
 
 class Detector(Protocol):

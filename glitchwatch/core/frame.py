@@ -48,6 +48,11 @@ class Frame:
         """The whole picture. It may share memory with the frame: copy before writing to it."""
         return _to_rgb(self.pixels, self.order)
 
+    def sampled(self, width: int, height: int) -> Pixels:
+        """A small RGB copy in which each pixel is a blend of only four."""
+        small = cv2.resize(self.pixels, (width, height), interpolation=cv2.INTER_LINEAR)
+        return _to_rgb(cast(Pixels, small), self.order)
+
     def thumbnail(self, width: int, height: int) -> Pixels:
         """A small RGB copy, at a fraction of the cost of averaging every pixel."""
         sampled = cv2.resize(self.pixels, (width * 2, height * 2), interpolation=cv2.INTER_LINEAR)

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from glitchwatch.core.finding import Finding
-from glitchwatch.core.frame import Frame
+from glitchwatch.core.frame import NS_PER_S, Frame
+
+# After this, only an incident's end changes, so that it can be published while it lasts.
+EVIDENCE_NS = 10 * NS_PER_S
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +17,10 @@ class Moment:
 
     time_ns: int
     sequence: int
+
+    @classmethod
+    def of(cls, frame: Frame) -> Self:
+        return cls(frame.time_ns, frame.sequence)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +42,9 @@ class Incident:
 
     number: int  # counts within one stream
     kind: str
+    kinds: tuple[str, ...]  # all that fired on it, its own first
     score: float
+    severity: str
     start: Moment
     end: Moment  # the last time at which the glitch was known to be on show
     ongoing: bool

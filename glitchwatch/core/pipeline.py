@@ -1,25 +1,37 @@
 """What happens to each frame of one stream, the same in a scan and in the daemon.
 
-The front half (`admit`, `linger`, `last_call`) routes frames to the detector and to the ring. The
-back half (`conclude`, `finish`) turns the detector's findings into incidents. The halves share no
-state that both write, so a caller may put a queue and a thread between them.
+The front half (`admit`, `linger`, `declare`, `last_call`) watches every frame, and routes frames to
+the detector and to the ring. The back half (`conclude`, `finish`) weighs the detector's findings,
+and makes incidents. A caller may put a thread and a queue that drops steps between the halves.
 """
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from glitchwatch.core.coverage import Coverage
-from glitchwatch.core.finding import Box, Finding
+from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.gate import ChangeGate
 from glitchwatch.core.incident import Incident
+from glitchwatch.core.jolt import Jolt
+from glitchwatch.core.profile import Profile
+from glitchwatch.core.sighting import Sighting
+from glitchwatch.core.state import state_in
+from glitchwatch.core.temporal.change import Change
+from glitchwatch.core.temporal.watch import Watch
 from glitchwatch.core.tracker import Tracker
+from glitchwatch.core.weighing import Look, Weigher
 
 SAMPLE_PERIOD_NS = NS_PER_S // 5
 CLIP_PERIOD_NS = NS_PER_S // 30
 
 _CLIP_JITTER_NS = 3 * CLIP_PERIOD_NS // 2  # so that an uneven 30 fps source loses no frame
 _VOUCHED_NS = 2 * SAMPLE_PERIOD_NS  # the longest stretch that one examined frame speaks for
+_MOST_JOLTS = 600  # waiting for the back half; each is 5 kB
+_MOST_SIGHTINGS = 12  # the same; each holds two frames
+_NO_PROFILE = Profile()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -30,55 +42,72 @@ class Step:
     sequence: int
     frame: Frame | None = None
     priority: float = 0.0  # a full queue drops the lowest
+    black: bool = False  # the frame has nothing in it to judge
+    overexposed: bool = False  # the capture seems to be
 
 
 @dataclass(frozen=True, slots=True)
 class Routing:
     examine: list[Step] = field(default_factory=list)
     record: list[Step] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # about the capture; at most one a stream
 
 
 class Pipeline:
-    def __init__(self, ignored: Sequence[Box] = ()) -> None:
+    def __init__(self, profile: Profile = _NO_PROFILE, source: str = "video") -> None:
+        """`source` is engine, screen, video or screenshot."""
         self.coverage = Coverage()
         self.latest: Frame | None = None
-        self._gate = ChangeGate(ignored)
-        self._tracker = Tracker()
+        self._is_screenshot = source == "screenshot"
+        self._watch, self._gate = Watch(profile, source), ChangeGate()
         self._examine_due_ns = self._record_due_ns = 0
         self._latest_examined = self._latest_recorded = self._interrupted = False
+        # The front half adds to these two and the back half takes, so no dropped step loses any.
+        self._jolts: deque[Jolt] = deque(maxlen=_MOST_JOLTS)
+        self._sightings: dict[Hashable, Sighting] = {}
+        self._weigher, self._tracker = Weigher(), Tracker()
         self._judged: int | None = None  # the frame last concluded, unless that failed
         self._judged_ns = 0
 
     def admit(self, frame: Frame) -> Routing:
         missing = max(0, frame.sequence - self.latest.sequence - 1) if self.latest else 0
-        routing = self.linger(frame.time_ns, unchanged=not missing)
+        routing = self._pass_time(frame.time_ns, unchanged=not missing)
         self.coverage.frames += 1
         self.coverage.dropped += missing
+        change = self._watch.see(frame, missing=self._interrupted)
         self.latest = frame
         self._latest_examined = self._latest_recorded = self._interrupted = False
         sampled = frame.time_ns >= self._examine_due_ns
-        suspicion = self._gate.suspicion(frame, sampled)
+        abruptness = self._weigh(change) if change else 0.0
+        passed = self._gate.passes(abruptness, frame.time_ns, sampled)
         if sampled:
             self._examine_due_ns = (frame.time_ns // SAMPLE_PERIOD_NS + 1) * SAMPLE_PERIOD_NS
-        if sampled or suspicion:
-            self._examine(frame, routing, priority=suspicion)
+        if sampled or passed:
+            self._examine(frame, routing, priority=abruptness * passed)
+        elif change and self._watch.is_suspect(change):
+            self._record(frame, routing, priority=1)
         elif frame.time_ns >= self._record_due_ns - _CLIP_JITTER_NS:
             self._record(frame, routing, priority=0)
-        return routing
+        return self._hand_over(routing, frame.time_ns)
 
-    def linger(self, time_ns: int, unchanged: bool = True) -> Routing:
-        """Time passed with no new frame. Unless `unchanged`, nobody knows what was on show."""
+    def linger(self, time_ns: int, unchanged: bool = True, stalled: bool = False) -> Routing:
+        """Time passed with no new frame. Unless `unchanged`, nobody knows what was on show.
+
+        Even so, a source that dropped its last frames may be known to have `stalled` since.
+        """
         if self.latest is None:
             return Routing()
-        self.coverage.duration_ns = max(time_ns, self.latest.time_ns)
-        self._interrupted |= not unchanged
-        if time_ns - self.latest.time_ns <= SAMPLE_PERIOD_NS:
-            return Routing()
-        routing = self.last_call()
-        routing.record.append(Step(time_ns, self.latest.sequence))
-        if not self._interrupted:
-            routing.examine.append(Step(time_ns, self.latest.sequence))
-        return routing
+        routing = self._pass_time(time_ns, unchanged)
+        if stalled or not self._interrupted:
+            self._watch.wait(time_ns)
+        else:
+            self._watch.lose_sight(time_ns)
+        return self._hand_over(routing, time_ns)
+
+    def declare(self, context: Mapping[str, Any]) -> None:
+        """The engine's context has changed, and no frame need follow."""
+        self._watch.declare(state_in(context))
+        self._post_sightings()
 
     def last_call(self) -> Routing:
         """No frame follows soon, so the latest must not fall between two samples."""
@@ -89,11 +118,62 @@ class Pipeline:
 
     def conclude(self, step: Step, finding: Finding | None) -> list[Incident]:
         """Take the examine steps in order. A frame has no finding if the detector failed."""
+        sightings = self._judge(step, finding)
+        for key, waiting in self._sightings.copy().items():
+            if waiting.start.time_ns <= step.time_ns:
+                sightings.append(self._sightings.pop(key, waiting))
+        incidents = [found for sighting in sightings for found in self._tracker.feed(sighting)]
+        return incidents + self._tracker.advance(step.time_ns)
+
+    def finish(self) -> list[Incident]:
+        waiting, self._sightings = self._sightings, {}
+        incidents = [found for each in waiting.values() for found in self._tracker.feed(each)]
+        return incidents + self._tracker.finish()
+
+    def manual(self) -> Incident | None:
+        """An incident for what is on show now."""
+        if self.latest is None:
+            return None
+        shown = replace(self.latest, time_ns=self.coverage.duration_ns)
+        return self._tracker.manual(shown, self._weigher.last_clean)
+
+    def _pass_time(self, time_ns: int, unchanged: bool) -> Routing:
+        if self.latest is None:
+            return Routing()
+        self.coverage.duration_ns = max(time_ns, self.latest.time_ns)
+        self._interrupted |= not unchanged
+        if time_ns - self.latest.time_ns <= SAMPLE_PERIOD_NS:
+            return Routing()
+        routing = self.last_call()
+        routing.record.append(Step(time_ns, self.latest.sequence))
+        # No frame has the number -1, so that step only lets the back half's time go on.
+        routing.examine.append(Step(time_ns, -1 if self._interrupted else self.latest.sequence))
+        return routing
+
+    def _weigh(self, change: Change) -> float:
+        abruptness = self._gate.abruptness(change)
+        if jolt := Jolt.of(change, abruptness):
+            self._jolts.append(jolt)
+        return abruptness
+
+    def _hand_over(self, routing: Routing, time_ns: int) -> Routing:
+        self._post_sightings()
+        if warning := self._watch.check.warning(time_ns):
+            routing.warnings.append(warning)
+        return routing
+
+    def _post_sightings(self) -> None:
+        for sighting in self._watch.take():
+            self._sightings[sighting.key] = sighting
+        for key in list(self._sightings.copy())[:-_MOST_SIGHTINGS]:  # the detector hangs
+            self._sightings.pop(key, None)
+
+    def _judge(self, step: Step, finding: Finding | None) -> list[Sighting]:
         if step.frame is None:
             if step.sequence != self._judged:
                 return []
             self._vouch(step.time_ns, step.time_ns)
-            return self._tracker.hold(step.time_ns)
+            return self._weigher.hold(step.time_ns)
         if finding is None:
             self.coverage.failed += 1
             self._judged, self._judged_ns = None, step.time_ns
@@ -101,20 +181,18 @@ class Pipeline:
         self.coverage.examined += 1
         self._judged = step.sequence
         self._vouch(step.time_ns, _VOUCHED_NS)
-        return self._tracker.feed(step.frame, finding)
-
-    def finish(self) -> list[Incident]:
-        return self._tracker.finish()
-
-    def manual(self) -> Incident | None:
-        """An incident for what is on show now."""
-        if self.latest is None:
-            return None
-        return self._tracker.manual(replace(self.latest, time_ns=self.coverage.duration_ns))
+        jolts = []
+        while self._jolts and self._jolts[0].moment.sequence <= step.sequence:
+            jolts.append(self._jolts.popleft())
+        return self._weigher.feed(Look.of(step.frame, finding, step.black), jolts, step.overexposed)
 
     def _examine(self, frame: Frame, routing: Routing, priority: float) -> None:
         self._latest_examined = True
-        routing.examine.append(Step(frame.time_ns, frame.sequence, frame, priority))
+        view = self._watch.view
+        black = bool(view and view.is_black) and not self._is_screenshot
+        overexposed = self._watch.check.overexposed and not self._is_screenshot
+        step = Step(frame.time_ns, frame.sequence, frame, priority, black, overexposed)
+        routing.examine.append(step)
         if not self._latest_recorded:  # any examined frame may be the one that a clip is for
             self._record(frame, routing, priority=priority + 1)
 

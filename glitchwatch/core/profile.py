@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from glitchwatch.core.finding import Box
 
 NORMAL_SENSITIVITY = 0.5
+LOADING_LIMIT_S = 120.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +43,7 @@ class Profile:
     sensitivity_by_kind: Mapping[str, float] = field(default_factory=dict)
     clips: ClipLengths = ClipLengths()
     calibrations: tuple[Calibration, ...] = ()  # oldest first, and one for each model
+    loading_limit_s: float = LOADING_LIMIT_S
 
     @property
     def ignored_boxes(self) -> tuple[Box, ...]:

@@ -1,136 +1,161 @@
-"""Merges one stream's findings over time, so that one glitch is one incident."""
+"""Makes incidents of one stream's sightings, so that one event is one incident."""
 
 import itertools
-from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import replace
 
-from glitchwatch.core.finding import WHOLE_PICTURE, Box, Finding
+from glitchwatch.core.finding import WHOLE_PICTURE, Finding
 from glitchwatch.core.frame import NS_PER_S, Frame
-from glitchwatch.core.incident import Incident, Moment
-from glitchwatch.core.kinds import MANUAL
+from glitchwatch.core.incident import EVIDENCE_NS, Incident, Moment
+from glitchwatch.core.kinds import BLACK_SCREEN, FLASH, FLICKER, FREEZE, HITCH, MANUAL, TEARING
+from glitchwatch.core.repeats import Repeats
+from glitchwatch.core.severity import severity
+from glitchwatch.core.sighting import DIP_NS, Sighting
 
-# After this, only an incident's end changes, so that it can be published while it lasts.
-EVIDENCE_NS = 10 * NS_PER_S
-
-# At five looks a second this bridges a dip of 1 s, and parts glitches that are 1.5 s apart.
-_DIP_NS = 5 * NS_PER_S // 4
-_LONGEST_DIP_NS = 5 * NS_PER_S
-_DIP_SHARE_OF_LENGTH = 0.1  # a glitch of a minute has earned more patience than one of a frame
-_NEAR_MISS_SHARE = 0.7  # of the weakest flagged score: the glitch is probably still there
-_SAMPLING_SLACK_NS = NS_PER_S // 2
+_TOGETHER_NS = 3 * NS_PER_S // 10
+_YOUNG_NS = 2 * NS_PER_S
+_SAME_PLACE = 0.3
+_STOPPAGES = FREEZE, HITCH, BLACK_SCREEN
+_SIDE_EFFECTS = FLASH, FLICKER, TEARING  # which a fault in a moving scene may also cause
+_NAMING_ORDER = BLACK_SCREEN, FREEZE, FLICKER
 
 
 class Tracker:
+    """Each method returns the incidents that it opened, changed or ended."""
+
     def __init__(self) -> None:
         self._numbers = itertools.count()
-        self._open: _Track | None = None
-        self._last_clean: Frame | None = None
+        self._tracks: list[_Track] = []
+        self._repeats = Repeats()
 
-    def feed(self, frame: Frame, finding: Finding) -> list[Incident]:
-        """Take the next examined frame. Returns the incidents that it opened, changed or ended."""
-        if not finding.glitch:
-            self._last_clean = frame
-            ended = self._open is not None and self._open.ends_with(frame, finding)
-            return self.finish() if ended else []
-        if self._open and self._open.resembles(frame, finding):
-            return [self._open.extend(frame, finding)]
-        closed = self.finish()
-        self._open = _Track(self._first_sight(frame, finding))
-        return [*closed, self._open.incident]
+    def feed(self, sighting: Sighting) -> list[Incident]:
+        own = (track for track in self._tracks if sighting.key in track.sightings)
+        akin = (track for track in reversed(self._tracks) if track.is_same_event(sighting))
+        track = next(itertools.chain(own, akin), None)
+        if track is None:
+            if self._repeats.is_stale(sighting):
+                return []
+            track = _Track(_incident_of(next(self._numbers), sighting))
+            self._tracks.append(track)
+        track.add(sighting)
+        self._repeats.remember(track.incident.number, sighting)
+        return [track.incident]
 
-    def hold(self, time_ns: int) -> list[Incident]:
-        """The frame last fed was still on show at this time."""
-        if self._open is None:
-            return []
-        if self._open.showing:
-            return [self._open.last_until(time_ns)]
-        return self.finish() if self._open.is_over(time_ns) else []
+    def advance(self, time_ns: int) -> list[Incident]:
+        """Every sighting up to this time has been fed."""
+        over = [track for track in self._tracks if track.is_over(time_ns)]
+        self._tracks = [track for track in self._tracks if track not in over]
+        return [replace(track.incident, ongoing=False) for track in over]
 
     def finish(self) -> list[Incident]:
-        track, self._open = self._open, None
-        return [replace(track.incident, ongoing=False)] if track else []
+        tracks, self._tracks = self._tracks, []
+        return [replace(track.incident, ongoing=False) for track in tracks]
 
-    def manual(self, frame: Frame) -> Incident:
-        """An incident on a person's word. It leaves the open incident alone."""
-        finding = Finding(True, 1.0, MANUAL, WHOLE_PICTURE, {})
-        return replace(self._first_sight(frame, finding), ongoing=False)
+    def manual(self, frame: Frame, before: Frame | None = None) -> Incident:
+        """An incident on a person's word. It leaves the open ones alone."""
+        finding, moment = Finding(True, 1.0, MANUAL, WHOLE_PICTURE, {}), Moment.of(frame)
+        sighting = Sighting(MANUAL, moment, moment, False, frame, finding, before)
+        return replace(_incident_of(next(self._numbers), sighting), ongoing=False)
 
-    def _first_sight(self, frame: Frame, finding: Finding) -> Incident:
-        moment = Moment(frame.time_ns, frame.sequence)
-        return Incident(
-            number=next(self._numbers),
-            kind=finding.kind,
-            score=finding.score,
-            start=moment,
-            end=moment,
-            ongoing=True,
-            context=frame.context,
-            worst=frame,
-            finding=finding,
-            before=self._last_clean,
-        )
+
+def _incident_of(number: int, sighting: Sighting) -> Incident:
+    finding = sighting.finding
+    return Incident(
+        number=number,
+        kind=finding.kind,
+        kinds=(finding.kind,),
+        score=finding.score,
+        severity=severity(finding.kind, finding.box.area, None),
+        start=sighting.start,
+        end=sighting.end,
+        ongoing=True,
+        context=(sighting.worst.context if sighting.context is None else sighting.context),
+        worst=sighting.worst,
+        finding=finding,
+        before=sighting.before,
+    )
 
 
 class _Track:
-    """An open incident, and what decides whether it goes on."""
+    """An open incident, and the sightings that may still bear on it."""
 
     def __init__(self, incident: Incident) -> None:
         self.incident = incident
-        self.showing = True  # the latest examined frame was flagged
-        self._votes = defaultdict(float, {incident.kind: incident.score})
-        self._latest = incident.finding
-        self._weakest = incident.score
-        self._near_miss_ns = incident.start.time_ns
-
-    def resembles(self, frame: Frame, finding: Finding) -> bool:
-        """Whether a flagged frame shows this glitch rather than a new one."""
-        gap_ns = frame.time_ns - self.incident.end.time_ns
-        same_kind = finding.kind in (self.incident.kind, self._latest.kind)
-        if self.showing:  # nothing clean was seen in between, however long that was
-            return same_kind or gap_ns <= _DIP_NS
-        if same_kind:
-            return not self.is_over(frame.time_ns - _SAMPLING_SLACK_NS)
-        same_place = _overlap(finding.box, self._latest.box)
-        return gap_ns <= (_DIP_NS if same_place else _SAMPLING_SLACK_NS)
-
-    def extend(self, frame: Frame, finding: Finding) -> Incident:
-        self.showing, self._latest = True, finding
-        self._weakest = min(self._weakest, finding.score)
-        self.incident = replace(self.incident, end=Moment(frame.time_ns, frame.sequence))
-        if frame.time_ns - self.incident.start.time_ns <= EVIDENCE_NS:
-            self._weigh(frame, finding)
-        return self.incident
-
-    def last_until(self, time_ns: int) -> Incident:
-        self.incident = replace(self.incident, end=Moment(time_ns, self.incident.end.sequence))
-        return self.incident
-
-    def ends_with(self, frame: Frame, finding: Finding) -> bool:
-        """Take a clean frame, and say whether the glitch is over."""
-        self.showing = False
-        if frame.time_ns < self.incident.end.time_ns:  # a heartbeat's clock ran ahead
-            self.last_until(frame.time_ns)
-        near_miss = finding.score >= self._weakest * _NEAR_MISS_SHARE
-        if near_miss and finding.kind == self.incident.kind:
-            self._near_miss_ns = frame.time_ns
-        return self.is_over(frame.time_ns)
+        self.sightings: dict[Hashable, Sighting] = {}
+        self._lead: Sighting | None = None
+        self._settled = False
 
     def is_over(self, time_ns: int) -> bool:
-        start_ns, end_ns = self.incident.start.time_ns, self.incident.end.time_ns
-        patience_ns = max(_DIP_NS, (end_ns - start_ns) * _DIP_SHARE_OF_LENGTH)
-        quiet_ns = time_ns - max(end_ns, self._near_miss_ns)
-        return quiet_ns > patience_ns or time_ns - end_ns > _LONGEST_DIP_NS
+        ongoing = any(sighting.ongoing for sighting in self.sightings.values())
+        return not ongoing and time_ns - self.incident.end.time_ns > DIP_NS
 
-    def _weigh(self, frame: Frame, finding: Finding) -> None:
-        self._votes[finding.kind] += finding.score
-        kind = max(self._votes, key=self._votes.__getitem__)
-        so_far = replace(self.incident, kind=kind, score=max(self.incident.score, finding.score))
-        # The saved frame should show the kind that the incident is named after.
-        worst = so_far.finding
-        if (finding.kind == kind, finding.score) > (worst.kind == kind, worst.score):
-            so_far = replace(so_far, worst=frame, finding=finding)
-        self.incident = so_far
+    def is_same_event(self, new: Sighting) -> bool:
+        age_ns = new.start.time_ns - self.incident.start.time_ns
+        if abs(age_ns) <= _TOGETHER_NS:
+            return True
+        return any(_belongs_with(new, old, age_ns < _YOUNG_NS) for old in self.sightings.values())
+
+    def add(self, sighting: Sighting) -> None:
+        self.sightings[sighting.key] = sighting
+        end = max((each.end for each in self.sightings.values()), key=lambda at: at.time_ns)
+        self.incident = replace(self.incident, end=end)
+        if not self._settled:
+            self._weigh(sighting)
+        self._settled |= end.time_ns - self.incident.start.time_ns > EVIDENCE_NS
+        self.sightings = {  # each holds frames, and a flicker may go on for hours
+            key: each
+            for key, each in self.sightings.items()
+            if each.ongoing or end.time_ns - each.end.time_ns <= DIP_NS
+        }
+        for key in [key for key, each in self.sightings.items() if not each.ongoing][:-2]:
+            if self.sightings[key].end is not end:
+                del self.sightings[key]
+
+    def _weigh(self, new: Sighting) -> None:
+        so_far, lead = self.incident, self._lead
+        if lead is None or lead.key == new.key or _claim(new) > _claim(lead):
+            self._lead = lead = new
+        if new.start.time_ns < so_far.start.time_ns:
+            so_far = replace(so_far, start=new.start, before=new.before or so_far.before)
+        kind, length_s = lead.finding.kind, (so_far.end.time_ns - so_far.start.time_ns) / NS_PER_S
+        unseen_end = not length_s and lead.ongoing
+        self.incident = replace(
+            so_far,
+            kind=kind,
+            kinds=tuple(dict.fromkeys((kind, *so_far.kinds, new.finding.kind))),
+            score=max(so_far.score, new.finding.score),
+            severity=severity(kind, lead.finding.box.area, None if unseen_end else length_s),
+            worst=lead.worst,
+            finding=lead.finding,
+        )
 
 
-def _overlap(a: Box, b: Box) -> bool:
-    return a.left < b.right and b.left < a.right and a.top < b.bottom and b.top < a.bottom
+def _claim(sighting: Sighting) -> tuple[int, int, float]:
+    """To name the incident. What time alone shows comes first, and then what lasted."""
+    kind = sighting.finding.kind
+    rank = len(_NAMING_ORDER) - _NAMING_ORDER.index(kind) if kind in _NAMING_ORDER else 0
+    lasted = sighting.end.time_ns - sighting.start.time_ns > _TOGETHER_NS and kind != HITCH
+    surer = sighting.by_model == (lasted or kind == TEARING)
+    return rank, 2 * lasted + surer, sighting.finding.score
+
+
+def _belongs_with(new: Sighting, old: Sighting, young: bool) -> bool:
+    gap_ns = max(new.start.time_ns - old.end.time_ns, old.start.time_ns - new.end.time_ns)
+    if gap_ns > DIP_NS and not old.ongoing:
+        return False
+    kinds = new.finding.kind, old.finding.kind
+    if any(kind in _STOPPAGES for kind in kinds):
+        both_hitches = kinds == (HITCH, HITCH)
+        in_black = kinds[1] == BLACK_SCREEN and gap_ns <= _TOGETHER_NS
+        return both_hitches or in_black
+    overlap = new.finding.box.overlap(old.finding.box)
+    if young and min(new.finding.margin, old.finding.margin) < 0:
+        return True  # a faint suspicion elsewhere is usually the same fault on another surface
+    if kinds[0] == kinds[1]:
+        return overlap > 0 or gap_ns >= 0 or not new.by_model
+    if young and gap_ns <= _TOGETHER_NS and any(kind in _SIDE_EFFECTS for kind in kinds):
+        return True
+    if young:
+        return overlap > 0
+    # One that appears at once on top of another is a glitch of its own, and needs its own clip.
+    return overlap >= _SAME_PLACE and (new.gradual or not new.by_model)

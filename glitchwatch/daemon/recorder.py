@@ -132,6 +132,7 @@ class Recorder:
         return IncidentRecord(
             id=entry.pending.id,
             **headline(incident),
+            kinds=list(incident.kinds),
             ongoing=incident.ongoing,
             wall_time=entry.pending.wall_time,
             first_frame=incident.start.sequence,
@@ -164,6 +165,7 @@ def headline(incident: Incident) -> dict[str, Any]:
     return {
         "kind": incident.kind,
         "score": round(incident.score, 4),
+        "severity": incident.severity,
         "start_s": seconds(incident.start.time_ns),
         "end_s": seconds(incident.end.time_ns),
         "box": [round(edge, 4) for edge in incident.finding.box],

@@ -10,6 +10,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Incident
 from glitchwatch.core.pipeline import Pipeline, Routing, Step
+from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.recorder import Origin, Recorder, headline
 from glitchwatch.daemon.run import Publish, Run, explain
 from glitchwatch.detectors.ensemble import BATCH
@@ -22,7 +23,7 @@ Progress = Callable[[float], bool]
 @dataclass(frozen=True, slots=True)
 class ScanResult:
     path: Path
-    score: float  # the highest of any frame
+    score: float  # the highest of any frame or incident
     incidents: list[dict[str, Any]]
     account: StreamRecord
     error: str | None = None  # with one, the rest describes only the part that was read
@@ -64,11 +65,12 @@ def scan_file(
 
 class Scan:
     def __init__(self, run: Run, origin: Origin) -> None:
-        self.pipeline = Pipeline(run.model.profile.ignored_boxes)
+        self.pipeline = Pipeline(run.model.profile, origin.source.type)
         self.score = 0.0
         self.problem: str | None = None
         self._run = run
         self._recorder = Recorder(run, origin) if run.store else None
+        self._name = origin.source.name
         self._has_clips = origin.source.type != "screenshot"
         self._waiting: list[Step] = []
         self._incidents: dict[int, dict[str, Any]] = {}
@@ -88,10 +90,12 @@ class Scan:
         self._track(self.pipeline.finish())
         self._save(stream_ended=True)
         self.pipeline.coverage.unrecorded = self._recorder.failures if self._recorder else 0
-        return list(self._incidents.values())
+        return sorted(self._incidents.values(), key=lambda found: found["start_s"])
 
     def _route(self, routing: Routing) -> None:
         self._waiting += routing.examine
+        for warning in routing.warnings:
+            self._run.tell(Notice(f"{self._name}: {warning}", problem=True))
         if self._recorder and self._has_clips:
             for step in routing.record:
                 self._recorder.record(step)
@@ -112,6 +116,7 @@ class Scan:
 
     def _track(self, incidents: list[Incident]) -> None:
         for incident in incidents:
+            self.score = max(self.score, incident.score)
             if self._recorder:
                 self._recorder.track(incident)
             elif incident.number not in self._incidents:

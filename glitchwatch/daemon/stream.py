@@ -66,7 +66,7 @@ class Stream:
         self.share = 1.0  # of the bytes that queues may hold
         self.silent_s = 0.0
         self._run, self._origin, self._save, self._tap = run, origin, save, tap
-        self._pipeline = Pipeline(run.model.profile.ignored_boxes)
+        self._pipeline = Pipeline(run.model.profile, origin.source.type)
         self._recorder = Recorder(run, origin)
         self._wake = threading.Event()
         self._to_record = Backlog(_RECORD_FRAMES, self._wake)
@@ -78,7 +78,9 @@ class Stream:
         self._status = SourceStatus.LIVE
         self._zero_ns = 0  # the sender's time of the first frame
         self._unsent = 0  # frames numbered since the latest, and not received
+        self._beat_sequence: int | None = None
         self._ended = self._concluded = False
+        self._concluding = threading.Lock()  # stopping may cut in on the examiner
         self.thread = threading.Thread(target=self._keep_recording, name="record", daemon=True)
 
     def on_frame(self, message: protocol.FrameMessage) -> None:
@@ -95,6 +97,7 @@ class Stream:
 
     def on_context(self, message: protocol.Context) -> None:
         self._context = message.values
+        self._pipeline.declare(message.values)
 
     def on_marker(self, message: protocol.Marker) -> None:
         if self._pipeline.latest:
@@ -108,9 +111,11 @@ class Stream:
         # The status that held until now decides what the time since the last frame was worth.
         unchanged = self._status is SourceStatus.LIVE and message.status is SourceStatus.LIVE
         before, self._status = self._status, message.status
+        stalled = unchanged and message.sequence == self._beat_sequence
+        self._beat_sequence = message.sequence
         self._note_unsent(message.sequence)
         time_ns = message.time_ns - self._zero_ns
-        self._route(self._pipeline.linger(time_ns, unchanged and not self._unsent))
+        self._route(self._pipeline.linger(time_ns, unchanged and not self._unsent, stalled))
         return before is not message.status and self._pipeline.latest is not None
 
     def on_silence(self, seconds: float) -> None:
@@ -136,8 +141,9 @@ class Stream:
         self._to_record.close()
 
     def conclude(self, step: Step, finding: Finding | None) -> None:
-        if not self._concluded:
-            self._track(self._pipeline.conclude(step, finding))
+        with self._concluding:
+            if not self._concluded:
+                self._track(self._pipeline.conclude(step, finding))
         if finding:
             self._findings.append(finding)
 
@@ -146,7 +152,10 @@ class Stream:
         if self._concluded:  # closing again would wake the examiner, which would call this again
             return
         self.to_examine.close(discard=True)
-        self._concluded = True
+        with self._concluding:
+            if not (self._concluded or self._tap):
+                self._track(self._pipeline.finish())
+            self._concluded = True
         self._wake.set()
 
     def account(self) -> StreamRecord:
@@ -198,6 +207,8 @@ class Stream:
             self._unsent = max(0, next_sequence - latest.sequence - 1)
 
     def _route(self, routing: Routing) -> None:
+        for warning in routing.warnings:
+            self._run.complain("capture", f"{self.label}: {warning}")
         if self._tap:
             for frame in filter(None, (step.frame for step in routing.examine)):
                 self._tap(self.label, frame)

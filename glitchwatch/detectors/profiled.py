@@ -68,8 +68,11 @@ class Judge:
         evidence = sight.evidence
         margin, best = self.strongest(evidence)
         kind, heat = self.info.kinds[best], None
+        heats: dict[str, NDArray[np.float32]] = {}
         if sight.heat is not None and evidence.hidden is not None:
-            heat = sight.heat[best] * ~evidence.hidden
+            shown = sight.heat * ~evidence.hidden
+            named = zip(self.info.kinds, shown, strict=True)
+            heat, heats = shown[best], {k: v for k, v in named if k not in self.profile.kinds_off}
         specialists = dict(
             zip(self.info.kinds, sigmoid(evidence.specialists).tolist(), strict=True)
         )
@@ -79,6 +82,7 @@ class Judge:
             excess += self._leeway(ANOMALY)
             if margin < 0 and excess > margin:  # a kind with a name tells the reader more
                 kind, heat = ANOMALY, strange
+                heats = {} if excess >= 0 else heats  # they do not say where it is
             margin = max(margin, excess)
         return Finding(
             glitch=margin >= 0,
@@ -87,6 +91,8 @@ class Judge:
             box=WHOLE_PICTURE if heat is None else box_around(heat),
             specialists={k: v for k, v in specialists.items() if k not in self.profile.kinds_off},
             heat=heat,
+            heats=heats,
+            threshold=self.info.threshold,
         )
 
     def finds_anomaly(self, sight: Sight) -> bool:

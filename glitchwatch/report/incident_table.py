@@ -12,7 +12,7 @@ from glitchwatch.store.folders import Pending
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import IncidentRecord
 
-_HEADINGS = "Kind", "Score", "Start", "Length", "Game, build", "Folder"
+_HEADINGS = "Kind", "Severity", "Score", "Start", "Length", "Game, build", "Folder"
 _WIDEST = 32
 
 
@@ -20,7 +20,9 @@ def print_table(out: Path, saved: Sequence[Saved], pending: Sequence[Pending]) -
     done = {item.record.id for item in saved}
     rows = [_row(item) for item in saved]
     rows += [
-        (item.kind, "", "", "", _labels(item), "pending") for item in pending if item.id not in done
+        (item.kind, "", "", "", "", _labels(item), "pending")
+        for item in pending
+        if item.id not in done
     ]
     if not rows:
         say(f"No incidents in {out}.")
@@ -38,7 +40,8 @@ def _row(saved: Saved) -> tuple[str, ...]:
     if record.source.type != "screenshot":
         length = f"{record.end_s - record.start_s:.1f} s{'+' if record.ongoing else ''}"
         times = wording.clock(record.start_s), length
-    return record.kind, f"{record.score:.2f}", *times, _labels(record), saved.folder.name
+    rating = record.severity or "-", f"{record.score:.2f}"
+    return record.kind, *rating, *times, _labels(record), saved.folder.name
 
 
 def _labels(facts: IncidentRecord | Pending) -> str:

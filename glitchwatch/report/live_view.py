@@ -29,6 +29,7 @@ _NOTICE_ROWS = 2
 _PICTURE_ROWS = 8
 _NAME_WIDTH = 15  # of the longest kind
 _STATE_COLOURS = {"live": "green", "still": "cyan", "down": "red", "silent": "red"}
+_SEVERITY_STYLES = {"low": "dim", "medium": "yellow", "high": "red", "critical": "bold red"}
 _COLUMNS = f" {'state':7} {'size':>9} {'fps':>4} {'examined':>9} {'dropped':>8} {'missed':>7}"
 _HEADING = "bold cyan"
 
@@ -185,6 +186,8 @@ class LiveView:
         if isinstance(item, Pending):
             return line.append("pending: its clip is being recorded", "yellow")
         line.append(f"{item.record.score:.2f} ", "red" if item.record.ongoing else "")
+        severity = item.record.severity or ""
+        line.append(f"{self._safe(severity):8} ", _SEVERITY_STYLES.get(severity, ""))
         path = _keep_end(self._safe(str(item.folder)), width - line.cell_len)
         return line.append(path, Style(link=item.folder.absolute().as_uri()))
 

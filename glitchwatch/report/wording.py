@@ -25,10 +25,14 @@ def span(start_s: float, end_s: float) -> str:
     return f"at {start_s:.2f} s" if end_s <= start_s else f"from {start_s:.2f} s to {end_s:.2f} s"
 
 
+def rating(kind: str, score: float, severity: str | None) -> str:
+    return f"{kind} {score:.2f}" + (f" ({severity})" if severity else "")
+
+
 def incident_line(saved: Saved) -> str:
     record = saved.record
     when = span(record.start_s, record.end_s) + (" and going on" if record.ongoing else "")
-    return f"{record.kind} {record.score:.2f} {when}: {saved.folder}"
+    return f"{rating(record.kind, record.score, record.severity)} {when}: {saved.folder}"
 
 
 def coverage(streams: Sequence[StreamRecord]) -> str:

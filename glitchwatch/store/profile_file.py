@@ -14,7 +14,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import DETECTED_KINDS
-from glitchwatch.core.profile import Calibration, Profile
+from glitchwatch.core.profile import LOADING_LIMIT_S, Calibration, Profile
 from glitchwatch.store.profile_editing import with_calibration
 from glitchwatch.store.profile_schema import FORMAT, ProfileMistakes, parse_profile
 from glitchwatch.store.whole import write_whole_with
@@ -29,6 +29,9 @@ format = {FORMAT}
 
 # "low", "normal", "high", or a number from 0 to 1. Higher finds more, and is wrong more often.
 sensitivity = "normal"
+
+# A game that has declared itself loading for this many seconds has frozen.
+loading_limit_s = {LOADING_LIMIT_S:.0f}
 
 # Parts of the picture to ignore, as left, top, right and bottom in fractions of it.
 # Remove each line's # to use this one, and repeat the three lines for more.

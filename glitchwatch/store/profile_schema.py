@@ -18,7 +18,14 @@ from pydantic import (
 
 from glitchwatch.core.finding import Box
 from glitchwatch.core.kinds import DETECTED_KINDS, SINGLE_FRAME_KINDS
-from glitchwatch.core.profile import NORMAL_SENSITIVITY, Calibration, ClipLengths, Profile, Region
+from glitchwatch.core.profile import (
+    LOADING_LIMIT_S,
+    NORMAL_SENSITIVITY,
+    Calibration,
+    ClipLengths,
+    Profile,
+    Region,
+)
 
 FORMAT = 1
 SENSITIVITIES = {"low": 0.25, "normal": NORMAL_SENSITIVITY, "high": 0.75}
@@ -51,6 +58,7 @@ def parse_profile(fields: Mapping[str, Any]) -> Profile:
         sensitivity=file.sensitivity,
         kinds_off=frozenset(kind for kind, value in chosen if value is False),
         sensitivity_by_kind=kinds,
+        loading_limit_s=file.loading_limit_s,
         clips=ClipLengths(**dict(file.clips)),
         calibrations=tuple(Calibration(**dict(each)) for each in file.calibration),
     )
@@ -188,6 +196,7 @@ _Kinds = create_model("_Kinds", __base__=_Table, **dict.fromkeys(DETECTED_KINDS,
 class _File(_Table):
     format: Annotated[int, PlainValidator(_format)] = 1  # so a file without one always means 1
     sensitivity: Annotated[float, PlainValidator(_sensitivity)] = NORMAL_SENSITIVITY
+    loading_limit_s: Annotated[float, _number(1, 86400)] = LOADING_LIMIT_S
     kinds: _Kinds = Field(default_factory=_Kinds)  # type: ignore[valid-type]
     clips: _Clips = _Clips()
     ignore: list[_Region] = []
@@ -197,7 +206,7 @@ class _File(_Table):
 _TABLES: dict[str, type[_Table]] = {
     name: (get_args(field.annotation) or (field.annotation,))[0]
     for name, field in _File.model_fields.items()
-    if name not in ("format", "sensitivity")
+    if name not in ("format", "sensitivity", "loading_limit_s")
 }
 
 

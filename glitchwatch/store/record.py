@@ -75,6 +75,7 @@ class IncidentRecord(_Stored):
     format: int = FORMAT
     id: str
     kind: str
+    kinds: list[str] = []  # all that fired on it
     score: float
     severity: str | None = None  # low, medium, high or critical; older incidents have none
     start_s: float

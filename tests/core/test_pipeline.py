@@ -5,6 +5,7 @@ import pytest
 
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.pipeline import Pipeline
+from glitchwatch.core.profile import Profile, Region
 from tests.core.scene import GLITCH_BOX, MAGENTA, MagentaDetector, frames, ns, picture
 
 
@@ -103,8 +104,9 @@ def test_a_frame_that_the_detector_failed_on_vouches_for_nothing():
 
 def test_a_change_in_an_ignored_region_is_not_suspicious():
     def extra_frames(pipeline):
-        steps = [s for f in frames(1, [range(8, 9)]) for s in pipeline.admit(f).examine]
+        stream = still((n / 30 for n in range(12)), glitches=[8])
+        steps = [step for frame in stream for step in pipeline.admit(frame).examine]
         return [step.sequence for step in steps if step.priority]
 
     assert 8 in extra_frames(Pipeline())
-    assert 8 not in extra_frames(Pipeline([GLITCH_BOX]))
+    assert 8 not in extra_frames(Pipeline(Profile(ignored=(Region(GLITCH_BOX),))))

@@ -1,71 +1,130 @@
+"""The weigher and the tracker together, on scripted findings."""
+
+import numpy as np
 import pytest
 
-from glitchwatch.core.finding import Box
+from glitchwatch.core.finding import Box, Finding
 from glitchwatch.core.frame import Frame
+from glitchwatch.core.incident import Moment
+from glitchwatch.core.jolt import Jolt
+from glitchwatch.core.look import Look
+from glitchwatch.core.severity import severity
 from glitchwatch.core.tracker import Tracker
-from tests.core.scene import finding, ns, picture
+from glitchwatch.core.weighing import Weigher
+from tests.core.scene import ns, picture
 
 PIXELS = picture()
 LEFT, RIGHT = Box(0, 0, 0.3, 1), Box(0.7, 0, 1, 1)
-FINDINGS = {
-    ".": finding(0.05, "shapes"),
-    "~": finding(0.45, "shapes"),
-    "s": finding(0.6, "shapes", LEFT),
-    "S": finding(0.9, "shapes", LEFT),
-    "d": finding(0.95, "discoloration", LEFT),
-    "t": finding(0.9, "tearing", RIGHT),
+# For each symbol, the margin over the model's threshold, and the logit of what is suspected.
+SUSPECTED = {
+    ".": (-3.0, {}),
+    "f": (-1.8, {"shapes": 1.0}),  # faint
+    "s": (0.5, {"shapes": 5.0}),
+    "S": (4.0, {"shapes": 9.0}),
+    "T": (4.0, {"shader": 9.0}),
+    "B": (4.0, {"shapes": 9.0, "shader": 9.0}),
 }
+PLACES = {"shapes": LEFT, "shader": RIGHT}
+
+
+def chance(logit):
+    return 1 / (1 + np.exp(-logit))
+
+
+def cells_in(box):
+    cells = np.zeros((18, 32), bool)
+    cells[box.slices(18, 32)] = True
+    return cells
+
+
+def finding_for(symbol):
+    margin, suspected = SUSPECTED[symbol]
+    logits = {kind: suspected.get(kind, -4.0) for kind in PLACES}
+    heats = {k: chance(np.where(cells_in(PLACES[k]), logits[k], -6)).astype("f") for k in PLACES}
+    kind = max(logits, key=logits.get)
+    scores = {name: chance(logit) for name, logit in logits.items()}
+    return Finding(margin >= 0, chance(margin), kind, PLACES[kind], scores, heats[kind], heats)
 
 
 def track(script):
-    """One character for each fifth of a second. A space is a frame that was not examined."""
-    tracker, latest = Tracker(), {}
-    for index, symbol in enumerate(script):
-        if symbol != " ":
-            frame = Frame(PIXELS, ns(index / 5), index, context={"index": index})
-            latest |= {i.number: i for i in tracker.feed(frame, FINDINGS[symbol])}
+    """A symbol for each fifth of a second. `<` and `>` are a jolt on the left or on the right."""
+    weigher, tracker, latest, jolts, index = Weigher(), Tracker(), {}, [], 0
+    for symbol in script:
+        frame = Frame(PIXELS, ns(index / 5), index, context={"index": index})
+        if symbol in "<>":
+            last = Moment(ns((index - 1) / 5), index - 1)
+            cells = cells_in(LEFT if symbol == "<" else RIGHT)
+            jolts.append(Jolt(Moment.of(frame), last, cells, 16.0, ordinary=False))
+            continue
+        sightings = weigher.feed(Look.of(frame, finding_for(symbol)), jolts)
+        found = [incident for sighting in sightings for incident in tracker.feed(sighting)]
+        latest |= {i.number: i for i in found + tracker.advance(frame.time_ns)}
+        jolts, index = [], index + 1
     return list((latest | {i.number: i for i in tracker.finish()}).values())
+
+
+QUIET = "." * 10
 
 
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
-        ("..........", []),
-        ("..S.........", [("shapes", 2, 2)]),
-        ("SS.....SS", [("shapes", 0, 8)]),  # a dip of a second
-        ("SS.......SS", [("shapes", 0, 1), ("shapes", 9, 10)]),
-        ("s~~~~~~~~~~~~s", [("shapes", 0, 13)]),  # hovering about the threshold
-        ("s" + "~" * 30 + "s", [("shapes", 0, 0), ("shapes", 31, 31)]),
-        ("dSSdSt.dS", [("shapes", 0, 8)]),
-        ("SS...tt", [("shapes", 0, 1), ("tearing", 5, 6)]),
-        ("S" + " " * 50 + "S", [("shapes", 0, 51)]),  # nothing says that it went away
-        ("S" + " " * 50 + "t", [("shapes", 0, 0), ("tearing", 51, 51)]),
-        ("S." + " " * 50 + "S", [("shapes", 0, 0), ("shapes", 52, 52)]),
-        (("S" * 280 + "." * 20) * 10, [("shapes", 0, 2979)]),  # ten minutes, with dips of 4 s
-        ("S" * 300 + "." * 10 + "d", [("shapes", 0, 299), ("discoloration", 310, 310)]),
+        ("..<..<..", []),
+        ("s", [("shapes", 0, 0)]),  # with no past, a frame is judged as a screenshot is
+        ("..<s<...", [("shapes", 2, 2)]),
+        ("..<fffff<...", [("shapes", 2, 6)]),  # far below the threshold, but it came and went
+        ("..<fffff....", []),
+        ("..fffff<....", []),
+        ("..>sssss>...", []),  # the jolts were somewhere else
+        (".." + "s" * 50, []),  # a look-alike comes into view
+        ("..S....", []),
+        ("..SSSSS.", [("shapes", 2, 6)]),  # a blatant one does
+        (".." + ("SSSSS" + QUIET * 3) * 5, [("shapes", 2, 6)]),  # and keeps coming back
+        ("..SSSSS" + QUIET + "<SS<.", [("shapes", 2, 6), ("shapes", 17, 18)]),
+        ("..<SS<.....<SS<.", [("shapes", 2, 10)]),  # a dip of a second
+        ("..<SS<.......<SS<.", [("shapes", 2, 3), ("shapes", 11, 12)]),
+        ("..<" + "S" * 80 + ">BBB>SS<.", [("shapes", 2, 86), ("shader", 82, 84)]),
+        ("..<>BBB<>.", [("shapes", 2, 4)]),
+        ("..<" + ("S" * 280 + "." * 20) * 2, [("shapes", 2, 581)]),  # with dips of 4 s
     ],
-    ids=lambda value: value[:20] if isinstance(value, str) else "",
+    ids=lambda value: value[:24] if isinstance(value, str) else "",
 )
-def test_one_glitch_is_one_incident(script, expected):
+def test_evidence_over_time_makes_one_incident_of_one_glitch(script, expected):
     incidents = track(script)
     assert [(i.kind, i.start.sequence, i.end.sequence) for i in incidents] == expected
     assert not any(incident.ongoing for incident in incidents)
 
 
-def test_the_evidence_is_the_worst_frame_of_the_winning_kind():
-    (incident,) = track("..dsSs")
-    assert (incident.kind, incident.score, incident.worst.sequence) == ("shapes", 0.95, 4)
-    assert (incident.before.sequence, incident.context) == (1, {"index": 2})
+def test_the_evidence_is_the_worst_frame_and_the_last_clean_one():
+    (incident,) = track("..<ssSs")
+    assert (incident.worst.sequence, incident.before.sequence) == (4, 1)
+    assert (incident.context, incident.severity) == ({"index": 2}, "high")
 
 
 def test_only_the_end_changes_once_an_incident_may_have_been_published():
-    (incident,) = track("s" * 60 + "d" * 200)
-    assert (incident.kind, incident.score, incident.end.sequence) == ("shapes", 0.6, 259)
+    (incident,) = track("..<" + "s" * 60 + "S" * 20)
+    assert (incident.score, incident.end.sequence) == (chance(0.5), 81)
 
 
 def test_a_heartbeat_that_ran_ahead_is_taken_back():
-    tracker = Tracker()
-    tracker.feed(Frame(PIXELS, 0, 0), FINDINGS["S"])
-    assert tracker.hold(ns(4))[0].end.time_ns == ns(4)
-    tracker.feed(Frame(PIXELS, ns(0.2), 1), FINDINGS["."])
-    assert tracker.finish()[0].end.time_ns == ns(0.2)
+    weigher = Weigher()
+    weigher.feed(Look.of(Frame(PIXELS, 0, 0), finding_for("S")), [])
+    assert weigher.hold(ns(4))[0].end.time_ns == ns(4)
+    (sighting,) = weigher.feed(Look.of(Frame(PIXELS, ns(0.2), 1), finding_for(".")), [])
+    assert sighting.end.time_ns == ns(0.2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "area", "length_s", "expected"),
+    [
+        ("flash", 0.05, 0, "low"),
+        ("flash", 1, 0, "medium"),
+        ("hitch", 1, 0.5, "medium"),
+        ("shapes", 0.1, None, "medium"),
+        ("shapes", 0.6, 1, "high"),
+        ("freeze", 1, 3, "high"),
+        ("freeze", 1, 10, "critical"),
+    ],
+)
+def test_severity_grows_with_area_and_length(kind, area, length_s, expected):
+    assert severity(kind, area, length_s) == expected

@@ -296,7 +296,7 @@ def test_a_glitch_in_the_first_frame_has_its_markers_however_soon_it_is_found(mo
 
     monkeypatch.setattr(game.to_examine, "put", examine_at_once)
     game.on_marker(protocol.Marker(bytes(16), "booted"))
-    game.on_frame(protocol.FrameMessage(bytes(16), 2, 2, 6, protocol.PixelFormat.RGB, bytes(12)))
+    game.on_frame(protocol.FrameMessage(bytes(16), 2, 2, 6, protocol.PixelFormat.RGB, b"x" * 12))
     assert [mark.name for mark in jobs[-1].record.markers] == ["booted"]
 
 

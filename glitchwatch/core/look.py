@@ -1,0 +1,68 @@
+"""One examined frame, with the model's suspicion laid on the grid of the every-frame work."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from glitchwatch.core.finding import Finding
+from glitchwatch.core.frame import Frame
+from glitchwatch.core.temporal.view import GRID, Cells, Mask, box_of
+
+UNSUSPECTED = -7.0  # logits; differences below it mean nothing
+
+_SUREST = 12.0
+_SAME_PLACE = 0.3
+_HOTTEST = 6  # cells
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Look:
+    frame: Frame
+    finding: Finding
+    suspicion: Cells  # logits
+    margin: float
+    specialists: NDArray[np.float64]  # logits
+
+    @classmethod
+    def of(cls, frame: Frame, finding: Finding, black: bool = False) -> Self:
+        """A black frame is `black_screen`'s to judge, whatever the model makes of it."""
+        suspicion = np.full(GRID[::-1], UNSUSPECTED, np.float32)
+        specialists = _logits(np.array([*finding.specialists.values()], np.float64))
+        if black:
+            specialists[:] = UNSUSPECTED
+            return cls(frame, replace(finding, glitch=False), suspicion, UNSUSPECTED, specialists)
+        if finding.heats:
+            logits = _logits(sum(finding.heats.values()))
+            suspicion[:] = cv2.resize(logits, GRID, interpolation=cv2.INTER_AREA)
+        else:
+            suspicion[finding.box.slices(*GRID[::-1])] = max(UNSUSPECTED, 3 * finding.margin)
+        return cls(frame, finding, suspicion, finding.margin, specialists)
+
+    def level(self, cells: Mask) -> float:
+        return hottest(self.suspicion[cells])
+
+    def margin_in(self, cells: Mask) -> float:
+        """As far as these cells account for it."""
+        return self.margin - max(0.0, hottest(self.suspicion) - self.level(cells))
+
+    def finding_in(self, cells: Mask) -> Finding:
+        """The finding, or one for these cells if that is about somewhere else."""
+        found = self.finding
+        if not found.heats or (found.glitch and box_of(cells).overlap(found.box) > _SAME_PLACE):
+            return replace(found, glitch=True, heats={})
+        heats = {kind: cv2.resize(heat, GRID) * cells for kind, heat in found.heats.items()}
+        kind = max(heats, key=lambda name: hottest(heats[name]))
+        heat = heats[kind] / max(float(heats[kind].max()), 1e-6)
+        return replace(found, glitch=True, kind=kind, box=box_of(cells), heat=heat, heats={})
+
+
+def _logits(chances: Any) -> Any:
+    bounded = np.clip(chances, 1e-6, 1 - 1e-6)
+    return np.clip(np.log(bounded / (1 - bounded)), UNSUSPECTED, _SUREST)
+
+
+def hottest(values: Any) -> float:
+    return float(np.sort(values, axis=None)[-_HOTTEST:].mean())

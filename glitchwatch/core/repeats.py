@@ -1,0 +1,92 @@
+"""Remembers what a stream has had reported, so that a steady source is not reported for ever."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import cv2
+import numpy as np
+
+from glitchwatch.core.finding import Box
+from glitchwatch.core.frame import NS_PER_S
+from glitchwatch.core.sighting import Sighting
+
+_FORGOTTEN_NS = 30 * 60 * NS_PER_S  # after it was last seen
+_MOST_HELD = 256
+_THUMBNAIL = 128, 72
+_PATCH = 8, 8
+_BINS = 4
+_SAME_COLOURS = 0.5  # of the two patches' pixels
+_PLAINER = 1.5  # logits
+_SAME_PLACE = 0.6
+_SAME_PATCH = 16  # levels of 255
+_ICON, _PANEL = 0.05, 0.25  # of the picture
+_PANEL_REPORTS = 4
+
+
+@dataclass(slots=True, eq=False)
+class _Look:
+    kind: str
+    box: Box
+    margin: float
+    gradual: bool
+    patch: Any
+    colours: Any
+    seen_ns: int
+
+    @classmethod
+    def of(cls, sighting: Sighting) -> Self:
+        finding, small = sighting.finding, sighting.worst.thumbnail(*_THUMBNAIL)
+        window = finding.box.slices(*_THUMBNAIL[::-1])
+        patch = cv2.resize(small[window], _PATCH, interpolation=cv2.INTER_AREA)
+        hot = np.zeros(small.shape[:2], np.uint8)
+        hot[window] = 1
+        if finding.heat is not None:
+            heat = cv2.resize(finding.heat, _THUMBNAIL)
+            hot &= heat >= heat[window].max() / 2
+        colours = cv2.calcHist([small], [0, 1, 2], hot, [_BINS] * 3, [0, 256] * 3) / hot.sum()
+        facts = finding.kind, finding.box, finding.margin, sighting.gradual
+        return cls(*facts, patch, colours, sighting.end.time_ns)
+
+    def foretells(self, new: Self) -> bool:
+        """Whether what has now come into view is more of this."""
+        alike = np.minimum(self.colours, new.colours).sum() >= _SAME_COLOURS
+        if self.kind != new.kind:
+            return bool(alike and self.gradual and new.margin < self.margin + _PLAINER)
+        return bool(alike or (self.gradual and new.margin < self.margin + _PLAINER))
+
+    def is_same_spot(self, new: Self) -> bool:
+        return (
+            self.kind == new.kind
+            and self.box.overlap(new.box) >= _SAME_PLACE
+            and cv2.absdiff(self.patch, new.patch).mean() <= _SAME_PATCH
+        )
+
+
+class Repeats:
+    def __init__(self) -> None:
+        self._looks: dict[int, tuple[int, _Look]] = {}  # by incident, with the frame's number
+
+    def remember(self, incident: int, sighting: Sighting) -> None:
+        sequence, look = self._looks.get(incident, (None, None))
+        if look is None or sequence != sighting.worst.sequence:
+            look = _Look.of(sighting)
+        look.seen_ns = sighting.end.time_ns
+        self._looks[incident] = sighting.worst.sequence, look
+        if len(self._looks) > _MOST_HELD:
+            del self._looks[min(self._looks, key=lambda number: self._looks[number][1].seen_ns)]
+
+    def is_stale(self, sighting: Sighting) -> bool:
+        """Whether a tester has already been shown this, often enough."""
+        area, now_ns = sighting.finding.box.area, sighting.end.time_ns
+        known = [look for _, look in self._looks.values() if now_ns - look.seen_ns < _FORGOTTEN_NS]
+        if not known or (area > _PANEL and not sighting.gradual):
+            return False
+        new = _Look.of(sighting)
+        if sighting.gradual:
+            same, enough = [look for look in known if look.foretells(new)], 1
+        else:
+            same = [look for look in known if look.is_same_spot(new)]
+            enough = 1 if area <= _ICON else _PANEL_REPORTS
+        for look in same:
+            look.seen_ns = now_ns
+        return len(same) >= enough

@@ -1,0 +1,102 @@
+"""The whole picture goes black."""
+
+from dataclasses import dataclass
+
+import cv2
+
+from glitchwatch.core.frame import NS_PER_S
+from glitchwatch.core.incident import Moment
+from glitchwatch.core.kinds import BLACK_SCREEN
+from glitchwatch.core.profile import Profile
+from glitchwatch.core.sighting import Sighting
+from glitchwatch.core.state import State
+from glitchwatch.core.temporal.change import Change, shares_colours
+from glitchwatch.core.temporal.contract import Stay, TemporalDetector
+from glitchwatch.core.temporal.flash import is_brief
+from glitchwatch.core.temporal.motion import Motion
+from glitchwatch.core.temporal.pace import Pace
+from glitchwatch.core.temporal.view import View
+
+_FROM_PLAY_NS = 3 * NS_PER_S // 2  # a cut between scenes is black for less
+_FROM_STILL_NS = 10 * NS_PER_S  # a menu that gives way to black is usually loading
+_RUN_NS = NS_PER_S
+_LEAST_LIT = 0.02
+_FADED = 0.6  # of the brightness that the picture lately had
+_PEAK_HALVES_NS = NS_PER_S
+_MOST_NEW_COLOUR = 0.08
+
+
+@dataclass(slots=True)
+class _Spell:
+    first: Change
+    patience_ns: float
+    abrupt: bool
+    start: Moment | None = None  # once it is reported
+
+
+class BlackScreen(TemporalDetector):
+    """A stream that starts black has not gone black, so it raises nothing."""
+
+    kind = BLACK_SCREEN
+    states = frozenset({State.PLAYING})
+
+    def __init__(self, profile: Profile, motion: Motion, state: State) -> None:
+        super().__init__(profile, motion, state)
+        self._pace = Pace()
+        self._peak = 0.0
+        self._spell: _Spell | None = None
+
+    def see(self, change: Change) -> Sighting | None:
+        found = None
+        if not change.view.is_black:
+            spell, self._spell = self._spell, None
+            if spell and (spell.start or _came_back(spell, change)):
+                found = self._sighting(spell, change.last, ongoing=False)
+            self._peak *= 0.5 ** (change.interval_ns / _PEAK_HALVES_NS)
+            self._peak = max(self._peak, _brightness(change.view))
+        elif self._spell:
+            found = self._check(change.moment)
+        elif not change.previous.is_black:
+            self._spell = self._begin(change)
+        self._pace.add(change)
+        return found
+
+    def wait(self, stay: Stay) -> Sighting | None:
+        return self._check(stay.now)
+
+    def _begin(self, change: Change) -> _Spell:
+        before = change.previous
+        abrupt = before.lit >= _LEAST_LIT and _brightness(before) >= _FADED * self._peak
+        if not abrupt:
+            return _Spell(change, self.profile.loading_limit_s * NS_PER_S, abrupt)
+        playing = self._pace.has_run(_RUN_NS) and change.interval_ns < _RUN_NS
+        return _Spell(change, (_FROM_PLAY_NS if playing else _FROM_STILL_NS) / self.ease, abrupt)
+
+    def _check(self, now: Moment) -> Sighting | None:
+        spell = self._spell
+        if spell is None or now.time_ns - spell.first.moment.time_ns < spell.patience_ns:
+            return None
+        # The start of a fade to endless black has long left the ring.
+        spell.start = spell.start or (spell.first.moment if spell.abrupt else now)
+        return self._sighting(spell, now, ongoing=True)
+
+    def _sighting(self, spell: _Spell, end: Moment, ongoing: bool) -> Sighting:
+        first = spell.first
+        strength = 2 + (end.time_ns - first.moment.time_ns) / _FROM_PLAY_NS
+        frames = first.view.frame, first.previous.frame
+        return self.sighting((spell.start or first.moment, end), strength, *frames, ongoing=ongoing)
+
+
+def _came_back(spell: _Spell, change: Change) -> bool:
+    """The same scene returns at once, so the black was no transition."""
+    before = spell.first.previous
+    return (
+        spell.abrupt
+        and not is_brief(spell.first, change)
+        and _brightness(change.view) >= _FADED * _brightness(before)
+        and shares_colours(before, change.view, _MOST_NEW_COLOUR)
+    )
+
+
+def _brightness(view: View) -> float:
+    return cv2.mean(view.grey)[0]

@@ -1,0 +1,130 @@
+"""How each new picture of a stream differs from the one before."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from glitchwatch.core.frame import NS_PER_S, Pixels
+from glitchwatch.core.incident import Moment
+from glitchwatch.core.temporal.motion import Comparison, Motion
+from glitchwatch.core.temporal.view import (
+    GRID,
+    Cells,
+    View,
+    over,
+    pooled,
+    share_over,
+    spread,
+    strongest_channel,
+)
+
+JOLT = 0.3  # from this much on, a cell has changed at once
+
+_NOISE = 10  # levels of 255; a keyframe of a compressed still picture stays below it
+_LEAST_MOVED = 0.0005
+_UNREST_FADES_S = 0.2
+_UNREST_STEP = 0.25  # so that a glitch's arrival does not hide its departure a frame later
+_UNREST_FORGIVEN = 1.5
+_RIDGE = 24
+_DETAIL_WORTH = 3.0  # a line across a cell covers an eighth of it
+_BINS = 8  # of each channel, in the palette
+_LEAST_KNOWN_COLOUR = 0.001  # of the picture
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Change:
+    view: View
+    previous: View  # as it first appeared
+    last: Moment  # the last frame that showed `previous`
+    watched: bool  # nothing can have been on show in between
+    moved: float  # the share of the picture that differs
+    amount: float  # the mean difference, in levels of 255
+    comparison: Comparison
+    jolt: Cells  # how much more of each cell is unexplained than has lately been usual there
+    new_detail: Cells  # thin lines and dots, which the thumbnail averages away
+    new_colour: float  # the share of the picture in colours far from any before
+
+    @property
+    def moment(self) -> Moment:
+        return Moment.of(self.view.frame)
+
+    @property
+    def interval_ns(self) -> int:
+        return self.view.frame.time_ns - self.previous.frame.time_ns
+
+    @property
+    def jolt_area(self) -> float:
+        return float(np.count_nonzero(self.jolt > JOLT) / self.jolt.size)
+
+
+class Changes:
+    """A game that draws slower than it is captured repeats pictures; those are no change."""
+
+    def __init__(self, first: View, motion: Motion) -> None:
+        self.shown = first
+        self._motion = motion
+        self._last = Moment.of(first.frame)
+        self._unrest: Any = np.zeros(GRID[::-1], np.float32)
+        self._detail, self._palette = _detail(first), _palette(first.colour)
+
+    def to(self, view: View, watched: bool) -> Change | None:
+        last, self._last = self._last, Moment.of(view.frame)
+        difference = strongest_channel(cv2.absdiff(view.colour, self.shown.colour))
+        moved = share_over(difference, _NOISE)
+        if moved < _LEAST_MOVED:
+            return None
+        previous, self.shown = self.shown, view
+        comparison = self._motion.compare(previous, view)
+        interval_s = (view.frame.time_ns - previous.frame.time_ns) / NS_PER_S
+        return Change(
+            view=view,
+            previous=previous,
+            last=last,
+            watched=watched,
+            moved=moved,
+            amount=cv2.mean(difference)[0],
+            comparison=comparison,
+            jolt=self._jolt(comparison.cells, interval_s),
+            new_detail=self._new_detail(view),
+            new_colour=self._new_colour(view),
+        )
+
+    def _jolt(self, unexplained: Cells, interval_s: float) -> Cells:
+        if interval_s > 2 * _UNREST_FADES_S:
+            self._unrest *= _UNREST_FADES_S / interval_s
+        jolt = unexplained - _UNREST_FORGIVEN * cv2.blur(self._unrest, (3, 3))
+        self._unrest += _UNREST_STEP * (unexplained - self._unrest)
+        return np.asarray(np.maximum(jolt, 0), np.float32)
+
+    def _new_detail(self, view: View) -> Cells:
+        before, self._detail = self._detail, _detail(view)
+        return np.asarray(np.clip((self._detail - spread(before)) * _DETAIL_WORTH, 0, 1))
+
+    def _new_colour(self, view: View) -> float:
+        before, self._palette = self._palette, _palette(view.colour)
+        return unknown_share(self._palette, before)
+
+
+def shares_colours(one: View, other: View, most_new: float) -> bool:
+    """Whether they could be one scene, however far the camera has turned."""
+    first, second = _palette(one.colour), _palette(other.colour)
+    return max(unknown_share(first, second), unknown_share(second, first)) <= most_new
+
+
+def unknown_share(palette: Any, before: Any) -> float:
+    known = spread((before > _LEAST_KNOWN_COLOUR).astype(np.uint8))  # along two axes of three
+    near = known.copy()
+    near[..., 1:] |= known[..., :-1]
+    near[..., :-1] |= known[..., 1:]
+    return float(palette[near == 0].sum())
+
+
+def _palette(picture: Pixels) -> Any:
+    counts = cv2.calcHist([picture], [0, 1, 2], None, [_BINS] * 3, [0, 256] * 3)
+    return np.asarray(counts) / (picture.size // 3)
+
+
+def _detail(view: View) -> Cells:
+    return pooled(over(cv2.absdiff(view.fine, cv2.medianBlur(view.fine, 3)), _RIDGE))

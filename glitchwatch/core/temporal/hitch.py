@@ -1,0 +1,64 @@
+"""One frame takes far longer than this stream's frames usually do."""
+
+from statistics import median
+
+from glitchwatch.core.frame import NS_PER_S
+from glitchwatch.core.incident import Moment
+from glitchwatch.core.kinds import HITCH
+from glitchwatch.core.profile import Profile
+from glitchwatch.core.sighting import Sighting
+from glitchwatch.core.state import State
+from glitchwatch.core.temporal.change import Change
+from glitchwatch.core.temporal.contract import TemporalDetector
+from glitchwatch.core.temporal.freeze import FREEZE_NS
+from glitchwatch.core.temporal.motion import Motion
+from glitchwatch.core.temporal.pace import Pace
+
+_LEAST_NS = 12 * NS_PER_S // 100
+_TIMES_USUAL = 3.8
+_TIMES_SLOW = 2.0  # an uneven stream's slow frames are part of its norm
+_SLOW_SHARE = 0.95
+_NORM_NS = 3 * NS_PER_S
+_RUN_NS = NS_PER_S
+_LEAST_MOVED = 0.004
+_CAUGHT_UP = 1.2  # times the change of a usual frame
+_WENT_ON = 0.5
+_CUT_COLOURS = 0.25
+
+
+class Hitch(TemporalDetector):
+    kind = HITCH
+    states = frozenset({State.PLAYING, State.CUTSCENE})
+
+    def __init__(self, profile: Profile, motion: Motion, state: State) -> None:
+        super().__init__(profile, motion, state)
+        self._pace = Pace()
+
+    def see(self, change: Change) -> Sighting | None:
+        strength = self._strength(change)
+        self._pace.add(change)
+        if strength < 1:
+            return None
+        held = change.previous.frame
+        return self.sighting((Moment.of(held), change.moment), strength, held, None)
+
+    def _strength(self, change: Change) -> float:
+        if not (change.watched and _LEAST_NS <= change.interval_ns * self.ease < FREEZE_NS):
+            return 0.0
+        if change.previous.is_black or change.new_colour > _CUT_COLOURS:
+            return 0.0
+        if not (self._pace.has_run(_RUN_NS) and self._pace.was_cut_off(_LEAST_MOVED / self.ease)):
+            return 0.0
+        if not self._goes_on(change):
+            return 0.0
+        intervals = sorted(beat.interval_ns for beat in self._pace.last(_NORM_NS)[1:])
+        slow_ns = intervals[int((len(intervals) - 1) * _SLOW_SHARE)]
+        limit_ns = max(_LEAST_NS, median(intervals) * _TIMES_USUAL, slow_ns * _TIMES_SLOW)
+        return change.interval_ns * self.ease / limit_ns
+
+    def _goes_on(self, change: Change) -> bool:
+        """A player who lets go of a key for a moment also stops the picture, but loses no time."""
+        usual = median(beat.amount for beat in self._pace.last()[-5:])
+        no_frame_came = change.last.sequence == change.previous.frame.sequence
+        is_plain = no_frame_came or self._pace.has_run(_NORM_NS)
+        return change.amount >= usual * (_WENT_ON if is_plain else _CAUGHT_UP)

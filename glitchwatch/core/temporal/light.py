@@ -1,0 +1,67 @@
+"""Tells light that a game means, such as lightning, a tint or a muzzle flash, from wrong pixels."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from glitchwatch.core.temporal.change import Change
+from glitchwatch.core.temporal.view import THUMBNAIL, Mask, pooled
+
+_SAME_SHAPES = 0.55  # correlation of the edges before and after
+_WIDE, _SAME_LAYOUT = 0.4, 0.7  # of the picture; correlation
+_DARKEST_SHADE = 0.25  # of the brightness before
+_MOSTLY = 0.85
+_HUE_SLACK = 20  # levels of 255
+_FLAT = 3.0
+_RECTANGULAR = 0.9  # a disc fills 0.79 of its box
+_WHITE = 235
+
+
+def is_lighting(change: Change, cells: Mask) -> bool:
+    """The same shapes are there, brighter, dimmer or in another tint."""
+    inside = cv2.erode(_pixels_of(cells), None) > 0  # type: ignore[call-overload]
+    if not inside.any():
+        return False
+    before = cv2.cvtColor(change.comparison.expected, cv2.COLOR_RGB2GRAY)
+    if change.view.grey[inside].mean() < _DARKEST_SHADE * before[inside].mean():
+        return False
+    if cells.mean() >= _WIDE:  # in a fast turn the edges are lost, but not the broad layout
+        layouts = (pooled(view.grey)[cells] for view in (change.view, change.previous))
+        if _correlation(*(layout - layout.mean() for layout in layouts)) >= _SAME_LAYOUT:
+            return True
+    now, moved, unmoved = (
+        _edges(grey)[inside] for grey in (change.view.grey, before, change.previous.grey)
+    )
+    return max(_correlation(now, moved), _correlation(now, unmoved)) >= _SAME_SHAPES
+
+
+def is_glow(change: Change, cells: Mask) -> bool:
+    """It adds light in the colours of fire, sparks or lightning, and is no blank panel."""
+    changed = _pixels_of(cells) & change.comparison.unexplained
+    if not changed.any():
+        return False
+    now = change.view.colour[changed > 0].astype(np.int16)
+    before = change.previous.colour[changed > 0].astype(np.int16)
+    red, green, blue = now.T
+    brighter = now.max(1) > before.max(1)
+    # From red through yellow and white to blue, green lies between the other two.
+    natural = abs(2 * green - red - blue) <= abs(red - blue) + 2 * _HUE_SLACK
+    *_, width, height = cv2.boundingRect(changed)
+    blank = np.median(now.min(1)) >= _WHITE and np.median(abs(now - np.median(now, 0))) < _FLAT
+    if blank and len(now) >= _RECTANGULAR * width * height:
+        return False
+    return bool((brighter & natural).mean() >= _MOSTLY)
+
+
+def _pixels_of(cells: Mask) -> Any:
+    return cv2.resize(cells.astype(np.uint8) * 255, THUMBNAIL, interpolation=cv2.INTER_NEAREST)
+
+
+def _edges(grey: Any) -> Any:
+    levels = cv2.blur(grey.astype(np.float32), (3, 3))
+    return levels - cv2.blur(levels, (7, 7))
+
+
+def _correlation(one: Any, other: Any) -> float:
+    return float(one @ other / (np.sqrt((one @ one) * (other @ other)) + 1e-6))

@@ -1,0 +1,84 @@
+"""How often, and how much, the picture has lately been changing."""
+
+from collections import deque
+from statistics import median
+from typing import NamedTuple
+
+import cv2
+
+from glitchwatch.core.frame import NS_PER_S
+from glitchwatch.core.temporal.change import Change
+
+_HELD_NS = 4 * NS_PER_S
+_MOST_HELD = 600
+_LATELY_NS = 7 * NS_PER_S // 10
+_FEWEST_PER_S = 3.5  # anything slower is a blinking cursor or a slide show
+_LONGEST_REST_NS = 7 * NS_PER_S // 10
+_SLOWED = 0.3  # of the usual amount of change
+_BURST = 3.0
+_LEAST_OVERLAY = 0.008  # of the picture
+_FADING = 0.85  # of the change in brightness goes one way
+_FADE_AREA = 0.1
+
+
+class Beat(NamedTuple):
+    time_ns: int
+    interval_ns: int
+    moved: float
+    amount: float
+    jolt_area: float
+    fading: bool
+
+
+class Pace:
+    def __init__(self) -> None:
+        self._beats: deque[Beat] = deque(maxlen=_MOST_HELD)
+
+    def add(self, change: Change) -> None:
+        time_ns = change.moment.time_ns
+        if change.interval_ns > _LONGEST_REST_NS:
+            self._beats.clear()
+        facts = change.interval_ns, change.moved, change.amount, change.jolt_area
+        self._beats.append(Beat(time_ns, *facts, _is_fading(change)))
+        while time_ns - self._beats[0].time_ns > _HELD_NS:
+            self._beats.popleft()
+
+    def last(self, span_ns: int = _LATELY_NS) -> list[Beat]:
+        return [beat for beat in self._beats if self._beats[-1].time_ns - beat.time_ns <= span_ns]
+
+    def has_run(self, span_ns: int) -> bool:
+        """Whether the picture kept changing for this long before its last change."""
+        if not self._beats or self._beats[-1].time_ns - self._beats[0].time_ns < span_ns:
+            return False
+        return len(self.last(span_ns)) >= _FEWEST_PER_S * span_ns / NS_PER_S
+
+    def was_cut_off(self, least_moved: float) -> bool:
+        """Whether motion was in full flow at the last change, with no fade and nothing new."""
+        beats = self.last()
+        *earlier, final = beats
+        if not earlier or median(beat.moved for beat in beats) < least_moved:
+            return False
+        slowed = final.amount < _SLOWED * median(beat.amount for beat in earlier)
+        fading = all(beat.fading for beat in beats[-3:])
+        return not (slowed or fading or self.ended_on_overlay())
+
+    def ended_on_overlay(self) -> bool:
+        """A menu, a caption or another screen came with one of the last two changes."""
+        beats = self.last()
+        if not (earlier := beats[:-2]):
+            return True
+        usual_amount = sorted(beat.amount for beat in earlier)[len(earlier) * 3 // 4]
+        usual_jolt = sorted(beat.jolt_area for beat in earlier)[len(earlier) * 9 // 10]
+        return any(
+            beat.jolt_area >= _LEAST_OVERLAY
+            and (beat.jolt_area > _BURST * usual_jolt or beat.amount > _BURST * usual_amount)
+            for beat in beats[-2:]
+        )
+
+
+def _is_fading(change: Change) -> bool:
+    if change.moved < _FADE_AREA:
+        return False
+    now, before = change.view.grey, change.previous.grey
+    net = abs(cv2.sumElems(now)[0] - cv2.sumElems(before)[0])
+    return net > _FADING * cv2.norm(now, before, cv2.NORM_L1)

@@ -1,0 +1,139 @@
+"""Runs the every-frame detectors over one stream."""
+
+from dataclasses import replace
+
+from glitchwatch.core.frame import NS_PER_S, Frame
+from glitchwatch.core.incident import Moment
+from glitchwatch.core.profile import Profile
+from glitchwatch.core.sighting import Sighting
+from glitchwatch.core.state import State, state_in
+from glitchwatch.core.temporal.black import BlackScreen
+from glitchwatch.core.temporal.change import Change, Changes
+from glitchwatch.core.temporal.contract import Stay, TemporalDetector
+from glitchwatch.core.temporal.flash import Flash
+from glitchwatch.core.temporal.flicker import Flicker
+from glitchwatch.core.temporal.freeze import EndlessLoading, Freeze
+from glitchwatch.core.temporal.hitch import Hitch
+from glitchwatch.core.temporal.motion import Motion
+from glitchwatch.core.temporal.source import SourceCheck
+from glitchwatch.core.temporal.tearing import Tearing
+from glitchwatch.core.temporal.view import View
+
+DETECTORS: tuple[type[TemporalDetector], ...] = (
+    Freeze,
+    EndlessLoading,
+    Hitch,
+    BlackScreen,
+    Flash,
+    Flicker,
+    Tearing,
+)
+
+_SUSPECT_AREA = 0.03
+_OUTAGE_NS = NS_PER_S  # after so long unseen, the past says nothing of the present
+
+
+class Watch:
+    """What the detectors find gathers until it is taken."""
+
+    def __init__(self, profile: Profile, source: str) -> None:
+        self.check = SourceCheck(captured=source != "engine")
+        self.view: View | None = None
+        self.state = State.PLAYING
+        self._profile, self._source = profile, source
+        self._motion = Motion()
+        self._changes: Changes | None = None
+        self._detectors: list[TemporalDetector] = []
+        self._found: list[Sighting] = []
+        self._ongoing: dict[TemporalDetector, Sighting] = {}
+        self._unseen_ns: int | None = None  # until then, since the last change, frames went unseen
+        self._drawn_ns = 0
+        self._renew()
+
+    def see(self, frame: Frame, missing: bool) -> Change | None:
+        """None if the picture is the first, or the same. `missing` frames came before it."""
+        view, last = View.of(frame, self._profile.ignored_boxes), self.view
+        if last is None or self._changes is None or self._is_break(last.frame, frame, missing):
+            self._changes = Changes(view, self._motion)
+            if self.state is not State.LOADING:
+                self._renew()
+        elif not missing:
+            self.wait(frame.time_ns)
+        self.declare(state_in(frame.context))
+        self.view, self._drawn_ns = view, frame.time_ns
+        change = self._changes.to(view, self._watched(last, frame) and not missing)
+        self.check.see(view, changed=change is not None)
+        if change is None:
+            if missing and self._unseen_ns is None:
+                self._unseen_ns = frame.time_ns
+            self.wait(frame.time_ns)
+            return None
+        self._unseen_ns = None
+        for detector in self._detectors:
+            self._note(detector, detector.see(change))
+        return change
+
+    def wait(self, time_ns: int) -> None:
+        """The source is alive, and has had no new picture."""
+        if self.view is None or self._changes is None:
+            return
+        shown = self._changes.shown
+        stay = Stay(
+            view=shown,
+            since_ns=max(shown.frame.time_ns, self._unseen_ns or 0),
+            now=Moment(time_ns, self.view.frame.sequence),
+            stalled_ns=time_ns - self._drawn_ns if self._source == "engine" else 0,
+        )
+        for detector in self._detectors:
+            self._note(detector, detector.wait(stay))
+
+    def lose_sight(self, time_ns: int) -> None:
+        """Up to this time, there may have been pictures that never arrived."""
+        self._unseen_ns = self._drawn_ns = time_ns
+        if self.view and time_ns - self.view.frame.time_ns > _OUTAGE_NS:
+            self._renew()
+
+    def declare(self, state: State) -> None:
+        if state is not self.state:
+            self.state = state
+            self._renew()
+
+    def is_suspect(self, change: Change) -> bool:
+        """Whether the frame may yet prove to be a glitch, so that clips must not go without it."""
+        torn = any(each.worst is change.view.frame for each in self._found)
+        return torn or change.jolt_area >= _SUSPECT_AREA
+
+    def take(self) -> list[Sighting]:
+        found, self._found = self._found, []
+        return found
+
+    def _is_break(self, last: Frame, frame: Frame, missing: bool) -> bool:
+        return frame.size != last.size or (missing and frame.time_ns - last.time_ns > _OUTAGE_NS)
+
+    def _watched(self, last: View | None, frame: Frame) -> bool:
+        if last is None or self._changes is None or self._unseen_ns is not None:
+            return False
+        if self._source != "screen":
+            return True
+        # A capturer that is late sends nothing either, so only repeats show the game's own delay.
+        shown_ns = self._changes.shown.frame.time_ns
+        repeats = last.frame.sequence - self._changes.shown.frame.sequence
+        return repeats > 1 and frame.time_ns - last.frame.time_ns < last.frame.time_ns - shown_ns
+
+    def _renew(self) -> None:
+        self._found += [replace(each, ongoing=False) for each in self._ongoing.values()]
+        self._ongoing.clear()
+        self._detectors = [
+            detector(self._profile, self._motion, self.state)
+            for detector in DETECTORS
+            if self.state in detector.states and detector.kind not in self._profile.kinds_off
+        ]
+
+    def _note(self, detector: TemporalDetector, sighting: Sighting | None) -> None:
+        if sighting is None:
+            return
+        self._found.append(sighting)
+        if sighting.ongoing:
+            self._ongoing[detector] = sighting
+        else:
+            self._ongoing.pop(detector, None)

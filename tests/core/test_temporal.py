@@ -1,0 +1,203 @@
+"""One contract for the detectors that see every frame, and what each must leave alone."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from glitchwatch.core.finding import WHOLE_PICTURE
+from glitchwatch.core.frame import Frame
+from glitchwatch.core.pipeline import Pipeline
+from glitchwatch.core.profile import Profile, Region
+from glitchwatch.core.temporal import source
+from glitchwatch.core.temporal.watch import DETECTORS
+from tests.core.scene import finding, ns
+
+FPS = 20
+AT = 36  # the frame at which each glitch starts
+PATCH = np.s_[30:90, 60:160]
+
+
+@pytest.fixture
+def play(game_frames):
+    """A bright pan across a real game's frame."""
+    scene = cv2.convertScaleAbs(cv2.resize(game_frames[0][:300], (256, 144)), alpha=2)
+    return lambda count, start=0: [np.roll(scene, 4 * n, 1) for n in range(start, start + count)]
+
+
+def timed(pictures, fps=FPS, **context):
+    return [Frame(p, ns(n / fps), n, context=context) for n, p in enumerate(pictures)]
+
+
+class Watched:
+    def __init__(self, frames=(), source="video", judge=lambda _: finding(0.05), **profile):
+        self.pipeline, self._judge = Pipeline(Profile(**profile), source), judge
+        self.warnings, self._latest = [], {}
+        for frame in frames:
+            self.route(self.pipeline.admit(frame))
+
+    def route(self, routing):
+        self.warnings += routing.warnings
+        for step in routing.examine:
+            found = self.pipeline.conclude(step, step.frame and self._judge(step.frame))
+            self._latest |= {incident.number: incident for incident in found}
+
+    def beat(self, first_s, last_s, **knowledge):
+        for time_s in np.arange(first_s, last_s + 0.01, 0.25):
+            self.route(self.pipeline.linger(ns(time_s), **knowledge))
+        return self
+
+    def incidents(self):
+        return list((self._latest | {i.number: i for i in self.pipeline.finish()}).values())
+
+    def kinds(self):
+        return [incident.kind for incident in self.incidents()]
+
+
+def patched(picture, colour):
+    picture = picture.copy()
+    picture[PATCH] = colour
+    return picture
+
+
+def staged(kind, play):
+    """The pictures, and the length of the glitch in seconds."""
+    lead = play(AT)
+    if kind in ("freeze", "hitch"):
+        held = 70 if kind == "freeze" else 8
+        return lead + play(1, AT) * held + play(4, AT + held), held / FPS
+    count = 1 if kind == "flash" else 16
+    good = play(count + 1, AT - 1)
+    wrong = {
+        "black_screen": lambda n: good[n + 1] * 0,
+        "flash": lambda n: patched(good[n + 1], (0, 200, 0)),
+        "flicker": lambda n: good[n + 1] if n % 2 else patched(good[n + 1], (20, 30, 160)),
+        "tearing": lambda n: np.vstack([good[n][: 30 + 5 * n], good[n + 1][30 + 5 * n :]]),
+    }[kind]
+    return lead + [wrong(n) for n in range(count)] + play(4, AT + count), count / FPS
+
+
+@pytest.mark.parametrize("kind", sorted({detector.kind for detector in DETECTORS}))
+class TestContract:
+    def test_its_glitch_is_one_incident_at_the_right_time(self, kind, play):
+        pictures, length_s = staged(kind, play)
+        (found,) = Watched(timed(pictures)).incidents()
+        assert (found.kind, found.ongoing) == (kind, False)
+        assert found.start.time_ns / 1e9 == pytest.approx(AT / FPS, abs=0.3)
+        assert found.end.time_ns / 1e9 == pytest.approx(AT / FPS + length_s, abs=0.4)
+        assert 0.5 <= found.score <= 1
+
+    def test_a_profile_can_switch_it_off(self, kind, play):
+        assert kind not in Watched(timed(staged(kind, play)[0]), kinds_off={kind}).kinds()
+
+    def test_it_is_blind_to_ignored_regions(self, kind, play):
+        assert not Watched(timed(staged(kind, play)[0]), ignored=(Region(WHOLE_PICTURE),)).kinds()
+
+    def test_it_is_normal_while_loading(self, kind, play):
+        assert not Watched(timed(staged(kind, play)[0], game_state="loading")).kinds()
+
+
+def test_sensitivity_moves_a_limit(play):
+    frames = timed(play(AT) + play(1, AT) * 40)
+    assert not Watched(frames).kinds()
+    assert Watched(frames, sensitivity_by_kind={"freeze": 1.0}).kinds() == ["freeze"]
+
+
+def test_a_muzzle_flash_lightning_and_a_cut_raise_nothing(play):
+    pictures = play(40)
+    for n in (10, 11):
+        cv2.circle(pictures[n], (128, 100), 32, (255, 230, 140), cv2.FILLED)
+    for n in (20, 21):
+        pictures[n] = cv2.convertScaleAbs(pictures[n], alpha=1.3, beta=70)
+    pictures[30:] = [np.ascontiguousarray(each[::-1, :, ::-1]) for each in pictures[30:]]
+    assert not Watched(timed(pictures)).kinds()
+
+
+def test_a_fade_to_black_and_a_blinking_hud_raise_nothing(play):
+    pictures = [patched(p, 255) if n // 6 % 2 else p for n, p in enumerate(play(36))]
+    fade = [cv2.convertScaleAbs(p, alpha=1 - n / 11) for n, p in enumerate(play(12, 36))]
+    assert not Watched(timed(pictures + fade + fade[-1:] * 70)).kinds()
+
+
+def test_a_pause_with_an_overlay_is_no_freeze(play):
+    assert not Watched(timed(play(AT) + [patched(play(1, AT)[0], 220)] * 70)).kinds()
+
+
+def test_a_game_that_draws_slower_than_it_is_captured_raises_nothing(play):
+    assert not Watched(timed([p for p in play(20) for _ in range(4)]), "screen").kinds()
+
+
+def test_a_gap_is_a_hitch_unless_it_is_ours(play):
+    kept = [frame for frame in timed(play(50)) if not 36 < frame.sequence < 45]
+    renumbered = [replace(frame, sequence=n) for n, frame in enumerate(kept)]
+    assert Watched(renumbered, "engine").kinds() == ["hitch"]
+    assert not Watched(kept, "engine").kinds()  # dropped
+    assert not Watched(renumbered, "screen").kinds()  # the capturer may have been late
+
+
+def test_an_engine_that_stops_has_frozen_unless_it_said_why_or_capture_failed(play):
+    frames = timed(play(AT))
+    (found,) = Watched(frames, "engine").beat(2, 13).incidents()
+    assert (found.kind, found.severity) == ("freeze", "critical")
+    assert not Watched(frames, "engine").beat(2, 13, unchanged=False).kinds()
+    paused = Watched(frames, "engine")
+    paused.pipeline.declare({"game_state": "paused"})
+    assert not paused.beat(2, 13).kinds()
+
+
+def test_an_engine_that_dropped_its_last_frames_can_still_freeze(play):
+    run = Watched(timed(play(AT)), "engine").beat(2, 2, unchanged=False)
+    assert run.beat(2.25, 6, unchanged=False, stalled=True).kinds() == ["freeze"]
+
+
+def test_loading_has_a_time_limit(play):
+    frames = timed(play(2), game_state="loading")
+    assert not Watched(frames, "engine", loading_limit_s=8).beat(1, 7).kinds()
+    assert Watched(frames, "engine", loading_limit_s=8).beat(1, 9).kinds() == ["freeze"]
+
+
+def test_a_time_is_right_to_the_frame_at_a_variable_rate(play):
+    times = [n / 60 for n in range(60)] + [1 + n / 20 for n in range(30)]
+    pictures = [patched(p, 0) if n == 80 else p for n, p in enumerate(play(90))]
+    frames = [Frame(p, ns(t), n) for n, (p, t) in enumerate(zip(pictures, times, strict=True))]
+    assert [(i.kind, i.start.time_ns) for i in Watched(frames).incidents()] == [("flash", ns(2))]
+
+
+def test_black_at_the_start_raises_nothing_and_endless_black_one_warning(play):
+    def judge(frame):
+        return finding(0.05 if frame.pixels.any() else 0.99, "black_region")
+
+    black = [play(1)[0] * 0]
+    late = Watched(timed(black * 30 + play(20), fps=30), "screen", judge)
+    assert (late.kinds(), late.warnings) == ([], [])
+    never = Watched(timed(black * 100, fps=5), "screen", judge)
+    assert (never.kinds(), never.warnings) == ([], [source.ONLY_BLACK])
+
+
+def test_a_picture_that_never_moved_gives_a_hint_and_no_freeze(play):
+    run = Watched(timed(play(1) * 10), "screen").beat(1, 30)
+    assert (run.kinds(), run.warnings) == ([], [source.NEVER_MOVED])
+
+
+def test_overexposed_capture_gives_one_warning_and_no_incident(play):
+    blown = [cv2.convertScaleAbs(picture, alpha=2.5, beta=100) for picture in play(40)]
+    run = Watched(timed(blown, fps=8), "screen", lambda _: finding(0.99, "discoloration"))
+    assert (run.kinds(), run.warnings) == ([], [source.OVEREXPOSED])
+
+
+def test_an_icon_that_flashes_again_and_again_is_one_incident(play):
+    still = play(1)[0]
+    icon = still.copy()
+    icon[8:40, 8:56] = 255, 0, 255
+    assert Watched(timed(([still] * 39 + [icon]) * 5 + [still])).kinds() == ["flash"]
+
+
+def test_thin_lines_of_one_frame_are_examined(game_frames):
+    pipeline, examined = Pipeline(), []
+    for n in range(12):
+        pixels = np.roll(game_frames[0], 4 * n, 1)
+        for left in range(200, 400, 25) if n == 10 else ():
+            cv2.line(pixels, (left, 40), (left + 90, 260), (230, 230, 230))
+        examined += [s.sequence for s in pipeline.admit(Frame(pixels, ns(n / 60), n)).examine]
+    assert 10 in examined
