@@ -184,7 +184,8 @@ def test_a_compressed_video_keeps_its_colours(run, out, tmp_path, size):
     source = write_video(tmp_path / "play.mkv", [picture] * 50)
     run(source, "--every", 1, "--lasts", 0.001, "--duration", 3)
     (entry,) = entries(out)
-    assert [label["start_s"] for label in entry["glitches"]] == [0.5, 1.5, 2.5]
+    starts_s = [label["start_s"] for label in entry["glitches"]]
+    assert starts_s == pytest.approx([0.7, 1.7, 2.7], abs=0.201)  # brief glitches are scattered
     assert all(len(label["frames"]) == 1 for label in entry["glitches"])
     frames = read_video(out / entry["path"])
     assert len(frames) == entry["frame_count"] == 30

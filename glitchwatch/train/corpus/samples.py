@@ -15,8 +15,8 @@ from glitchwatch.train.corpus.recipe import Recipe, Scene
 from glitchwatch.train.corpus.script import PAUSES, Phase, film, script, ticks
 from glitchwatch.train.corpus.stepper import PacedGame, built_injector, paced_game
 
-_TICKS_PER_S = 24  # at 20 or fewer, some games slow down, and some draw every step of loading
-_KEEP_EVERY = 12  # ticks: `calibrate` takes two frames a second
+_TICKS_PER_S = 30  # at fewer, some games slow down, and some draw every step of their loading
+_KEEP_EVERY = 15  # ticks: `calibrate` takes two frames a second
 
 
 def record_samples(

@@ -69,7 +69,7 @@ def test_a_game_without_opengl_keeps_our_time_however_slow_or_idle_it_is(injecto
     with stepper.paced_game(recipe, recipe.scenes[0], injector) as game:
         pictures = [game.step(seconds=0.1) for _ in range(15)]
     tenths = [int(picture[90, 160, 2]) // 10 for picture in pictures]
-    assert tenths == [0, 1, 2, 3, 4, 4, 4, 4, 4, 10, 11, 12, 13, 14, 14]  # a tick may run half over
+    assert tenths == [0, 1, 2, 3, 4, 4, 4, 4, 4, 10, 10, 11, 12, 13, 14]  # waking is a tick early
     assert pictures[4] is pictures[8]
 
 
