@@ -18,7 +18,7 @@ from glitchwatch.core.temporal.view import Mask, spread
 LEAST_RISE = 1.5
 
 # What appears at once.
-_ENOUGH = 5.0
+_ENOUGH = 5.5
 _RISE_WORTH = 0.6
 _MOST_RISE = 8.0
 _ABRUPTNESS_WORTH = 0.5  # for each doubling
@@ -119,7 +119,8 @@ class Episode:
         evidence = float(np.mean(self._margins)) + _RISE_WORTH * min(rise, _MOST_RISE)
         evidence += _ABRUPTNESS_WORTH * np.log2(min(jolt.abruptness, _MOST_ABRUPT))
         stayed = self._length_ns >= _STAYED_NS
-        evidence += _STAYED_WORTH * stayed + _RETURN_WORTH * self._returned
+        if stayed:  # in fast play, whatever flies past comes and goes with a jolt
+            evidence += _STAYED_WORTH + _RETURN_WORTH * self._returned
         if jolt.ordinary:  # a camera may also switch away and back
             cleared = _ORDINARY_RETURNED if self._returned else _ORDINARY_STAYED
             evidence -= _ORDINARY_COSTS - cleared * stayed

@@ -55,7 +55,7 @@ class Look:
             return replace(found, glitch=True, heats={})
         heats = {kind: cv2.resize(heat, GRID) * cells for kind, heat in found.heats.items()}
         kind = max(heats, key=lambda name: hottest(heats[name]))
-        heat = heats[kind] / max(float(heats[kind].max()), 1e-6)
+        heat = np.asarray(heats[kind] / max(float(heats[kind].max()), 1e-6), np.float32)
         return replace(found, glitch=True, kind=kind, box=box_of(cells), heat=heat, heats={})
 
 

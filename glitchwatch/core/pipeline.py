@@ -16,13 +16,14 @@ from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.gate import ChangeGate
 from glitchwatch.core.incident import Incident
 from glitchwatch.core.jolt import Jolt
+from glitchwatch.core.look import Look
 from glitchwatch.core.profile import Profile
 from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.state import state_in
 from glitchwatch.core.temporal.change import Change
 from glitchwatch.core.temporal.watch import Watch
 from glitchwatch.core.tracker import Tracker
-from glitchwatch.core.weighing import Look, Weigher
+from glitchwatch.core.weighing import Weigher
 
 SAMPLE_PERIOD_NS = NS_PER_S // 5
 CLIP_PERIOD_NS = NS_PER_S // 30

@@ -2,6 +2,7 @@
 
 from collections import deque
 
+import cv2
 import numpy as np
 
 from glitchwatch.core.frame import NS_PER_S
@@ -11,15 +12,18 @@ from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.state import State
 from glitchwatch.core.temporal.change import JOLT, Change
 from glitchwatch.core.temporal.contract import TemporalDetector
-from glitchwatch.core.temporal.light import is_glow, is_lighting
+from glitchwatch.core.temporal.light import is_blank, is_glow, is_lighting
 from glitchwatch.core.temporal.motion import Motion
-from glitchwatch.core.temporal.view import Mask, largest_patch
+from glitchwatch.core.temporal.view import Mask, largest_patch, pooled, strongest_channel
 
 _MOST_FRAMES = 2
 _BRIEF_NS = 11 * NS_PER_S // 100  # at a high rate of capture, one frame of the game is several
 _LONGEST_NS = NS_PER_S // 4
 _LEAST_AREA = 0.03
 _WRONG = 0.45  # of a cell
+_NEW_COLOURS = 0.7  # of the region
+_LARGER_THAN_A_THING = 0.3
+_PLAIN = 32 / 255
 _MOST_LEFT = 0.3  # of what was wrong
 
 
@@ -57,7 +61,18 @@ class Flash(TemporalDetector):
         cells = largest_patch((wrong > _WRONG) & (first.jolt > JOLT))
         if cells.mean() < self._least_area:
             return None
+        if not _is_foreign(first, cells):
+            return None
         left = self.motion.compare(first.previous, after.view).cells
         if left[cells].mean() > _MOST_LEFT * wrong[cells].mean():
             return None
         return None if is_glow(first, cells) or is_lighting(first, cells) else cells
+
+
+def _is_foreign(change: Change, cells: Mask) -> bool:
+    """A rocket that passes the camera, or a step of an animation, also shows for one frame."""
+    area = float(cells.mean())
+    if change.new_colour >= _NEW_COLOURS * area or is_blank(change, cells):
+        return True
+    difference = strongest_channel(cv2.absdiff(change.view.colour, change.previous.colour))
+    return area >= _LARGER_THAN_A_THING and pooled(difference)[cells].mean() >= _PLAIN

@@ -13,7 +13,7 @@ _WIDE, _SAME_LAYOUT = 0.4, 0.7  # of the picture; correlation
 _DARKEST_SHADE = 0.25  # of the brightness before
 _MOSTLY = 0.85
 _HUE_SLACK = 20  # levels of 255
-_FLAT = 3.0
+_FLAT, _BLANK = 3.0, 0.65  # levels of 255, for this share of the pixels
 _RECTANGULAR = 0.9  # a disc fills 0.79 of its box
 _WHITE = 235
 
@@ -52,6 +52,12 @@ def is_glow(change: Change, cells: Mask) -> bool:
     if blank and len(now) >= _RECTANGULAR * width * height:
         return False
     return bool((brighter & natural).mean() >= _MOSTLY)
+
+
+def is_blank(change: Change, cells: Mask) -> bool:
+    """What changed is now all one colour, as nothing lit and textured is."""
+    now = change.view.colour[(_pixels_of(cells) & change.comparison.unexplained) > 0]
+    return bool(len(now) and (abs(now - np.median(now, 0)).max(1) <= _FLAT).mean() >= _BLANK)
 
 
 def _pixels_of(cells: Mask) -> Any:

@@ -24,7 +24,7 @@ class Comparison:
 
     def carry(self, picture: Any) -> Any:
         """Move anything laid over the earlier thumbnail as the scene moved."""
-        return cv2.remap(picture, self.places, None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
+        return cv2.remap(picture, self.places, None, cv2.INTER_NEAREST)
 
 
 class Motion:
@@ -37,7 +37,7 @@ class Motion:
     def compare(self, earlier: View, later: View) -> Comparison:
         flow: Any = self._flow.calc(later.grey, earlier.grey, None)  # type: ignore[call-overload]
         places = flow + _PLACES
-        expected: Any = cv2.remap(  # type: ignore[call-overload]
+        expected: Any = cv2.remap(
             earlier.colour, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
         # Flow smears across the edge of a HUD, so what has not moved is explained too.
