@@ -14,7 +14,7 @@ from glitchwatch.train.default.shards import Shards
 _BATCH = 8
 _FLOOR_STEP, _HIGHEST_FLOOR = 0.125, 16.0  # in a specialist's logits
 _FALSE_ALARM_COST = 8.0
-_PULL_TO_UNCALIBRATED = 0.004  # five games are too few to be trusted entirely
+_PULL_TO_UNCALIBRATED = 0.004  # a few games are not to be trusted entirely
 
 
 def specialist_logits(network: Specialists, shards: Shards) -> Tensor:

@@ -29,6 +29,7 @@ THRESHOLD = 0.5
 
 # Under the 2% and 3% aimed at on other games, since these sets chose the threshold.
 _VALIDATION_FLAGGED, _SCREENSHOTS_FLAGGED = 0.01, 0.015
+_LEFT_OUT_FLAGGED = 0.02  # the aim itself, since a game that is left out chose nothing
 # Each phase with the rounds of examples that it reads.
 _SCHEDULE = (
     ((0,), Phase(steps=3000, batch=24, rates=(4e-3, 4e-3), windows=True)),
@@ -103,7 +104,7 @@ def _combine(network: Specialists, validation: Shards, screenshots: Shards | Non
         return combiner
 
     combiner, games = fitted_to(torch.ones_like(clean)), torch.from_numpy(validation.games)
-    floor = floor_for_new_games(fitted_to, logits, clean, games, _VALIDATION_FLAGGED)
+    floor = floor_for_new_games(fitted_to, logits, clean, games, _LEFT_OUT_FLAGGED)
     if floor is not None:
         combiner = with_floor(combiner, floor)
         print(f"No specialist flags a frame alone below a logit of {floor:.1f}.")
