@@ -38,7 +38,6 @@ class Doorkeeper:
         self._reread_at_s = 0.0
         door.setsockopt(zmq.CURVE_SERVER, 1)
         door.setsockopt(zmq.CURVE_SECRETKEY, folder.daemon_secret())
-        door.setsockopt(zmq.ZAP_DOMAIN, b"glitchwatch")
         if warning := exposure(folder.daemon_file):
             complain("keys", warning)
         # ZeroMQ asks this socket about each key (RFC 27), and admits everyone if there is none.

@@ -39,7 +39,6 @@ class Listener:
 
     def __init__(self) -> None:
         self.sockets: list[zmq.Socket[bytes]] = []
-        self._context = zmq.Context()
         self._keepers: dict[zmq.Socket[bytes], Doorkeeper] = {}
         self._poller = zmq.Poller()
 
@@ -71,10 +70,14 @@ class Listener:
             socket.disable_monitor()
             socket.close(0)  # before the keeper's own sockets, so that it is never unguarded
         self._keepers.clear()
-        self._context.destroy(0)
+        for socket in self.sockets:
+            socket.context.destroy(0)
 
     def _router(self) -> zmq.Socket[bytes]:
-        socket = self._context.socket(zmq.ROUTER)
+        socket = zmq.Context().socket(zmq.ROUTER)  # a doorkeeper guards its whole context
+        # With a domain, ZeroMQ refuses its two oldest protocols. The first has no greeting, so
+        # that a web page's request to loopback could pass for messages.
+        socket.setsockopt(zmq.ZAP_DOMAIN, b"glitchwatch")
         socket.setsockopt(zmq.LINGER, 0)
         socket.setsockopt(zmq.RCVHWM, _MESSAGES_HELD)
         socket.setsockopt(zmq.MAXMSGSIZE, protocol.MAX_FRAME_BYTES)

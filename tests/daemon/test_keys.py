@@ -3,7 +3,9 @@
 import select
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -21,6 +23,10 @@ from tests.daemon.rig import DEADLINE_S, Sender, until
 from tests.sdk.listener import unused_address
 
 PICTURE = np.full((48, 64, 3), 90, np.uint8)
+# How a DEALER with no key opens, in ZMTP 1, 2 and 3.
+OLDEST = b"\x01\x00"
+OLDER = b"\xff" + bytes(8) + b"\x7f\x01\x05\x00\x00"
+PLAIN = (b"\xff" + bytes(8) + b"\x7f\x03\x00NULL").ljust(64, b"\0")
 
 
 @pytest.fixture(autouse=True)
@@ -64,6 +70,34 @@ def test_a_wrong_sender_gets_nothing_in_and_is_told_of_once(keys, tmp_path, case
         run = rig.stop()
     assert (run.streams, run.messages_refused) == ([], 0)
     assert [told in problem for problem in rig.problems()] == [True]
+
+
+def send_blindly(address, greeting):
+    """A hello, with no regard for the daemon's answers. Gives whether it was welcomed."""
+    header, body = protocol.encode(protocol.Hello(b"1" * 16))
+    if greeting == OLDEST:  # a length, which counts the flags that follow it
+        hello = bytes([len(header) + 1, 1]) + header + bytes([len(body) + 1, 0]) + body
+    else:
+        hello = bytes([1, len(header)]) + header + bytes([0, len(body)]) + body
+    with socket.create_connection(
+        ("127.0.0.1", int(address.rpartition(":")[2])), DEADLINE_S
+    ) as tcp:
+        tcp.sendall(greeting + hello)
+        answer = b""
+        with suppress(ConnectionResetError):
+            while b"GLWT" not in answer and (more := tcp.recv(4096)):
+                answer += more
+    return b"GLWT" in answer
+
+
+def test_no_handshake_gets_round_the_keys_and_loopback_takes_only_the_present_one(keys):
+    with guarded(keys) as rig:
+        far, near = rig.daemon.address, rig.daemon.local_address
+        for address, greeting in (far, PLAIN), *product((far, near), (OLDEST, OLDER)):
+            assert not send_blindly(address, greeting), (address, greeting)
+        assert not rig.daemon.status()
+        rig.senders.append(Sender(near))
+        assert isinstance(rig.senders[0].greeting, protocol.Welcome)
 
 
 def test_a_hook_with_no_key_learns_why_and_joins_a_later_daemon_that_needs_none(keys):
