@@ -52,8 +52,9 @@ def test_a_video_of_variable_rate_gives_the_same_incidents_saved_or_not(scan, tm
     write_video(tmp_path / "play.mkv", footage)
     code, output, _ = scan("play.mkv", "--json")
     saved = json_lines(output)[0]["incidents"]
-    assert (code, [found["start_s"] for found in saved]) == (1, [0.417, 3.0])
-    for found, number in zip(saved, (25, 100), strict=True):
+    assert (code, [found["start_s"] for found in saved]) == (1, [0.417, 3.0, 3.45])
+    assert [found["severity"] for found in saved] == ["low", "low", "critical"]
+    for found, number in zip(saved, (25, 100, 109), strict=True):
         folder = Path(found.pop("folder"))
         offset_s = json.loads((folder / "incident.json").read_text())["clip_offset_s"]
         assert number_in(shown_at(decode(folder / "clip.mp4"), offset_s)) == number
