@@ -13,7 +13,7 @@ _WIDE, _SAME_LAYOUT = 0.4, 0.7  # of the picture; correlation
 _DARKEST_SHADE = 0.25  # of the brightness before
 _MOSTLY = 0.85
 _HUE_SLACK = 20  # levels of 255
-_FLAT, _BLANK = 3.0, 0.65  # levels of 255, for this share of the pixels
+_FLAT, _BLANK = 2.0, 0.7  # levels of 255, for this share of the pixels
 _RECTANGULAR = 0.9  # a disc fills 0.79 of its box
 _WHITE = 235
 
