@@ -66,6 +66,8 @@ class Flash(TemporalDetector):
         left = self.motion.compare(first.previous, after.view).cells
         if left[cells].mean() > _MOST_LEFT * wrong[cells].mean():
             return None
+        if cells.mean() >= _LARGER_THAN_A_THING and is_blank(first, cells):
+            return cells
         return None if is_glow(first, cells) or is_lighting(first, cells) else cells
 
 

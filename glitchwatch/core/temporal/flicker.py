@@ -29,12 +29,14 @@ from glitchwatch.core.temporal.view import (
     strongest_channel,
 )
 
-_SWING = 24  # levels of 255
+_UNMOVED = 3
+_SWING = 18  # levels of 255
 _NEARER = 3  # times as near to where it came from as to where it was
 _CHANCE, _SURELY = 0.15, 0.45  # of a cell swings back
 _MEMORY_S = 0.5
-_LEAST_SWINGS = 4.0  # within about that time
+_LEAST_SWINGS = 5.0  # within about that time
 _LEAST_AREA = 0.015
+_MOVING, _LEAST_IN_MOTION = 0.02, 0.045  # of the picture; a striped kerb strobes at speed
 _GONE_NS = 3 * NS_PER_S // 10
 _LEAST_NS = 3 * NS_PER_S // 10
 _SOME = 0.25
@@ -92,13 +94,18 @@ class Flicker(TemporalDetector):
         swing = cv2.min(_apart(now, comparison.expected), _apart(now, change.previous.colour))
         swinging = over(swing, _SWING)
         origins = now.copy() if self._origins is None else comparison.carry(self._origins)
-        back = cv2.compare(_apart(now, origins), swing // _NEARER, cv2.CMP_LT)
+        # Flicker misleads the estimate of motion, so the last pictures are also tried unmoved.
+        away = _apart(now, origins)
+        for earlier in list(self._changes)[-_UNMOVED:]:
+            away = cv2.min(away, _apart(now, earlier.previous.colour))
+        back = cv2.compare(away, swing // _NEARER, cv2.CMP_LT)
         self._origins = cv2.copyTo(comparison.expected, swinging, origins)
         shares = pooled(cv2.bitwise_and(swinging, back))
         return np.asarray(np.clip((shares - _CHANCE) / (_SURELY - _CHANCE), 0, 1))
 
     def _begin(self, cells: Mask, change: Change) -> None:
-        strength = float(cells.mean()) * self.ease / _LEAST_AREA
+        moving = change.moved - cells.mean() >= _MOVING
+        strength = float(cells.mean()) * self.ease / (_LEAST_IN_MOTION if moving else _LEAST_AREA)
         if strength < 1:
             return
         run = self._run_in(cells)

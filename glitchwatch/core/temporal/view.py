@@ -41,7 +41,8 @@ class View:
     def of(cls, frame: Frame, ignored: Sequence[Box] = ()) -> Self:
         sampled = frame.sampled(*FINE)
         for box in ignored:
-            sampled[box.slices(*FINE[::-1])] = 0
+            rows, columns = (_widened(span) for span in box.slices(*FINE[::-1]))
+            sampled[rows, columns] = 0
         colour: Any = cv2.resize(sampled, THUMBNAIL, interpolation=cv2.INTER_AREA)
         fine: Any = cv2.cvtColor(sampled, cv2.COLOR_RGB2GRAY)
         grey: Any = cv2.resize(fine, THUMBNAIL, interpolation=cv2.INTER_AREA)
@@ -49,6 +50,11 @@ class View:
         lit = share_over(levels, _DARK)
         is_black = lit <= _MOST_LIT_IN_BLACK and not share_over(levels[_MIDDLE], _DARK)
         return cls(frame, fine, colour, grey, lit, is_black)
+
+
+def _widened(span: slice) -> slice:
+    """Resizing blends what is inside a region into the pixels next to it."""
+    return slice(max(0, span.start - 1), span.stop + 1)
 
 
 def strongest_channel(picture: Any) -> Any:
