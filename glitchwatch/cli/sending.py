@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from glitchwatch.cli.signals import StopRequests
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
-from glitchwatch.daemon.listener import ANY_FREE_PORT, endpoint
+from glitchwatch.daemon.listener import ANY_FREE_PORT, endpoint, loopback_endpoint
 from glitchwatch.daemon.relay import Relay
 from glitchwatch.sdk import Client
 from glitchwatch.sdk.dialer import RigKey, Verdict
@@ -35,6 +35,17 @@ class Destination:
     def manner(self) -> str:
         packing = f"as JPEG of quality {self.quality}" if self.quality else "uncompressed"
         return f"{packing}, encrypted" if self.key else packing
+
+    @property
+    def remedy(self) -> str:
+        """For when no daemon answers."""
+        if self.key:
+            return Verdict.NO_DAEMON.remedy
+        try:
+            loopback_endpoint(self.address)
+        except GlitchwatchError:
+            return "A daemon on another machine needs --key: run `glitchwatch keys add RIG` there."
+        return f"Start one with: glitchwatch daemon --listen {self.address}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,8 +152,7 @@ def _report(
     Gives an error if the time ran out before any daemon had taken a stream.
     """
     started_s, said, welcomed = time.monotonic(), "", False
-    start = f"Start one with: glitchwatch daemon --listen {to.address}"
-    remedy = Verdict.NO_DAEMON.remedy if to.key else start
+    remedy = to.remedy
     try:
         while not (stop.wait(_TICK_S) or requests.count):
             elapsed_s, now = time.monotonic() - started_s, standing()

@@ -1,14 +1,13 @@
 """A live run's dealings with the person playing: manual clips, the hotkey and sounds."""
 
 import math
-import shlex
 import time
 from contextlib import nullcontext
 from pathlib import Path
 
-from glitchwatch.capture import system
 from glitchwatch.capture.hotkey.chord import Chord
 from glitchwatch.capture.hotkey.listener import Listener
+from glitchwatch.cli.quoting import quoted
 from glitchwatch.core.kinds import MANUAL
 from glitchwatch.daemon.events import Event, Notice
 from glitchwatch.daemon.server import Daemon
@@ -46,13 +45,9 @@ class Tester:
         if isinstance(event, Pending) and self._sounds:
             (self._sounds.acknowledge if event.kind == MANUAL else self._sounds.incident)()
         elif isinstance(event, Saved) and event.record.kind == MANUAL:
-            id_, out = event.record.id.rpartition("-")[2], _quoted(self._out.absolute())
+            id_, out = event.record.id.rpartition("-")[2], quoted(self._out.absolute())
             command = f'glitchwatch note "TEXT" --id {id_} --out {out}'
             self._daemon.run.tell(Notice(f"To say what you saw: {command}"))
 
     def _warn(self, text: str) -> None:
         self._daemon.run.tell(Notice(text, problem=True))
-
-
-def _quoted(path: Path) -> str:
-    return f'"{path}"' if system.name() == "win32" else shlex.quote(str(path))

@@ -19,6 +19,7 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 _KEY = re.compile(r"[0-9a-f]{64}")
 _MAX_FILE_BYTES = 4096
+_IGNORE_ALL = "*\n"
 _ROLES = {
     "daemon": "the daemon's secret key",
     "rig": "a rig's key file",
@@ -58,7 +59,16 @@ class KeyFolder:
 
     def add(self, rigs: Sequence[str]) -> None:
         """Makes the daemon's key too, the first time. If one name is refused, nothing is made."""
-        self._check_new(rigs)
+        try:
+            self._check_new(rigs)
+            self._make(rigs)
+        except OSError as error:
+            raise GlitchwatchError(
+                f"Keys cannot be made in {self.path}: {error.strerror}."
+                " Give --keys a folder that you can write to."
+            ) from error
+
+    def _make(self, rigs: Sequence[str]) -> None:
         if not self.daemon_file.exists():
             self._start()
         daemon_public = public_key(self.daemon_secret())
@@ -103,10 +113,24 @@ class KeyFolder:
                 f"{self.daemon_file} is missing, and a new one would lock out the rigs that were"
                 " made for it. Put it back, or start again in another folder."
             )
-        if not self.path.exists():
-            self.path.mkdir(0o700, parents=True)
-            (self.path / ".gitignore").write_text("*\n")
+        if self.path.exists() and not self._is_unused():
+            raise GlitchwatchError(
+                f"{self.path} is in use for something else, so secret keys are not put in it."
+                " Give --keys a new or empty folder."
+            )
+        self.path.mkdir(0o700, parents=True, exist_ok=True)
+        self.path.chmod(0o700)
+        (self.path / ".gitignore").write_text(_IGNORE_ALL)
         _write_secret(self.daemon_file, _dump("daemon", secret=_new_secret()))
+
+    def _is_unused(self) -> bool:
+        """Empty, or with only what an earlier set of keys left."""
+        return self.path.is_dir() and all(
+            path.read_bytes().strip() == _IGNORE_ALL.encode().strip()
+            if path.name == ".gitignore"
+            else path.name in ("allowed", "rigs")
+            for path in self.path.iterdir()
+        )
 
 
 def read_rig_key(path: Path) -> RigKey:

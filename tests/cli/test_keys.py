@@ -1,11 +1,13 @@
 import json
 import re
+import shlex
 import stat
 import subprocess
 
 import numpy as np
 import pytest
 
+from glitchwatch.cli.sending import Destination
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.sdk import Client
 from glitchwatch.sdk.dialer import public_key
@@ -52,12 +54,28 @@ def test_a_mistake_changes_nothing(glitchwatch, tmp_path):
         (("add", "../out"), "cannot name a rig"),
         (("add", "nul"), "cannot name a rig"),
         (("remove", "rig-1", "../daemon"), "It has: rig-1"),
+        (("add", "new", "--keys", keys.daemon_file / "keys"), "a folder that you can write to"),
         (("list", "--keys", "elsewhere"), "not a folder of keys"),
     ]:
         code, _, errors = glitchwatch("keys", *arguments)
         assert (code, cause in errors, contents(tmp_path)) == (2, True, before)
     keys.daemon_file.unlink()
     assert "would lock out" in glitchwatch("keys", "add", "new")[2]
+
+
+def test_secrets_go_only_into_a_private_folder_that_git_ignores(glitchwatch, tmp_path):
+    (project := tmp_path / "project").mkdir()
+    (project / ".gitignore").write_text("build/\n")
+    before = contents(tmp_path)
+    for folder in (".", "project", "project/.gitignore"):
+        code, _, errors = glitchwatch("keys", "add", "rig-1", "--keys", folder)
+        assert (code, "new or empty folder" in errors, contents(tmp_path)) == (2, True, before)
+    (empty := tmp_path / "Jo's $keys").mkdir(0o755)
+    code, output, _ = glitchwatch("keys", "add", "rig-1", "--keys", empty)
+    assert (code, stat.S_IMODE(empty.stat().st_mode)) == (0, 0o700)
+    assert (empty / ".gitignore").read_text() == "*\n"
+    advice = next(line for line in output.splitlines() if "glitchwatch daemon" in line)
+    assert shlex.split(advice)[-1] == str(empty)
 
 
 def test_format_1_is_read_and_others_are_refused(tmp_path):
@@ -91,6 +109,12 @@ def test_flags_that_do_not_go_together(glitchwatch):
     ]:
         code, _, errors = glitchwatch("capture", "--connect", nobody, "--duration", 1, *arguments)
         assert (code, cause in errors) == (2, True)
+
+
+def test_no_daemon_is_advised_that_would_refuse_to_start():
+    assert "daemon --listen tcp://localhost:1" in Destination("tcp://localhost:1", None, 0).remedy
+    far = Destination("tcp://gpu-machine:5758", None, 0).remedy
+    assert "--key" in far and "--listen" not in far
 
 
 def test_a_hook_reaches_a_daemon_with_keys_through_the_relay(tmp_path, magenta_model, glitchwatch):

@@ -21,6 +21,7 @@ Folder = Annotated[Path, typer.Option("--keys", metavar="DIR", help="The folder 
 @keys.command()
 def add(rigs: Rigs, folder: Folder = DEFAULT_KEYS) -> None:
     """Make and allow a key for each rig, and the daemon's own the first time."""
+    from glitchwatch.cli.quoting import quoted
     from glitchwatch.report.terminal import say
     from glitchwatch.store.keys import KeyFolder
 
@@ -29,9 +30,8 @@ def add(rigs: Rigs, folder: Folder = DEFAULT_KEYS) -> None:
     say("Move each of these secret files to its rig:")
     for rig in rigs:
         say(f"  {made.rig_file(rig)}")
-    spelled = f'"{folder}"' if " " in str(folder) else folder
     say("On this machine, unless the daemon is running already:")
-    say(f"  glitchwatch daemon --listen tcp://0.0.0.0:5758 --keys {spelled}")
+    say(f"  glitchwatch daemon --listen tcp://0.0.0.0:5758 --keys {quoted(folder)}")
     say("On a rig, adding --relay for a game that has a hook:")
     say(f"  glitchwatch capture --connect tcp://THIS_MACHINE:5758 --key {rigs[0]}.key")
 
