@@ -9,7 +9,6 @@ import json
 import os
 import socket
 import subprocess
-import threading
 from contextlib import contextmanager
 from itertools import pairwise
 
@@ -66,16 +65,6 @@ def dead_address():
     with socket.socket() as holder:
         holder.bind(("127.0.0.1", 0))
         yield f"tcp://127.0.0.1:{holder.getsockname()[1]}"
-
-
-@contextmanager
-def stalled(daemon):
-    released, handle = threading.Event(), daemon._handle
-    daemon._handle = lambda *arguments: released.wait() and handle(*arguments)
-    try:
-        yield
-    finally:
-        released.set()
 
 
 def more(daemon, kind, count=1, where=lambda message: True):
@@ -171,8 +160,13 @@ class Contract:
         gaps_ns = sorted(b.time_ns - a.time_ns for a, b in pairwise(daemon.frames()))
         assert gaps_ns[len(gaps_ns) // 2] > 400e6
 
-    def test_heartbeats_go_on_through_a_hang_and_claim_no_unsent_frame(self, playing):
-        daemon, game = playing
+    def test_hangs_loads_pauses_and_hiding_are_told_apart(self, playing):
+        """In one game, since starting an engine is the costly part."""
+        self.heartbeats_go_on_through_a_hang_and_claim_no_unsent_frame(*playing)
+        self.a_state_arrives_while_the_game_blocks_with_a_frame_in_flight(*playing)
+        self.pausing_and_hiding_are_told_without_being_asked(*playing)
+
+    def heartbeats_go_on_through_a_hang_and_claim_no_unsent_frame(self, daemon, game):
         game.do("play")
         game.tell("mark hang")
         daemon.wait(protocol.Marker)
@@ -183,8 +177,7 @@ class Contract:
         game.do("play")
         assert_frames_are_true(daemon)
 
-    def test_a_state_arrives_while_the_game_blocks_with_a_frame_in_flight(self, playing):
-        daemon, game = playing
+    def a_state_arrives_while_the_game_blocks_with_a_frame_in_flight(self, daemon, game):
         game.do("play")
         game.tell("loading hang")
         loading = daemon.wait(Context, lambda context: "game_state" in context.values)
@@ -192,19 +185,18 @@ class Contract:
         assert more(daemon, Heartbeat)[0].sequence == daemon.frames()[-1].sequence + 1
         game.do("play")
         game.do("playing")
-        more(daemon, Context, where=lambda context: "game_state" not in context.values)
+        until(lambda: "game_state" not in daemon.all(Context)[-1].values)
         for frame, values in with_contexts(daemon):
             assert frame.time_ns > loading.time_ns or "game_state" not in values
         states = [context.values.get("game_state") for context in daemon.all(Context)]
         assert sum(a != b for a, b in pairwise(states)) == 2
         assert_frames_are_true(daemon)
 
-    def test_pausing_and_hiding_are_told_without_being_asked(self, playing):
-        daemon, game = playing
+    def pausing_and_hiding_are_told_without_being_asked(self, daemon, game):
         game.do("pause")
         daemon.wait(Context, lambda context: context.values.get("game_state") == "paused")
         game.do("unpause")
-        more(daemon, Context, where=lambda context: "game_state" not in context.values)
+        until(lambda: "game_state" not in daemon.all(Context)[-1].values)
         game.do("hide")
         hidden = daemon.wait(Heartbeat, lambda beat: beat.status is SourceStatus.HIDDEN)
         game.do("show")
@@ -243,13 +235,13 @@ class Contract:
         daemon, game = playing
         game.do("resize")
         dropped = more(daemon, Heartbeat, 2)[-1].dropped
-        with stalled(daemon):
+        with rig.stalled(daemon):
             for _ in range(6):
                 game.do("play")
         more(daemon, Heartbeat, where=lambda beat: beat.dropped > dropped)
         more(daemon, FrameMessage, 3)
         assert_frames_are_true(daemon)
-        with stalled(daemon):
+        with rig.stalled(daemon):
             for _ in range(4):
                 game.do("play")
             game.quit()

@@ -1,6 +1,7 @@
 """What every hook is tested against: the real daemon, and the protocol's byte fixtures."""
 
 import json
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -64,6 +65,16 @@ def daemon(out=None, address=ANY_FREE_PORT, detector=None):
             yield witness
         finally:
             witness.finish(hurry=True)
+
+
+@contextmanager
+def stalled(daemon):
+    released, handle = threading.Event(), daemon._handle
+    daemon._handle = lambda *arguments: released.wait() and handle(*arguments)
+    try:
+        yield
+    finally:
+        released.set()
 
 
 def rgb(message):

@@ -4,14 +4,15 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
 import pytest
 
+from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.sdk.protocol import Context, FrameMessage
-from tests.daemon.rig import DEADLINE_S, until
+from tests.cli.programs import next_event, started
+from tests.daemon.rig import DEADLINE_S
 from tests.hooks import rig
 from tests.hooks.engine_contract import (
     Contract,
@@ -98,19 +99,17 @@ def test_a_release_build_sends_only_if_asked_to(project, tmp_path, environment):
 
 
 def test_the_example_s_missing_texture_is_saved_with_its_scene_and_camera(tmp_path, environment):
-    out, log = tmp_path / "out", tmp_path / "daemon.log"
-    command = [sys.executable, "-m", "glitchwatch", "daemon", "--device", "cpu", "--out", out]
-    with rig.daemon() as borrowed:
-        address = borrowed.address  # of a port that is free
-    with log.open("w") as file:
-        daemon = subprocess.Popen([*command, "--listen", address], stdout=file, stderr=file)
-    try:
-        until(lambda: address in log.read_text() or daemon.poll() is not None)
-        with puppet(godot(SDK, "--frame-delay", "30"), tmp_path, address, **environment) as game:
+    out = tmp_path / "out"
+    flags = "--listen", ANY_FREE_PORT, "--device", "cpu", "--out", out, "--json"
+    # The walk takes 8 s at any pace, and six frames a second show the bug as well as thirty.
+    command = godot(shutil.copytree(SDK, tmp_path / "example"), "--frame-delay", "150")
+    with started("daemon", *flags) as daemon:
+        address = next_event(daemon, "listening")["address"]
+        with puppet(command, tmp_path, address, **environment) as game:
             assert game.process.wait(DEADLINE_S) == 0, game.log()
-    finally:
         daemon.terminate()
-        assert daemon.wait(DEADLINE_S) == 0, log.read_text()
+        said, _ = daemon.communicate(timeout=DEADLINE_S)
+        assert daemon.returncode == 0, said
 
     assert "plaster_old.tres" in game.log()  # the engine's own complaint
     records = {path: json.loads(path.read_text()) for path in out.glob("incidents/*/incident.json")}
