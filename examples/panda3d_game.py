@@ -94,7 +94,7 @@ def play(base, client, level, frames):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--connect", default="tcp://127.0.0.1:5757", help="the daemon's address")
+    parser.add_argument("--connect", help="the daemon's address, if not the usual one")
     parser.add_argument("--frames", type=int, default=120, help="in each level")
     parser.add_argument("--rounds", type=int, default=1, help="of both levels")
     arguments = parser.parse_args()

@@ -1,5 +1,7 @@
 """Sends a game's frames to the daemon."""
 
+import logging
+import os
 import platform
 import weakref
 from collections.abc import Mapping
@@ -7,7 +9,7 @@ from typing import Any, Self
 
 from glitchwatch import __version__
 from glitchwatch.sdk.layout import describe
-from glitchwatch.sdk.link import Link
+from glitchwatch.sdk.link import Link, NoLink
 from glitchwatch.sdk.outbox import Outbox
 from glitchwatch.sdk.protocol import (
     DEFAULT_ADDRESS,
@@ -28,7 +30,7 @@ class Client:
 
     def __init__(
         self,
-        address: str = DEFAULT_ADDRESS,
+        address: str | None = None,
         *,
         game: str | None = None,
         build: str | None = None,
@@ -46,7 +48,7 @@ class Client:
             sdk=f"python {__version__}",
             system={"os": f"{platform.system()} {platform.release()}", **(system or {})},
         )
-        self._link = Link(address, hello, self._outbox)
+        self._link = _open_link(address, hello, self._outbox)
         # This also runs when the client is collected, and when the interpreter exits.
         self._finalize = weakref.finalize(self, self._link.close)
 
@@ -110,7 +112,7 @@ class Client:
         """Say what the game is doing: "loading", "menu", "cutscene", "paused" or "playing"."""
         if state not in GAME_STATES:
             raise ValueError(f"the state is {state!r}; it must be one of {', '.join(GAME_STATES)}")
-        self.set_context({GAME_STATE: state})
+        self.set_context({GAME_STATE: None if state == "playing" else state})
 
     def mark(self, name: str, /, **data: Any) -> None:
         """Note that something happened now, such as a checkpoint or a change of settings."""
@@ -125,6 +127,19 @@ class Client:
     def close(self) -> None:
         """Send what is waiting and a goodbye. Returns in under half a second regardless."""
         self._finalize()
+
+
+def _open_link(address: str | None, hello: Hello, outbox: Outbox) -> Link | NoLink:
+    if address is not None:
+        return Link(address, hello, outbox)
+    address = os.environ.get("GLITCHWATCH_ADDRESS") or DEFAULT_ADDRESS
+    if address == "off":
+        return NoLink(outbox, None)
+    try:
+        return Link(address, hello, outbox)
+    except ValueError as error:  # the tester's mistake, which must not end the game
+        logging.getLogger(__name__).error("GLITCHWATCH_ADDRESS: %s", error)
+        return NoLink(outbox, str(error))
 
 
 def _text(value: object) -> str:

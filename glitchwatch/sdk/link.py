@@ -27,6 +27,20 @@ class _State(Enum):
     REFUSED = auto()
 
 
+class NoLink:
+    """For a client that is switched off: no thread, no socket, and every frame is dropped."""
+
+    def __init__(self, outbox: Outbox, refusal: str | None) -> None:
+        self.welcomed, self.refusal = threading.Event(), refusal
+        outbox.suspend()
+
+    def wake(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
 class Link:
     def __init__(self, address: str, hello: Hello, outbox: Outbox) -> None:
         self.welcomed = threading.Event()

@@ -63,10 +63,10 @@ def test_the_picture_and_the_incident_are_right(engine, x_display, tmp_path):
     }.items():
         assert np.allclose(picture[y, x], colour, atol=2), (x, y, picture[y, x])
     states = [context.values.get("game_state") for context in witness.all(Context)]
-    assert ("loading", "playing") in pairwise(states)
+    assert ("loading", None) in pairwise(states)
     record = next(one.record for one in witness.saved() if one.record.kind == "missing_texture")
     assert record.game.lower() == f"{engine} example"
-    assert (record.context["level"], record.context["game_state"]) == ("warehouse", "playing")
+    assert (record.context["level"], "game_state" in record.context) == ("warehouse", False)
     assert len(record.context["camera"]) == {"pygame": 2, "panda3d": 3}[engine]
     assert {"level": "warehouse"} in [marker.data for marker in record.markers]
     assert witness.result.messages_refused == 0

@@ -114,6 +114,22 @@ def test_a_wrong_address_is_shown_a_right_one(address):
         Client(address)
 
 
+def test_the_environment_gives_the_address_unless_the_game_does(listener, monkeypatch, caplog):
+    monkeypatch.setenv("GLITCHWATCH_ADDRESS", listener.address)
+    with Client(game="first"):
+        assert listener.next(Hello).game == "first"
+    for value, is_wrong in ("off", False), ("5757", True):
+        monkeypatch.setenv("GLITCHWATCH_ADDRESS", value)
+        before = set(threading.enumerate())
+        with Client() as client:
+            client.mark("start")
+            assert (client.send(RGB), client.connected, client.dropped) == (False, False, 1)
+            assert set(threading.enumerate()) <= before
+        assert ("'5757' is not an address" in caplog.text) is bool(client.refusal) is is_wrong
+    with Client(listener.address, game="second"):
+        listener.next(Hello, lambda hello: hello.game == "second")
+
+
 def test_context_and_markers_keep_their_place_among_frames(listener, client):
     camera = np.array([1, np.nan], np.float32)
     client.set_context({"level": "dock"}, camera=camera)
@@ -151,9 +167,9 @@ def test_every_change_of_state_arrives_with_no_frame_or_heartbeat_due(listener, 
             client.set_state(state)
         with pytest.raises(ValueError, match="one of playing, loading"):
             client.set_state("laoding")
-        listener.next(Context, lambda context: context.values.get("game_state") == "playing")
-    sent = [context.values for context in listener.all(Context) if "game_state" in context.values]
-    assert sent == [{"level": "dock", "game_state": s} for s in ("menu", "loading", "playing")]
+        for state in ("menu", "loading"):
+            assert listener.next(Context).values == {"level": "dock", "game_state": state}
+        assert listener.next(Context).values == {"level": "dock"}
 
 
 def test_heartbeats_go_on_while_the_game_is_frozen(listener, client):
