@@ -20,7 +20,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define GLITCHWATCH_SDK_VERSION "1.0"
+#define GLITCHWATCH_SDK_VERSION "0.1.0"
 
 #ifndef GLITCHWATCH_API /* define it to export the functions from a library */
 #define GLITCHWATCH_API
@@ -64,7 +64,9 @@ typedef enum glitchwatch_status {
 
 /* Start both structs from all zeros: later releases add fields at the end. */
 typedef struct glitchwatch_options {
-  const char *address; /* NULL: "tcp://127.0.0.1:5757". The host is an IP address or localhost */
+  /* NULL: the variable GLITCHWATCH_ADDRESS, or "tcp://127.0.0.1:5757". The host is an IP address
+   * or localhost. */
+  const char *address;
   const char *game;
   const char *build;
   const char *name; /* tells a game's streams apart */
@@ -81,7 +83,7 @@ typedef struct glitchwatch_frame {
   int bottom_up;
 } glitchwatch_frame;
 
-/* NULL if the address is malformed or the system has no room. It needs no daemon. */
+/* NULL if the address is "off" or malformed, or the system has no room. It needs no daemon. */
 GLITCHWATCH_API glitchwatch_client *glitchwatch_open(const glitchwatch_options *options);
 
 /* Sends what is waiting and a goodbye, for 0.3 s at most. No other call may overlap or follow. */
@@ -192,6 +194,12 @@ static int64_t gwi_now_ns(void) {
          ticks.QuadPart % rate.QuadPart * (1000 * GWI_MS) / rate.QuadPart;
 }
 
+/* Empty if it is not set. MSVC warns of getenv, and many games make warnings errors. */
+static void gwi_read_variable(const char *name, char *value, size_t size) {
+  DWORD length = GetEnvironmentVariableA(name, value, (DWORD)size);
+  if (!length || length >= size) snprintf(value, size, "%s", length ? "too long" : "");
+}
+
 static uint64_t gwi_process_id(void) { return GetCurrentProcessId(); }
 static void gwi_lock(gwi_thread *thread) { AcquireSRWLockExclusive(&thread->lock); }
 static void gwi_unlock(gwi_thread *thread) { ReleaseSRWLockExclusive(&thread->lock); }
@@ -280,6 +288,11 @@ static int64_t gwi_now_ns(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (int64_t)now.tv_sec * (1000 * GWI_MS) + now.tv_nsec;
+}
+
+static void gwi_read_variable(const char *name, char *value, size_t size) {
+  const char *found = getenv(name);
+  snprintf(value, size, "%s", found ? found : "");
 }
 
 static uint64_t gwi_process_id(void) { return (uint64_t)getpid(); }
@@ -857,7 +870,7 @@ static int gwi_put_frame(glitchwatch_client *client, uint64_t ticket, gwi_messag
 
 /* Takes over `json`, which is "key":value, or "key": alone to remove the key. */
 static glitchwatch_result gwi_put_value(glitchwatch_client *client, gwi_text *json,
-                                        size_t key_size) {
+                                        size_t key_size, int *is_news) {
   const size_t most_bytes = GWI_MAX_JSON_BYTES - sizeof "{\"values\":{}}";
   gwi_value **place = &client->values, *value;
   size_t others;
@@ -881,7 +894,7 @@ static glitchwatch_result gwi_put_value(glitchwatch_client *client, gwi_text *js
     value->json = *json, value->key_size = key_size, json->data = NULL;
     client->values_bytes = others + json->size + 1;
   }
-  client->context_is_stale = 1;
+  client->context_is_stale = *is_news = 1;
   return GLITCHWATCH_OK;
 }
 
@@ -1171,6 +1184,13 @@ static int gwi_parse_address(const char *text, gwi_address *address) {
                    &address->four.sin_addr) == 1;
 }
 
+static int gwi_choose_address(const char *given, gwi_address *address) {
+  char variable[128];
+  if (given) return gwi_parse_address(given, address);
+  gwi_read_variable("GLITCHWATCH_ADDRESS", variable, sizeof variable);
+  return gwi_parse_address(*variable ? variable : "tcp://127.0.0.1:5757", address);
+}
+
 /* It need only differ from every other stream's, which takes no library of random numbers. */
 static void gwi_choose_stream_id(glitchwatch_client *client) {
   const uint64_t seeds[] = {(uint64_t)gwi_now_ns(), (uint64_t)time(NULL), client->process_id,
@@ -1222,9 +1242,7 @@ glitchwatch_client *glitchwatch_open(const glitchwatch_options *options) {
   gwi_choose_stream_id(client);
   gwi_compose_hello(&client->hello, options);
   if (client->hello.result == GLITCHWATCH_OK &&
-      gwi_parse_address(options->address ? options->address : "tcp://127.0.0.1:5757",
-                        &client->address) &&
-      gwi_start(&client->thread, client))
+      gwi_choose_address(options->address, &client->address) && gwi_start(&client->thread, client))
     return client;
   gwi_free_client(client);
   return NULL;
@@ -1313,14 +1331,17 @@ static size_t gwi_start_value(gwi_text *json, const char *key) {
   return json->size;
 }
 
-static glitchwatch_result gwi_set(glitchwatch_client *client, gwi_text json, size_t key_size,
-                                  int is_urgent) {
+/* A change of state cannot wait for a frame to carry it. */
+static glitchwatch_result gwi_set(glitchwatch_client *client, gwi_text json, size_t key_size) {
+  static const char state_key[] = "\"game_state\":";
   glitchwatch_result result = json.result;
   if (result == GLITCHWATCH_OK && !client) result = GLITCHWATCH_DROPPED;
   if (result == GLITCHWATCH_OK) {
+    int is_state = key_size == sizeof state_key - 1 && !memcmp(json.data, state_key, key_size);
+    int is_news = 0;
     gwi_lock(&client->thread);
-    result = gwi_put_value(client, &json, key_size);
-    if (is_urgent && !json.data) { /* taken over, so it is news */
+    result = gwi_put_value(client, &json, key_size, &is_news);
+    if (is_state && is_news) {
       gwi_put_heartbeat(client);
       gwi_unlock_and_wake(client);
     } else {
@@ -1336,7 +1357,7 @@ glitchwatch_result glitchwatch_set_text(glitchwatch_client *client, const char *
   gwi_text json = GWI_NO_TEXT;
   size_t key_size = gwi_start_value(&json, key);
   if (text) gwi_add_string(&json, text);
-  return gwi_set(client, json, key_size, 0);
+  return gwi_set(client, json, key_size);
 }
 
 glitchwatch_result glitchwatch_set_number(glitchwatch_client *client, const char *key,
@@ -1344,7 +1365,7 @@ glitchwatch_result glitchwatch_set_number(glitchwatch_client *client, const char
   gwi_text json = GWI_NO_TEXT;
   size_t key_size = gwi_start_value(&json, key);
   gwi_add_number(&json, number);
-  return gwi_set(client, json, key_size, 0);
+  return gwi_set(client, json, key_size);
 }
 
 glitchwatch_result glitchwatch_set_numbers(glitchwatch_client *client, const char *key,
@@ -1359,17 +1380,13 @@ glitchwatch_result glitchwatch_set_numbers(glitchwatch_client *client, const cha
     gwi_add_number(&json, numbers[at]);
   }
   gwi_add(&json, "]");
-  return gwi_set(client, json, key_size, 0);
+  return gwi_set(client, json, key_size);
 }
 
 glitchwatch_result glitchwatch_set_state(glitchwatch_client *client, glitchwatch_state state) {
-  static const char *const states[] = {"playing", "loading", "menu", "cutscene", "paused"};
-  gwi_text json = GWI_NO_TEXT;
-  size_t key_size;
+  static const char *const states[] = {NULL, "loading", "menu", "cutscene", "paused"};
   if ((unsigned)state > (unsigned)GLITCHWATCH_PAUSED) return GLITCHWATCH_INVALID;
-  key_size = gwi_start_value(&json, "game_state");
-  gwi_add_string(&json, states[state]);
-  return gwi_set(client, json, key_size, 1);
+  return glitchwatch_set_text(client, "game_state", states[state]);
 }
 
 glitchwatch_result glitchwatch_set_status(glitchwatch_client *client, glitchwatch_status status,

@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from glitchwatch import __version__
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.protocol import Context, FrameMessage, Goodbye, Heartbeat, Hello, Marker
 from tests.daemon.rig import DEADLINE_S, until
@@ -22,6 +23,7 @@ from tests.hooks.rig import (
     daemon,
     fixture_parts,
     rgb,
+    stalled,
 )
 from tests.sdk.listener import Listener, unused_address
 
@@ -29,7 +31,7 @@ SDK = REPOSITORY / "sdk/c"
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
 OK, DROPPED, INVALID = 0, 1, -1
 RGB, BGR, RGBA, BGRA = 1, 2, 3, 4
-LOADING, HIDDEN = 1, 1
+PLAYING, LOADING, HIDDEN = 0, 1, 1
 TINY = 2, 2, 0, RGB, 0, 12, bytes(12)
 LARGE = 1024, 512, 0, RGB, 0, 1024 * 512 * 3, b"\0"
 
@@ -123,6 +125,7 @@ def test_its_bytes_are_the_fixtures(driver):
                 message = protocol.decode(parts)
                 is_kind = type(message).__name__.lower().startswith(EXAMPLES[name]["type"])
                 if is_kind and where(message):
+                    parts[1] = parts[1].replace(f'"c {__version__}"'.encode(), b'"c 1.0"')
                     assert_matches_fixture(name, parts, own_position=True)
                     return message
 
@@ -245,6 +248,29 @@ def test_a_wrong_address_gives_a_client_that_does_nothing(driver):
         assert call("reserve") == call("connected") == call("dropped") == 0
 
 
+def test_the_environment_gives_the_address_unless_the_game_does(driver):
+    with daemon() as witness:
+        with game(driver, None, env={"GLITCHWATCH_ADDRESS": witness.address}):
+            assert witness.wait(Hello).sdk == f"c {__version__}"
+        with game(driver, witness.address, "Named", env={"GLITCHWATCH_ADDRESS": "off"}) as call:
+            witness.wait(Hello, lambda hello: hello.game == "Named")
+            call("close")
+            assert not call("open", None)
+
+
+def test_every_change_of_state_arrives_and_playing_removes_the_key(connected):
+    call, witness = connected
+    for _ in range(3):
+        call("state", LOADING)
+        call("state", LOADING)
+        call("text", "game_state", "menu")
+        call("state", PLAYING)
+    call("close")
+    witness.wait(Goodbye)
+    states = [{"game_state": "loading"}, {"game_state": "menu"}, {}]
+    assert [context.values for context in witness.all(Context)] == states * 3
+
+
 def test_a_late_frame_keeps_its_time_and_context(connected):
     call, witness = connected
     early = call("reserve")
@@ -298,16 +324,6 @@ def test_it_waits_for_a_daemon_and_outlives_it(driver):
             until(lambda: call("send", *LARGE) == DROPPED and not call("connected"))  # no SIGPIPE
         assert frames[0].stream_id == frames[1].stream_id
         assert 4 < frames[0].sequence < frames[1].sequence
-
-
-@contextmanager
-def stalled(witness):
-    release, handle = threading.Event(), witness._handle
-    witness._handle = lambda *message: release.wait() and handle(*message)
-    try:
-        yield
-    finally:
-        release.set()
 
 
 def fill(call):
@@ -371,7 +387,7 @@ def test_threads_share_a_client(driver, tmp_path, sanitizer):
 
 
 def test_the_cmake_example_gives_an_incident(tmp_path):
-    run("cmake", "-S", SDK / "example", "-B", tmp_path, "-DCMAKE_BUILD_TYPE=Release")
+    run("cmake", "-S", SDK / "example", "-B", tmp_path)
     run("cmake", "--build", tmp_path)
     with daemon(tmp_path / "out") as witness:
         run(tmp_path / "example", witness.address)

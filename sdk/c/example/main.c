@@ -36,10 +36,7 @@ int main(int argc, char **argv) {
   glitchwatch_frame frame = {
       .pixels = pixels, .width = WIDTH, .height = HEIGHT, .format = GLITCHWATCH_RGBA};
   glitchwatch_client *client = glitchwatch_open(&options);
-  if (!client) {
-    fprintf(stderr, "Give an address like tcp://127.0.0.1:5757, or none.\n");
-    return 2;
-  }
+  if (!client) fprintf(stderr, "The address is off, or is not like tcp://127.0.0.1:5757.\n");
   glitchwatch_set_state(client, GLITCHWATCH_LOADING);
   glitchwatch_set_text(client, "level", "yard");
   glitchwatch_set_state(client, GLITCHWATCH_PLAYING);
@@ -51,7 +48,7 @@ int main(int argc, char **argv) {
     glitchwatch_send(client, &frame);
     sleep_ms(1000 / FPS);
   }
-  printf("%d frames, %d dropped\n", 5 * FPS, (int)glitchwatch_dropped(client));
+  if (client) printf("%d frames, %d dropped\n", 5 * FPS, (int)glitchwatch_dropped(client));
   glitchwatch_close(client);
   return 0;
 }
