@@ -80,10 +80,12 @@ class HookedGame:
     def is_running(self) -> bool:
         """A launcher may exit before its game, and a game may leave helpers that never do."""
         is_launched_alive = self._process.poll() is None
-        if is_launched_alive and self.has_sent_frames():
+        drawers = {pid for pid, _ in self._noted("drew")}
+        # Going through every process, five times a second, would take CPU from the game.
+        if self.has_sent_frames() and (is_launched_alive or self._ours(drawers)):
             self._drawing_at_s = time.monotonic()
             return True
-        processes, drawers = self._processes(), {pid for pid, _ in self._noted("drew")}
+        processes = self._ours(_all_processes())
         if not drawers:
             self._signs.update(filter(None, map(_sign_of, processes)))
         if is_launched_alive or drawers & processes or not drawers:
@@ -127,21 +129,22 @@ class HookedGame:
             return printable(lines[-1][:200]) if lines else ""
         return ""
 
-    def _processes(self) -> set[int]:
+    def _ours(self, pids: set[int]) -> set[int]:
         """Those in the game's session, and those that left it but inherited its environment."""
         found = set()
-        for folder in Path("/proc").glob("[0-9]*"):
+        for pid in pids:
+            folder = Path(f"/proc/{pid}")
             fields = _read(folder / "stat").rpartition(b")")[2].split()
             if not fields or (fields[0] == b"Z" and fields[17] == b"1"):  # dead, to its last thread
                 continue
             is_in_session = int(fields[3]) == self._process.pid
             if is_in_session or self._mark in _read(folder / "environ").split(b"\0"):
-                found.add(int(folder.name))
+                found.add(pid)
         return found
 
     def _signal(self, number: int) -> bool:
         """Whether any process was left."""
-        processes = self._processes()
+        processes = self._ours(_all_processes())
         for pid in processes:
             with suppress(ProcessLookupError, PermissionError):
                 os.kill(pid, number)
@@ -151,6 +154,10 @@ class HookedGame:
         deadline_s = time.monotonic() + most_s
         while self._signal(repeated_signal) and time.monotonic() < deadline_s:
             time.sleep(0.05)
+
+
+def _all_processes() -> set[int]:
+    return {int(folder.name) for folder in Path("/proc").glob("[0-9]*")}
 
 
 def _sign_of(pid: int) -> str | None:

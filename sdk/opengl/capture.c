@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -83,7 +84,7 @@ static void check_visibility(uint32_t window, int64_t swapped_ns) {
   bool is_hidden = is_window_hidden(window); /* waits for the X server, so not under the lock */
   pthread_mutex_lock(&lock);
   if (is_hidden && hook.swapped_ns == swapped_ns)
-    glitchwatch_set_status(hook.client, GLITCHWATCH_HIDDEN, "its window is minimised");
+    glitchwatch_set_status(hook.client, GLITCHWATCH_HIDDEN, "its window is minimised or hidden");
   pthread_mutex_unlock(&lock);
 }
 
@@ -138,19 +139,21 @@ static void start_watching(void) {
 static int64_t read_period_ns(void) {
   const char *text = getenv("GLITCHWATCH_FPS");
   double fps = 0, scale = 1;
-  for (; text && *text >= '0' && *text <= '9'; text++) fps = fps * 10 + (*text - '0');
-  if (text && *text == '.')
+  if (!text || *text < '0' || *text > '9') return DEFAULT_PERIOD_NS;
+  for (; *text >= '0' && *text <= '9'; text++) fps = fps * 10 + (*text - '0');
+  if (*text == '.')
     for (text++; *text >= '0' && *text <= '9'; text++) fps += (*text - '0') * (scale /= 10);
-  return fps >= 1 ? (int64_t)(SECOND / fps) : DEFAULT_PERIOD_NS;
+  return fps >= 0.001 ? (int64_t)(SECOND / fps) : 0; /* 0 asks for every frame */
 }
 
 /* At the first swap, so that launchers and helpers open no stream. An exit handler that is added
  * this late runs before the driver's. */
 static void start(const Reader *reader) {
+  const char *address = getenv("GLITCHWATCH_ADDRESS");
   hook.has_started = true;
+  if (address && !strcmp(address, "off")) return;
   hook.period_ns = read_period_ns();
   hook.client = glitchwatch_open(&(glitchwatch_options){
-      .address = getenv("GLITCHWATCH_ADDRESS"),
       .name = program_invocation_short_name,
       .gpu = reader_gpu(reader),
       .driver = reader_driver(reader),

@@ -1,5 +1,6 @@
 """The OpenGL hook, in a small game under Xvfb, against the real daemon."""
 
+import json
 import os
 import shlex
 import subprocess
@@ -17,11 +18,12 @@ from glitchwatch.capture.opengl_hook import Launch, build_hook
 from glitchwatch.cli.hooking import Hook, hook_feed
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.sdk.protocol import Goodbye, Heartbeat, Hello
+from tests.cli.programs import next_event, started, write_magenta_model
 from tests.daemon.rig import DEADLINE_S, until
 from tests.hooks.rig import daemon, rgb
 from tests.sdk.listener import unused_address
 
-EVERY_FRAME = 1e6
+EVERY_FRAME = 0
 SIZE = 67, 45
 WITHOUT = "-GL_ARB_sync -GL_ARB_buffer_storage -GL_ARB_framebuffer_object"
 OLD = {"MESA_GL_VERSION_OVERRIDE": "2.1", "MESA_EXTENSION_OVERRIDE": WITHOUT}
@@ -144,6 +146,14 @@ def test_with_no_daemon_nothing_is_read_until_one_comes(play):
         tell("draw 20 5")
 
 
+@pytest.mark.parametrize(("address", "is_wrong"), [("off", False), ("5757", True)])
+def test_off_is_quiet_and_a_wrong_address_is_named(play, capfd, address, is_wrong):
+    with play(address) as tell:
+        tell("draw 3 0")
+        assert tell("buffers") == 1
+    assert ("GLITCHWATCH_ADDRESS is not" in capfd.readouterr().err) is is_wrong
+
+
 def test_frames_skipped_for_the_rate_are_no_drops(play):
     with daemon() as witness:
         with play(witness.address, fps=10) as tell:
@@ -248,12 +258,33 @@ def test_stopping_the_run_leaves_no_process_and_no_output(script, tmp_path, capf
     assert not list(tmp_path.glob("glitchwatch-game-*"))
 
 
+def test_watch_runs_the_game_and_ends_with_it(built, x_display, tmp_path):
+    game = f"while [ ! -e stop ]; do echo draw 5 20; sleep 0.1; done | {shlex.join(command(built))}"
+    flags = "--model", write_magenta_model(tmp_path / "model.onnx"), "--device", "cpu", "--json"
+    where = {"cwd": tmp_path, "env": os.environ | {"DISPLAY": x_display}}
+    with started("watch", *flags, "--hook", "opengl", "--", "sh", "-c", game, **where) as watch:
+        while "to save a clip" not in next_event(watch, "notice")["text"]:  # said at a picture
+            pass
+        (tmp_path / "stop").touch()
+        assert "The game has ended." in watch.stdout.read()
+        assert watch.wait(DEADLINE_S) == 0
+    (run,) = tmp_path.glob("glitchwatch-out/runs/*.json")
+    (stream,) = json.loads(run.read_text())["streams"]
+    assert (stream["source"]["name"], stream["frames_examined"] > 0) == ("loading", True)
+
+
 def test_the_run_lasts_as_long_as_the_game_not_its_launcher(script, tmp_path, monkeypatch):
     monkeypatch.setattr(hooked_game, "HANDOVER_S", 0.3)
     feed = script("sleep 600 & echo $! >helper; play &")
+    searches, search = [], hooked_game._all_processes
+    monkeypatch.setattr(hooked_game, "_all_processes", lambda: searches.append(1) or search())
     with daemon() as witness, feeding(feed, witness) as thread:
-        until(lambda: len(witness.frames()) > 20)
+        until(lambda: len(witness.frames()) > 3)
+        before = len(searches)
+        first_ns = witness.frames()[-1].time_ns
+        until(lambda: witness.frames()[-1].time_ns > first_ns + 1e9)
         assert thread.is_alive()
+        assert len(searches) <= before + 1  # a game that is known to draw is not searched for
         (tmp_path / "stop").touch()
         thread.join(DEADLINE_S)
         assert not thread.is_alive()
