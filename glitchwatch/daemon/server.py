@@ -202,12 +202,21 @@ class Daemon:
             case protocol.Marker():
                 stream.on_marker(message)
             case protocol.Heartbeat() if self._settings.real_time:
-                if stream.on_heartbeat(message) and self._settings.tell_status:
-                    self.run.tell(_status_notice(stream.label, message))
+                self._take_heartbeat(stream, message)
             case protocol.Goodbye():
                 self._sending.pop(message.stream_id).end(message.sequence)
                 self.run.tell(Notice(f"{stream.label} ended."))
         return None
+
+    def _take_heartbeat(self, stream: Stream, beat: protocol.Heartbeat) -> None:
+        is_news = stream.on_heartbeat(beat)
+        if is_news and self._settings.tell_status:
+            self.run.tell(_status_notice(stream.label, beat))
+        elif beat.status is protocol.SourceStatus.DOWN:
+            # A capture is down while it starts, but a hook that is down will never send a frame.
+            status = stream.status()
+            if status.latest is None and status.account.source.type == "engine":
+                self.run.complain("down", _status_notice(stream.label, beat).text)
 
     def _greet(self, hello: protocol.Hello) -> protocol.Welcome | protocol.Refusal:
         if hello.stream_id not in self._sending:

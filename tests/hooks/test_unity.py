@@ -19,6 +19,7 @@ from tests.hooks.engine_contract import (
     puppet,
     with_contexts,
 )
+from tests.sdk.listener import Listener
 
 PACKAGE = rig.REPOSITORY / "sdk/unity"
 HELPERS = Path(__file__).parent / "unity"
@@ -111,7 +112,9 @@ def test_opengl_s_rows_are_flagged_bottom_up_and_a_game_can_overrule_that(launch
 def test_a_device_without_read_back_says_so(launch):
     with rig.daemon() as daemon, launch(daemon.address, FAKE_UNITY="no-readback"):
         beat = daemon.wait(Heartbeat, lambda beat: beat.status is SourceStatus.DOWN)
+        more(daemon, Heartbeat, 2)
         assert "read-back" in beat.detail
+        assert daemon.problems() == [f"#1 Puppet is not being watched: {beat.detail}."]
 
 
 def test_a_release_build_sends_only_once_it_is_started(launch):
@@ -121,12 +124,25 @@ def test_a_release_build_sends_only_once_it_is_started(launch):
         game.do("start")
         daemon.wait(FrameMessage)
         assert daemon.wait(Hello).build == "qa"
+        game.tell("alone")  # a client with no address takes the environment's
+        daemon.wait(Hello, lambda hello: hello.game == "Alone")
+
+
+def test_off_switches_off_both_the_hook_and_a_client(launch):
+    with launch("off") as game:
+        game.do("mark alone")
+        game.quit()
+    assert "taken False" in game.log()
+    assert "glitchwatch" not in game.log().lower()
 
 
 def test_steady_play_makes_no_garbage(launch):
-    with rig.daemon() as daemon, launch(daemon.address, MONO_GC_PARAMS="nursery-size=32k") as game:
-        daemon.wait(FrameMessage)
-        game.do("garbage")
+    """A bare listener, since examining 1,800 frames would cost the daemon seconds."""
+    with Listener() as seen, launch(seen.address, MONO_GC_PARAMS="nursery-size=32k") as game:
+        seen.next(FrameMessage)
+        game.tell("garbage")
+        seen.until(lambda: "did 1" in game.log())
+        assert len(seen.all(FrameMessage)) > 100
         ours, one_object_a_frame = re.findall(r"collections (\d+) (\d+)", game.log())[0]
         assert int(ours) == 0 < int(one_object_a_frame)
 

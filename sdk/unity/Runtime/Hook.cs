@@ -39,9 +39,7 @@ namespace Glitchwatch
             // Batch mode ends no frames, and a browser has neither sockets nor threads.
             if (address == "off" || Application.isBatchMode || Application.platform == RuntimePlatform.WebGLPlayer)
                 return;
-            Watcher.Create(
-                string.IsNullOrEmpty(address) ? Client.DefaultAddress : address,
-                game ?? Application.productName, build ?? Application.version);
+            Watcher.Create(address, game ?? Application.productName, build ?? Application.version);
         }
 
         public static void Stop() => Current?.Remove();

@@ -69,6 +69,7 @@ static class Puppet
             case "editor-pause": UnityEditor.EditorApplication.isPaused = true; break;
             case "reload": Player.ReloadDomain(); break;
             case "start": Hook.Start(build: "qa"); break;
+            case "alone": SendAlone(); break;
             case "garbage": CountGarbage(); break;
             case "time": TimeClient(); break;
             case "quit": Player.Unload(); return false;
@@ -88,6 +89,17 @@ static class Puppet
         Hook.SetContext("gone", 1);
         Hook.SetContext("gone", null);
         Hook.SetContext("scene", "mine");
+    }
+
+    // As a .NET game with no Unity does.
+    static void SendAlone()
+    {
+        using (var client = new Client(game: "Alone"))
+        {
+            client.Mark("start");
+            if (Orders().Last() == "alone") Hang();
+            Console.Error.WriteLine("taken " + client.TryBeginFrame(out long _));
+        }
     }
 
     // Collections count every thread's garbage. The second count shows what one object a frame does.
@@ -117,7 +129,7 @@ static class Puppet
         var layout = new FrameLayout(1920, 1080, PixelFormat.Rgba);
         byte[] pixels = Enumerable.Repeat((byte)90, 1920 * 1080 * 4).ToArray();
         var costsUs = new List<long>();
-        using (var client = new Client(Environment.GetEnvironmentVariable("GLITCHWATCH_ADDRESS")))
+        using (var client = new Client())
         {
             SpinWait.SpinUntil(() => client.Connected, 3000);
             while (costsUs.Count < 41)

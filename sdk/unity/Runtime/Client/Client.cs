@@ -17,7 +17,7 @@ namespace Glitchwatch
     /// </summary>
     public sealed class Client : IDisposable
     {
-        public const string DefaultAddress = "tcp://127.0.0.1:5757";
+        const string DefaultAddress = "tcp://127.0.0.1:5757";
         internal const string StateKey = "game_state";
         const string Version = "0.1.0";
         const int ValueDepth = 3, MaxDetailLetters = 1000;
@@ -27,10 +27,11 @@ namespace Glitchwatch
         readonly Outbox outbox = new Outbox();
         readonly Link link;
 
+        /// <param name="address">If left out, the variable GLITCHWATCH_ADDRESS or the usual one.</param>
         /// <param name="name">Tells a game's streams apart.</param>
         /// <param name="system">Text for the keys "os", "gpu" and "driver".</param>
         public Client(
-            string address = DefaultAddress, string game = "", string build = "", string name = "",
+            string address = null, string game = "", string build = "", string name = "",
             IDictionary system = null)
         {
             var hello = new Dictionary<string, object>
@@ -123,11 +124,14 @@ namespace Glitchwatch
         static Bytes Checked(Bytes json, string what) =>
             json.Length <= Json.MaxBytes ? json : throw new ArgumentException($"{what} is over 64 KiB; make it smaller");
 
-        // Names are not taken, since looking one up can block the exit.
+        // Null for "off". Names are not taken, since looking one up can block the exit.
         static IPEndPoint Parse(string address)
         {
             const string scheme = "tcp://";
-            int colon = address?.LastIndexOf(':') ?? 0;
+            if (string.IsNullOrEmpty(address)) address = Environment.GetEnvironmentVariable("GLITCHWATCH_ADDRESS");
+            if (string.IsNullOrEmpty(address)) address = DefaultAddress;
+            if (address == "off") return null;
+            int colon = address.LastIndexOf(':');
             if (colon > scheme.Length && address.StartsWith(scheme, StringComparison.Ordinal))
             {
                 string host = address.Substring(scheme.Length, colon - scheme.Length).Trim('[', ']');

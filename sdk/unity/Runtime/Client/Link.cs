@@ -31,6 +31,7 @@ namespace Glitchwatch
             this.daemon = daemon;
             this.hello = hello;
             this.outbox = outbox;
+            if (daemon == null) return; // switched off
             thread = new Thread(Run) { Name = "glitchwatch", IsBackground = true };
             thread.Start();
         }
@@ -38,7 +39,7 @@ namespace Glitchwatch
         public void Close()
         {
             closing.Set();
-            thread.Join(CloseMs);
+            thread?.Join(CloseMs);
         }
 
         void Run()
