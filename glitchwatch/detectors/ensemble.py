@@ -121,4 +121,6 @@ def plain_finding(info: ModelInfo, reading: Reading) -> Finding:
         box=WHOLE_PICTURE if heat is None else box_around(heat),
         specialists=dict(zip(info.kinds, reading.specialists.tolist(), strict=True)),
         heat=heat,
+        heats={} if reading.heat is None else dict(zip(info.kinds, reading.heat, strict=True)),
+        threshold=info.threshold,
     )

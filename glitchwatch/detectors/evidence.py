@@ -60,9 +60,9 @@ def evidence_of(reading: Reading, info: ModelInfo, profile: Profile) -> Evidence
     hidden = covered(profile.ignored_boxes, *total.shape) | _shown_by(off, reading.heat)
     if not hidden.any():
         return Evidence(score, leads, specialists, hidden, suspicion)
-    # A kind's odds in a cell, as the default model has them: its rivals there take theirs away.
+    # A kind's odds in a cell, against clean alone, as the default model has them.
     shares = np.maximum(reading.heat, _LEAST_CHANCE) / np.maximum(total, _LEAST_CHANCE)
-    cells = suspicion + 2 * np.log(shares)
+    cells = suspicion + np.log(shares)
     losses = np.array(
         [0 if is_off else _loss(c, hidden) for c, is_off in zip(cells, off, strict=True)]
     )

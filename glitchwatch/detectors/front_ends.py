@@ -16,7 +16,6 @@ FrontEnd: TypeAlias = Callable[[Pixels], dict[str, NDArray[Any]]]
 """From an RGB picture of any size to the model's inputs by name, each of one fixed shape."""
 
 FRONT_ENDS = {
-    "residual-1": "glitchwatch.detectors.residual",
     "residual-2": "glitchwatch.detectors.residual2",
     "paper-1": "glitchwatch.detectors.paper",
 }

@@ -17,12 +17,12 @@ PATIENCE_S = 900
 
 _GRAPH = """
 <ir_version: 10, opset_import: ["" : 18]>
-magenta (uint8[N, 16, 180, 320] planes)
+magenta (uint8[N, 6, 180, 320] detail, uint8[N, 24, 90, 160] texture)
     => (float[N] score, float[N, 14] specialists, float[N, 14, 9, 16] heat)
 <int64[1] zero = {0}, int64[1] one = {1}, int64[1] three = {3}, int64[2] area = {2, 3},
  float[1, 3, 1, 1] mix = {0.002, -0.004, 0.002}, float low = {0}, float high = {0.99},
  float[1, 14, 1, 1] shares = {0.1, 0.3, 0.6, 0, 0, 0, 0, 0, 0, 0, 1, 0.4, 0, 0}> {
-    colours = Slice(planes, zero, three, one)
+    colours = Slice(detail, zero, three, one)
     levels = Cast<to = 1>(colours)
     cells = AveragePool<kernel_shape = [20, 20], strides = [20, 20]>(levels)
     mixed = Conv(cells, mix)
@@ -35,7 +35,7 @@ magenta (uint8[N, 16, 180, 320] planes)
 
 
 def write_magenta_model(path):
-    fields = {"name": "magenta", "version": "1", "front_end": "residual-1", "threshold": 0.8}
+    fields = {"name": "magenta", "version": "1", "front_end": "residual-2", "threshold": 0.8}
     save_model(onnx.parser.parse_model(_GRAPH), ModelInfo(kinds=SINGLE_FRAME_KINDS, **fields), path)
     return path
 

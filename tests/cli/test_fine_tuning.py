@@ -58,7 +58,7 @@ def test_a_dismissed_look_is_learned_and_a_confirmed_glitch_is_found(
     incident(tmp_path / "bugs", 20, game_frames[0], kind="manual")
 
     code, out, _ = glitchwatch(
-        *("train", footage, "--from", "next", "--effort", 0.1, "--out", "racer.onnx"),
+        *("train", footage, "--from", "default", "--effort", 0.1, "--out", "racer.onnx"),
         *("--dismissed", "intended", "--confirmed", "bugs"),
     )
 
@@ -95,7 +95,7 @@ def test_footage_that_an_incident_shows_is_left_out(footage, tmp_path, game_fram
 
 def test_a_confirmed_anomaly_teaches_its_box_and_calls_nothing_clean(tmp_path, game_frames):
     incident(tmp_path / "bugs", 0, game_frames[0], kind="anomaly", box=[0.25, 0.25, 0.75, 0.75])
-    model = Ensemble("next", Device.CPU)
+    model = Ensemble("default", Device.CPU)
     (fault,) = read_reviews(read_incidents([tmp_path / "bugs"]), {}, model, tmp_path / "work")[
         0
     ].confirmed
@@ -108,16 +108,16 @@ def test_a_confirmed_anomaly_teaches_its_box_and_calls_nothing_clean(tmp_path, g
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["few", "--from", "paper"], "cannot be trained further. Use --from next"),
-        (["few", "--from", "next"], "has 1 different frames, and fine-tuning needs 20"),
-        (["few", "--from", "next", "--effort", "nan"], "Invalid value for '--effort'"),
-        (["gone", "--from", "next"], "There is no gone"),
-        (["corpus", "--from", "next"], "is a corpus, whose faults would be learned as clean"),
+        (["few", "--from", "paper"], "cannot be trained further. Use --from default"),
+        (["few", "--from", "default"], "has 1 different frames, and fine-tuning needs 20"),
+        (["few", "--from", "default", "--effort", "nan"], "Invalid value for '--effort'"),
+        (["gone", "--from", "default"], "There is no gone"),
+        (["corpus", "--from", "default"], "is a corpus, whose faults would be learned as clean"),
         (["few", "--confirmed", "bugs"], "--confirmed goes with --from only"),
-        (["few", "--from", "next", "--adversary", "0"], "--adversary goes with"),
-        (["few", "--from", "next", "--confirmed", "few"], "few holds no incident"),
-        (["few", "--from", "next", "--confirmed", "bugs", "--dismissed", "bugs"], "both"),
-        (["few", "--from", "next", "--out", find_model("next")], "which --from reads"),
+        (["few", "--from", "default", "--adversary", "0"], "--adversary goes with"),
+        (["few", "--from", "default", "--confirmed", "few"], "few holds no incident"),
+        (["few", "--from", "default", "--confirmed", "bugs", "--dismissed", "bugs"], "both"),
+        (["few", "--from", "default", "--out", find_model("default")], "which --from reads"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(

@@ -13,13 +13,13 @@ LEFT, RIGHT = (0.1, 0.2, 0.35, 0.6), (0.6, 0.4, 0.9, 0.8)
 
 _GRAPH = """
 <ir_version: 10, opset_import: ["" : 18]>
-seeing (uint8[N, 16, 180, 320] planes) => (
+seeing (uint8[N, 6, 180, 320] detail, uint8[N, 24, 90, 160] texture) => (
     float[N] score, float[N, 2] specialists, float[N, 2, 23, 40] heat,
     float[N, 128, 23, 40] features_middle, float[N, 256, 12, 20] features_deep)
 <int64[1] zero = {0}, int64[1] one = {1}, int64[1] three = {3}, int64[2] area = {2, 3},
  float[3, 3, 1, 1] mix = {0, 0, 0, 0.05, -0.1, 0.05, -0.1, 0.05, 0.05},
  float[3] bias = {0, -16, -16}> {
-    colours = Slice(planes, zero, three, one)
+    colours = Slice(detail, zero, three, one)
     levels = Cast<to = 1>(colours)
     cells = AveragePool<kernel_shape = [8, 8], strides = [8, 8], ceil_mode = 1>(levels)
     logits = Conv(cells, mix, bias)
@@ -41,7 +41,7 @@ def write_seeing_model(path, **changes):
     for name, channels in (("middle", 128), ("deep", 256)):
         weights = rng.normal(0, 0.3, (channels, 3, 1, 1)).astype(np.float32)
         model.graph.initializer.append(numpy_helper.from_array(weights, name))
-    fields = {"name": "seeing", "version": "1", "front_end": "residual-1", "threshold": 0.5}
+    fields = {"name": "seeing", "version": "1", "front_end": "residual-2", "threshold": 0.5}
     fields |= {"features": "toy-1", "gains": (1, 1), "offsets": (0, 0)}
     save_model(model, ModelInfo(kinds=("missing_texture", "shader"), **fields | changes), path)
     return path

@@ -90,7 +90,7 @@ def machine(monkeypatch):
                 return [self.asked, CPU] if works and self.asked != CPU else [CPU]
 
             def run(self, names, inputs):
-                seen["batches"].append(len(inputs["planes"]))
+                seen["batches"].append(len(inputs["detail"]))
                 return super().run(names, inputs)
 
         monkeypatch.setattr(ort, "InferenceSession", Session)

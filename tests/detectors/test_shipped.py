@@ -36,26 +36,24 @@ def test_clean_frames_pass_and_real_faults_do_not(default):
     assert sum(finding.glitch for finding in default.examine(pictures("fault"))) >= 2
 
 
-@pytest.mark.parametrize(("name", "least"), [("default", 28), ("next", 32)])
-def test_painted_glitches_are_found_named_and_placed(name, least):
-    model = Ensemble(name, Device.CPU)
+def test_painted_glitches_are_found_named_and_placed(default):
     found = named = placed = 0
     for number, kind in enumerate(SINGLE_FRAME_KINDS):
         for seed, picture in enumerate(pictures("clean")[number % 2 :: 2]):
             painted = paint(picture, kind, 2**40 + seed, severity=0.7)
-            (finding,) = model.examine([painted.pixels])
+            (finding,) = default.examine([painted.pixels])
             if painted.visible and finding.glitch:
                 found += 1
                 named += finding.kind == kind
                 placed += lands_on(finding.box, painted.mask, bounds(painted.mask))
-    assert found >= least, (found, named, placed)
+    assert found >= 32, (found, named, placed)
     assert named >= 0.9 * found
     assert placed >= 0.9 * found
 
 
 def test_the_models_are_small_portable_and_ignorant_of_the_test_games():
     files = sorted(SHIPPED.glob("*.onnx"))
-    assert [path.stem for path in files] == ["default", "next", "paper"]
+    assert [path.stem for path in files] == ["default", "paper"]
     assert sum(path.stat().st_size for path in files) < 30_000_000
     for path in files:
         assert {each.domain: each.version for each in onnx.load(path).opset_import}[""] == 18
@@ -63,7 +61,7 @@ def test_the_models_are_small_portable_and_ignorant_of_the_test_games():
 
 
 @pytest.mark.skipif(not OLDEST_RUNTIME.is_dir(), reason="scripts/test installs ONNX Runtime 1.24")
-@pytest.mark.parametrize("model", ["default", "next", "paper"])
+@pytest.mark.parametrize("model", ["default", "paper"])
 def test_onnx_runtime_1_24_gives_the_same_scores(model):
     def python(*arguments):
         environment = os.environ | {"PYTHONPATH": str(OLDEST_RUNTIME), "ORT_DISABLE_TELEMETRY": "1"}

@@ -7,7 +7,7 @@ import numpy as np
 
 from glitchwatch.core.frame import Pixels
 from glitchwatch.detectors.residual2.evidence import AMOUNTS, REACH, Plane, evidence
-from glitchwatch.detectors.shrinking import bounded, shrunk
+from glitchwatch.detectors.residual2.shrinking import bounded, shrunk
 
 WIDTH, HEIGHT = 320, 180  # of `detail`; `texture` is half of each
 DETAIL_CHANNELS = 6  # red, green and blue, then three maxima

@@ -67,7 +67,7 @@ def restore(path: Path) -> WholeModel:
     except (KeyError, RuntimeError) as error:
         raise GlitchwatchError(
             f"{path} was not made by this version's default recipe, so it cannot be trained "
-            "further. Use --from next."
+            "further. Use --from default."
         ) from error
     return model.eval()
 

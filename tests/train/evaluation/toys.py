@@ -4,18 +4,18 @@ import numpy as np
 import onnx
 
 from glitchwatch.detectors.model_file import ModelInfo
-from glitchwatch.detectors.residual import CHANNELS, HEIGHT, WIDTH
+from glitchwatch.detectors.residual2.pooling import HEIGHT, WIDTH
 from glitchwatch.train.corpus.manifest import Corpus, Fault, Game, Still, save_corpus, write_picture
 from glitchwatch.train.export import save_model
 
 _GRAPH = f"""
 <ir_version: 10, opset_import: ["" : 18]>
-toy (uint8[N, {CHANNELS}, {HEIGHT}, {WIDTH}] planes)
+toy (uint8[N, 6, 180, 320] detail, uint8[N, 24, 90, 160] texture)
     => (float[N] score, float[N, 2] specialists, float[N, 2, {HEIGHT}, {WIDTH}] heat)
     <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[1] two = {{2}}, int64[2] grid = {{2, 3}},
      float full = {{255}}>
 {{
-    colours = Slice(planes, zero, two, one)
+    colours = Slice(detail, zero, two, one)
     levels = Cast<to = 1>(colours)
     heat = Div(levels, full)
     specialists = ReduceMax<keepdims = 0>(heat, grid)
@@ -30,7 +30,7 @@ def toy_model(path, threshold, games=()):
     info = ModelInfo(
         name="toy",
         version="1",
-        front_end="residual-1",
+        front_end="residual-2",
         kinds=("missing_texture", "black_region"),
         threshold=threshold,
         games=games,

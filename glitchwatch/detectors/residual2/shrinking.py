@@ -1,4 +1,4 @@
-"""How both residual front ends shrink a frame. Stored models depend on it, so it never changes."""
+"""How the front end shrinks a frame. Stored models depend on it, so it never changes."""
 
 from typing import Any
 
