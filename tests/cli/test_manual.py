@@ -14,4 +14,4 @@ def test_every_command_is_listed_with_a_link_to_its_page():
     for link in links.values():
         name, _, heading = link.partition("#")
         text = PAGE.with_name(name or PAGE.name).read_text().lower()
-        assert not heading.replace("-", " ") or f"# {heading}\n" in text
+        assert not heading or f"# {heading.replace('-', ' ')}\n" in text
