@@ -48,11 +48,12 @@ def play(daemon: Daemon, stop: threading.Event) -> None:
         client.set_context(wad="freedoom2.wad", playing="DEMO2")
         client.mark("footage started")
         started_s, sent = time.monotonic(), 0
+        anchors: dict[Staged, Pixels] = {}
         for frame in video.frames():
             due_s = started_s + frame.time_ns / NS_PER_S
             if time.monotonic() - due_s > _LATE_S and _is_dispensable(frame):
                 continue
-            pixels = _painted(frame)
+            pixels = _painted(frame, anchors)
             if stop.wait(max(0.0, due_s - time.monotonic())):
                 return
             _await_daemon(daemon, stop, sent - _MOST_IN_FLIGHT)
@@ -64,10 +65,13 @@ def _is_dispensable(frame: Frame) -> bool:
     return frame.sequence % 3 > 0 and all(frame.sequence != g.frames[0] for g in GLITCHES)
 
 
-def _painted(frame: Frame) -> Pixels:
+def _painted(frame: Frame, anchors: dict[Staged, Pixels]) -> Pixels:
+    """Each glitch keeps the outline that it had on its first frame, or it would flicker."""
     for glitch in GLITCHES:
         if frame.sequence in glitch.frames:
-            return paint(frame.rgb(), glitch.kind, glitch.seed, severity=1.0).pixels
+            pixels = frame.rgb()
+            anchor = anchors.setdefault(glitch, pixels)
+            return paint(pixels, glitch.kind, glitch.seed, severity=1.0, anchor=anchor).pixels
     return frame.rgb()
 
 

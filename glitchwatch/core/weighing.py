@@ -35,10 +35,11 @@ class Weigher:
     def feed(self, look: Look, jolts: list[Jolt], overexposed: bool = False) -> list[Sighting]:
         """Take the next examined frame, and the jolts since the last."""
         self._overexposed = overexposed
+        promises = {episode: episode.promise for episode in self._episodes}  # before this frame
         for episode in self._episodes:
             episode.follow(look, jolts)
         if new := self._appeared(look, jolts) or self._came_into_view(look):
-            self._admit(new)
+            self._admit(new, promises)
         if not (look.finding.glitch or any(e.showing and e.is_abrupt for e in self._episodes)):
             self.last_clean = look.frame
         self._recent.append(_Past(look.frame.time_ns, look.suspicion, look.specialists))
@@ -86,9 +87,10 @@ class Weigher:
                 taken |= spread(episode.cells, reach)
         return taken
 
-    def _admit(self, new: Episode) -> None:
+    def _admit(self, new: Episode, promises: dict[Episode, float]) -> None:
         # A faint suspicion must not take the credit, and the start, of what has now covered it.
-        self._episodes = [old for old in self._episodes if not _is_eclipsed(old, new)] + [new]
+        self._episodes = [e for e in self._episodes if not _is_eclipsed(e, promises[e], new)]
+        self._episodes.append(new)
         if len(self._episodes) > _MOST_EPISODES:
             unreported = [episode for episode in self._episodes if not episode.reported]
             self._episodes.remove(min(unreported, key=lambda e: (e.showing, e.promise)))
@@ -106,6 +108,6 @@ class Weigher:
         return episode.stands_alone or episode.has_lasted
 
 
-def _is_eclipsed(old: Episode, new: Episode) -> bool:
+def _is_eclipsed(old: Episode, promise: float, new: Episode) -> bool:
     touches = (spread(old.cells) & new.cells).any()
-    return bool(touches and not old.reported and new.promise > old.promise + _ECLIPSES)
+    return bool(touches and not old.reported and new.promise > promise + _ECLIPSES)

@@ -168,6 +168,8 @@ def test_the_demo_saves_each_staged_glitch_and_says_where(tmp_path):
     saved = Store(tmp_path / "glitchwatch-out").listing().incidents
     staged_s = [glitch.frames[0] / 30 for glitch in GLITCHES]
     assert sorted(s.record.start_s for s in saved) == pytest.approx(staged_s, abs=0.25)
+    kinds = [s.record.kind for s in sorted(saved, key=lambda s: s.record.start_s)]
+    assert kinds == [g.kind if len(g.frames) > 1 else "flash" for g in GLITCHES]
     assert all((s.folder / "clip.mp4").exists() for s in saved)
     assert str(saved[0].folder.parent) in done.stdout.splitlines()[-1]
     assert FOOTAGE.stat().st_size < 5_000_000

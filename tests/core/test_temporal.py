@@ -98,6 +98,12 @@ class TestContract:
         assert not Watched(timed(staged(kind, play)[0], game_state="loading")).kinds()
 
 
+def test_neither_a_hook_nor_a_slide_show_has_tears(play):
+    torn = staged("tearing", play)[0]
+    assert not Watched(timed(torn), source="engine").kinds()
+    assert not Watched(timed(torn, fps=4)).kinds()
+
+
 def test_sensitivity_moves_a_limit(play):
     frames = timed(play(AT) + play(1, AT) * 40)
     assert not Watched(frames).kinds()

@@ -20,6 +20,7 @@ SUSPECTED = {
     ".": (-3.0, {}),
     "f": (-1.8, {"shapes": 1.0}),  # faint
     "s": (0.5, {"shapes": 5.0}),
+    "M": (4.0, {"shapes": 5.0}),
     "S": (4.0, {"shapes": 9.0}),
     "T": (4.0, {"shader": 9.0}),
     "B": (4.0, {"shapes": 9.0, "shader": 9.0}),
@@ -93,6 +94,11 @@ def test_evidence_over_time_makes_one_incident_of_one_glitch(script, expected):
     incidents = track(script)
     assert [(i.kind, i.start.sequence, i.end.sequence) for i in incidents] == expected
     assert not any(incident.ongoing for incident in incidents)
+
+
+def test_a_faint_suspicion_does_not_give_its_start_to_the_glitch_that_covers_it():
+    (found,) = track(QUIET + "<f<MMM<" + QUIET)
+    assert found.start.sequence == len(QUIET) + 1
 
 
 def test_the_evidence_is_the_worst_frame_and_the_last_clean_one():

@@ -31,9 +31,13 @@ def pictures(prefix):
     return [read_picture(path) for path in sorted(SET.glob(f"{prefix}-*.webp"))]
 
 
-def test_clean_frames_pass_and_real_faults_do_not(default):
+def test_clean_frames_pass_and_real_faults_are_named(default):
     assert [finding.glitch for finding in default.examine(pictures("clean"))] == [False] * 8
-    assert sum(finding.glitch for finding in default.examine(pictures("fault"))) >= 2
+    faults = default.examine(pictures("fault"))
+    kinds = ["broken_geometry", "missing_texture", "texture_garbage", "broken_geometry"]
+    assert [finding.kind for finding in faults] == kinds
+    assert all(finding.specialists[finding.kind] > 0.6 for finding in faults)
+    assert faults[1].glitch
 
 
 def test_painted_glitches_are_found_named_and_placed(default):

@@ -27,6 +27,7 @@ _LIKE_MOTION = 0.35  # correlation of the step with the change just below it
 _REACH = 16  # rows that an edge in the scene may have moved
 _ENOUGH = 4.5  # evidence, of which a frame with a faint seam gives 1
 _MOST_OF_A_FRAME = 1.5
+_ADJACENT_NS = 15 * NS_PER_S // 100  # pictures further apart match across a seam only by chance
 _GONE_NS = 4 * NS_PER_S // 10
 
 
@@ -41,9 +42,11 @@ class Tearing(TemporalDetector):
 
     def see(self, change: Change) -> Sighting | None:
         ended = self._check(change.moment)
-        row, strength = _seam(change.view.fine, change.previous.fine)
-        if strength < 1 or ended:
+        if ended or change.interval_ns > _ADJACENT_NS:
             return ended
+        row, strength = _seam(change.view.fine, change.previous.fine)
+        if strength < 1:
+            return None
         self._evidence += min(strength, _MOST_OF_A_FRAME) * self.ease
         cells = np.zeros(GRID[::-1], bool)
         cells[row * GRID[1] // FINE[1]] = True

@@ -41,6 +41,8 @@ class Watch:
         self.view: View | None = None
         self.state = State.PLAYING
         self._profile, self._source = profile, source
+        # A hook reads whole back buffers, so any seam in them belongs to the scene.
+        self._kinds_off = {*profile.kinds_off, *([Tearing.kind] if source == "engine" else [])}
         self._motion = Motion()
         self._changes: Changes | None = None
         self._detectors: list[TemporalDetector] = []
@@ -126,7 +128,7 @@ class Watch:
         self._detectors = [
             detector(self._profile, self._motion, self.state)
             for detector in DETECTORS
-            if self.state in detector.states and detector.kind not in self._profile.kinds_off
+            if self.state in detector.states and detector.kind not in self._kinds_off
         ]
 
     def _note(self, detector: TemporalDetector, sighting: Sighting | None) -> None:
