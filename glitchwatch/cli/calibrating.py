@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from glitchwatch.capture.agent import run_agent
-from glitchwatch.capture.source import ScreenSource
+from glitchwatch.capture.source import Source
 from glitchwatch.cli.loading import load_ensemble, unprofiled
 from glitchwatch.cli.previewing import is_preview, save_preview
 from glitchwatch.cli.scanning import COULD_NOT, Bar, find_inputs
@@ -64,7 +64,7 @@ class Job:
     def listen(self, address: str, duration_s: float | None) -> None:
         self._receive(address, duration_s, None)
 
-    def capture(self, source: ScreenSource, fps: float, duration_s: float | None) -> None:
+    def capture(self, source: Source, fps: float, duration_s: float | None) -> None:
         def feed(address: str, done: threading.Event) -> None:
             with Client(address, name=source.name, source="screen") as client:
                 run_agent(source, client, fps, done, _tell)

@@ -12,7 +12,7 @@ from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import EVIDENCE_NS, Moment
 from glitchwatch.core.jolt import Jolt
 from glitchwatch.core.look import UNSUSPECTED, Look
-from glitchwatch.core.sighting import DIP_NS, Sighting
+from glitchwatch.core.sighting import DIP_NS, OVERTAKES, Sighting
 from glitchwatch.core.temporal.view import Mask, spread
 
 LEAST_RISE = 1.5
@@ -82,7 +82,7 @@ class Episode:
         now_ns, was_showing = look.frame.time_ns, self.showing
         self.showing = margin >= 0 or (self._is_young and level >= floor)
         undoing = [jolt for jolt in jolts if self._is_undone_by(jolt)]
-        if undoing and level < floor:
+        if undoing and (level < floor or self._is_overtaken(look, reach, margin)):
             self.showing = False
         if self.showing:
             self._extend(look, reach, level, margin)
@@ -172,6 +172,11 @@ class Episode:
     def _is_undone_by(self, jolt: Jolt) -> bool:
         covered = (spread(jolt.cells) & self.cells).sum()
         return bool(covered >= 0.3 * self.cells.sum())
+
+    def _is_overtaken(self, look: Look, reach: Mask, margin: float) -> bool:
+        """A far plainer glitch of another kind has its own start and context."""
+        plainer = self.reported and margin >= self._finding.margin + OVERTAKES
+        return plainer and look.finding_in(reach).kind != self.kind
 
     def _extend(self, look: Look, reach: Mask, level: float, margin: float) -> None:
         self._accrue(margin, min(look.frame.time_ns - self._end.time_ns, _LONGEST_LOOK_NS))

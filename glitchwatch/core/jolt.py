@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.core.incident import Moment
 from glitchwatch.core.temporal.change import JOLT, Change
 from glitchwatch.core.temporal.light import is_glow, is_lighting
@@ -14,6 +15,8 @@ _LEAST_ABRUPT = 2.0
 _LEAST_CELLS = 2
 _CUT_AREA = 0.6
 _NEW_DETAIL = 0.15
+_SLOW_NS = NS_PER_S // 8
+_ELSE_MOVING = 0.1  # of the picture
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -23,6 +26,7 @@ class Jolt:
     cells: Mask
     abruptness: float
     ordinary: bool  # it could be a cut, a tint or a burst of light, which clean play is full of
+    vague: bool = False  # frames are so far apart that any stride would be a jolt
 
     @classmethod
     def of(cls, change: Change, abruptness: float) -> Self | None:
@@ -37,4 +41,5 @@ class Jolt:
             or is_glow(change, cells)
             or is_lighting(change, cells)
         )
-        return cls(change.moment, change.last, cells, abruptness, ordinary)
+        vague = change.interval_ns > _SLOW_NS and change.moved - cells.mean() > _ELSE_MOVING
+        return cls(change.moment, change.last, cells, abruptness, ordinary, bool(vague))

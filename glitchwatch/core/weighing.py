@@ -14,6 +14,7 @@ from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.temporal.view import GRID, Cells, Mask, largest_patch, spread
 
 _RECENT_NS = 6 * NS_PER_S // 10
+_PLAIN = 1.0  # logits over the threshold
 _ECLIPSES = 1.0  # logits
 _MOST_EPISODES = 4  # each holds two frames
 _BLOWN_OUT_KINDS = "discoloration", "shapes", "shader"  # what overexposure looks like
@@ -53,6 +54,7 @@ class Weigher:
 
     def _appeared(self, look: Look, jolts: list[Jolt]) -> Episode | None:
         """Where the model's suspicion has risen most, among the places that changed at once."""
+        jolts = [jolt for jolt in jolts if not jolt.vague or look.margin >= _PLAIN]
         if not (jolts and self._recent):
             return None
         since_ns = self._recent[-1].time_ns - _RECENT_NS

@@ -8,9 +8,13 @@ import pytest
 
 from glitchwatch.core.finding import WHOLE_PICTURE
 from glitchwatch.core.frame import Frame
+from glitchwatch.core.jolt import Jolt
 from glitchwatch.core.pipeline import Pipeline
 from glitchwatch.core.profile import Profile, Region
 from glitchwatch.core.temporal import source
+from glitchwatch.core.temporal.change import Changes
+from glitchwatch.core.temporal.motion import Motion
+from glitchwatch.core.temporal.view import View
 from glitchwatch.core.temporal.watch import DETECTORS
 from tests.core.scene import finding, ns
 
@@ -207,3 +211,14 @@ def test_thin_lines_of_one_frame_are_examined(game_frames):
             cv2.line(pixels, (left, 40), (left + 90, 260), (230, 230, 230))
         examined += [s.sequence for s in pipeline.admit(Frame(pixels, ns(n / 60), n)).examine]
     assert 10 in examined
+
+
+@pytest.mark.parametrize(
+    ("fps", "moving", "vague"), [(30, True, False), (5, True, True), (5, False, False)]
+)
+def test_a_jolt_says_less_when_a_moving_game_draws_slowly(play, fps, moving, vague):
+    first, second = play(2)
+    frames = timed([first, patched(second if moving else first, (0, 160, 0))], fps)
+    before, after = (View.of(frame, ()) for frame in frames)
+    change = Changes(before, Motion()).to(after, watched=True)
+    assert Jolt.of(change, abruptness=8).vague == vague

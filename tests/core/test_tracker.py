@@ -20,12 +20,14 @@ SUSPECTED = {
     ".": (-3.0, {}),
     "f": (-1.8, {"shapes": 1.0}),  # faint
     "s": (0.5, {"shapes": 5.0}),
+    "F": (-0.3, {"shapes": 4.0}),
+    "X": (5.0, {"morse_code": 10.0}),
     "M": (4.0, {"shapes": 5.0}),
     "S": (4.0, {"shapes": 9.0}),
     "T": (4.0, {"shader": 9.0}),
     "B": (4.0, {"shapes": 9.0, "shader": 9.0}),
 }
-PLACES = {"shapes": LEFT, "shader": RIGHT}
+PLACES = {"shapes": LEFT, "shader": RIGHT, "morse_code": LEFT}
 
 
 def chance(logit):
@@ -47,7 +49,7 @@ def finding_for(symbol):
     return Finding(margin >= 0, chance(margin), kind, PLACES[kind], scores, heats[kind], heats)
 
 
-def track(script):
+def track(script, vague=False):
     """A symbol for each fifth of a second. `<` and `>` are a jolt on the left or on the right."""
     weigher, tracker, latest, jolts, index = Weigher(), Tracker(), {}, [], 0
     for symbol in script:
@@ -55,7 +57,7 @@ def track(script):
         if symbol in "<>":
             last = Moment(ns((index - 1) / 5), index - 1)
             cells = cells_in(LEFT if symbol == "<" else RIGHT)
-            jolts.append(Jolt(Moment.of(frame), last, cells, 16.0, ordinary=False))
+            jolts.append(Jolt(Moment.of(frame), last, cells, 16.0, ordinary=False, vague=vague))
             continue
         sightings = weigher.feed(Look.of(frame, finding_for(symbol)), jolts)
         found = [incident for sighting in sightings for incident in tracker.feed(sighting)]
@@ -99,6 +101,18 @@ def test_evidence_over_time_makes_one_incident_of_one_glitch(script, expected):
 def test_a_faint_suspicion_does_not_give_its_start_to_the_glitch_that_covers_it():
     (found,) = track(QUIET + "<f<MMM<" + QUIET)
     assert found.start.sequence == len(QUIET) + 1
+
+
+@pytest.mark.parametrize("looks", [4, 14])
+def test_a_plain_glitch_on_top_of_a_faint_incident_keeps_its_own_start(looks):
+    faint, plain = track(QUIET + "<" + "F" * looks + "<XXX<" + QUIET)
+    assert (faint.kind, faint.end.sequence) == ("shapes", len(QUIET) + looks - 1)
+    assert (plain.kind, plain.start.sequence) == ("morse_code", len(QUIET) + looks)
+
+
+def test_a_vague_jolt_backs_only_what_is_plain():
+    assert not track(QUIET + "<FFFF<" + QUIET, vague=True)
+    assert len(track(QUIET + "<S<" + QUIET, vague=True)) == 1
 
 
 def test_the_evidence_is_the_worst_frame_and_the_last_clean_one():
