@@ -1,10 +1,13 @@
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+
+from glitchwatch.cli.main import main
 
 DATA = Path(__file__).parent / "data"
 
@@ -34,3 +37,18 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Runs a command in this process, checks its exit code, and gives what it printed."""
+
+    def run(*words, code=0):
+        monkeypatch.setattr(sys, "argv", ["glitchwatch", *map(str, words)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        printed = capsys.readouterr()
+        assert ending.value.code == code, printed.err
+        return printed
+
+    return run

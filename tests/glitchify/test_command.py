@@ -1,8 +1,8 @@
 """`glitchwatch glitchify`, through `main` and real files."""
 
 import json
-import sys
 from fractions import Fraction
+from functools import partial
 
 import av
 import numpy as np
@@ -10,7 +10,6 @@ import pytest
 from PIL import Image
 
 from glitchwatch.capture.files import Video, read_picture
-from glitchwatch.cli.main import main
 from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS
 from glitchwatch.glitchify import paint
 from glitchwatch.glitchify.batch.sheet import MOST_TILES
@@ -23,17 +22,8 @@ def out(tmp_path):
 
 
 @pytest.fixture
-def run(monkeypatch, capsys, out):
-    def run(*arguments, code=0):
-        words = ["glitchwatch", "glitchify", "--out", out, *arguments]
-        monkeypatch.setattr(sys, "argv", list(map(str, words)))
-        with pytest.raises(SystemExit) as ending:
-            main()
-        printed = capsys.readouterr()
-        assert ending.value.code == code, printed.err
-        return printed
-
-    return run
+def run(run, out):
+    return partial(run, "glitchify", "--out", out)
 
 
 @pytest.fixture

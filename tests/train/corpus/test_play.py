@@ -4,14 +4,12 @@ import contextlib
 import itertools
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from glitchwatch.capture.files import Video
-from glitchwatch.cli.main import main
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.train.corpus import script, stepper
 from glitchwatch.train.corpus.choosing import chosen_recipes
@@ -27,19 +25,6 @@ def one_injector(monkeypatch, injector):
         monkeypatch.setattr(
             f"glitchwatch.train.{module}.built_injector", lambda: contextlib.nullcontext(injector)
         )
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*words, code=0):
-        monkeypatch.setattr(sys, "argv", ["glitchwatch", *map(str, words)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        printed = capsys.readouterr()
-        assert ending.value.code == code, printed.err
-        return printed
-
-    return run
 
 
 @pytest.fixture

@@ -3,13 +3,11 @@
 import json
 import re
 import subprocess
-import sys
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from glitchwatch.cli.main import main
 from glitchwatch.detectors.ensemble import Ensemble
 from glitchwatch.glitchify.batch.video_writer import VideoWriter
 from glitchwatch.train.evaluation.video.labels import find_footage
@@ -21,19 +19,6 @@ FPS = 10
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     return toy_model(tmp_path_factory.mktemp("model") / "toy.onnx", 0.5)
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*words, code=0):
-        monkeypatch.setattr(sys, "argv", ["glitchwatch", *map(str, words)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        printed = capsys.readouterr()
-        assert ending.value.code == code, printed.err
-        return printed
-
-    return run
 
 
 @pytest.fixture
