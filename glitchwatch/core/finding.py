@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -42,6 +43,14 @@ def _span(start: float, end: float, size: int) -> slice:
 
 
 WHOLE_PICTURE = Box(0.0, 0.0, 1.0, 1.0)
+
+
+def box_of(mask: NDArray[np.bool_], digits: int = 4) -> Box:
+    """The smallest box that holds the mask; all zeros if that is empty."""
+    height, width = mask.shape
+    left, top, across, down = cv2.boundingRect(mask.view(np.uint8))
+    edges = left / width, top / height, (left + across) / width, (top + down) / height
+    return Box(*(round(edge, digits) for edge in edges))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.core.finding import Finding
+from glitchwatch.core.finding import Finding, box_of
 from glitchwatch.core.frame import Frame
-from glitchwatch.core.temporal.view import GRID, Cells, Mask, box_of
+from glitchwatch.core.temporal.view import GRID, Cells, Mask
 
 UNSUSPECTED = -7.0  # logits; differences below it mean nothing
 

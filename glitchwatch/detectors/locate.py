@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.core.finding import WHOLE_PICTURE, Box
+from glitchwatch.core.finding import WHOLE_PICTURE, Box, box_of
 
 _SHARE_OF_PEAK = 0.5
 _SHARE_OF_STRONGEST_PATCH = 0.15  # a stray warm cell must not stretch the box
@@ -18,11 +18,4 @@ def box_around(heat: NDArray[np.float32]) -> Box:
     labels = patches.astype(np.intp)
     mass = np.bincount(labels.ravel(), heat.ravel())
     mass[0] = 0
-    rows, columns = np.nonzero((mass >= mass.max() * _SHARE_OF_STRONGEST_PATCH)[labels])
-    height, width = heat.shape
-    return Box(
-        round(int(columns.min()) / width, 4),
-        round(int(rows.min()) / height, 4),
-        round((int(columns.max()) + 1) / width, 4),
-        round((int(rows.max()) + 1) / height, 4),
-    )
+    return box_of((mass >= mass.max() * _SHARE_OF_STRONGEST_PATCH)[labels])

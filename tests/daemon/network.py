@@ -8,7 +8,7 @@ from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.relay import Relay
 from glitchwatch.daemon.server import Settings
 from glitchwatch.store.keys import KeyFolder, read_rig_key
-from tests.daemon.rig import Rig
+from tests.daemon.rig import Rig, stopping
 
 
 def make_keys(path, *rigs):
@@ -21,17 +21,10 @@ def key_of(folder, rig="rig-1"):
     return read_rig_key(folder.rig_file(rig))
 
 
-@contextmanager
 def guarded(folder, out=None, address=ANY_FREE_PORT, local=ANY_FREE_PORT):
     """With no `folder`, a daemon that asks for no key."""
     how = {"keys": folder.path, "local": local} if folder else {}
-    rig = Rig(out, None, Settings(address, real_time=False, **how))
-    try:
-        yield rig
-    finally:
-        rig.stop(hurry=lambda: True)
-        for sender in rig.senders:
-            sender.socket.close()
+    return stopping(Rig(out, None, Settings(address, real_time=False, **how)))
 
 
 @contextmanager

@@ -98,9 +98,12 @@ class Rig:
         return self.result
 
 
-@contextmanager
 def running(out, detector=None, real_time=False):
-    rig = Rig(out, detector, Settings(ANY_FREE_PORT, build="flag", real_time=real_time))
+    return stopping(Rig(out, detector, Settings(ANY_FREE_PORT, build="flag", real_time=real_time)))
+
+
+@contextmanager
+def stopping(rig):
     try:
         yield rig
     finally:

@@ -6,19 +6,11 @@ from typing import Any
 import cv2
 import numpy as np
 
+from glitchwatch.core.channels import difference
 from glitchwatch.core.frame import NS_PER_S, Pixels
 from glitchwatch.core.incident import Moment
 from glitchwatch.core.temporal.motion import Comparison, Motion
-from glitchwatch.core.temporal.view import (
-    GRID,
-    Cells,
-    View,
-    over,
-    pooled,
-    share_over,
-    spread,
-    strongest_channel,
-)
+from glitchwatch.core.temporal.view import GRID, Cells, View, over, pooled, share_over, spread
 
 JOLT = 0.3  # from this much on, a cell has changed at once
 
@@ -71,8 +63,8 @@ class Changes:
 
     def to(self, view: View, watched: bool) -> Change | None:
         last, self._last = self._last, Moment.of(view.frame)
-        difference = strongest_channel(cv2.absdiff(view.colour, self.shown.colour))
-        moved = share_over(difference, _NOISE)
+        apart = difference(view.colour, self.shown.colour)
+        moved = share_over(apart, _NOISE)
         if moved < _LEAST_MOVED:
             return None
         previous, self.shown = self.shown, view
@@ -84,7 +76,7 @@ class Changes:
             last=last,
             watched=watched,
             moved=moved,
-            amount=cv2.mean(difference)[0],
+            amount=cv2.mean(apart)[0],
             comparison=comparison,
             jolt=self._jolt(comparison.cells, interval_s),
             new_detail=self._new_detail(view),

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from glitchwatch.core.finding import WHOLE_PICTURE, Finding
+from glitchwatch.core.finding import WHOLE_PICTURE, Finding, box_of
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.incident import Moment
 from glitchwatch.core.profile import NORMAL_SENSITIVITY, Profile
@@ -13,7 +13,7 @@ from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.state import State
 from glitchwatch.core.temporal.change import Change
 from glitchwatch.core.temporal.motion import Motion
-from glitchwatch.core.temporal.view import Mask, View, box_of
+from glitchwatch.core.temporal.view import Mask, View
 
 _EASE_OF_FULL_SENSITIVITY = 2.0
 

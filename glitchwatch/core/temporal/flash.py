@@ -2,9 +2,9 @@
 
 from collections import deque
 
-import cv2
 import numpy as np
 
+from glitchwatch.core.channels import difference
 from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.core.kinds import FLASH
 from glitchwatch.core.profile import Profile
@@ -14,7 +14,7 @@ from glitchwatch.core.temporal.change import JOLT, Change
 from glitchwatch.core.temporal.contract import TemporalDetector
 from glitchwatch.core.temporal.light import is_blank, is_glow, is_lighting
 from glitchwatch.core.temporal.motion import Motion
-from glitchwatch.core.temporal.view import Mask, largest_patch, pooled, strongest_channel
+from glitchwatch.core.temporal.view import Mask, largest_patch, pooled
 
 _MOST_FRAMES = 2
 _BRIEF_NS = 11 * NS_PER_S // 100  # at a high rate of capture, one frame of the game is several
@@ -76,5 +76,5 @@ def _is_foreign(change: Change, cells: Mask) -> bool:
     area = float(cells.mean())
     if change.new_colour >= _NEW_COLOURS * area or is_blank(change, cells):
         return True
-    difference = strongest_channel(cv2.absdiff(change.view.colour, change.previous.colour))
-    return area >= _LARGER_THAN_A_THING and pooled(difference)[cells].mean() >= _PLAIN
+    apart = difference(change.view.colour, change.previous.colour)
+    return area >= _LARGER_THAN_A_THING and pooled(apart)[cells].mean() >= _PLAIN

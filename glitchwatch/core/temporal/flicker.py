@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from glitchwatch.core.channels import difference
 from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.core.incident import Moment
 from glitchwatch.core.kinds import FLICKER
@@ -19,15 +20,7 @@ from glitchwatch.core.temporal.change import Change
 from glitchwatch.core.temporal.contract import Stay, TemporalDetector
 from glitchwatch.core.temporal.light import is_glow, is_lighting
 from glitchwatch.core.temporal.motion import Motion
-from glitchwatch.core.temporal.view import (
-    GRID,
-    Cells,
-    Mask,
-    largest_patch,
-    over,
-    pooled,
-    strongest_channel,
-)
+from glitchwatch.core.temporal.view import GRID, Cells, Mask, largest_patch, over, pooled
 
 _UNMOVED = 3
 _SWING = 18  # levels of 255
@@ -91,13 +84,15 @@ class Flicker(TemporalDetector):
     def _swung_back(self, change: Change) -> Cells:
         """From 0 to 1 for each cell: its pixels are back where they last jumped from."""
         now, comparison = change.view.colour, change.comparison
-        swing = cv2.min(_apart(now, comparison.expected), _apart(now, change.previous.colour))
+        swing = cv2.min(
+            difference(now, comparison.expected), difference(now, change.previous.colour)
+        )
         swinging = over(swing, _SWING)
         origins = now.copy() if self._origins is None else comparison.carry(self._origins)
         # Flicker misleads the estimate of motion, so the last pictures are also tried unmoved.
-        away = _apart(now, origins)
+        away = difference(now, origins)
         for earlier in list(self._changes)[-_UNMOVED:]:
-            away = cv2.min(away, _apart(now, earlier.previous.colour))
+            away = cv2.min(away, difference(now, earlier.previous.colour))
         back = cv2.compare(away, swing // _NEARER, cv2.CMP_LT)
         self._origins = cv2.copyTo(comparison.expected, swinging, origins)
         shares = pooled(cv2.bitwise_and(swinging, back))
@@ -136,7 +131,3 @@ def _is_gunfire(changes: Sequence[Change], cells: Mask, swings_per_s: float) -> 
         return True
     strongest = max(changes, key=lambda each: each.comparison.cells[cells].sum())
     return swings_per_s < _FASTEST_LIGHT_PER_S and is_lighting(strongest, cells)
-
-
-def _apart(one: Any, other: Any) -> Any:
-    return strongest_channel(cv2.absdiff(one, other))

@@ -6,8 +6,9 @@ from typing import Any
 import cv2
 import numpy as np
 
+from glitchwatch.core.channels import difference, strongest_channel
 from glitchwatch.core.frame import Pixels
-from glitchwatch.core.temporal.view import THUMBNAIL, Cells, View, over, pooled, strongest_channel
+from glitchwatch.core.temporal.view import THUMBNAIL, Cells, View, over, pooled
 
 _NOISE = 14  # levels of 255; compression and dithering stay below it
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -41,7 +42,7 @@ class Motion:
             earlier.colour, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
         # Flow smears across the edge of a HUD, so what has not moved is explained too.
-        moved = strongest_channel(cv2.absdiff(later.colour, earlier.colour))
+        moved = difference(later.colour, earlier.colour)
         apart = cv2.max(_outside(later.colour, expected), _outside(expected, later.colour))
         unexplained = over(cv2.min(strongest_channel(apart), moved), _NOISE)
         speed = cv2.norm(flow, cv2.NORM_L1) / later.grey.size

@@ -1,7 +1,8 @@
 """Faults of the capture rather than of the game. Each is told once, and is no incident."""
 
+from glitchwatch.core.channels import strongest_channel
 from glitchwatch.core.frame import NS_PER_S
-from glitchwatch.core.temporal.view import View, share_over, strongest_channel
+from glitchwatch.core.temporal.view import View, share_over
 
 ONLY_BLACK = (
     "The capture has shown nothing but black. Remote Desktop, protected video and exclusive "

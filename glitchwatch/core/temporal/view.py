@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from glitchwatch.core.channels import strongest_channel
 from glitchwatch.core.finding import Box
 from glitchwatch.core.frame import Frame, Pixels
 
@@ -57,11 +58,6 @@ def _widened(span: slice) -> slice:
     return slice(max(0, span.start - 1), span.stop + 1)
 
 
-def strongest_channel(picture: Any) -> Any:
-    red, green, blue = cv2.split(picture)
-    return cv2.max(cv2.max(red, green), blue)
-
-
 def over(levels: Any, limit: int) -> Any:
     """255 where the levels exceed the limit, and 0 elsewhere."""
     return cv2.threshold(levels, limit, 255, cv2.THRESH_BINARY)[1]
@@ -89,10 +85,3 @@ def largest_patch(cells: Mask) -> Mask:
     if count < 2:
         return cells
     return np.asarray(labels == 1 + sizes[1:, cv2.CC_STAT_AREA].argmax())
-
-
-def box_of(cells: Mask) -> Box:
-    left, top, width, height = cv2.boundingRect(cells.astype(np.uint8))
-    rows, columns = cells.shape
-    edges = left / columns, top / rows, (left + width) / columns, (top + height) / rows
-    return Box(*(round(edge, 4) for edge in edges))

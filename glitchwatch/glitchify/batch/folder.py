@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from PIL import Image
 
+from glitchwatch.core.finding import box_of
 from glitchwatch.glitchify.batch import manifest
 from glitchwatch.glitchify.batch.layers import Glitch, Layers
 from glitchwatch.glitchify.batch.manifest import Entry, Sighting
@@ -62,7 +63,7 @@ class Folder:
             mask = None
             if masks is not None:
                 mask = self.save(PurePath(f"{masks}-{glitch.kind}"), Image.fromarray(painted.mask))
-            found[glitch] = Sighting(frame, time_s, manifest.box_of(painted.mask), mask)
+            found[glitch] = Sighting(frame, time_s, box_of(painted.mask, digits=5), mask)
         return found
 
     def list_in_manifest(self, entry: Entry) -> None:

@@ -4,10 +4,6 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import cv2
-import numpy as np
-from numpy.typing import NDArray
-
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.finding import Box
 
@@ -62,13 +58,6 @@ class Entry:
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)})
-
-
-def box_of(mask: NDArray[np.bool_]) -> Box:
-    height, width = mask.shape
-    left, top, across, down = cv2.boundingRect(mask.view(np.uint8))
-    edges = left / width, top / height, (left + across) / width, (top + down) / height
-    return Box(*(round(edge, 5) for edge in edges))
 
 
 def check_can_add_to(path: Path) -> None:

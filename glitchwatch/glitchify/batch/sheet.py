@@ -6,11 +6,11 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from glitchwatch.core.finding import box_of
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS, TEMPORAL_KINDS
 from glitchwatch.core.text import printable
 from glitchwatch.glitchify.batch.layers import Layers, result
-from glitchwatch.glitchify.batch.manifest import box_of
 
 MOST_TILES = 48
 _COLUMNS = 3
@@ -63,7 +63,7 @@ def _tile(picture: Pixels, layers: Layers, caption: str) -> Image.Image:
     tile.paste(_detail(image, layers), (_PICTURE[0] + 2, 0))
     draw = ImageDraw.Draw(tile)
     for painted in layers.values():
-        edges = np.array(box_of(painted.mask)) * np.tile(np.array(size) - 1, 2)
+        edges = np.array(box_of(painted.mask, digits=5)) * np.tile(np.array(size) - 1, 2)
         draw.rectangle(edges.tolist(), outline=_MARK)
     kinds = " + ".join(glitch.kind for glitch in layers)
     draw.text((0, _PICTURE[1] + 2), kinds, _MARK, ImageFont.load_default(16))

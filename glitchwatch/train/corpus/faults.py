@@ -15,8 +15,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from glitchwatch.core.channels import difference
 from glitchwatch.core.frame import Pixels
-from glitchwatch.train.corpus.likeness import Seen, difference, is_blank
+from glitchwatch.train.corpus.likeness import Seen, is_blank
 from glitchwatch.train.corpus.manifest import (
     EVERY_FAULT,
     FAULT_KINDS,

@@ -5,17 +5,12 @@ from typing import cast
 import cv2
 import numpy as np
 
+from glitchwatch.core.channels import difference
 from glitchwatch.core.frame import Pixels
 
 _THUMBNAIL = (64, 36)
 _CELL_CHANGE = 10  # levels of 255: above compression noise, once averaged over a cell
 _MIN_CHANGED = 0.01  # of the cells: more than a clock or a blinking cursor
-
-
-def difference(a: Pixels, b: Pixels) -> Pixels:
-    """For each pixel, the largest change in any channel."""
-    red, green, blue = cv2.split(cv2.absdiff(a, b))
-    return cast(Pixels, cv2.max(cv2.max(red, green), blue))
 
 
 def is_blank(pixels: Pixels) -> bool:

@@ -14,9 +14,9 @@ import cv2
 import mss
 import numpy as np
 
+from glitchwatch.core.channels import difference
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
-from glitchwatch.train.corpus.likeness import difference
 
 
 class Screen:

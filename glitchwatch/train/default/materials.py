@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from glitchwatch.core.channels import difference
 from glitchwatch.core.frame import Pixels
 
 # The faults whose mask is the outline of whole materials.
@@ -26,8 +27,7 @@ def refault(
     material = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     faulty = clean.copy()
     cv2.copyTo(_FAULTS[kind](clean, rng), material, faulty)
-    red, green, blue = cv2.split(cv2.absdiff(faulty, clean))
-    return kind, faulty, cv2.max(red, cv2.max(green, blue)) > _VISIBLE
+    return kind, faulty, difference(faulty, clean) > _VISIBLE
 
 
 def _lost_channels(clean: Pixels, rng: Generator) -> Pixels:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.core.finding import WHOLE_PICTURE, Box
+from glitchwatch.core.finding import WHOLE_PICTURE, Box, box_of
 
 _MARGIN = 0.05  # boxes come from coarse heat maps, so one around a thin line is mostly margin
 _SHARE_WITHIN = 0.5
@@ -13,12 +13,7 @@ _SHARE_WITHIN = 0.5
 
 def bounds(mask: NDArray[np.bool_]) -> Box | None:
     """The smallest box that holds the mask, or None if it is empty."""
-    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-    if not rows.size:
-        return None
-    height, width = mask.shape
-    edges = columns[0] / width, rows[0] / height, (columns[-1] + 1) / width, (rows[-1] + 1) / height
-    return Box(*(round(float(edge), 4) for edge in edges))
+    return box_of(mask) if mask.any() else None
 
 
 def lands_on(box: Box, mask: NDArray[np.bool_], around: Box) -> bool:

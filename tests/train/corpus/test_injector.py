@@ -11,9 +11,9 @@ import av
 import numpy as np
 import pytest
 
+from glitchwatch.core.channels import difference
 from glitchwatch.train.corpus.clips import record_clip
 from glitchwatch.train.corpus.faults import MIN_AREA, collect_faults
-from glitchwatch.train.corpus.likeness import difference
 from glitchwatch.train.corpus.manifest import EVERY_FAULT, FAULT_KINDS, read_mask, read_rgb
 from glitchwatch.train.corpus.screen import virtual_screen
 from glitchwatch.train.corpus.stepper import SOURCES, Control, Stepper
