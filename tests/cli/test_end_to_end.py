@@ -149,6 +149,7 @@ def test_720p30_through_the_sdk_keeps_its_engine_context(tmp_path):
                 time.sleep(max(0, started_s + frame.time_ns / 1e9 - time.monotonic()))
                 while not game.send(pixels, time_ns=frame.time_ns) and frame.sequence == 50:
                     time.sleep(0.05)
+            game.set_state("paused")  # or a long wait for the clip would be a real freeze
             incident = next_event(daemon, "incident")
         daemon.terminate()
         assert daemon.wait(PATIENCE_S) == 0
