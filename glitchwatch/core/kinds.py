@@ -24,5 +24,6 @@ FREEZE, HITCH, BLACK_SCREEN, FLASH, FLICKER = TEMPORAL_KINDS = (
 )
 ANOMALY = "anomaly"
 MANUAL = "manual"
+CRASH = "crash"
 # Those that a profile can switch off.
 DETECTED_KINDS = (*SINGLE_FRAME_KINDS, *TEMPORAL_KINDS, ANOMALY)

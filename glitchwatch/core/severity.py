@@ -1,6 +1,6 @@
 """How much a glitch would trouble a player. docs/incidents.md has the table."""
 
-from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH, MANUAL
+from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, HITCH, MANUAL
 
 LOW, MEDIUM, HIGH, CRITICAL = SEVERITIES = "low", "medium", "high", "critical"
 
@@ -16,6 +16,8 @@ def severity(kind: str, area: float, length_s: float | None) -> str:
     endless = length_s is not None and length_s >= _ENDLESS_S
     if kind == MANUAL:
         return MEDIUM
+    if kind == CRASH:
+        return CRITICAL
     if kind in (FREEZE, BLACK_SCREEN):
         return CRITICAL if endless else HIGH
     if kind == HITCH:
