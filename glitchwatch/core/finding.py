@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glitchwatch.core.frame import Pixels
+from glitchwatch.core.odds import SUREST_FLOAT32, logit
 
 
 class Box(NamedTuple):
@@ -69,12 +70,8 @@ class Finding:
     @property
     def margin(self) -> float:
         """By how many logits the score is over the threshold."""
-        return _logit(self.score) - _logit(self.threshold)
-
-
-def _logit(chance: float) -> float:
-    bounded = min(max(chance, 1e-7), 1 - 1e-7)  # float32 tells nothing closer to 1
-    return math.log(bounded / (1 - bounded))
+        score, threshold = logit((self.score, self.threshold), SUREST_FLOAT32)
+        return float(score - threshold)
 
 
 class Detector(Protocol):

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.finding import Finding, box_of
 from glitchwatch.core.frame import Frame
+from glitchwatch.core.odds import logit, mean_of_hottest
 from glitchwatch.core.temporal.view import GRID, Cells, Mask
 
 UNSUSPECTED = -7.0  # logits; differences below it mean nothing
 
 _SUREST = 12.0
 _SAME_PLACE = 0.3
-_HOTTEST = 6  # cells
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -42,11 +42,11 @@ class Look:
         return cls(frame, finding, suspicion, finding.margin, specialists)
 
     def level(self, cells: Mask) -> float:
-        return hottest(self.suspicion[cells])
+        return mean_of_hottest(self.suspicion[cells])
 
     def margin_in(self, cells: Mask) -> float:
         """As far as these cells account for it."""
-        return self.margin - max(0.0, hottest(self.suspicion) - self.level(cells))
+        return self.margin - max(0.0, mean_of_hottest(self.suspicion) - self.level(cells))
 
     def finding_in(self, cells: Mask) -> Finding:
         """The finding, or one for these cells if that is about somewhere else."""
@@ -54,15 +54,10 @@ class Look:
         if not found.heats or (found.glitch and box_of(cells).overlap(found.box) > _SAME_PLACE):
             return replace(found, glitch=True, heats={})
         heats = {kind: cv2.resize(heat, GRID) * cells for kind, heat in found.heats.items()}
-        kind = max(heats, key=lambda name: hottest(heats[name]))
+        kind = max(heats, key=lambda name: mean_of_hottest(heats[name]))
         heat = np.asarray(heats[kind] / max(float(heats[kind].max()), 1e-6), np.float32)
         return replace(found, glitch=True, kind=kind, box=box_of(cells), heat=heat, heats={})
 
 
 def _logits(chances: Any) -> Any:
-    bounded = np.clip(chances, 1e-6, 1 - 1e-6)
-    return np.clip(np.log(bounded / (1 - bounded)), UNSUSPECTED, _SUREST)
-
-
-def hottest(values: Any) -> float:
-    return float(np.sort(values, axis=None)[-_HOTTEST:].mean())
+    return np.clip(logit(chances), UNSUSPECTED, _SUREST)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from glitchwatch.core.episode import LEAST_RISE, Episode, Onset
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.jolt import Jolt
-from glitchwatch.core.look import UNSUSPECTED, Look, hottest
+from glitchwatch.core.look import UNSUSPECTED, Look
+from glitchwatch.core.odds import mean_of_hottest
 from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.temporal.view import GRID, Cells, Mask, largest_patch, spread
 
@@ -61,20 +62,22 @@ class Weigher:
         recent = [past for past in self._recent if past.time_ns >= since_ns]
         base = spread(np.max([past.suspicion for past in recent], 0))
         rise = np.where(self._taken(), 0, look.suspicion - base)
-        rises = [hottest(rise[jolt.cells]) for jolt in jolts]
+        rises = [mean_of_hottest(rise[jolt.cells]) for jolt in jolts]
         if max(rises) < LEAST_RISE:
             return None
         likely = (jolt for jolt, each in zip(jolts, rises, strict=True) if each >= max(rises) * 0.8)
         jolt = max(likely, key=lambda each: each.abruptness)
-        cells = spread(jolt.cells) & (rise >= hottest(rise[jolt.cells]) / 2)
-        onset = Onset(jolt, hottest(base[cells]), np.max([past.specialists for past in recent], 0))
+        cells = spread(jolt.cells) & (rise >= mean_of_hottest(rise[jolt.cells]) / 2)
+        onset = Onset(
+            jolt, mean_of_hottest(base[cells]), np.max([past.specialists for past in recent], 0)
+        )
         return Episode(look, cells, self.last_clean, onset)
 
     def _came_into_view(self, look: Look) -> Episode | None:
         if not look.finding.glitch:
             return None
         free = np.where(self._taken(reach=3), UNSUSPECTED, look.suspicion)
-        cells = largest_patch(free >= (hottest(free) + UNSUSPECTED) / 2)
+        cells = largest_patch(free >= (mean_of_hottest(free) + UNSUSPECTED) / 2)
         if self._recent and (free.max() <= UNSUSPECTED or look.margin_in(cells) < 0):
             return None
         episode = Episode(look, cells, self.last_clean)
