@@ -51,10 +51,11 @@ def find_window(windows: Sequence[DesktopWindow], title: str) -> DesktopWindow:
 
 
 class Follower:
-    def __init__(self, desktop: Desktop, window: DesktopWindow, title: str) -> None:
+    def __init__(self, desktop: Desktop, window: DesktopWindow, title: str | None) -> None:
+        """With no `title`, no other window takes this one's place."""
         self._desktop = desktop
         self._window = window
-        self._title = title.casefold()
+        self._title = title and title.casefold()
         self._is_open = True
         self._searched_at_s = self._changed_at_s = 0.0
         self._area: Rect | None = None
@@ -82,7 +83,7 @@ class Follower:
 
     def _find_successor(self) -> None:
         """Games replace their window when they restart or change display mode."""
-        if time.monotonic() - self._searched_at_s < _SEARCH_S:
+        if self._title is None or time.monotonic() - self._searched_at_s < _SEARCH_S:
             return
         self._searched_at_s = time.monotonic()
         for window in choosable(self._desktop.windows()):

@@ -84,8 +84,8 @@ class Placement:
 class Desktop(Protocol):
     """A window system. One thread uses it."""
 
-    def windows(self) -> list[DesktopWindow]:
-        """Programs' titled windows, minimised ones included, from the front."""
+    def windows(self, untitled: bool = False) -> list[DesktopWindow]:
+        """Programs' windows, minimised ones included, from the front."""
 
     def locate(self, handle: int) -> Placement | None:
         """None once the window has closed. Called for every frame."""

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import platform
-import shlex
 import shutil
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from glitchwatch.capture.processes.tree import find_program
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 
@@ -94,19 +94,9 @@ def build_hook() -> Path:
 
 
 def _check_program(name: str) -> None:
-    found = shutil.which(name)
-    shown = printable(name)
-    if found is None:
-        if not os.path.isfile(name):  # noqa: PTH113 - unlike Path's, it never raises
-            remedy = "Give the path of its program, and each argument as a word of its own."
-        elif os.access(name, os.X_OK):
-            remedy = f"To run the one in this folder, write ./{shown}"
-        else:
-            remedy = f"Make it executable: chmod +x {shlex.quote(shown)}"
-        raise GlitchwatchError(f"Cannot run the game '{shown}'. {remedy}")
-    if is_32_bit(Path(found)) and sys.maxsize > 2**32:
+    if is_32_bit(Path(find_program(name))) and sys.maxsize > 2**32:
         raise GlitchwatchError(
-            f"'{shown}' is a 32-bit program, and the hook is 64-bit."
+            f"'{printable(name)}' is a 32-bit program, and the hook is 64-bit."
             " Capture its window with --window instead."
         )
 

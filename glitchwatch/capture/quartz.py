@@ -26,14 +26,14 @@ class QuartzDesktop:
     def close(self) -> None:
         """Nothing is held open."""
 
-    def windows(self) -> list[DesktopWindow]:
+    def windows(self, untitled: bool = False) -> list[DesktopWindow]:
         with objc.autorelease_pool():
             shown = _list(Quartz.kCGWindowListOptionOnScreenOnly)
             rest = [info for info in _list(Quartz.kCGWindowListOptionAll) if not _is_shown(info)]
             return [
                 _describe(info)
                 for info in shown + rest
-                if info["kCGWindowLayer"] == 0 and info.get("kCGWindowName")
+                if info["kCGWindowLayer"] == 0 and (info.get("kCGWindowName") or untitled)
             ]
 
     def locate(self, handle: int) -> Placement | None:

@@ -8,6 +8,7 @@ from typing import TypeAlias
 from glitchwatch.capture import system
 from glitchwatch.capture.cards import CardSource
 from glitchwatch.capture.follow import Follower, choosable
+from glitchwatch.capture.game_window import GameWindow
 from glitchwatch.capture.geometry import DesktopWindow, Rect
 from glitchwatch.capture.screen import CaptureDown, Monitors, list_monitors
 from glitchwatch.core.text import printable
@@ -66,7 +67,7 @@ class WindowSource:
             yield lambda monitors: follower.area(monitors.areas)
 
 
-ScreenSource: TypeAlias = MonitorSource | RegionSource | WindowSource
+ScreenSource: TypeAlias = MonitorSource | RegionSource | WindowSource | GameWindow
 Source: TypeAlias = ScreenSource | CardSource
 
 

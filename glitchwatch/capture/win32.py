@@ -24,13 +24,13 @@ class Win32Desktop:
     def close(self) -> None:
         """Nothing is held open."""
 
-    def windows(self) -> list[DesktopWindow]:
+    def windows(self, untitled: bool = False) -> list[DesktopWindow]:
         found = [
             self._describe(hwnd)
             for hwnd in self._walk(self._user32.GetTopWindow(None), _GW_HWNDNEXT)
             if self._is_drawn(hwnd) and not self._style(hwnd) & _WS_EX_TOOLWINDOW
         ]
-        return [window for window in found if window.title]
+        return [window for window in found if window.title or untitled]
 
     def locate(self, handle: int) -> Placement | None:
         hwnd = wintypes.HWND(handle)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from Xlib import X, Xatom, Xutil, display, error
+from Xlib.ext import res
 
 from glitchwatch.capture.geometry import Cover, DesktopWindow, Placement, Rect
 from glitchwatch.core.errors import GlitchwatchError
@@ -37,7 +38,7 @@ class X11Desktop:
     def is_xwayland(self) -> bool:
         return bool(self._display.has_extension("XWAYLAND"))
 
-    def windows(self) -> list[DesktopWindow]:
+    def windows(self, untitled: bool = False) -> list[DesktopWindow]:
         found = []
         with connection():
             for top in reversed(self._root.query_tree().children):
@@ -45,7 +46,7 @@ class X11Desktop:
                     window = self._managed(top, _FRAME_DEPTH) or (top if _is_drawn(top) else None)
                     if window is not None and not self._is_furniture(window):
                         found.append(self._describe(window))
-        return [window for window in found if window.title]
+        return [window for window in found if window.title or untitled]
 
     def locate(self, handle: int) -> Placement | None:
         with connection():
@@ -113,8 +114,18 @@ class X11Desktop:
     def _describe(self, window: Any) -> DesktopWindow:
         title = self._text(window, "_NET_WM_NAME") or self._text(window, "WM_NAME")
         app = self._text(window, "WM_CLASS").rpartition("\0")[2]
-        pid = next(iter(self._numbers(window, "_NET_WM_PID")), None)
-        return DesktopWindow(window.id, title, app, pid)
+        pids = self._client_pids(window) or self._numbers(window, "_NET_WM_PID")
+        return DesktopWindow(window.id, title, app, next(iter(pids), None))
+
+    def _client_pids(self, window: Any) -> list[int]:
+        """Many games state no pid, and one in a sandbox states the pid that it has in there."""
+        if not self._display.has_extension(res.extname):
+            return []
+        wanted = {"client": window.id, "mask": res.LocalClientPIDMask}
+        with contextlib.suppress(error.BadRequest):  # a server from before 2012
+            ids = self._display.res_query_client_ids([wanted]).ids
+            return [pid for each in ids for pid in each.value if pid]
+        return []
 
     def _has(self, window: Any, name: str, atom: str) -> bool:
         return self._display.get_atom(atom) in self._numbers(window, name)

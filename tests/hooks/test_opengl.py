@@ -15,6 +15,7 @@ import pytest
 
 from glitchwatch.capture import hooked_game
 from glitchwatch.capture.opengl_hook import Launch, build_hook
+from glitchwatch.capture.processes.posix import KeptTree
 from glitchwatch.cli.hooking import Hook, hook_feed
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.sdk.protocol import Goodbye, Heartbeat, Hello
@@ -276,8 +277,8 @@ def test_watch_runs_the_game_and_ends_with_it(built, x_display, tmp_path):
 def test_the_run_lasts_as_long_as_the_game_not_its_launcher(script, tmp_path, monkeypatch):
     monkeypatch.setattr(hooked_game, "HANDOVER_S", 0.3)
     feed = script("sleep 600 & echo $! >helper; play &")
-    searches, search = [], hooked_game._all_processes
-    monkeypatch.setattr(hooked_game, "_all_processes", lambda: searches.append(1) or search())
+    searches, search = [], KeptTree.pids
+    monkeypatch.setattr(KeptTree, "pids", lambda tree: searches.append(1) or search(tree))
     with daemon() as witness, feeding(feed, witness) as thread:
         until(lambda: len(witness.frames()) > 3)
         before = len(searches)
@@ -292,14 +293,14 @@ def test_the_run_lasts_as_long_as_the_game_not_its_launcher(script, tmp_path, mo
 
 
 def test_a_crash_is_told_and_its_log_kept(script, tmp_path):
-    feed = script("play; printf 'out of \\033[31mmemory\\n'; kill -KILL $$")
+    feed = script("play; printf 'out of \\033[2Jmemory\\n'; kill -KILL $$")
     with daemon() as witness, feeding(feed, witness) as thread:
         until(witness.frames)
         (tmp_path / "stop").touch()
         thread.join(DEADLINE_S)
     (log,) = tmp_path.glob("glitchwatch-game-*/game.log")
     assert (
-        'The game ended with signal 9, Killed. It last said "out of \\x1b[31mmemory".'
+        'The game ended with signal 9, Killed. It last said "out of \\x1b[2Jmemory".'
         f" Its output is in {log}."
     ) in witness.problems()
 

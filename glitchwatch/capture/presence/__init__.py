@@ -1,0 +1,1 @@
+"""Stands in for the person at an unattended PC: keeps it awake, and notices when it locks."""
