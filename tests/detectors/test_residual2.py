@@ -1,4 +1,5 @@
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -81,9 +82,21 @@ def test_bands_leave_no_trace(game_frames, monkeypatch):
         assert np.array_equal(grid, whole[name])
 
 
-def test_the_front_end_never_changes_since_stored_models_depend_on_it():
-    y, x = np.mgrid[:720, :1280]
+def test_threads_do_not_share_buffers(game_frames):
+    pictures = [game_frames[0], game_frames[0][::-1]] * 4
+    alone = [model_inputs(picture)["texture"] for picture in pictures[:2]]
+    with ThreadPoolExecutor(2) as pool:
+        together = [inputs["texture"] for inputs in pool.map(model_inputs, pictures)]
+    assert np.array_equal(together, alone * 4)
+
+
+@pytest.mark.parametrize(
+    ("height", "expected"),
+    [(360, "8113addc18233ae5"), (720, "f6d3acdce103fb0d"), (1080, "b5ef35bf384301b6")],
+)
+def test_the_front_end_never_changes_since_stored_models_depend_on_it(height, expected):
+    y, x = np.mgrid[:height, : height * 16 // 9]
     grey = (x * x // 7 + y * x // 13 + y // 5) % 256
     picture = np.dstack([grey, grey // 3, (grey + x // 9) % 256]).astype(np.uint8)
     digest = hashlib.sha256(b"".join(x.tobytes() for x in model_inputs(picture).values()))
-    assert digest.hexdigest()[:16] == "f6d3acdce103fb0d"
+    assert digest.hexdigest()[:16] == expected

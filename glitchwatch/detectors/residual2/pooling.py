@@ -1,119 +1,126 @@
 """From a frame of any size to the two grids that the network reads."""
 
+import math
+import threading
 from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from glitchwatch.core.frame import Pixels
-from glitchwatch.detectors.residual2.evidence import AMOUNTS, REACH, Plane, evidence
+from glitchwatch.detectors.residual2.bands import Band
+from glitchwatch.detectors.residual2.evidence import AMOUNTS, PEAKS
+from glitchwatch.detectors.residual2.program import Bytes
 from glitchwatch.detectors.residual2.shrinking import bounded, shrunk
 
 WIDTH, HEIGHT = 320, 180  # of `detail`; `texture` is half of each
-DETAIL_CHANNELS = 6  # red, green and blue, then three maxima
+DETAIL_CHANNELS = 3 + PEAKS  # red, green and blue, then the maxima
 TEXTURE_CHANNELS = AMOUNTS + 4  # the means, then two seam measures for rows and two for columns
+LOG = np.round(np.log1p(np.arange(256) / 4) / np.log1p(255 / 4) * 255).astype(np.uint8)
 
-_BAND_PIXELS = 240_000  # filtered at once: fewer cost more calls, and more leave the cache
-_SEAM_STEP = 5
+_BAND_PIXELS = 120_000  # filtered at once: fewer cost more calls, and more leave the cache
 _SEAM_PARTS = 5
-_LOG = np.round(np.log1p(np.arange(256) / 4) / np.log1p(255 / 4) * 255).astype(np.uint8)
 
 
 @dataclass(frozen=True, slots=True)
-class _Cell:
-    """The pixels under one cell of `detail`."""
+class Cells:
+    """How a picture divides into the cells of `texture`, which are two of `detail`'s each way."""
 
-    row_step: int  # a cell has two filtered rows, this far apart, so a tall frame costs little more
+    row_step: int  # a cell has four filtered rows this far apart, so a tall frame costs little more
     width: int
+    rows: int
+    columns: int
 
     @staticmethod
-    def of(picture: Plane) -> "_Cell":
-        height, width = picture.shape[:2]
-        row_step = (height + HEIGHT // 2) // (2 * HEIGHT)
-        return _Cell(min(max(1, row_step), 5), min(max(1, width // WIDTH), 16))
+    def of(height: int, width: int) -> "Cells":
+        row_step = min(max(1, (height + HEIGHT // 2) // (2 * HEIGHT)), 5)
+        wide = 2 * min(max(1, width // WIDTH), 16)
+        return Cells(row_step, wide, max(1, height // (4 * row_step)), max(1, width // wide))
+
+    @property
+    def height(self) -> int:
+        return 4 * self.row_step
 
 
-def model_inputs(picture: Pixels) -> dict[str, Plane]:
+def model_inputs(picture: Pixels) -> dict[str, Bytes]:
     picture = bounded(picture)
-    cell = _Cell.of(picture)
-    sums, maxima, row_seams, column_seams = _by_rows(picture, cell)
-    total = _by_columns(sums, 2 * cell.width).sum(1, np.uint16)
-    full = 255 * 2 * cell.width
-    # The root keeps a single dot in a cell apart from none.
-    means = np.round(np.sqrt(np.arange(full + 1) / full) * 255).astype(np.uint8).take(total)
-    peaks = cv2.LUT(_by_columns(maxima, cell.width).max(1), _LOG)
-
+    cells = Cells.of(*picture.shape[:2])
+    means, maxima, row_seams, column_seams = _pooled(picture, cells)
     detail = np.empty((DETAIL_CHANNELS, HEIGHT, WIDTH), np.uint8)
-    detail[:3] = shrunk(picture, WIDTH, HEIGHT).transpose(2, 0, 1)
-    _fill(detail[3:], peaks)
+    cv2.split(shrunk(picture, WIDTH, HEIGHT), list(detail[:3]))
+    _fill(detail[3:], [cv2.LUT(plane, LOG) for plane in maxima])
     texture = np.empty((TEXTURE_CHANNELS, HEIGHT // 2, WIDTH // 2), np.uint8)
-    _fill(texture[:AMOUNTS], means)
+    _fill(texture[:AMOUNTS], list(means))
     texture[AMOUNTS : AMOUNTS + 2] = _seam_strength(row_seams, HEIGHT // 2)[:, :, None]
     texture[AMOUNTS + 2 :] = _seam_strength(column_seams, WIDTH // 2)[:, None, :]
     return {"detail": detail, "texture": texture}
 
 
-def _by_rows(picture: Plane, cell: _Cell) -> tuple[Plane, Plane, Plane, Plane]:
-    """Sums and maxima over each cell's rows, and where rows and columns hold hard steps."""
-    tall, wide = 4 * cell.row_step, 2 * cell.width
-    rows, width = max(1, picture.shape[0] // tall), max(1, picture.shape[1] // wide) * wide
-    sums = np.empty((AMOUNTS, rows, width), np.uint8)
-    maxima = np.empty((DETAIL_CHANNELS - 3, 2 * rows, width), np.uint8)
-    column_steps, row_seams = np.empty((rows, width), np.uint8), []
-    band_rows = max(1, _BAND_PIXELS * cell.row_step // (width * tall))
-    for first in range(0, rows, band_rows):
-        last = min(first + band_rows, rows)
-        found = evidence(_padded(picture, first * tall, last * tall, width), cell.row_step)
-        for out, amount in zip(sums, found.amounts, strict=True):
-            _sum_of_fours(amount, out[first:last])
-        for out, peak in zip(maxima, found.peaks, strict=True):
-            cv2.max(peak[::2], peak[1::2], out[2 * first : 2 * last])
-        _sum_of_fours(_stepped(found.steps_across), column_steps[first:last])
-        row_seams.append(_shares(_stepped(found.steps_down)))
-    column_seams = _shares(cv2.transpose(column_steps)) / 4
-    return sums, maxima, np.concatenate(row_seams, 1), column_seams
+@cache
+def roots(cell_width: int) -> Bytes:
+    """For each sum over a cell. The root keeps a single dot in a cell apart from none."""
+    full = 255 * cell_width
+    return np.asarray(np.round(np.sqrt(np.arange(full + 1) / full) * 255), np.uint8)
 
 
-def _sum_of_fours(plane: Plane, out: Plane) -> None:
-    """Add up rows in fours. The sums saturate, so one strong edge cannot fill a cell."""
-    pairs = cv2.add(plane[::2], plane[1::2])
-    cv2.add(pairs[::2], pairs[1::2], out)
+@lru_cache(maxsize=16)
+def seam_parts(length: int) -> tuple[slice, ...]:
+    """Equal parts of a line."""
+    part = max(1, length // _SEAM_PARTS)
+    starts = np.linspace(0, length - part, _SEAM_PARTS).astype(int).tolist()
+    return tuple(slice(start, start + part) for start in starts)
 
 
-def _padded(picture: Plane, top: int, bottom: int, width: int) -> Plane:
-    start = max(0, top - REACH)
-    band = picture[start : bottom + REACH, : width + REACH]
-    above, below = start - (top - REACH), bottom + REACH - start - len(band)
-    right = width + REACH - band.shape[1]
-    return cv2.copyMakeBorder(band, above, below, REACH, right, cv2.BORDER_REPLICATE)
+def _pooled(picture: Bytes, cells: Cells) -> tuple[Bytes, Bytes, NDArray[Any], NDArray[Any]]:
+    """Means and maxima over the cells, and where rows and columns hold hard steps."""
+    width = cells.columns * cells.width
+    means = np.empty((AMOUNTS, cells.rows, cells.columns), np.uint8)
+    maxima = np.empty((PEAKS, 2 * cells.rows, 2 * cells.columns), np.uint8)
+    column_steps = np.empty((cells.rows, width), np.uint8)
+    row_seams = np.empty((_SEAM_PARTS, cells.rows * cells.height))
+    bands = math.ceil(cells.rows / max(1, _BAND_PIXELS // (4 * width)))
+    rows = math.ceil(cells.rows / bands)
+    band = _band(rows, cells.row_step, width, threading.get_ident())
+    for number in range(bands):
+        first = min(number * rows, cells.rows - rows)  # the last may overlap the one before
+        last = first + rows
+        band.filter(picture, first * cells.height)
+        sums = cv2.reduce(_by_offset(band.sums, cells.width), 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S)
+        means[:, first:last] = roots(cells.width).take(sums).reshape(AMOUNTS, rows, -1)
+        peaks = _by_offset(band.maxima, cells.width // 2).max(0)
+        maxima[:, 2 * first : 2 * last] = peaks.reshape(PEAKS, 2 * rows, -1)
+        column_steps[first:last] = band.column_steps
+        row_seams[:, first * cells.height : last * cells.height] = _shares(band.row_steps)
+    return means, maxima, row_seams, _shares(cv2.transpose(column_steps)) / 4
 
 
-def _stepped(steps: Plane) -> Plane:
-    return cv2.threshold(steps, _SEAM_STEP, 1, cv2.THRESH_BINARY)[1]
+@lru_cache(maxsize=8)
+def _band(rows: int, row_step: int, width: int, thread: int) -> Band:
+    return Band(rows, row_step, width)
 
 
-def _shares(marks: Plane) -> Plane:
+def _by_offset(planes: Bytes, cell_width: int) -> Bytes:
+    """As offset in the cell x cell, since sums and maxima are slow along a short last axis."""
+    return cv2.transpose(planes.reshape(-1, cell_width))
+
+
+def _shares(marks: Bytes) -> NDArray[Any]:
     """The mean of each row in each of its parts, as part x row."""
-    length = max(1, marks.shape[1] // _SEAM_PARTS)
-    starts = np.linspace(0, marks.shape[1] - length, _SEAM_PARTS).astype(int)
-    parts = [marks[:, start : start + length] for start in starts]
-    return np.hstack([cv2.reduce(x, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S) for x in parts]).T / length
+    parts = [marks[:, part] for part in seam_parts(marks.shape[1])]
+    sums = np.hstack([cv2.reduce(x, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S) for x in parts])
+    return np.asarray(sums.T / parts[0].shape[1])
 
 
-def _seam_strength(shares: Plane, cells: int) -> Plane:
+def _seam_strength(shares: NDArray[Any], cells: int) -> Bytes:
     """The best line in each cell: overall, and in its second weakest part, as HUDs end midway."""
     lines = np.stack([shares.mean(0), np.sort(shares, 0)[1]])
     starts = np.arange(cells) * lines.shape[1] // cells
     return np.asarray(np.round(np.sqrt(np.maximum.reduceat(lines, starts, 1)) * 255), np.uint8)
 
 
-def _by_columns(planes: Plane, cell_width: int) -> Plane:
-    """As cell x offset in the cell x all planes' rows, since NumPy is slow on a last axis."""
-    turned = cv2.transpose(planes.reshape(-1, planes.shape[2]))
-    return turned.reshape(-1, cell_width, turned.shape[1])
-
-
-def _fill(grids: Plane, turned: Plane) -> None:
-    pooled = cv2.transpose(turned).reshape(len(grids), -1, len(turned))
-    for grid, plane in zip(grids, pooled, strict=True):
-        grid[:] = cv2.resize(plane, grid.shape[::-1], interpolation=cv2.INTER_LINEAR)
+def _fill(grids: Bytes, planes: list[Bytes]) -> None:
+    for grid, plane in zip(grids, planes, strict=True):
+        cv2.resize(plane, grid.shape[::-1], grid, interpolation=cv2.INTER_LINEAR)
