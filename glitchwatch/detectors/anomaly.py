@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.detectors.evidence import Evidence, grown, mean_of_hottest, sigmoid
+from glitchwatch.core.odds import mean_of_hottest, sigmoid
+from glitchwatch.core.temporal.view import spread
+from glitchwatch.detectors.evidence import Evidence
 from glitchwatch.detectors.memory import FAMILIAR, GRID, Floats, Look, Memory
 
 # Stored limits depend on these four, so they never change.
@@ -78,7 +80,7 @@ def _maps(novelty: Floats, evidence: Evidence) -> tuple[NDArray[Any], NDArray[An
         near = cv2.resize(
             evidence.hidden.astype(np.float32), GRID[::-1], None, 0, 0, cv2.INTER_AREA
         )
-        novelty = np.where(grown(near > 0.25), np.float32(FAMILIAR), novelty)
+        novelty = np.where(spread(near > 0.25), np.float32(FAMILIAR), novelty)
     alone = novelty * _LOGITS_PER_NOVELTY
     suspicion = np.where(evidence.hidden, _LEAST_SUSPICION, evidence.suspicion)
     fine = cv2.resize(alone, suspicion.shape[::-1], interpolation=cv2.INTER_LINEAR)

@@ -1,13 +1,14 @@
 """What is left of a model's reading once a profile's regions and kinds are taken out of it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from glitchwatch.core.odds import SUREST_FLOAT32, logit, mean_of_hottest
 from glitchwatch.core.profile import Profile
+from glitchwatch.core.temporal.view import spread
 from glitchwatch.detectors.ensemble import Reading
 from glitchwatch.detectors.ignoring import covered
 from glitchwatch.detectors.model_file import ModelInfo
@@ -29,23 +30,6 @@ class Evidence:
     specialists: NDArray[np.float64]  # of the cells that are left
     hidden: NDArray[np.bool_] | None = None  # on the heat map's grid
     suspicion: NDArray[np.float64] | None = None  # of each cell, that anything is wrong there
-
-
-def logit(chance: ArrayLike) -> NDArray[np.float64]:
-    bounded = np.clip(np.asarray(chance, np.float64), _LEAST_CHANCE, 1 - _LEAST_CHANCE)
-    return np.asarray(np.log(bounded / (1 - bounded)))
-
-
-def sigmoid(logits: ArrayLike) -> NDArray[np.float64]:
-    return np.asarray(1 / (1 + np.exp(-np.clip(np.asarray(logits, np.float64), -50, 50))))
-
-
-def mean_of_hottest(cells: NDArray[Any], count: int) -> float:
-    return float(np.sort(cells, axis=None)[-count:].mean())
-
-
-def grown(cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    return np.asarray(cv2.dilate(cells.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0)
 
 
 def evidence_of(reading: Reading, info: ModelInfo, profile: Profile) -> Evidence:
@@ -72,7 +56,7 @@ def evidence_of(reading: Reading, info: ModelInfo, profile: Profile) -> Evidence
 
 def _model_logit(chance: ArrayLike) -> NDArray[np.float64]:
     """Short of the highest threshold, since float32 cannot tell what lies closer to 1."""
-    return logit(np.minimum(np.asarray(chance, np.float64), 1 - 1e-7))
+    return logit(np.minimum(np.asarray(chance, np.float64), 1 - SUREST_FLOAT32))
 
 
 def _shown_by(off: NDArray[np.bool_], heat: NDArray[np.float32]) -> NDArray[np.bool_]:
@@ -80,11 +64,11 @@ def _shown_by(off: NDArray[np.bool_], heat: NDArray[np.float32]) -> NDArray[np.b
     unwanted, total = heat[off].sum(0), heat.sum(0)
     if not off.any():
         return np.zeros(total.shape, bool)
-    _, labels = cv2.connectedComponents(grown(total > _WARM).astype(np.uint8))
+    _, labels = cv2.connectedComponents(spread(total > _WARM).astype(np.uint8))
     patches = labels.astype(np.intp)
     theirs, whole = (np.bincount(patches.ravel(), each.ravel()) for each in (unwanted, total))
     mostly = (theirs > _MOSTLY * whole)[patches] & (patches > 0)
-    claimed = mostly | grown((unwanted > _WARM) & (unwanted > total / 2))
+    claimed = mostly | spread((unwanted > _WARM) & (unwanted > total / 2))
     # Another glitch may touch one that is off, or lie inside it.
     return np.asarray(claimed & (total - unwanted < _SURE))
 

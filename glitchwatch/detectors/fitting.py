@@ -10,9 +10,10 @@ import numpy as np
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import ANOMALY
+from glitchwatch.core.odds import logit, sigmoid
 from glitchwatch.core.profile import Profile
 from glitchwatch.detectors.anomaly import Anomaly, limits_for, strangeness
-from glitchwatch.detectors.evidence import Evidence, logit, sigmoid
+from glitchwatch.detectors.evidence import Evidence
 from glitchwatch.detectors.memory import Look, remember
 from glitchwatch.detectors.model_file import ModelInfo
 from glitchwatch.detectors.profiled import COMBINER, Judge, own_thresholds

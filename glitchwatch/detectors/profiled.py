@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from glitchwatch.core.finding import WHOLE_PICTURE, Finding
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import ANOMALY
+from glitchwatch.core.odds import logit, sigmoid
 from glitchwatch.core.profile import NORMAL_SENSITIVITY, Profile
 from glitchwatch.detectors.anomaly import Anomaly
 from glitchwatch.detectors.ensemble import Ensemble, Reading
-from glitchwatch.detectors.evidence import Evidence, evidence_of, logit, sigmoid
+from glitchwatch.detectors.evidence import Evidence, evidence_of
 from glitchwatch.detectors.ignoring import painted_over
 from glitchwatch.detectors.locate import box_around
 from glitchwatch.detectors.memory import Look, look_of
