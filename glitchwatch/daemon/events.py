@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from glitchwatch.store.folders import Pending
 from glitchwatch.store.index import Saved
+from glitchwatch.store.issues import Issue
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,5 +29,22 @@ class Lost:
     id: str
 
 
-Event: TypeAlias = Notice | Pending | Saved | Ended | Lost
+@dataclass(frozen=True, slots=True)
+class Raised:
+    """Follows the Saved of an incident that is a new issue, or that makes one regressed."""
+
+    issue: Issue  # its status says which
+    saved: Saved
+
+
+@dataclass(frozen=True, slots=True)
+class Silenced:
+    """An incident was like a dismissed issue, so it is not saved. It may have been pending."""
+
+    id: str
+    kind: str
+    issue: str
+
+
+Event: TypeAlias = Notice | Pending | Saved | Ended | Lost | Raised | Silenced
 Tell: TypeAlias = Callable[[Event], None]

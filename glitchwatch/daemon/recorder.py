@@ -91,9 +91,8 @@ class Recorder:
         markers = [m for m in self._markers.copy() if m.precedes(incident.start)]
         markers.sort(key=lambda marker: marker.time_ns)
         self._entries[incident.number] = _Entry(pending, incident, markers[-_MARKERS_SAVED:])
-        self._announcements.append(pending)
-        self._run.count_incident()
-        self._run.tell(pending)
+        if self._run.announce(pending, incident):
+            self._announcements.append(pending)
 
     def due(self, stream_ended: bool = False) -> list[Job]:
         jobs, self._announcements = self._announcements, []

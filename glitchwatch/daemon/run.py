@@ -11,10 +11,12 @@ from glitchwatch.core.finding import Detector, Finding
 from glitchwatch.core.incident import Incident
 from glitchwatch.core.pipeline import Step
 from glitchwatch.core.profile import Profile
-from glitchwatch.daemon.events import Ended, Lost, Notice, Tell
+from glitchwatch.daemon.events import Ended, Lost, Notice, Raised, Silenced, Tell
 from glitchwatch.store.clip import Clip, ClipError
 from glitchwatch.store.folders import Pending, Store, new_id, size_bytes
 from glitchwatch.store.index import Saved
+from glitchwatch.store.issues.signature import signature_in, signature_of
+from glitchwatch.store.issues.sorter import Sorter
 from glitchwatch.store.record import IncidentRecord, ModelUsed, ProfileUsed, RunRecord, StreamRecord
 from glitchwatch.store.system import this_system
 
@@ -43,7 +45,7 @@ class LoadedModel:
 @dataclass(frozen=True, slots=True)
 class Publish:
     record: IncidentRecord  # with as much of `system` as the sender gave
-    incident: Incident
+    incident: Incident | None  # None for a crash with no picture
     clip: Clip | None
 
 
@@ -69,19 +71,50 @@ def explain(error: Exception) -> str:
 
 
 class Run:
-    def __init__(self, command: str, model: LoadedModel, store: Store | None, tell: Tell) -> None:
-        """With no store, nothing is written."""
+    def __init__(
+        self,
+        command: str,
+        model: LoadedModel,
+        store: Store | None,
+        tell: Tell,
+        dismissals: Store | None = None,
+    ) -> None:
+        """With no store, nothing is written, and `dismissals` may say what is silenced."""
         self.command, self.model, self.store, self.tell = command, model, store, tell
         self.started = now()
         self.id = new_id(self.started)
         self.found = self.saved = self.saved_bytes = self.messages_refused = 0
+        self.silenced: Counter[str] = Counter()  # by dismissed issue; `found` leaves them out
+        self._sorter = Sorter(known) if (known := store or dismissals) else None
+        self._held: dict[str, Pending] = {}  # those that seem dismissed, and have not been told
+        self._silenced_by: dict[str, str] = {}
         self._lock = threading.Lock()
         self._complaints: set[str] = set()
         self._complaint_counts: Counter[str] = Counter()
 
-    def count_incident(self) -> None:
+    def count_incident(self, silenced_by: str | None = None) -> None:
         with self._lock:
-            self.found += 1
+            if silenced_by:
+                self.silenced[silenced_by] += 1
+            else:
+                self.found += 1
+
+    def announce(self, pending: Pending, incident: Incident) -> bool:
+        """Count and tell a new incident. False if it seems dismissed: publishing settles that."""
+        if self.seems_dismissed(pending.game, incident):
+            with self._lock:
+                self._held[pending.id] = pending
+            return False
+        self.count_incident()
+        self.tell(pending)
+        return True
+
+    def seems_dismissed(self, game: str | None, incident: Incident) -> str | None:
+        return self._sorter.seems_dismissed(game, incident) if self._sorter else None
+
+    def silenced_by(self, id_: str) -> str | None:
+        """The dismissed issue for which this incident was not saved."""
+        return self._silenced_by.get(id_)
 
     def complain(self, sort: str, text: str) -> None:
         """Tell of a problem once, however often it happens."""
@@ -116,9 +149,12 @@ class Run:
             "folder. Detection goes on, and each new incident is tried.",
         )
         if isinstance(job, Publish):
+            self._stop_holding(job.record.id)
             self.tell(Lost(job.record.id))
 
     def finish(self, streams: list[StreamRecord]) -> RunRecord:
+        for id_ in list(self._held):  # a hurried stop never settled them
+            self._stop_holding(id_)
         record = RunRecord(
             id=self.id,
             command=self.command,
@@ -127,6 +163,8 @@ class Run:
             streams=streams,
             incidents=self.found,
             incidents_unsaved=self.found - self.saved if self.store else 0,
+            incidents_silenced=self.silenced.total(),
+            silenced=dict(self.silenced),
             messages_refused=self.messages_refused,
             model=self.model.used,
             provider=self.model.provider(),
@@ -139,16 +177,49 @@ class Run:
             self.complain("run", f"The summary of this run was not saved: {explain(error)}.")
         return record
 
-    def _publish(self, store: Store, job: Publish) -> Saved:
+    def _publish(self, store: Store, job: Publish) -> Saved | None:
+        assert self._sorter
         system = this_system().model_copy(update=job.record.system.model_dump(exclude_none=True))
-        record = job.record.model_copy(update={"system": system})
+        signature = (job.incident and signature_of(job.incident)) or signature_in(job.record)
+        record = job.record.model_copy(update={"system": system, "signature": signature})
+        if issue := self._sorter.dismissed_as(record):
+            store.withdraw(record.id)
+            self._silence(Silenced(record.id, record.kind, issue))
+            return None
+        self._stop_holding(record.id)
+        saved, raised = self._sorter.release(self._draft(store, record, job))
+        with self._lock:
+            self.saved += 1
+            self.saved_bytes += size_bytes(saved.folder)
+        self.tell(saved)
+        if raised:
+            self.tell(Raised(raised, saved))
+        for problem in self._sorter.problems:
+            self.complain("issue", problem)
+        return saved
+
+    def _draft(self, store: Store, record: IncidentRecord, job: Publish) -> IncidentRecord:
         try:
-            saved = store.publish(record, job.incident, job.clip)
+            store.draft(record, job.incident, job.clip)
         except ClipError as error:  # the pictures and the record are still worth having
             text = f"Incident {record.id} has pictures but no clip: {error}."
             self.complain("clip", f"{text} Run `glitchwatch doctor`.")
-            saved = store.publish(record.without_clip(), job.incident, None)
-        self.saved += 1
-        self.saved_bytes += size_bytes(saved.folder)
-        self.tell(saved)
-        return saved
+            record = record.without_clip()
+            store.draft(record, job.incident, None)
+        return record
+
+    def _silence(self, event: Silenced) -> None:
+        with self._lock:
+            if not self._held.pop(event.id, None):
+                self.found -= 1
+            self.silenced[event.issue] += 1
+            self._silenced_by[event.id] = event.issue
+        self.tell(event)
+
+    def _stop_holding(self, id_: str) -> None:
+        """What began like a dismissed issue has turned out to be something else."""
+        with self._lock:
+            pending = self._held.pop(id_, None)
+        if pending:
+            self.count_incident()
+            self.tell(pending)

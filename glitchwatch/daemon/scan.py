@@ -74,6 +74,8 @@ class Scan:
         self._has_clips = origin.source.type != "screenshot"
         self._waiting: list[Step] = []
         self._incidents: dict[int, dict[str, Any]] = {}
+        self._game = origin.game
+        self._silenced_by: dict[int, str | None] = {}  # the dismissed issue, for each incident
 
     def read(self, frames: Iterable[Frame], duration_s: float | None, progress: Progress) -> None:
         for frame in frames:
@@ -90,7 +92,10 @@ class Scan:
         self._track(self.pipeline.finish())
         self._save(stream_ended=True)
         self.pipeline.coverage.unrecorded = self._recorder.failures if self._recorder else 0
-        return sorted(self._incidents.values(), key=lambda found: found["start_s"])
+        for issue in () if self._recorder else self._silenced_by.values():
+            self._run.count_incident(issue)
+        heard = [found for n, found in self._incidents.items() if not self._silenced_by.get(n)]
+        return sorted(heard, key=lambda found: found["start_s"])
 
     def _route(self, routing: Routing) -> None:
         self._waiting += routing.examine
@@ -119,12 +124,15 @@ class Scan:
             self.score = max(self.score, incident.score)
             if self._recorder:
                 self._recorder.track(incident)
-            elif incident.number not in self._incidents:
-                self._run.count_incident()
+            else:
+                self._silenced_by[incident.number] = self._run.seems_dismissed(self._game, incident)
             self._incidents.setdefault(incident.number, {}).update(headline(incident))
 
     def _save(self, stream_ended: bool) -> None:
         for job in self._recorder.due(stream_ended) if self._recorder else ():
             saved = self._run.carry_out(job)
-            if saved and isinstance(job, Publish):
-                self._incidents[job.incident.number]["folder"] = str(saved.folder)
+            if isinstance(job, Publish) and job.incident:
+                self._silenced_by[job.incident.number] = self._run.silenced_by(job.record.id)
+                if saved:
+                    places = {"folder": str(saved.folder), "issue": saved.record.issue}
+                    self._incidents[job.incident.number] |= places

@@ -46,6 +46,6 @@ class Writer:
 def _size_bytes(job: Job) -> int:
     if not isinstance(job, Publish):
         return 0
-    frames = job.incident.worst, job.incident.before
+    frames = (job.incident.worst, job.incident.before) if job.incident else ()
     packets = job.clip.packets if job.clip else ()
     return sum(f.pixels.nbytes for f in frames if f) + sum(len(p.data) for p in packets)

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from glitchwatch.daemon.events import Ended, Event, Notice
+from glitchwatch.daemon.events import Ended, Event, Lost, Notice, Raised, Silenced
 from glitchwatch.daemon.server import Daemon
 from glitchwatch.report import wording
 from glitchwatch.report.terminal import say, say_json, warn
@@ -37,6 +37,10 @@ class PlainLines:
                 say(f"Saved: {wording.incident_line(event)}")
             case Ended(saved):
                 say(f"Ended: {wording.incident_line(saved)}")
+            case Raised(issue):
+                say(wording.raised(issue))
+            case Silenced():
+                say(f"Silenced: {event.kind}, like the dismissed issue {event.issue}.")
 
     def refresh(self) -> None:
         if time.monotonic() >= self._status_due_s:
@@ -75,7 +79,11 @@ class JsonLines(PlainLines):
                 _emit("incident", **event.record.model_dump(), folder=str(event.folder))
             case Ended(saved):
                 _emit("ended", id=saved.record.id, end_s=saved.record.end_s)
-            case _:
+            case Raised(issue):
+                _emit("issue", **issue.to_fields())
+            case Silenced():
+                _emit("silenced", id=event.id, kind=event.kind, issue=event.issue)
+            case Lost():
                 _emit("lost", id=event.id)
 
     def summarise(self, run: RunRecord) -> None:

@@ -12,7 +12,7 @@ from rich.style import Style
 from rich.text import Text
 
 from glitchwatch.core.finding import Finding
-from glitchwatch.daemon.events import Ended, Event, Lost, Notice
+from glitchwatch.daemon.events import Ended, Event, Lost, Notice, Silenced
 from glitchwatch.daemon.server import Daemon
 from glitchwatch.daemon.stream import StreamStatus
 from glitchwatch.report import gauges, wording
@@ -58,7 +58,7 @@ class LiveView:
                 self._incidents[event.id] = event
             case (Saved() as saved) | Ended(saved):
                 self._incidents[saved.record.id] = saved
-            case Lost():
+            case Lost() | Silenced():
                 self._incidents.pop(event.id, None)
         if len(self._incidents) > _INCIDENTS_KEPT:
             del self._incidents[next(iter(self._incidents))]
@@ -172,7 +172,9 @@ class LiveView:
         )
 
     def _incident_list(self, width: int, rows: int) -> list[Text]:
-        heading = Text(f"Incidents ({self._daemon.run.found})", _HEADING)
+        run = self._daemon.run
+        silenced = f", and {run.silenced.total()} silenced" if run.silenced else ""
+        heading = Text(f"Incidents ({run.found}{silenced})", _HEADING)
         latest = [self._incident_row(item, width) for item in reversed(self._incidents.values())]
         lines = [heading, *latest]
         if len(lines) < rows:

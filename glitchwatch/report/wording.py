@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from glitchwatch.store.index import Saved
+from glitchwatch.store.issues import Issue
 from glitchwatch.store.record import RunRecord, StreamRecord
 
 _MOST_STREAMS_LISTED = 16
@@ -35,6 +36,10 @@ def incident_line(saved: Saved) -> str:
     return f"{rating(record.kind, record.score, record.severity)} {when}: {saved.folder}"
 
 
+def raised(issue: Issue) -> str:
+    return f"{issue.status.capitalize()} issue {issue.id}: {issue.title}"
+
+
 def coverage(streams: Sequence[StreamRecord]) -> str:
     """How much was examined, and what became of the rest."""
     frames = sum(stream.frames for stream in streams)
@@ -64,6 +69,9 @@ def summary(run: RunRecord, by_stream: bool) -> list[str]:
     found = f"{count(run.incidents, 'incident')} found"
     if run.incidents_unsaved:
         found += f", {run.incidents_unsaved} NOT SAVED"
+    if run.incidents_silenced:
+        dismissed = count(len(run.silenced), "dismissed issue")
+        found += f"; {run.incidents_silenced:,} silenced, like {dismissed}"
     if run.messages_refused:
         found += f"; {count(run.messages_refused, 'message')} refused"
     profile = f", with the profile {run.profile.name}" if run.profile else ""

@@ -6,17 +6,17 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.incident import Incident
-from glitchwatch.store import bug_report, clip, pictures
+from glitchwatch.store import DEFAULT_QUOTA_BYTES, bug_report, clip, pictures
 from glitchwatch.store.index import Index, Listing, Saved
 from glitchwatch.store.record import FORMAT, IncidentRecord, RunRecord
 from glitchwatch.store.whole import rename, write_whole, write_whole_with
@@ -37,6 +37,12 @@ class Pending:
     wall_time: datetime
 
 
+@dataclass(frozen=True, slots=True)
+class RunListing:
+    runs: list[RunRecord]  # oldest first
+    problems: list[str]  # one for each file that could not be read
+
+
 def new_id(wall_time: datetime) -> str:
     return f"{wall_time:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
 
@@ -44,8 +50,9 @@ def new_id(wall_time: datetime) -> str:
 class Store:
     """Several processes may share one folder."""
 
-    def __init__(self, out: Path) -> None:
-        self.out = out
+    def __init__(self, out: Path, quota_bytes: int = DEFAULT_QUOTA_BYTES) -> None:
+        self.out, self.quota_bytes = out, quota_bytes
+        self._lock = FileLock(out / ".lock", timeout=_LOCK_WAIT_S)
         self._incidents = out / "incidents"
         self._unfinished = out / ".unfinished"
         self._index = Index(out, self._incidents)
@@ -75,25 +82,58 @@ class Store:
             if found := _pending(draft / "pending.json") or _pending(draft / "incident.json"):
                 yield found
 
-    def publish(self, record: IncidentRecord, incident: Incident, video: clip.Clip | None) -> Saved:
-        draft, folder = self._unfinished / record.id, self._incidents / record.id
-        try:
-            _write_pictures(draft, incident)
+    def withdraw(self, id_: str) -> None:
+        """A pending incident is not to be saved."""
+        shutil.rmtree(self._unfinished / id_, ignore_errors=True)
+
+    def publish(
+        self, record: IncidentRecord, incident: Incident | None, video: clip.Clip | None
+    ) -> Saved:
+        self.draft(record, incident, video)
+        return self.release(record)
+
+    def draft(
+        self, record: IncidentRecord, incident: Incident | None, video: clip.Clip | None
+    ) -> None:
+        """The slow half of publishing. With no incident there are no pictures."""
+        with self._drafting(record.id) as draft:
+            if incident:
+                _write_pictures(draft, incident)
             if video:
                 write_whole_with(draft / "clip.mp4", lambda path: clip.write(video, path))
-            write_whole(
-                draft / "report.md", bug_report.render(record, bool(incident.before)).encode()
-            )
+
+    def release(self, record: IncidentRecord) -> Saved:
+        folder = self._incidents / record.id
+        with self._drafting(record.id) as draft:
+            _write_record(draft, record)
             self._incidents.mkdir(exist_ok=True)
-            write_whole(draft / "incident.json", f"{record.to_json(indent=2)}\n".encode())
             (draft / "pending.json").unlink(missing_ok=True)
             rename(draft, folder)
-        except BaseException:
-            shutil.rmtree(draft, ignore_errors=True)
-            raise
         saved = Saved(record, folder)
         self._index.add(saved)
         return saved
+
+    @contextmanager
+    def _drafting(self, id_: str) -> Iterator[Path]:
+        try:
+            yield self._unfinished / id_
+        except BaseException:
+            self.withdraw(id_)
+            raise
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps out other threads and processes. The thread that holds it may take it again."""
+        try:
+            self._lock.acquire()
+        except Timeout as error:
+            raise GlitchwatchError(
+                f"Another glitchwatch has held {self.out} for {_LOCK_WAIT_S} s. Try again."
+            ) from error
+        try:
+            yield
+        finally:
+            self._lock.release()
 
     def update_end(self, id_: str, end_s: float, last_frame: int, ongoing: bool) -> Saved | None:
         """None if someone has removed the incident meanwhile."""
@@ -110,18 +150,26 @@ class Store:
         folder = self._incidents / name
         if not (folder / "incident.json").exists():
             return None
-        with FileLock(self.out / ".lock", timeout=_LOCK_WAIT_S):
+        with self.locked():
             record = IncidentRecord.read(folder / "incident.json")
             record = record.model_copy(update=changes(record))
-            report = bug_report.render(record, (folder / "before.jpg").exists())
-            write_whole(folder / "report.md", report.encode())
-            write_whole(folder / "incident.json", f"{record.to_json(indent=2)}\n".encode())
+            _write_record(folder, record)
             saved = Saved(record, folder)
             self._index.add(saved)
         return saved
 
     def save_run(self, run: RunRecord) -> None:
         write_whole(self.out / "runs" / f"{run.id}.json", f"{run.to_json(indent=2)}\n".encode())
+
+    def runs(self) -> RunListing:
+        runs, problems = [], []
+        for path in sorted((self.out / "runs").glob("[!.]*.json")):
+            try:
+                runs.append(RunRecord.read(path))
+            except GlitchwatchError as error:
+                problems.append(str(error))
+        once = {run.id: run for run in runs}  # a copy of a file is not a second run
+        return RunListing(sorted(once.values(), key=lambda run: run.started), problems)
 
     def listing(self) -> Listing:
         if not self._incidents.is_dir():
@@ -140,6 +188,12 @@ def size_bytes(folder: Path) -> int:
         return sum(path.stat().st_size for path in folder.iterdir())
     except OSError:
         return 0
+
+
+def _write_record(folder: Path, record: IncidentRecord) -> None:
+    report = bug_report.render(record, (folder / "before.jpg").exists())
+    write_whole(folder / "report.md", report.encode())
+    write_whole(folder / "incident.json", f"{record.to_json(indent=2)}\n".encode())
 
 
 def _write_pictures(folder: Path, incident: Incident) -> None:

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError, field_serializer
 
@@ -18,7 +18,7 @@ def seconds(time_ns: int) -> float:
     return round(time_ns / NS_PER_S, 3)
 
 
-class _Stored(BaseModel):
+class Stored(BaseModel):
     # A field from a later release survives being read and written by this one.
     model_config = ConfigDict(frozen=True, extra="allow")
 
@@ -31,7 +31,27 @@ class _Stored(BaseModel):
         return json.dumps(self.model_dump(), indent=indent, allow_nan=False)
 
 
-class Source(_Stored):
+_S = TypeVar("_S", bound=Stored)
+
+
+def read_stored(cls: type[_S], path: Path, name_and_remedy: str) -> _S:
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format"] > FORMAT:
+            raise GlitchwatchError(
+                f"{path} is in format {fields['format']}, and this glitchwatch reads up to "
+                f"{FORMAT}. Upgrade glitchwatch."
+            )
+        record = cls.model_validate(fields)
+        record.to_json()  # Python reads NaN, which is not JSON
+    except OSError as error:
+        raise GlitchwatchError(f"{path} cannot be read: {error.strerror}.") from error
+    except (KeyError, TypeError, ValueError, ValidationError, RecursionError) as error:
+        raise GlitchwatchError(f"{path} is not a valid {name_and_remedy}.") from error
+    return record
+
+
+class Source(Stored):
     """Where a stream's frames came from."""
 
     type: str  # engine, screen, video or screenshot
@@ -39,45 +59,63 @@ class Source(_Stored):
     stream: int  # its number within the run
 
 
-class System(_Stored):
+class System(Stored):
     os: str | None = None
     gpu: str | None = None
     driver: str | None = None
 
 
-class ModelUsed(_Stored):
+class ModelUsed(Stored):
     name: str
     version: str
     sha256: str
 
 
-class ProfileUsed(_Stored):
+class ProfileUsed(Stored):
     name: str
     path: str
     sha256: str
     calibration: str  # how much of it suited the model: full, memory or none
 
 
-class MarkerRecord(_Stored):
+class MarkerRecord(Stored):
     name: str
     time_s: float
     data: dict[str, Any]
 
 
-class NoteRecord(_Stored):
+class NoteRecord(Stored):
     """What a tester added afterwards."""
 
     text: str
     time: AwareDatetime
 
 
-class IncidentRecord(_Stored):
+class CrashRecord(Stored):
+    cause: str  # exit, signal or hang
+    exit_status: int | None = None
+    signal: str | None = None  # its name, such as SIGSEGV
+    log: str = ""  # the end of what the game printed
+
+
+class Signature(Stored):
+    """What an incident is grouped by. Only `version` is public."""
+
+    version: int
+    kind: str = ""
+    severity: str | None = None
+    level: str | None = None
+    key: str = ""  # must be equal
+    look: str = ""  # must be near; bytes in base 64
+
+
+class IncidentRecord(Stored):
     format: int = FORMAT
     id: str
     kind: str
     kinds: list[str] = []  # all that fired on it
     score: float
-    severity: str | None = None  # low, medium, high or critical; older incidents have none
+    severity: str | None = None  # low, medium, high or critical
     start_s: float
     end_s: float
     ongoing: bool
@@ -103,6 +141,10 @@ class IncidentRecord(_Stored):
     provider: str
     profile: ProfileUsed | None = None
     run: str
+    issue: str | None = None
+    crash: CrashRecord | None = None
+    signature: Signature | None = None
+    pruned: list[str] = []  # the files that the quota removed
     glitchwatch: str = __version__
 
     def without_clip(self) -> Self:
@@ -111,25 +153,10 @@ class IncidentRecord(_Stored):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        try:
-            fields = json.loads(path.read_bytes())
-            if fields["format"] > FORMAT:
-                raise GlitchwatchError(
-                    f"{path} is in format {fields['format']}, and this glitchwatch reads up to "
-                    f"{FORMAT}. Upgrade glitchwatch."
-                )
-            record = cls.model_validate(fields)
-            record.to_json()  # Python reads NaN, which is not JSON
-        except OSError as error:
-            raise GlitchwatchError(f"{path} cannot be read: {error.strerror}.") from error
-        except (KeyError, TypeError, ValueError, ValidationError, RecursionError) as error:
-            raise GlitchwatchError(
-                f"{path} is not a valid incident. Restore it, or delete its folder."
-            ) from error
-        return record
+        return read_stored(cls, path, "incident. Restore it, or delete its folder")
 
 
-class StreamRecord(_Stored):
+class StreamRecord(Stored):
     source: Source
     game: str | None
     build: str | None
@@ -159,7 +186,7 @@ class StreamRecord(_Stored):
         )
 
 
-class RunRecord(_Stored):
+class RunRecord(Stored):
     format: int = FORMAT
     id: str
     command: str
@@ -168,8 +195,14 @@ class RunRecord(_Stored):
     streams: list[StreamRecord]
     incidents: int
     incidents_unsaved: int
+    incidents_silenced: int = 0  # which `incidents` leaves out
+    silenced: dict[str, int] = {}  # the same, by dismissed issue
     messages_refused: int
     model: ModelUsed
     provider: str
     profile: ProfileUsed | None = None
     glitchwatch: str = __version__
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return read_stored(cls, path, "run. Restore it, or delete it")

@@ -1,0 +1,77 @@
+"""What an incident is grouped by. It is stored with it, so that no listing opens a picture."""
+
+import base64
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from glitchwatch.core.frame import Frame
+from glitchwatch.core.incident import Incident
+from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, HITCH, MANUAL
+from glitchwatch.store.issues.crashes import crash_key
+from glitchwatch.store.issues.look import look_of
+from glitchwatch.store.record import IncidentRecord, Signature
+
+VERSION = 1
+LOOKLESS = CRASH, FREEZE, HITCH, BLACK_SCREEN
+
+_LEVEL_KEYS = "level", "map", "scene"
+_LONGEST_LEVEL = 200  # characters
+_SCENE = 12, 7
+
+
+def level_of(context: Mapping[str, Any]) -> str | None:
+    """The rest of an engine's context, such as the camera, changes from frame to frame."""
+    values = (context.get(key) for key in _LEVEL_KEYS)
+    levels = (str(value) for value in values if isinstance(value, str | int) and value != "")
+    return next((level[:_LONGEST_LEVEL] for level in levels), None)
+
+
+def signature_of(incident: Incident) -> Signature | None:
+    """None for what pictures cannot group."""
+    if incident.kind in (MANUAL, CRASH):
+        return None
+    look = None
+    if incident.kind == FREEZE:
+        look = _scene(incident.worst)
+    elif incident.kind not in LOOKLESS:
+        look = look_of(incident.worst, incident.finding, incident.before)
+    return Signature(
+        version=VERSION,
+        kind=incident.kind,
+        severity=incident.severity,
+        level=level_of(incident.context),
+        look="" if look is None else base64.b64encode(look.tobytes()).decode(),
+    )
+
+
+def signature_in(record: IncidentRecord) -> Signature | None:
+    """The stored one, or what the record alone tells. None for an incident that stands alone."""
+    if record.signature and record.signature.version == VERSION:
+        return record.signature
+    if record.kind not in LOOKLESS:
+        return None
+    key = crash_key(record.crash) if record.crash else ""
+    return Signature(
+        version=VERSION,
+        kind=record.kind,
+        severity=record.severity,
+        level=None if record.kind == CRASH else level_of(record.context),
+        key=key and hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16],
+    )
+
+
+def numbers(signature: Signature) -> NDArray[np.uint8]:
+    try:
+        return np.frombuffer(base64.b64decode(signature.look), np.uint8)
+    except ValueError:
+        return np.zeros(0, np.uint8)
+
+
+def _scene(frame: Frame) -> NDArray[np.uint8]:
+    small = frame.thumbnail(_SCENE[0] * 8, _SCENE[1] * 8)
+    return np.asarray(cv2.resize(small, _SCENE, interpolation=cv2.INTER_AREA), np.uint8)

@@ -1,0 +1,90 @@
+"""Gives each incident of a run its issue, as it is saved."""
+
+import threading
+from contextlib import ExitStack, suppress
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.incident import Incident
+from glitchwatch.store.folders import Store
+from glitchwatch.store.index import Saved
+from glitchwatch.store.issues.builds import has_returned
+from glitchwatch.store.issues.catalogue import Catalogue, id_from, write
+from glitchwatch.store.issues.issue import Issue
+from glitchwatch.store.issues.listing import list_issues
+from glitchwatch.store.issues.matching import Matcher, with_example
+from glitchwatch.store.issues.signature import signature_of
+from glitchwatch.store.issues.stored import DISMISSED, RESOLVED, IssueRecord
+from glitchwatch.store.record import IncidentRecord, Signature
+
+
+class Sorter:
+    """For any thread."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._catalogue = store, Catalogue(store)
+        self._lock = threading.Lock()
+        self._dismissed: list[IssueRecord] = []
+        self._dismissals = Matcher()
+        self._regressed: set[tuple[str, int]] = set()
+        self._refresh()
+
+    @property
+    def problems(self) -> list[str]:
+        with self._lock:
+            return list(self._catalogue.problems.values())
+
+    def seems_dismissed(self, game: str | None, incident: Incident) -> str | None:
+        """The dismissed issue that it is like so far. This waits for no disk."""
+        signature = signature_of(incident) if self._dismissed else None
+        issue = signature and self._dismissals.match(game, signature)
+        return issue.id if issue else None
+
+    def dismissed_as(self, record: IncidentRecord) -> str | None:
+        with self._lock:
+            self._refresh()
+            issue = self._match(record.game, record.signature)
+        return issue.id if issue and issue.decided == DISMISSED else None
+
+    def release(self, record: IncidentRecord) -> tuple[Saved, Issue | None]:
+        """Put a drafted incident in its place. Gives its issue too, if that is new or regressed."""
+        with self._lock, ExitStack() as stack:
+            try:
+                stack.enter_context(self._store.locked())
+            except (OSError, GlitchwatchError):  # the next listing finds its issue
+                return self._store.release(record), None
+            self._refresh()
+            known = self._match(record.game, record.signature)
+            issue = with_example(known or self._found(record), record.signature)
+            # The folder goes first: a listing can make the issue's file from it.
+            saved = self._store.release(record.model_copy(update={"issue": issue.id}))
+            if issue is not known:
+                self._catalogue.put(issue)
+                with suppress(OSError):
+                    write(self._store, issue)
+        return saved, self._regression(issue, saved) if known else Issue.of(issue, [saved])
+
+    def _refresh(self) -> None:
+        self._catalogue.refresh()
+        issues = self._catalogue.issues.values()
+        dismissed = [issue for issue in issues if issue.history and issue.decided == DISMISSED]
+        if dismissed != self._dismissed:
+            self._dismissed, self._dismissals = dismissed, Matcher(dismissed)
+
+    def _match(self, game: str | None, signature: Signature | None) -> IssueRecord | None:
+        return self._catalogue.matcher.match(game, signature) if signature else None
+
+    def _found(self, record: IncidentRecord) -> IssueRecord:
+        id_ = id_from(record.id)
+        while self._catalogue.resolve(id_):
+            id_ = id_from(id_)
+        return IssueRecord(id=id_, game=record.game)
+
+    def _regression(self, stored: IssueRecord, saved: Saved) -> Issue | None:
+        if stored.decided != RESOLVED or not has_returned(saved.record, stored.standing[-1]):
+            return None
+        if (resolution := (stored.id, len(stored.history))) in self._regressed:
+            return None
+        self._regressed.add(resolution)
+        issue = next((i for i in list_issues(self._store).issues if i.id == stored.id), None)
+        first = issue.returned[0].record.id if issue and issue.returned else None
+        return issue if first == saved.record.id else None
