@@ -1,0 +1,5 @@
+"""The HTML report, as files or served on loopback. See docs/report.md."""
+
+from glitchwatch.report.page.writing import write_report
+
+__all__ = ["write_report"]

@@ -1,0 +1,109 @@
+// The list of issues. It is drawn a few rows at a time, so thousands cost no more than fifty.
+
+const ROWS_AT_ONCE = 50;
+const narrow = matchMedia("(max-width: 52rem)");
+const detail = $("detail"); // which is out of the document for a moment while rows are replaced
+let rowsShown = ROWS_AT_ONCE;
+
+const placeInList = (id) => state.matches.findIndex(({ issue }) => issue.id === id);
+const rowOf = (id) => $("list").querySelector(`.issue[data-name="${CSS.escape(id)}"]`);
+
+// Applies the filters. If the chosen issue no longer passes, the one that took its place is chosen.
+function drawIssues() {
+  const before = Math.max(0, placeInList(state.chosen));
+  const hadFocus = $("split").contains(document.activeElement) && document.activeElement;
+  findMatches();
+  if (placeInList(state.chosen) < 0) {
+    state.chosen = narrow.matches && !hadFocus ? null : (state.matches[before] ?? state.matches.at(-1))?.issue.id;
+  }
+  drawTimeline();
+  drawRows();
+  showChosen();
+  if (hadFocus && !$("split").contains(document.activeElement)) {
+    const stillThere = hadFocus.isConnected && !detail.hidden && hadFocus;
+    (stillThere || (state.chosen && rowOf(state.chosen)) || $("issues-heading")).focus({ preventScroll: true });
+  }
+}
+
+function drawRows() {
+  const total = state.summary.issues.length;
+  const matching = state.matches.length;
+  rowsShown = Math.max(rowsShown, Math.ceil((placeInList(state.chosen) + 1) / ROWS_AT_ONCE) * ROWS_AT_ONCE);
+  if ($("list").contains(detail)) $("split").append(detail);
+  fill($("list"), state.matches.slice(0, rowsShown).map(issueRow));
+  const tally = matching === total ? count(total, "issue") : `${matching.toLocaleString("en")} of ${count(total, "issue")}`;
+  if ($("matches").textContent !== tally) fill($("matches"), tally);
+  $("more").hidden = matching <= rowsShown;
+  fill($("more"), `Show more (${(matching - rowsShown).toLocaleString("en")} left)`);
+  $("none").hidden = matching > 0;
+  $("none").lastElementChild.hidden = !total;
+  fill($("none").firstElementChild, total ? "No issue passes these filters." : "There are no issues in this report.");
+}
+
+function issueRow({ issue, seen }) {
+  const blank = () => el("span", { class: "thumb", "aria-hidden": "true" }, "No picture");
+  const picture = issue.thumbnail
+    ? el("img", { class: "thumb", src: issue.thumbnail, alt: "", loading: "lazy", onerror: () => picture.replaceWith(blank()) })
+    : blank();
+  const when = `${count(seen.length, "time")} · ${seen.length > 1 ? "last " : ""}${dayMinute(seen.at(-1)[0])}`;
+  const words = [el("strong", {}, issue.title), el("span", { class: "row" }, badges(issue)), el("span", { class: "quiet" }, when)];
+  const onclick = () => choose(narrow.matches && state.chosen === issue.id ? null : issue.id, { reveal: true });
+  const attributes = { type: "button", class: "issue", "data-name": issue.id, onclick };
+  return el("li", {}, el("button", attributes, picture, el("span", { class: "words" }, words)));
+}
+
+function badges(issue) {
+  const filed = issue.filed ? [badge("filed", "filed")] : [];
+  return [badge(issue.severity, issue.severity), badge(issue.status, `status ${issue.status}`), ...filed];
+}
+
+// `time` picks the incident. An issue that the filters hide is brought back.
+function choose(id, { time, reveal, focus } = {}) {
+  state.chosen = id;
+  if (id && placeInList(id) < 0) {
+    clearFilters();
+    drawIssues();
+  } else if (id && !rowOf(id)) {
+    drawRows();
+  }
+  showChosen(time);
+  if (!state.chosen) return;
+  if (focus) rowOf(state.chosen).focus({ preventScroll: true });
+  if (reveal) bringIntoView(rowOf(state.chosen));
+}
+
+function bringIntoView(chosenRow) {
+  if (narrow.matches) return chosenRow.scrollIntoView({ block: "start" });
+  const { top } = detail.getBoundingClientRect();
+  if (top < 0 || top > innerHeight * 0.6) $("issues-heading").scrollIntoView({ block: "start" });
+  chosenRow.scrollIntoView({ block: "nearest" });
+}
+
+// One row is in the tab order, so Tab goes on to the issue itself; the arrows move among the rest.
+function showChosen(time) {
+  const rows = [...$("list").querySelectorAll(".issue")];
+  const chosenRow = rows.find((one) => one.dataset.name === state.chosen);
+  for (const one of rows) {
+    one.setAttribute("aria-current", one === chosenRow);
+    one.tabIndex = narrow.matches || one === chosenRow ? 0 : -1;
+    one.ariaExpanded = narrow.matches ? String(one === chosenRow) : null;
+  }
+  const home = narrow.matches && chosenRow ? chosenRow.parentElement : $("split");
+  if (detail.parentElement !== home) home.append(detail);
+  markChosenLane();
+  writeAddress();
+  drawIssue(time);
+}
+
+function stepIssue(by) {
+  const next = state.matches[placeInList(state.chosen) + by];
+  if (next) choose(next.issue.id, { reveal: true, focus: true });
+}
+
+function showMoreRows() {
+  const first = state.matches[rowsShown].issue.id;
+  rowsShown += ROWS_AT_ONCE;
+  drawRows();
+  showChosen();
+  rowOf(first).focus();
+}

@@ -1,0 +1,99 @@
+"""What a report covers: the part of a store that was asked for."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from glitchwatch.core.severity import SEVERITIES
+from glitchwatch.store.folders import Store
+from glitchwatch.store.index import Saved
+from glitchwatch.store.issues import REGRESSED, Issue, list_issues
+from glitchwatch.store.issues.issue import by_merit, rank
+from glitchwatch.store.record import IncidentRecord, RunRecord, StreamRecord
+
+CLIP, MARKED, BEFORE, FRAME = "clip.mp4", "marked.jpg", "before.jpg", "frame.png"
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """None leaves nothing out."""
+
+    runs: Collection[str] | None = None
+    game: str | None = None
+    build: str | None = None
+
+    def has_run(self, id_: str) -> bool:
+        return self.runs is None or id_ in self.runs
+
+    def has(self, one: IncidentRecord | StreamRecord) -> bool:
+        return self.game in (None, one.game) and self.build in (None, one.build)
+
+
+@dataclass(frozen=True, slots=True)
+class RunSeen:
+    id: str
+    start: datetime
+    end: datetime
+    record: RunRecord | None  # None while it is going on, or if it was killed
+    incidents: list[IncidentRecord]
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    out: Path
+    issues: list[Issue]  # the worst first, each with only its incidents in scope
+    runs: list[RunSeen]  # oldest first
+    problems: list[str]
+
+
+def gather(store: Store, scope: Scope) -> Contents:
+    # Runs come first: one that ends meanwhile must not seem whole without its last incidents.
+    runs, listing = store.runs(), list_issues(store)
+    issues = [narrowed for issue in listing.issues if (narrowed := _narrow(issue, scope))]
+    issues.sort(key=lambda i: (-rank(i.severity), i.status != REGRESSED, -len(i.incidents)))
+    records = (saved.record for issue in issues for saved in issue.incidents)
+    problems = [*listing.problems, *runs.problems]
+    return Contents(store.out, issues, _runs(runs.runs, records, scope), problems)
+
+
+def file_of(saved: Saved, name: str) -> Path | None:
+    """None if it is gone. A link is not followed: folders are copied in from anywhere."""
+    path = saved.folder / name
+    try:
+        return path if not path.is_symlink() and path.is_file() else None
+    except OSError:
+        return None
+
+
+def _narrow(issue: Issue, scope: Scope) -> Issue | None:
+    own = tuple(s for s in issue.incidents if scope.has_run(s.record.run) and scope.has(s.record))
+    if len(own) in (0, len(issue.incidents)):
+        return issue if own else None
+    ranked = by_merit(own, issue.kind)
+    if any(saved is issue.best for saved in own):
+        ranked.insert(0, issue.best)
+    return replace(
+        issue,
+        incidents=own,
+        best=next((saved for saved in ranked if file_of(saved, CLIP)), ranked[0]),
+        severity=SEVERITIES[max(rank(saved.record.severity) for saved in own)],
+    )
+
+
+def _runs(ended: list[RunRecord], records: Iterable[IncidentRecord], scope: Scope) -> list[RunSeen]:
+    by_run: dict[str, list[IncidentRecord]] = defaultdict(list)
+    for record in records:
+        by_run[record.run].append(record)
+    runs = []
+    for run in ended:
+        own, streams = by_run.pop(run.id, []), [one for one in run.streams if scope.has(one)]
+        # A run that no frame reached names no game, so it may have been meant for any.
+        if scope.has_run(run.id) and (own or streams or not run.streams):
+            narrowed = run.model_copy(update={"streams": streams})
+            runs.append(RunSeen(run.id, run.started, max(run.started, run.ended), narrowed, own))
+    for id_, own in by_run.items():
+        times = [record.wall_time for record in own]
+        runs.append(RunSeen(id_, min(times), max(times) + timedelta(seconds=1), None, own))
+    return sorted(runs, key=lambda run: run.start)

@@ -1,0 +1,161 @@
+"""All that the page says of one issue. It is loaded when that issue is opened."""
+
+import re
+from typing import Any
+
+from glitchwatch.core.severity import SEVERITIES
+from glitchwatch.report.filing.privacy import file_name
+from glitchwatch.report.page.contents import BEFORE, CLIP, FRAME, MARKED, file_of
+from glitchwatch.report.page.examined import length
+from glitchwatch.report.page.summary import Addresses, time_ms
+from glitchwatch.report.page.text import Text
+from glitchwatch.store.index import Saved
+from glitchwatch.store.issues import Change, Issue
+from glitchwatch.store.issues.issue import rank
+from glitchwatch.store.record import CrashRecord, IncidentRecord
+
+Rows = list[tuple[str, object]]
+
+_MOST_CONTEXT = 40
+_MOST_SPECIALISTS = 3
+_ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:[/\\]")
+
+
+def details(issue: Issue, addresses: Addresses, text: Text) -> dict[str, Any]:
+    events = [(change.time, _decision(change)) for change in issue.history]
+    events += [(ticket.time, f"Filed as {ticket.key}") for ticket in issue.tickets]
+    events += [(one.time, f"Sent to {one.project}, with no answer") for one in issue.attempts]
+    return {
+        "best": text.line(issue.best.record.id),
+        "incidents": [_incident(saved, addresses, text) for saved in issue.incidents],
+        "tickets": [
+            {"name": text.line(one.key), "url": text.line(one.url)} for one in issue.tickets
+        ],
+        "history": [{"time": time_ms(t), "text": text.line(what)} for t, what in sorted(events)],
+    }
+
+
+def _decision(change: Change) -> str:
+    if change.undo:
+        return f"Undone, back to {change.status}"
+    fixed = f" in build {change.fixed_in}" if change.fixed_in else ""
+    return change.status.capitalize() + fixed + (f": {change.note}" if change.note else "")
+
+
+def _incident(saved: Saved, addresses: Addresses, text: Text) -> dict[str, Any]:
+    record, crash = saved.record, saved.record.crash
+    clip = addresses.file(saved, CLIP)
+    return {
+        "id": text.line(record.id),
+        "time": time_ms(record.wall_time),
+        "severity": SEVERITIES[rank(record.severity)],
+        "length": _length(record),
+        "build": record.build and text.value(record.build),
+        "box": record.box,
+        "clip": clip and _clip(record, clip),
+        "marked": addresses.file(saved, MARKED),
+        "before": addresses.file(saved, BEFORE),
+        "frame": addresses.file(saved, FRAME),
+        "absent": None if clip else _why_no_clip(saved),
+        "crash": crash and {"ending": text.line(_ending(crash)), "log": text.lines(crash.log)},
+        "notes": [{"text": text.lines(n.text), "time": time_ms(n.time)} for n in record.notes],
+        "facts": [
+            (heading, [(text.value(name), text.value(value)) for name, value in rows])
+            for heading, rows in _facts(record)
+        ],
+    }
+
+
+def _length(record: IncidentRecord) -> str:
+    if record.crash or record.source.type == "screenshot":
+        return ""
+    length_s = record.end_s - record.start_s
+    return ("at least " * record.ongoing + length(length_s)) if length_s > 0 else "one frame"
+
+
+def _clip(record: IncidentRecord, url: str) -> dict[str, Any]:
+    start_s = record.clip_offset_s or 0.0
+    worst_s = record.clip_worst_offset_s
+    return {
+        "url": url,
+        "name": re.sub(r"[^\w-]", "-", f"{record.kind}-{record.id}", flags=re.ASCII) + ".mp4",
+        "start_s": start_s,
+        "worst_s": start_s if worst_s is None else worst_s,
+        "end_s": round(start_s + record.end_s - record.start_s, 3),
+        "duration_s": record.clip_duration_s,
+    }
+
+
+def _why_no_clip(saved: Saved) -> str:
+    record = saved.record
+    if CLIP in record.pruned:
+        return "This incident's clip was removed to keep within the disk quota."
+    if record.source.type == "screenshot":
+        return "It was found in a screenshot, so there is no clip."
+    if record.clip_duration_s is None:
+        return "No video of this incident could be saved."
+    if file_of(saved, CLIP):
+        return "This clip was left out to keep the report small. glitchwatch report --serve has it."
+    return "This incident's clip is no longer in its folder."
+
+
+def _ending(crash: CrashRecord) -> str:
+    if crash.cause == "hang":
+        return "The game hung, and was stopped"
+    if crash.signal:
+        return f"The game was ended by {crash.signal}"
+    if (status := crash.exit_status) is None:
+        return "The game ended, with an unknown exit status"
+    code = f" (0x{status & 0xFFFFFFFF:08X})" if abs(status) >= 1 << 16 else ""  # as Windows has it
+    return f"The game ended with exit status {status}{code}"
+
+
+def _facts(record: IncidentRecord) -> list[tuple[str, Rows]]:
+    markers: Rows = [
+        (
+            f"{record.start_s - one.time_s:,.1f} s before",
+            [one.name, one.data] if one.data else one.name,
+        )
+        for one in reversed(record.markers)
+    ]
+    return [
+        ("Engine context", list(record.context.items())[:_MOST_CONTEXT]),
+        ("Markers", markers),
+        ("Where", _known(_origin(record))),
+        ("Detection", _known(_detection(record))),
+    ]
+
+
+def _known(rows: Rows) -> Rows:
+    return [(name, value) for name, value in rows if value]
+
+
+def _origin(record: IncidentRecord) -> Rows:
+    source = record.source
+    is_path = source.type in ("video", "screenshot") or _ABSOLUTE.match(source.name)
+    name = file_name(source.name) if is_path else source.name
+    is_still = source.type == "screenshot" or not record.width
+    return [
+        ("Game", record.game),
+        ("Build", record.build),
+        ("Source", f"{name} ({source.type})" if name else source.type),
+        ("At", not is_still and f"{record.start_s:,.2f} s, frame {record.first_frame:,}"),
+        ("Picture", record.width and f"{record.width}x{record.height}"),
+        ("OS", record.system.os),
+        ("GPU", record.system.gpu),
+        ("Driver", record.system.driver),
+    ]
+
+
+def _detection(record: IncidentRecord) -> Rows:
+    highest = sorted(record.specialists.items(), key=lambda item: -item[1])[:_MOST_SPECIALISTS]
+    model = f"{record.model.name} {record.model.version} on {record.provider}"
+    return [
+        ("Kind", ", ".join(record.kinds or [record.kind])),
+        ("Score", not record.crash and f"{record.score:.2f}"),
+        ("Specialists", ", ".join(f"{kind} {score:.2f}" for kind, score in highest)),
+        ("Model", not record.crash and model),
+        ("Profile", record.profile and record.profile.name),
+        ("Incident", record.id),
+        ("Run", record.run),
+    ]

@@ -1,0 +1,67 @@
+"""index.html: the template, with its style, its scripts and the summary inside it."""
+
+import base64
+import hashlib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+
+FORMAT = 1
+GENERATOR = "glitchwatch report"
+
+_SCRIPTS = (
+    *("elements", "source", "overview", "timeline", "filters", "list", "issue", "media"),
+    *("triage", "keys", "start"),
+)
+_MOST_PLAIN = 100  # issues, in the page for browsers that run no scripts
+
+
+def render(summary: dict[str, Any]) -> bytes:
+    page = _template().render(
+        generator=f"{GENERATOR} {FORMAT}",
+        policy=policy(summary["served"]),
+        style=_asset("page.css"),
+        script=_script(),
+        summary=summary,
+        most_plain=_MOST_PLAIN,
+    )
+    return page.encode(errors="backslashreplace")
+
+
+@cache
+def policy(served: bool) -> str:
+    """Nothing is loaded from elsewhere, and no style or inline script but ours applies."""
+    own = "'self'" if served else "'self' file:"
+    rules = [
+        "default-src 'none'",
+        f"script-src {_digest(_script())}" + ("" if served else f" {own}"),
+        f"style-src {_digest(_asset('page.css'))}",
+        f"img-src {own} data:",
+        f"media-src {own}",
+        "base-uri 'none'",
+        "form-action 'none'",
+    ]
+    return "; ".join([*rules, "connect-src 'self'"] if served else rules)
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.from_string(_asset("page.html"))
+
+
+def _script() -> str:
+    return "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
+
+
+@cache
+def _asset(name: str) -> str:
+    # Read as text, so that a checkout with Windows line ends has the digests that a browser finds.
+    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -1,0 +1,88 @@
+"""The first thing on the page. Only a report with no gaps may look clean."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from glitchwatch.core.kinds import CRASH
+from glitchwatch.core.severity import CRITICAL, HIGH, SEVERITIES
+from glitchwatch.report.page.contents import Contents, RunSeen
+from glitchwatch.report.page.examined import Examined
+from glitchwatch.report.wording import count
+from glitchwatch.store.issues import DISMISSED, REGRESSED, RESOLVED, Issue
+
+_MOST_DOUBTS = 4  # of each sort; the table of runs has the rest
+
+
+def is_open(issue: Issue) -> bool:
+    return issue.status not in (DISMISSED, RESOLVED)
+
+
+def verdict(contents: Contents) -> dict[str, Any]:
+    each = [Examined.of(run) for run in contents.runs]
+    total = Examined(
+        sum(one.examined_s for one in each),
+        sum(one.expected_s for one in each),
+        sum(one.frames for one in each),
+    )
+    gaps = [_gap(run, one) for run, one in zip(contents.runs, each, strict=True) if one.doubts]
+    gaps = gaps[::-1] if contents.runs else ["No run has ended here, or saved an incident."]
+    doubts = [*_first(gaps, "such run"), *_first(contents.problems, "unreadable file")]
+    tone, headline, detail = _saying(contents.issues, total, bool(doubts))
+    figures = [_examined(contents.runs, total, bool(gaps)), *_found(contents)]
+    said = {"tone": tone, "headline": headline, "detail": detail}
+    return {**said, "doubts": doubts, "figures": figures}
+
+
+def _saying(issues: Sequence[Issue], total: Examined, doubtful: bool) -> tuple[str, str, str]:
+    statuses = Counter(issue.status for issue in issues)
+    closed = _tally(statuses, (RESOLVED, DISMISSED))
+    if severities := Counter(issue.severity for issue in issues if is_open(issue)):
+        worst = max(severities, key=SEVERITIES.index)
+        detail = _tally(severities, SEVERITIES[::-1])
+        detail += f"; {statuses[REGRESSED]:,} regressed" if statuses[REGRESSED] else ""
+        detail += f". Besides these, {closed}." if closed else "."
+        tone = "failed" if worst in (CRITICAL, HIGH) else "medium"
+        return tone, count(severities.total(), "open issue"), detail
+    if doubtful:
+        found = f"No issue is open ({closed})" if closed else "No glitch was saved"
+        return "doubtful", "Inconclusive", f"{found}, but the gaps below may hide some."
+    if closed:
+        return "clean", f"No open issues in {total.amount}", f"{closed}."
+    return "clean", f"No glitches found in {total.amount}", "Nothing needs a look."
+
+
+def _tally(counts: Counter[str], order: Sequence[str]) -> str:
+    return ", ".join(f"{counts[name]:,} {name}" for name in order if counts[name])
+
+
+def _gap(run: RunSeen, examined: Examined) -> str:
+    name = f"The {run.record.command} run" if run.record else "Run"
+    return f"{name} {run.id} {', and '.join(examined.doubts)}."
+
+
+def _first(lines: list[str], noun: str) -> list[str]:
+    if len(lines) <= _MOST_DOUBTS + 1:
+        return lines
+    return [*lines[:_MOST_DOUBTS], f"And {count(len(lines) - _MOST_DOUBTS, f'more {noun}')}."]
+
+
+def _examined(runs: Sequence[RunSeen], total: Examined, doubtful: bool) -> dict[str, Any]:
+    value, note = total.amount, total.share
+    if unknown := sum(not run.record for run in runs):
+        value = value if total.frames else "Unknown"
+        note = ", and ".join(filter(None, [note, count(unknown, "unfinished run")]))
+    return {"label": "Examined", "value": value, "note": note, "doubtful": doubtful}
+
+
+def _found(contents: Contents) -> list[dict[str, Any]]:
+    records = [record for run in contents.runs for record in run.incidents]
+    silenced = sum(run.record.incidents_silenced for run in contents.runs if run.record)
+    note = f"in {count(len(contents.runs), 'run')}"
+    note += f"; {silenced:,} more silenced" if silenced else ""
+    figures = [{"label": "Incidents", "value": f"{len(records):,}", "note": note}]
+    if crashes := [record for record in records if record.kind == CRASH]:
+        hangs = sum(bool(record.crash and record.crash.cause == "hang") for record in crashes)
+        note = f"with {count(hangs, 'hang')}" if hangs else ""
+        figures.append({"label": "Crashes", "value": f"{len(crashes):,}", "note": note})
+    return figures

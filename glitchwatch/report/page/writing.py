@@ -1,0 +1,93 @@
+"""Writes the report as files that open anywhere, with no server."""
+
+import json
+from collections.abc import Collection
+from pathlib import Path
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.report.page import destinations, evidence, markup
+from glitchwatch.report.page.contents import Contents, Scope, gather
+from glitchwatch.report.page.destinations import PAGE, Destination
+from glitchwatch.report.page.details import details
+from glitchwatch.report.page.summary import summary
+from glitchwatch.report.page.text import Text
+from glitchwatch.report.page.thumbnails import thumbnail
+from glitchwatch.store.folders import Store
+from glitchwatch.store.index import Saved
+from glitchwatch.store.issues import Issue
+
+DEFAULT_CLIPS = 3
+DEFAULT_MAX_BYTES = 500_000_000
+
+
+def write_report(
+    store: Store,
+    destination: Path,
+    *,
+    runs: Collection[str] | None = None,
+    game: str | None = None,
+    build: str | None = None,
+) -> Path:
+    """Write a folder, or a zip if `destination` ends in .zip. Gives the page, or the zip.
+
+    `runs` are ids. Write it after they have ended: only then is it known what they examined.
+    """
+    return write(gather(store, Scope(runs, game, build)), destination)
+
+
+def write(
+    contents: Contents,
+    destination: Path,
+    clips: int = DEFAULT_CLIPS,
+    max_bytes: int = DEFAULT_MAX_BYTES,
+) -> Path:
+    is_zip = destination.suffix.lower() == ".zip"
+    try:
+        with (destinations.archive if is_zip else destinations.folder)(destination) as target:
+            _fill(target, contents, clips, max_bytes)
+    except OSError as error:
+        raise GlitchwatchError(
+            f"The report cannot be written to {destination}: {error.strerror or error}. "
+            "Check that disk and folder, or write it elsewhere with `glitchwatch report --to`."
+        ) from error
+    return destination if is_zip else destination / PAGE
+
+
+class _Written:
+    """The addresses of what has been put in the report. No name in it comes from a record."""
+
+    def __init__(self, target: Destination) -> None:
+        self._target = target
+        self._files: dict[tuple[Path, str], str] = {}
+        self._thumbnails: dict[str, str] = {}
+
+    def add_file(self, saved: Saved, path: Path) -> None:
+        name = f"{self._target.files}/{len(self._files)}-{path.name}"
+        if self._target.add_file(name, path):
+            self._files[saved.folder, path.name] = name
+
+    def add_thumbnail(self, issue: Issue) -> None:
+        if data := thumbnail(issue):
+            self._thumbnails[issue.id] = f"{self._target.files}/issue-{issue.id}.jpg"
+            self._target.add(self._thumbnails[issue.id], data)
+
+    def file(self, saved: Saved, name: str) -> str | None:
+        return self._files.get((saved.folder, name))
+
+    def thumbnail(self, issue: Issue) -> str | None:
+        return self._thumbnails.get(issue.id)
+
+    def details(self, issue: Issue) -> str:
+        return f"{self._target.files}/issue-{issue.id}.js"
+
+
+def _fill(target: Destination, contents: Contents, clips: int, max_bytes: int) -> None:
+    written, text = _Written(target), Text(contents.out)
+    for saved, path in evidence.choose(contents.issues, clips, max_bytes):
+        written.add_file(saved, path)
+    for issue in contents.issues:
+        written.add_thumbnail(issue)
+        fields = json.dumps(details(issue, written, text), separators=(",", ":"))
+        script = f"document.currentScript.details = {fields};\n"
+        target.add(written.details(issue), script.encode())
+    target.add(PAGE, markup.render(summary(contents, written, text)))
