@@ -1,19 +1,16 @@
-"""What JPEG does to a model's verdicts on a corpus's validation games, and what it costs.
+"""What JPEG does to a model's verdicts on a corpus's validation games, and what it costs."""
 
-python benchmarks/compression.py CORPUS [--quality N] [--model NAME_OR_FILE] [--every N]
-"""
-
-import argparse
 import json
 import time
-from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from glitchwatch.capture.wire import compress, to_pixels
+from glitchwatch.cli.benchmark.figures import Figure
 from glitchwatch.cli.commands.capture import DEFAULT_QUALITY
+from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.detectors.ensemble import Ensemble
@@ -51,30 +48,21 @@ def round_trip(picture, quality):
     return Frame(pixels, 0, 0, order).rgb(), cost / (width * height)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--quality", type=int, default=DEFAULT_QUALITY)
-    parser.add_argument("--model", default="default")
-    parser.add_argument("--every", type=int, default=1, help="take every Nth picture")
-    arguments = parser.parse_args()
+def figures(bench):
+    if bench.corpus is None:
+        raise GlitchwatchError("It needs --corpus.")
     cv2.setNumThreads(1)
-    model, verdicts, costs = Ensemble(arguments.model), {}, []
-    for name, picture in pictures(arguments.corpus, arguments.every):
-        received, cost = round_trip(picture, arguments.quality)
+    model, verdicts, costs = Ensemble(bench.model), {}, []
+    for name, picture in pictures(bench.corpus, 100 if bench.short else 3):
+        received, cost = round_trip(picture, DEFAULT_QUALITY)
         costs.append(cost)
         findings = model.examine([picture, received])
         verdicts.setdefault(name, []).append([finding.glitch for finding in findings])
-    print(f"{'':18}{'frames':>7}{'flagged raw':>13}{'as JPEG':>9}{'only as JPEG':>14}")
     for name, pairs in verdicts.items():
         raw, jpeg = np.array(pairs).T
-        print(f"{name:18}{len(raw):7}{raw.sum():13}{jpeg.sum():9}{(jpeg & ~raw).sum():14}")
+        yield Figure(f"{len(raw)} {name}: flagged as JPEG", jpeg.sum(), "frames", "raw", raw.sum())
+        yield Figure(f"{len(raw)} {name}: only as JPEG", (jpeg & ~raw).sum(), "frames")
     size_bytes, pack_s, unpack_s = np.mean(costs, 0) * 1280 * 720
-    print(
-        f"A mean 720p frame is {size_bytes / 1000:.0f} kB, and takes {pack_s * 1000:.1f} ms of CPU"
-        f" to compress and {unpack_s * 1000:.1f} ms to unpack."
-    )
-
-
-if __name__ == "__main__":
-    main()
+    yield Figure("a mean 720p frame", size_bytes / 1000, "kB", "BGRA", 1280 * 720 * 4 / 1000)
+    yield Figure("CPU to compress it", pack_s * 1000, "ms")
+    yield Figure("CPU to unpack it", unpack_s * 1000, "ms")

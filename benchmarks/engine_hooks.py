@@ -1,39 +1,35 @@
-"""What the Godot 3 add-on and the C# client cost the game's thread for one 1080p frame.
+"""What the Godot 3 add-on and the C# client cost the game's thread for one 1080p frame."""
 
-From the repository's root: xvfb-run python -m benchmarks.engine_hooks
-"""
+import re
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
+from benchmarks.screen import GAME_SIZE
+from glitchwatch.cli.benchmark.figures import Figure
+from glitchwatch.train.corpus.screen import virtual_screen
 from tests.hooks import rig
 from tests.hooks.engine_contract import dead_address, puppet
 from tests.hooks.test_godot import godot, install
 from tests.hooks.test_unity import build_puppet
 
 
-def measure(label: str, command: list[str], folder: Path, address: str) -> None:
-    with puppet(command, folder, address, LP_NUM_THREADS="0") as game:
-        game.do("play")
-        game.do("time")
-        for line in game.log().splitlines():
-            if line.startswith("cost: "):
-                print(f"{label}: {line.removeprefix('cost: ')}")
-
-
-def main() -> None:
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        commands = {
-            "C#": ["mono", str(build_puppet(folder))],
-            "Godot 3": godot(install(folder / "project")),
-        }
+def figures(bench):
+    folder = bench.folder()
+    commands = {
+        "C#": ["mono", str(build_puppet(folder))],
+        "Godot 3": godot(install(folder / "project")),
+    }
+    with virtual_screen(*GAME_SIZE) as screen:
         for name, command in commands.items():
             with dead_address() as address:
-                measure(f"{name}, no daemon", command, folder, address)
+                idle_us = costs_us(command, folder, address, screen.display)
             with rig.daemon() as daemon:
-                measure(f"{name}, sending", command, folder, daemon.address)
+                sending_us = costs_us(command, folder, daemon.address, screen.display)
+            for part, cost_us in sending_us.items():
+                yield Figure(f"{name}: {part}", cost_us, "us", "no daemon", idle_us[part])
 
 
-if __name__ == "__main__":
-    main()
+def costs_us(command, folder, address, display):
+    with puppet(command, folder, address, LP_NUM_THREADS="0", DISPLAY=display) as game:
+        game.do("play")
+        game.do("time")
+        found = re.findall(r"^cost: (.+?) ([\d.]+) us", game.log(), re.MULTILINE)
+    return {part: float(cost_us) for part, cost_us in found}

@@ -1,63 +1,49 @@
-"""What a 1080p `Client.send` costs the game's thread. Exits 1 if a target is missed.
+"""What a 1080p `Client.send` costs the game's thread, in wall time.
 
-python benchmarks/send.py [--frames N] [--fps N] [--remedies] [--json]
-
-Run it on a quiet machine: the targets are of wall time. The frames go over loopback to another
-process, which takes them in as a daemon does but examines none.
+The frames go over loopback to another process, which takes them in but examines none.
 """
 
-import argparse
-import json
 import mmap
-import multiprocessing
 import socket
-import sys
 import time
 from functools import partial
 
 import numpy as np
 
-from glitchwatch.daemon.listener import ANY_FREE_PORT, Listener
-from glitchwatch.sdk import Client, protocol
+from glitchwatch.cli.benchmark.child import BASELINES, started
+from glitchwatch.cli.benchmark.figures import Figure
+from glitchwatch.cli.benchmark.live import connected
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.sdk import Client
 
 TARGET_MS = 1.5
 NO_DAEMON_TARGET_MS = 0.02
 WARM_UP = 10
+FPS = 60
 
 
-def receive(pipe):
-    listener = Listener()
-    pipe.send(listener.open(ANY_FREE_PORT))
-    while True:
-        for caller, parts in listener.receive(1000):
-            if isinstance(message := protocol.decode(parts), protocol.Hello):
-                caller.reply(protocol.encode(protocol.Welcome(message.stream_id)))
+def figures(bench):
+    pace = 5 if bench.short else 120, 1 / FPS
+    with started([*BASELINES, "receive"]) as receiver:
+        yield from sends(receiver.event("listening")["address"], pace)
+    yield no_daemon()
+    yield from remedies(pace)
 
 
-def measure(name, call, draw, frames, period_s, target_ms=None):
+def median_ms(call, draw, frames, period_s):
     """`draw` gives each frame, untimed. A call that gives False is a drop, and is not counted."""
     times_ms, due_s = [], time.perf_counter()
     for number in range(-WARM_UP, frames):
         time.sleep(max(0, due_s - time.perf_counter()))
         due_s = time.perf_counter() + period_s
         pixels = draw()
-        thread_s, wall_s = time.thread_time(), time.perf_counter()
+        start_s = time.perf_counter()
         taken = call(pixels) is not False
-        wall_s, thread_s = time.perf_counter() - wall_s, time.thread_time() - thread_s
         if taken and number >= 0:
-            times_ms.append((thread_s * 1000, wall_s * 1000))
+            times_ms.append((time.perf_counter() - start_s) * 1000)
     if not times_ms:
-        sys.exit(f"{name}: every frame was dropped. Try a lower --fps.")
-    thread_ms, wall_ms = np.median(times_ms, 0)
-    return {
-        "case": name,
-        "thread_ms": thread_ms,
-        "wall_ms": wall_ms,
-        "wall_best_ms": np.min(times_ms, 0)[1],
-        "wall_p95_ms": np.percentile(times_ms, 95, 0)[1],
-        "dropped": frames - len(times_ms),
-        "target_ms": target_ms,
-    }
+        raise GlitchwatchError("Every frame was dropped. Is the machine busy?")
+    return np.median(times_ms)
 
 
 def painter(channels):
@@ -74,19 +60,15 @@ def painter(channels):
 def sends(address, pace):
     for name, channels in (("RGB", 3), ("BGRA", 4)):
         draw = painter(channels)
-        yield measure(f"{name}: plain copy", copy_into(bytearray(draw().nbytes)), draw, *pace)
-        with Client(address) as client:
-            if not client.wait_connected(60):
-                sys.exit("The receiver never answered.")
-
+        plain = "a plain copy", median_ms(copy_into(bytearray(draw().nbytes)), draw, *pace)
+        with connected(address) as client:
             send = partial(client.send, pixel_format=name)
-            yield measure(f"{name}: send", send, draw, *pace, TARGET_MS)
+            yield Figure(f"{name}: send", median_ms(send, draw, *pace), "ms", *plain, TARGET_MS)
             # The SDK shares a copy with its second thread only if the buffer is writable.
-            alone = lambda draw=draw: draw().data.toreadonly()  # noqa: E731
-            yield measure(f"{name}: send, on one thread", send, alone, *pace)
-            fresh = lambda draw=draw: draw().copy()  # noqa: E731
-            hand_over = partial(send, copy=False)
-            yield measure(f"{name}: send, copy=False", hand_over, fresh, *pace, TARGET_MS)
+            alone_ms = median_ms(send, lambda draw=draw: draw().data.toreadonly(), *pace)
+            yield Figure(f"{name}: send, on one thread", alone_ms, "ms", *plain)
+            given_ms = median_ms(partial(send, copy=False), lambda draw=draw: draw().copy(), *pace)
+            yield Figure(f"{name}: send, copy=False", given_ms, "ms", *plain, TARGET_MS)
 
 
 def no_daemon():
@@ -96,8 +78,8 @@ def no_daemon():
         with Client(f"tcp://127.0.0.1:{unused.getsockname()[1]}") as client:
             while client.send(pixels):
                 time.sleep(0.05)
-            send = lambda pixels: not client.send(pixels)  # noqa: E731
-            return measure("send, no daemon", send, lambda: pixels, 2000, 0, NO_DAEMON_TARGET_MS)
+            cost_ms = median_ms(lambda pixels: not client.send(pixels), lambda: pixels, 2000, 0)
+    return Figure("send, no daemon", cost_ms, "ms", at_most=NO_DAEMON_TARGET_MS)
 
 
 def copy_into(buffer):
@@ -124,36 +106,4 @@ def remedies(pace):
         huge.madvise(mmap.MADV_HUGEPAGE)
         ways["into huge pages"] = copy_into(huge)
     for name, way in ways.items():
-        yield measure(f"BGRA: {name}", way, draw, *pace)
-
-
-def table(rows):
-    yield f"{'ms':28}{'thread':>8}{'wall':>8}{'best':>8}{'p95':>8}{'dropped':>9}  target"
-    for row in rows:
-        times = (row[name] for name in ("thread_ms", "wall_ms", "wall_best_ms", "wall_p95_ms"))
-        line = f"{row['case']:28}{''.join(f'{ms:8.3f}' for ms in times)}{row['dropped']:9}"
-        verdict = "MISSED" if row["missed"] else "met"
-        yield line + (f"  {row['target_ms']:g} {verdict}" if row["target_ms"] else "")
-    yield "thread and wall are medians; best and p95 are of wall time."
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--frames", type=int, default=120)
-    parser.add_argument("--fps", type=float, default=60)
-    parser.add_argument("--remedies", action="store_true", help="time other ways to copy, too")
-    parser.add_argument("--json", action="store_true")
-    arguments = parser.parse_args()
-    pace = arguments.frames, 1 / arguments.fps
-    ours, theirs = multiprocessing.Pipe()
-    spawn = multiprocessing.get_context("spawn")
-    spawn.Process(target=receive, args=[theirs], daemon=True).start()
-    rows = [*sends(ours.recv(), pace), no_daemon(), *(remedies(pace) if arguments.remedies else ())]
-    for row in rows:
-        row["missed"] = bool(row["target_ms"] and row["wall_ms"] > row["target_ms"])
-    print("\n".join(map(json.dumps, rows) if arguments.json else table(rows)))
-    return int(any(row["missed"] for row in rows))
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        yield Figure(f"BGRA: {name}", median_ms(way, draw, *pace), "ms")

@@ -1,26 +1,21 @@
-"""What a 1080p `glitchwatch_send` costs the game's thread. Exits 1 if a target is missed.
+"""What a 1080p `glitchwatch_send` costs the game's thread. It needs a C compiler.
 
-python benchmarks/send_c.py [--frames N] [--fps N]
-
-Run it on a quiet machine: the targets are of wall time. The frames go over loopback to another
-process, which takes them in as a daemon does but examines none. It needs a C compiler.
+The frames go over loopback to another process, which takes them in but examines none.
 """
 
-import argparse
-import multiprocessing
 import socket
 import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
-import zmq
 
-from glitchwatch.sdk import protocol
+from benchmarks.send import NO_DAEMON_TARGET_MS, TARGET_MS
+from glitchwatch.cli.benchmark.child import BASELINES, started
+from glitchwatch.cli.benchmark.figures import Figure
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.sdk import PixelFormat
 
-TARGET_MS = 1.5
-NO_DAEMON_TARGET_MS = 0.02
+FPS = 30
 SDK = Path(__file__).parents[1] / "sdk" / "c"
 
 # Prints each call's thread time and wall time in ms, and whether the frame was taken.
@@ -57,58 +52,29 @@ int main(int argc, char **argv) {
 """
 
 
-def receive(pipe):
-    router = zmq.Context().socket(zmq.ROUTER)
-    router.setsockopt(zmq.RCVHWM, 4)
-    pipe.send(f"tcp://127.0.0.1:{router.bind_to_random_port('tcp://127.0.0.1')}")
-    while True:
-        route, *parts = router.recv_multipart(copy=False)
-        if isinstance(message := protocol.decode(parts), protocol.Hello):
-            router.send_multipart([route, *protocol.encode(protocol.Welcome(message.stream_id))])
+def figures(bench):
+    game = bench.folder() / "game"
+    build = ["cc", "-O2", "-pthread", "-I", SDK, "-x", "c", "-", "-o", game]
+    subprocess.run(build, input=GAME, text=True, check=True)
+    with started([*BASELINES, "receive"]) as receiver:
+        address = receiver.event("listening")["address"]
+        for layout in PixelFormat.RGB, PixelFormat.BGRA:
+            pace = layout.value, 5 if bench.short else 120, round(1000 / FPS)
+            copy, send = (medians_ms([game, address, way, *pace]) for way in ("copy", "send"))
+            yield Figure(f"{layout.name}: send, CPU", send[0], "ms", "memcpy", copy[0])
+            yield Figure(f"{layout.name}: send, wall", send[1], "ms", "memcpy", copy[1], TARGET_MS)
+    with socket.socket() as unused:  # bound, so that it stays ours, and not listening
+        unused.bind(("127.0.0.1", 0))
+        alone = [game, f"tcp://127.0.0.1:{unused.getsockname()[1]}", "alone", 4, 2000, 0]
+        _, cost_ms = medians_ms(alone, is_taken=False)
+    yield Figure("send, no daemon", cost_ms, "ms", at_most=NO_DAEMON_TARGET_MS)
 
 
-def measure(name, command, target_ms=None, is_taken=True):
-    """Prints a row, and gives whether its target was missed."""
+def medians_ms(command, is_taken=True):
+    """Of thread time and of wall time."""
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
     calls = np.loadtxt(done.stdout.splitlines(), ndmin=2)
     counted = calls[calls[:, 2] == is_taken]
     if not len(counted):
-        sys.exit(f"{name}: every frame was dropped. Try a lower --fps.")
-    thread_ms, wall_ms, _ = np.median(counted, 0)
-    times = thread_ms, wall_ms, counted[:, 1].min(), np.percentile(counted[:, 1], 95)
-    is_missed = bool(target_ms and wall_ms > target_ms)
-    verdict = f"  {target_ms:g} {'MISSED' if is_missed else 'met'}" if target_ms else ""
-    print(f"{name:18}{''.join(f'{ms:9.4f}' for ms in times)}{len(calls) - len(counted):9}{verdict}")
-    return is_missed
-
-
-def measure_all(game, address, frames, period_ms):
-    print(f"{'ms':18}{'thread':>9}{'wall':>9}{'best':>9}{'p95':>9}{'dropped':>9}  target")
-    for pixel_format in protocol.PixelFormat.RGB, protocol.PixelFormat.BGRA:
-        name, pace = pixel_format.name, [pixel_format.value, frames, period_ms]
-        yield measure(f"{name}: memcpy", [game, address, "copy", *pace])
-        yield measure(f"{name}: send", [game, address, "send", *pace], TARGET_MS)
-    with socket.socket() as unused:  # bound, so that it stays ours, and not listening
-        unused.bind(("127.0.0.1", 0))
-        alone = [game, f"tcp://127.0.0.1:{unused.getsockname()[1]}", "alone", 4, 2000, 0]
-        yield measure("send, no daemon", alone, NO_DAEMON_TARGET_MS, is_taken=False)
-    print("thread and wall are medians; best and p95 are of wall time.")
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--frames", type=int, default=120)
-    parser.add_argument("--fps", type=float, default=60)
-    arguments = parser.parse_args()
-    ours, theirs = multiprocessing.Pipe()
-    multiprocessing.get_context("spawn").Process(target=receive, args=[theirs], daemon=True).start()
-    with tempfile.TemporaryDirectory() as folder:
-        game = Path(folder, "game")
-        build = ["cc", "-O2", "-pthread", "-I", SDK, "-x", "c", "-", "-o", game]
-        subprocess.run(build, input=GAME, text=True, check=True)
-        misses = list(measure_all(game, ours.recv(), arguments.frames, round(1000 / arguments.fps)))
-    return int(any(misses))
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        raise GlitchwatchError("Every frame was dropped. Is the machine busy?")
+    return np.median(counted[:, :2], 0)

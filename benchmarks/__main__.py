@@ -1,0 +1,84 @@
+"""Measures glitchwatch against its targets, each row beside its baseline. Use a quiet machine.
+
+Exits 1 if a target is missed, and 2 if a row cannot be measured.
+"""
+
+import argparse
+import importlib
+import json
+import os
+import platform
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from glitchwatch.cli.benchmark.figures import Bench, measure, show
+from glitchwatch.cli.benchmark.rows import ROWS
+from glitchwatch.cli.options import parse_duration
+from glitchwatch.report.terminal import say
+
+
+@dataclass(frozen=True, slots=True)
+class Workbench(Bench):
+    corpus: Path | None = None
+    duration_s: float = 0.0
+
+
+def row_in(module, function="figures"):
+    """Imported late, so that what one row needs is not needed by all."""
+    return lambda bench: getattr(importlib.import_module(f"benchmarks.{module}"), function)(bench)
+
+
+USUAL = {
+    **ROWS,
+    "agent": row_in("screen", "agent"),
+    "game": row_in("screen", "game"),
+    "length": row_in("growth", "length"),
+    "streams": row_in("growth", "streams"),
+    "stored": row_in("growth", "stored"),
+    "send": row_in("send"),
+    "send_c": row_in("send_c"),
+    "hooks": row_in("engine_hooks"),
+    "glitchify": row_in("glitchify"),
+}
+ON_REQUEST = {"endurance": row_in("endurance"), "compression": row_in("compression")}
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    names = f"{', '.join(USUAL)} (the default is all of those); {', '.join(ON_REQUEST)}"
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=names)
+    parser.add_argument("--short", action="store_true", help="only show that the rows work")
+    parser.add_argument("--json", action="store_true", help="print one object a line")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="also write the JSON here")
+    parser.add_argument("--duration", type=parse_duration, help="of endurance, such as 1h")
+    parser.add_argument("--corpus", type=Path, help="for compression")
+    parser.add_argument("--model", default="default")
+    parser.add_argument("--device", default="cpu")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - {*USUAL, *ON_REQUEST}:
+        parser.error(f"there is no row {', '.join(sorted(unknown))}. Choose from {names}.")
+    return arguments
+
+
+def main():
+    arguments = parse_arguments()
+    rows = {name: (USUAL | ON_REQUEST)[name] for name in arguments.rows} or USUAL
+    duration_s = arguments.duration or (20 if arguments.short else 300)
+    machine = {"system": platform.platform(), "cores": os.cpu_count(), "short": arguments.short}
+    machine["load"] = round(os.getloadavg()[0], 2) if hasattr(os, "getloadavg") else None
+    say(", ".join(f"{name}: {value}" for name, value in machine.items()), sys.stderr)
+    with TemporaryDirectory(prefix="glitchwatch-") as scratch:
+        given = arguments.short, arguments.model, arguments.device, arguments.corpus, duration_s
+        outcomes = show(measure(rows, Workbench(Path(scratch), *given)), arguments.json)
+    if arguments.save:
+        lines = [machine, *(outcome.to_fields() for outcome in outcomes)]
+        arguments.save.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    if any(outcome.error for outcome in outcomes):
+        return 2
+    return int(any(outcome.figure.met is False for outcome in outcomes))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,93 @@
+"""The least that each job could cost. Each runs as a process, and imports only what it needs."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+
+def receive() -> None:
+    """Takes frames in as a daemon does, and does nothing with them."""
+    from glitchwatch.daemon.listener import ANY_FREE_PORT, Listener
+    from glitchwatch.sdk import protocol
+
+    listener, frames = Listener(), 0
+    _say("listening", address=listener.open(ANY_FREE_PORT))
+    while True:
+        for caller, parts in listener.receive(1000):
+            message = protocol.decode(parts)
+            if isinstance(message, protocol.Hello):
+                caller.reply(protocol.encode(protocol.Welcome(message.stream_id)))
+            elif isinstance(message, protocol.FrameMessage):
+                if not frames:
+                    _say("frame", width=message.width, height=message.height)
+                frames += 1
+            elif isinstance(message, protocol.Heartbeat):
+                _say("count", frames=frames)
+
+
+def grab(fps: str) -> None:
+    import mss
+
+    with mss.MSS() as screen:
+        due_s, frames = time.perf_counter(), 0
+        while True:
+            screen.grab(screen.primary_monitor)
+            frames += 1
+            if frames % 10 == 0:
+                _say("count", frames=frames)
+            due_s = max(due_s + 1 / float(fps), time.perf_counter())
+            time.sleep(max(0.0, due_s - time.perf_counter()))
+
+
+def filters(path: str) -> None:
+    """FFmpeg's own two detectors, for a machine that has its libraries but not its program."""
+    import av
+
+    with av.open(f"file:{path}") as container:
+        stream, graph = container.streams.video[0], av.filter.Graph()
+        stream.thread_type = "AUTO"
+        names = "blackdetect", "freezedetect", "buffersink"
+        graph.link_nodes(graph.add_buffer(template=stream), *map(graph.add, names)).configure()
+        for frame in container.decode(stream):
+            graph.push(frame)
+            graph.pull()
+
+
+def imports() -> None:
+    import av  # noqa: F401
+    import cv2  # noqa: F401
+    import zmq  # noqa: F401
+
+    from glitchwatch.detectors.runtime import onnxruntime
+
+    onnxruntime()
+    _say("imported")
+
+
+def telling_of_findings(*words: str) -> None:
+    """No baseline, but a glitchwatch command that also says when it has examined a frame."""
+    from glitchwatch.cli.main import main
+    from glitchwatch.core.pipeline import Pipeline
+
+    conclude = Pipeline.conclude
+
+    def telling(pipeline: Pipeline, step: Any, finding: Any) -> Any:
+        if finding:
+            _say("examined")
+        return conclude(pipeline, step, finding)
+
+    Pipeline.conclude = telling  # type: ignore[method-assign, assignment]
+    sys.argv[1:] = words
+    main()
+
+
+def _say(event: str, **fields: object) -> None:
+    sys.stdout.write(json.dumps({"event": event, **fields}) + "\n")
+    sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    _jobs: list[Callable[..., None]] = [receive, grab, filters, imports, telling_of_findings]
+    {job.__name__: job for job in _jobs}[sys.argv[1]](*sys.argv[2:])
