@@ -1,0 +1,108 @@
+"""Files issues in turn, and prints what became of each."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.report.filing.destination import Destination, file_issue, preview
+from glitchwatch.report.filing.outcome import Filed, Preview
+from glitchwatch.report.filing.web import Refused
+from glitchwatch.report.terminal import say, say_json, warn
+from glitchwatch.store.folders import Store
+from glitchwatch.store.issues import Issue
+
+_FAILING_ALIKE = None, 401, 429  # no network, too. Each further issue would only wait and fail
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    store: Store
+    issues: Sequence[Issue]
+    new_ticket: bool
+    only_news: bool
+    as_json: bool
+
+    def preview(self, destination: Destination) -> bool:
+        wishes = {"new_ticket": self.new_ticket, "only_news": self.only_news}
+        for issue in self.issues:
+            shown = preview(self.store, issue, destination, **wishes)
+            if self.as_json:
+                say_json(asdict(shown))
+            else:
+                _say_preview(shown)
+        return True
+
+    def file(self, destination: Destination) -> bool:
+        """Whether all went well. One issue's failure does not stop the others."""
+        wishes = {"new_ticket": self.new_ticket, "only_news": self.only_news}
+        is_whole = True
+        for done, issue in enumerate(self.issues, 1):
+            try:
+                filed = file_issue(self.store, issue, destination, warn, **wishes)
+            except GlitchwatchError as error:
+                is_whole = False
+                self._say_failure(issue, destination, str(error))
+                if isinstance(error, Refused) and error.status in _FAILING_ALIKE:
+                    for rest in self.issues[done:]:
+                        self._say_failure(rest, destination, "Not tried, after that failure.")
+                    break
+            else:
+                is_whole &= filed.problem is None
+                self._say_filed(filed)
+        return is_whole
+
+    def _say_filed(self, filed: Filed) -> None:
+        if self.as_json:
+            say_json(asdict(filed))
+        else:
+            say(filed.message)
+            for line in (
+                *(f"Attached {name}" for name in filed.attached if filed.key),
+                *filed.notes,
+            ):
+                say(f"  {line}")
+        if filed.problem:
+            warn(filed.problem)
+
+    def _say_failure(self, issue: Issue, destination: Destination, cause: str) -> None:
+        if self.as_json:
+            say_json({"issue": issue.id, "destination": destination.name, "error": cause})
+        warn(f"Issue {issue.id}, to {destination.label}: {cause}")
+
+
+def _say_preview(shown: Preview) -> None:
+    say(shown.message)
+    for request in shown.requests:
+        headers = [f"{name}: {value}" for name, value in request["headers"].items()]
+        content = (
+            [_file_line(request["file"])] if "file" in request else _body_lines(request["body"])
+        )
+        for line in ("", f"{request['method']} {request['url']}", *headers, *content):
+            say(line)
+    for file in shown.files:
+        text = file["text"].split("\n") if "text" in file else []
+        for line in ("", f"{file['name']}:", *text) if text else [_file_line(file)]:
+            say(line)
+    say("")
+
+
+def _file_line(file: dict[str, Any]) -> str:
+    return f"{file['name']}: {file['bytes']:,} bytes from {file['path']}"
+
+
+def _body_lines(body: Any, indent: str = "") -> list[str]:
+    """A field to a line, and text of several lines as it reads."""
+    lines = []
+    for name, value in body.items():
+        if isinstance(value, str) and "\n" in value:
+            lines += [f"{indent}{name}:", *(f"{indent}  | {x}" for x in value.splitlines())]
+        elif isinstance(value, dict) and value.get("type") == "doc":
+            blocks = (json.dumps(block, ensure_ascii=False) for block in value["content"])
+            lines += [f"{indent}{name}: an ADF document of", *(f"{indent}  {x}" for x in blocks)]
+        elif name == "fields":
+            lines += [f"{indent}{name}:", *_body_lines(value, f"{indent}  ")]
+        else:
+            lines.append(f"{indent}{name}: {json.dumps(value, ensure_ascii=False)}")
+    return lines

@@ -1,0 +1,126 @@
+"""A message about issues, in the shape that a chat service or a script takes."""
+
+import html
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.report.filing import privacy, web, writeup
+from glitchwatch.report.filing.document import shortened, unaddressed
+from glitchwatch.report.filing.outcome import ANNOUNCED, Filed, Preview
+from glitchwatch.report.filing.web import Client, Request, Service, Warn
+from glitchwatch.report.wording import count
+from glitchwatch.store.issues import NEW, Issue
+
+FORMAT = 1
+MOST_LISTED = 8  # with the lengths below, this keeps to Discord's 2,000 characters
+
+_LONGEST_TITLE, _LONGEST_BUILD, _LONGEST_LINE = 130, 24, 220
+_SUPPRESS_EMBEDS = 4
+_CHECK = f"Check {privacy.WEBHOOK_ADDRESS}: the webhook may have been removed."
+_REMEDIES = dict.fromkeys((401, 403, 404, 410), _CHECK) | {
+    400: "Check that --webhook names the receiver's style."
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Message:
+    issues: Sequence[Issue]
+    omitted: int
+
+    @property
+    def heading(self) -> str:
+        are_new = not self.omitted and all(issue.status == NEW for issue in self.issues)
+        issues = count(len(self.issues) + self.omitted, "new issue" if are_new else "issue")
+        return f"glitchwatch found {issues}" + (
+            f", {self.omitted:,} not listed" * bool(self.omitted)
+        )
+
+    @property
+    def lines(self) -> list[str]:
+        return [shortened(unaddressed(_line(issue)), _LONGEST_LINE) for issue in self.issues]
+
+
+def _line(issue: Issue) -> str:
+    title = shortened(writeup.title(issue), _LONGEST_TITLE)
+    builds = [shortened(privacy.public(build), _LONGEST_BUILD) for build in issue.builds[-1:]]
+    facts = ", ".join([issue.severity, issue.status, *(f"build {build}" for build in builds)])
+    return f"{issue.id} {title} ({facts})"
+
+
+def _slack(message: _Message) -> dict[str, Any]:
+    text = html.escape("\n".join([message.heading, *message.lines]), quote=False)
+    return {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+
+
+def _discord(message: _Message) -> dict[str, Any]:
+    lines = [line.replace("`", "'") for line in message.lines]
+    text = "\n".join([message.heading, "```", *lines, "```"])
+    return {"content": text, "allowed_mentions": {"parse": []}, "flags": _SUPPRESS_EMBEDS}
+
+
+def _teams(message: _Message) -> dict[str, Any]:
+    """A TextRun, unlike a TextBlock, is not read as Markdown."""
+    body = [
+        {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": line}]}
+        for line in (message.heading, *message.lines)
+    ]
+    card = {"type": "AdaptiveCard", "version": "1.2", "body": body}
+    attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+    return {"type": "message", "attachments": [attachment]}
+
+
+def _json(message: _Message) -> dict[str, Any]:
+    text = "\n".join([message.heading, *message.lines])
+    issues = [privacy.public_values(_fields(issue)) for issue in message.issues]
+    return {"format": FORMAT, "text": text, "issues": issues, "omitted": message.omitted}
+
+
+def _fields(issue: Issue) -> dict[str, Any]:
+    fields = issue.to_fields()
+    names = "id", "game", "kind", "title", "status", "severity", "builds", "first_seen", "last_seen"
+    return {name: fields[name] for name in names} | {"incident": issue.best.record.id}
+
+
+_STYLES: dict[str, Callable[[_Message], dict[str, Any]]] = {
+    "slack": _slack,
+    "discord": _discord,
+    "teams": _teams,
+    "json": _json,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Webhook:
+    style: str
+    address: str = field(repr=False, default="")
+
+    def __post_init__(self) -> None:
+        if self.style not in _STYLES:
+            raise GlitchwatchError(
+                f"--webhook takes the receiver's style: {', '.join(_STYLES)}. "
+                f"Its address is a secret, and goes in {privacy.WEBHOOK_ADDRESS}."
+            )
+
+    def addressed(self) -> Self:
+        address = privacy.secret([privacy.WEBHOOK_ADDRESS], "Set it to the webhook's address.")
+        checked = web.checked_address(address, privacy.WEBHOOK_ADDRESS, is_base=False)
+        return type(self)(self.style, checked)
+
+    @property
+    def service(self) -> Service:
+        return Service("The webhook", self.address, _REMEDIES)
+
+    def request(self, issues: Sequence[Issue], omitted: int = 0) -> Request:
+        return Request("POST", self.address, _STYLES[self.style](_Message(issues, omitted)))
+
+    def announce(self, issue: Issue, warn: Warn) -> Filed:
+        hook = self.addressed()
+        with Client(hook.service, "", warn) as client:
+            client.send(hook.request([issue]))
+        return Filed(issue.id, "webhook", ANNOUNCED, f"Issue {issue.id} is announced.")
+
+    def preview(self, issue: Issue) -> Preview:
+        shown = self.service.show(self.request([issue]))
+        return Preview(issue.id, "webhook", f"Issue {issue.id} would be announced.", (shown,))
