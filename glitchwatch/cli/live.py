@@ -1,4 +1,4 @@
-"""What `daemon`, `watch` and `demo` share: a daemon, its view, the keys, and a tidy end."""
+"""What the live commands share: a daemon, its view, the keys, and a tidy end."""
 
 import math
 import threading
@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from queue import SimpleQueue
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 
@@ -17,15 +18,19 @@ from glitchwatch.cli.signals import StopRequests
 from glitchwatch.cli.tester import Tester
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.temporal.source import OVEREXPOSED
-from glitchwatch.daemon.events import Event, Notice
+from glitchwatch.daemon.events import Event, Notice, Tell
 from glitchwatch.daemon.run import Run, explain
 from glitchwatch.daemon.server import Daemon, Settings
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.report.keys import ReadKeys, key_reader
 from glitchwatch.report.lines import JsonLines, PlainLines
 from glitchwatch.report.live_view import LiveView
+from glitchwatch.store import DEFAULT_QUOTA_BYTES
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import RunRecord
+
+if TYPE_CHECKING:
+    from glitchwatch.report.filing import Announcer
 
 Feed = Callable[[Daemon, threading.Event], None]
 """Sends frames to the daemon until the event is set. The run ends when it returns."""
@@ -47,89 +52,121 @@ class LiveRun:
         *,
         hotkey: str = NO_HOTKEY,
         sound: bool = False,
+        quota_bytes: int = DEFAULT_QUOTA_BYTES,
+        webhook: str | None = None,
     ) -> None:
         settings.check()  # refuse before the slow parts
         chord = None if hotkey.strip().lower() == NO_HOTKEY else Chord.parse(hotkey)
-        loaded, store = load_model(model, device, profile), Store(out)
-        store.prepare()
         self._events: SimpleQueue[Event] = SimpleQueue()
+        self._announcer = _announcer(webhook, lambda text: self._events.put(Notice(text, True)))
+        loaded, store = load_model(model, device, profile), Store(out, quota_bytes)
+        store.prepare()
         for caveat in loaded.caveats:
             self._events.put(Notice(caveat, problem=True))
-        self._daemon = Daemon(Run(command, loaded, store, self._events.put), settings)
-        self._view = _choose_view(self._daemon, json)
+        self.daemon = Daemon(Run(command, loaded, store, self._events.put), settings)
+        self.view = _choose_view(self.daemon, json)
         self._stop_feed = threading.Event()
-        self._failure: str | None = None
+        self.failure: str | None = None
+        self.record: RunRecord | None = None
+        self.listeners: list[Tell] = [self._announcer.tell] if self._announcer else []
         self._warned_of_hdr = False
-        self._tester = Tester(self._daemon, out, chord, sound)
+        self._tester = Tester(self.daemon, out, chord, sound)
 
     def go(
         self, stop: StopRequests, duration_s: float | None, feed: Feed | None = None
     ) -> RunRecord:
         """Returns once the clips are finished. Raises if the run fell short of its job."""
+        try:
+            record = self.follow(stop, duration_s, feed)
+        finally:
+            if self.record:
+                self.view.summarise(self.record)
+        if problem := self.failure or (None if stop.count else _shortfall(record, bool(feed))):
+            raise GlitchwatchError(problem)
+        return record
+
+    def follow(
+        self,
+        stop: StopRequests,
+        duration_s: float | None,
+        feed: Feed | None,
+        feed_stop_s: float = _FEED_STOP_S,
+    ) -> RunRecord:
+        """The same, with no summary and no judgement. It sets `record` even if it raises."""
         feeder = feed and threading.Thread(target=self._feed, args=[feed], daemon=True)
-        self._daemon.start()
+        self.daemon.start()
         try:
             with key_reader() as read_keys, self._tester.hotkey:
-                self._view.open(has_keys=read_keys is not None)
+                self.view.open(has_keys=read_keys is not None)
                 if feeder:
                     feeder.start()
                 self._watch(stop, time.monotonic() + (duration_s or math.inf), read_keys)
         finally:
-            self._view.close()
-            record = self._finish(stop, feeder)
-        if problem := self._failure or (None if stop.count else _shortfall(record, bool(feed))):
-            raise GlitchwatchError(problem)
-        return record
+            self.view.close()
+            self.record = self._finish(stop, feeder, feed_stop_s)
+            self._show_events()
+            if self._announcer:
+                self._announcer.close()
+                self._show_events()
+        return self.record
 
     def _watch(self, stop: StopRequests, deadline_s: float, read_keys: ReadKeys | None) -> None:
         while not (stop.count or self._stop_feed.is_set() or time.monotonic() >= deadline_s):
-            if not self._daemon.healthy:
-                self._failure = "The daemon stopped on an error of its own. Please report it."
+            if not self.daemon.healthy:
+                self.failure = "The daemon stopped on an error of its own. Please report it."
                 return
             for key in read_keys().lower() if read_keys else "":
                 self._press(key, stop)
             self._tester.offer_hotkey()
             self._show_events()
-            self._view.refresh()
+            self.view.refresh()
             time.sleep(_TICK_S)
 
     def _press(self, key: str, stop: StopRequests) -> None:
         if key in "q\x03":
             stop.add()
         elif key == "\t":
-            self._view.next_stream()
+            self.view.next_stream()
         elif key == "m":
             self._tester.ask_for_clip()
 
     def _feed(self, feed: Feed) -> None:
         try:
-            feed(self._daemon, self._stop_feed)
+            feed(self.daemon, self._stop_feed)
         except Exception as error:  # noqa: BLE001 - the thread's boundary
-            self._failure = f"{explain(error)}."
+            self.failure = f"{explain(error)}."
         finally:
             self._stop_feed.set()
 
-    def _finish(self, stop: StopRequests, feeder: threading.Thread | None) -> RunRecord:
+    def _finish(
+        self, stop: StopRequests, feeder: threading.Thread | None, feed_stop_s: float
+    ) -> RunRecord:
         requests = max(1, stop.count)
         self._stop_feed.set()
         if feeder and feeder.is_alive():
-            feeder.join(_FEED_STOP_S)
-        record = self._daemon.stop(hurry=lambda: stop.count > requests)
-        self._show_events()
-        self._view.summarise(record)
-        return record
+            feeder.join(feed_stop_s)
+        return self.daemon.stop(hurry=lambda: stop.count > requests)
 
     def _show_events(self) -> None:
         while not self._events.empty():
             if not self._repeats_hdr_warning(event := self._events.get()):
-                self._view.show(event)
-                self._tester.answer(event)
+                self.view.show(event)
+                for listener in self._tester.answer, *self.listeners:
+                    listener(event)
 
     def _repeats_hdr_warning(self, event: Event) -> bool:
         """Windows tells the agent of HDR, and the pictures then tell the daemon the same."""
         text = event.text if isinstance(event, Notice) else ""
         self._warned_of_hdr |= text == hdr.WARNING
         return self._warned_of_hdr and text.endswith(OVEREXPOSED)
+
+
+def _announcer(webhook: str | None, warn: Callable[[str], None]) -> "Announcer | None":
+    if webhook is None:
+        return None
+    from glitchwatch.report.filing import Announcer  # HTTP is slow to import
+
+    return Announcer(webhook, warn)
 
 
 def _choose_view(daemon: Daemon, json: bool) -> PlainLines | LiveView:

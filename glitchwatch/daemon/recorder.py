@@ -88,8 +88,7 @@ class Recorder:
         game, build = self._origin.game, self._origin.build
         pending = Pending(new_id(wall_time), incident.kind, game, build, wall_time)
         # Taken now, since a talkative engine could push them out before the clip is complete.
-        markers = [m for m in self._markers.copy() if m.precedes(incident.start)]
-        markers.sort(key=lambda marker: marker.time_ns)
+        markers = sorted(self._markers_for(incident), key=lambda marker: marker.time_ns)
         self._entries[incident.number] = _Entry(pending, incident, markers[-_MARKERS_SAVED:])
         if self._run.announce(pending, incident):
             self._announcements.append(pending)
@@ -106,6 +105,12 @@ class Recorder:
                     del self._entries[number]
         return jobs
 
+    def _markers_for(self, incident: Incident) -> list[Marker]:
+        return [marker for marker in self._markers.copy() if marker.precedes(incident.start)]
+
+    def _cut(self, incident: Incident) -> clip.Clip | None:
+        return clip.cut(self.ring, incident, self._now_ns // NS_PER_MS, self._lengths)
+
     def _job(self, entry: _Entry, stream_ended: bool) -> Job | None:
         incident = entry.incident
         end = incident.end
@@ -117,7 +122,7 @@ class Recorder:
         return Extend(entry.pending.id, seconds(end.time_ns), end.sequence, incident.ongoing)
 
     def _publish(self, entry: _Entry) -> Publish:
-        video = clip.cut(self.ring, entry.incident, self._now_ns // NS_PER_MS, self._lengths)
+        video = self._cut(entry.incident)
         if video is None and self._origin.source.type != "screenshot":
             self._run.complain(
                 "clip",

@@ -13,6 +13,7 @@ from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Incident, Marker
 from glitchwatch.core.pipeline import Pipeline, Routing, Step
 from glitchwatch.daemon.backlog import Backlog
+from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.recorder import Origin, Recorder
 from glitchwatch.daemon.run import Job, Run, explain
 from glitchwatch.sdk import protocol
@@ -59,15 +60,17 @@ class Stream:
         examine: threading.Event,
         save: Callable[[Job], None],
         tap: Tap | None = None,
+        recorder: Recorder | None = None,
     ) -> None:
         names = dict.fromkeys(name[:60] for name in (origin.game, origin.source.name) if name)
         self.label = f"#{origin.source.stream} {', '.join(names) or origin.source.type}"
         self.to_examine = Backlog(_EXAMINE_FRAMES, examine)
         self.share = 1.0  # of the bytes that queues may hold
         self.silent_s = 0.0
+        self.has_said_goodbye = False
         self._run, self._origin, self._save, self._tap = run, origin, save, tap
         self._pipeline = Pipeline(run.model.profile, origin.source.type)
-        self._recorder = Recorder(run, origin)
+        self._recorder = recorder or Recorder(run, origin)
         self._wake = threading.Event()
         self._to_record = Backlog(_RECORD_FRAMES, self._wake)
         self._incidents: deque[Incident] = deque()
@@ -127,14 +130,25 @@ class Stream:
             routing.record.append(Step(time_ns, latest.sequence))
             self._route(routing)
 
+    def on_goodbye(self, next_sequence: int) -> None:
+        self._note_unsent(next_sequence)
+        self.has_said_goodbye = True
+
+    def is_over(self) -> bool:
+        return self.has_said_goodbye or self.silent_s > protocol.DEAD_AFTER_S
+
+    def farewell(self) -> Notice | None:
+        if self.has_said_goodbye:
+            return Notice(f"{self.label} ended.")
+        text = f"{self.label} went silent without a goodbye. Did it crash or hang?"
+        return Notice(text, problem=True)
+
     def save_manual_clip(self) -> bool:
         if incident := self._pipeline.manual():
             self._track([incident])
         return incident is not None
 
-    def end(self, next_sequence: int | None = None) -> None:
-        if next_sequence is not None:
-            self._note_unsent(next_sequence)
+    def end(self) -> None:
         self._route(self._pipeline.last_call())
         self._ended = True
         self.to_examine.close()
@@ -248,3 +262,6 @@ class Stream:
         except Exception as error:  # noqa: BLE001 - the thread's boundary
             text = f"An incident of {self.label} cannot be saved: {explain(error)}."
             self._run.complain("recorder", f"{text} Please report this.")
+
+
+MakeStream = Callable[[Run, Origin, threading.Event, Callable[[Job], None], Tap | None], Stream]

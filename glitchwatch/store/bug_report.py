@@ -3,24 +3,26 @@
 import json
 import re
 
-from glitchwatch.core.kinds import MANUAL
+from glitchwatch.core.kinds import CRASH, MANUAL
 from glitchwatch.core.text import printable
-from glitchwatch.store.record import IncidentRecord
+from glitchwatch.store.record import CrashRecord, IncidentRecord
 
 _LONGEST_VALUE = 300  # characters; incident.json has the rest
 _MOST_CONTEXT = 40
 
 
 def render(record: IncidentRecord, has_before: bool) -> str:
-    what = "Marked by the tester" if record.kind == MANUAL else "Rendering glitch"
+    what = {MANUAL: "Marked by the tester", CRASH: "Failure"}.get(record.kind, "Rendering glitch")
     where = f" in {_code(record.game)}" if record.game else ""
     parts = [
         f"# {what}{where}: {_code(record.kind)}",
-        _summary(record),
-        "![The worst frame, marked](marked.jpg)",
+        _crash_summary(record, record.crash) if record.crash else _summary(record),
+        *["![The worst frame, marked](marked.jpg)"] * _has(record, "marked.jpg"),
         "## Details",
         _bullets(_details(record)),
     ]
+    if record.crash and record.crash.log:
+        parts += ["## The end of the game's log", _block(record.crash.log)]
     if record.notes:
         notes = [(f"{n.time:%Y-%m-%d %H:%M}", _code(n.text, longest=None)) for n in record.notes]
         parts += ["## Notes", _bullets(notes)]
@@ -36,6 +38,29 @@ def render(record: IncidentRecord, has_before: bool) -> str:
     return "\n\n".join([*parts, "## Attachments", _bullets(_files(record, has_before))]) + "\n"
 
 
+def describe_crash(crash: CrashRecord) -> str:
+    if crash.cause == "hang":
+        return "The game hung, and was ended."
+    if crash.signal is not None:
+        return f"The game crashed with {printable(crash.signal)}."
+    if (status := crash.exit_status) is None:
+        return "The game ended, and the system would not say how."
+    is_ntstatus = abs(status) >= 1 << 16  # known by their hexadecimal, such as 0xC0000005
+    shown = f"0x{status & 0xFFFFFFFF:08X}" if is_ntstatus else status
+    return f"The game crashed with exit status {shown}."
+
+
+def _crash_summary(record: IncidentRecord, crash: CrashRecord) -> str:
+    text = describe_crash(crash)
+    if record.clip_offset_s is None or not _has(record, "clip.mp4"):
+        return f"{text} There is no video of it."
+    return f"{text} In `clip.mp4` the picture stops at **{record.clip_offset_s:.2f} s**."
+
+
+def _has(record: IncidentRecord, name: str) -> bool:
+    return record.width > 0 and name not in record.pruned
+
+
 def _summary(record: IncidentRecord) -> str:
     if record.source.type == "screenshot":
         return "Found in a screenshot."
@@ -45,24 +70,18 @@ def _summary(record: IncidentRecord) -> str:
         text += f" and lasts {'at least' if record.ongoing else 'about'} {length_s:.2f} s"
     if record.clip_offset_s is None:
         return f"{text}. No clip could be saved."
+    if not _has(record, "clip.mp4"):
+        return f"{text}. Its clip was removed to save space."
     return f"{text}. In `clip.mp4` it starts at **{record.clip_offset_s:.2f} s**."
 
 
 def _details(record: IncidentRecord) -> list[tuple[str, str]]:
-    left, top, right, bottom = record.box
-    width, height = record.width, record.height
     named = {"Game": record.game, "Build": record.build, "Source": record.source.name}
     named |= {"OS": record.system.os, "GPU": record.system.gpu, "Driver": record.system.driver}
     return [
         *([("Severity", _code(record.severity))] if record.severity else []),
         ("When", record.wall_time.isoformat(sep=" ", timespec="seconds")),
-        (
-            "Where",
-            f"({left * width:.0f}, {top * height:.0f}) to ({right * width:.0f}, "
-            f"{bottom * height:.0f}) of {width}x{height} pixels",
-        ),
-        ("Frames", f"{record.first_frame} to {record.last_frame}; worst {record.worst_frame}"),
-        ("Score", f"{record.score:.2f}"),
+        *([] if record.crash else _place(record)),
         *((name, _code(value)) for name, value in named.items() if value),
         (
             "Found by",
@@ -74,18 +93,43 @@ def _details(record: IncidentRecord) -> list[tuple[str, str]]:
     ]
 
 
+def _place(record: IncidentRecord) -> list[tuple[str, str]]:
+    left, top, right, bottom = record.box
+    width, height = record.width, record.height
+    return [
+        (
+            "Where",
+            f"({left * width:.0f}, {top * height:.0f}) to ({right * width:.0f}, "
+            f"{bottom * height:.0f}) of {width}x{height} pixels",
+        ),
+        ("Frames", f"{record.first_frame} to {record.last_frame}; worst {record.worst_frame}"),
+        ("Score", f"{record.score:.2f}"),
+    ]
+
+
 def _files(record: IncidentRecord, has_before: bool) -> list[tuple[str, str]]:
     files = [
-        ("clip.mp4", "the glitch, with what led up to it", record.clip_offset_s is not None),
+        ("clip.mp4", "what happened, and what led up to it", record.clip_offset_s is not None),
         ("frame.png", "the worst frame, untouched", True),
         ("before.jpg", "the last clean frame", has_before),
-        ("incident.json", "every detail", True),
     ]
-    return [(f"[{name}]({name})", text) for name, text, exists in files if exists]
+    there = [(name, text) for name, text, was_made in files if was_made and _has(record, name)]
+    there.append(("incident.json", "every detail"))
+    return [(f"[{name}]({name})", text) for name, text in there]
 
 
 def _bullets(items: list[tuple[str, str]]) -> str:
     return "\n".join(f"- {name}: {value}" for name, value in items)
+
+
+def _block(text: str) -> str:
+    text = "\n".join(printable(line.expandtabs(4)) for line in text.split("\n"))
+    fence = "`" * max(3, _most_backticks(text) + 1)
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _most_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
 
 
 def _code(value: object, longest: int | None = _LONGEST_VALUE) -> str:
@@ -93,6 +137,6 @@ def _code(value: object, longest: int | None = _LONGEST_VALUE) -> str:
     text = printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
     if longest and len(text) > longest:
         text = text[:longest] + "..."
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    fence = "`" * (_most_backticks(text) + 1)
     padding = " " if len(fence) > 1 or not text else ""
     return f"{fence}{padding}{text}{padding}{fence}"

@@ -106,7 +106,7 @@ def test_a_daemon_whose_detector_hung_does_not_exit_0(magenta_model, tmp_path, m
     monkeypatch.setattr(Ensemble, "examine", lambda *_: released.wait())
     monkeypatch.setattr(server, "STUCK_DETECTOR_S", 0.2)
     run = LiveRun("test", Settings(ANY_FREE_PORT), tmp_path, magenta_model, Device.CPU, json=False)
-    monkeypatch.setattr(run, "_watch", lambda *_: send_a_glitch(run._daemon.address))
+    monkeypatch.setattr(run, "_watch", lambda *_: send_a_glitch(run.daemon.address))
     try:
         with pytest.raises(GlitchwatchError, match="No frame was examined"):
             run.go(StopRequests(), None)

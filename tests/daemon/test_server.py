@@ -9,7 +9,7 @@ from PIL import Image
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Frame
-from glitchwatch.daemon import server, stream, writer
+from glitchwatch.daemon import senders, server, stream, writer
 from glitchwatch.daemon.events import Ended
 from glitchwatch.daemon.listener import loopback_endpoint
 from glitchwatch.daemon.recorder import Origin
@@ -320,7 +320,7 @@ def test_malformed_messages_are_refused_and_the_stream_goes_on(tmp_path):
 
 
 def test_one_stream_too_many_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(server, "MAX_STREAMS", 2)
+    monkeypatch.setattr(senders, "MAX_STREAMS", 2)
     with running(tmp_path) as rig:
         *welcomed, refused = (rig.sender().greeting for _ in range(3))
     assert all(isinstance(reply, protocol.Welcome) for reply in welcomed)

@@ -14,7 +14,7 @@ from itertools import pairwise
 
 import pytest
 
-from glitchwatch.daemon import server
+from glitchwatch.daemon import senders
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.protocol import Context, FrameMessage, Goodbye, Heartbeat, SourceStatus
 from tests.daemon.rig import DEADLINE_S, until
@@ -248,13 +248,14 @@ class Contract:
 
     def test_a_refused_or_forgotten_stream_greets_again(self, launch, monkeypatch):
         with rig.daemon() as daemon:
-            monkeypatch.setattr(server, "MAX_STREAMS", 0)
+            monkeypatch.setattr(senders, "MAX_STREAMS", 0)
             with launch(daemon.address) as game:
                 until(lambda: "start another daemon" in game.log())
                 assert not daemon.frames()
                 monkeypatch.undo()
                 daemon.wait(FrameMessage)
-                daemon._sending.popitem()[1].end()
-                until(lambda: any(stream.latest for stream in daemon.status()) and daemon._sending)
+                sending = daemon._senders._sending
+                sending.popitem()[1].end()
+                until(lambda: any(stream.latest for stream in daemon.status()) and sending)
                 more(daemon, FrameMessage, 3)
                 assert len(daemon.finish().streams) == 2

@@ -27,9 +27,10 @@ class Witness(Daemon):
     def __init__(self, out, address, detector):
         self.events, self.messages, self.result = [], [], None
         super().__init__(make_run(out, detector, self.events), Settings(address))
+        self._real_handle, self._senders._handle = self._senders._handle, self._handle
 
-    def _handle(self, message, *more):
-        reply = super()._handle(message, *more)
+    def _handle(self, message):
+        reply = self._real_handle(message)
         self.messages.append(message)
         return reply
 
@@ -69,8 +70,8 @@ def daemon(out=None, address=ANY_FREE_PORT, detector=None):
 
 @contextmanager
 def stalled(daemon):
-    released, handle = threading.Event(), daemon._handle
-    daemon._handle = lambda *arguments: released.wait() and handle(*arguments)
+    released, handle = threading.Event(), daemon._real_handle
+    daemon._real_handle = lambda *arguments: released.wait() and handle(*arguments)
     try:
         yield
     finally:

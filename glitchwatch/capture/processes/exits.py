@@ -37,6 +37,12 @@ class Exit:
     def is_clean(self) -> bool:
         return self.status == 0
 
+    @property
+    def is_on_request(self) -> bool:
+        """A shell reports a signal as 128 more than its number."""
+        number = self.signal or (self.status or 0) - 128
+        return number in (signal.SIGINT, signal.SIGTERM)
+
     def __str__(self) -> str:
         if self.signal is not None:
             return f"signal {self.signal}, {signal.strsignal(self.signal)}"

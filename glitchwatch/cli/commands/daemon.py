@@ -4,6 +4,8 @@ from typing import Annotated
 import typer
 
 from glitchwatch.cli import options
+from glitchwatch.cli.filing import Webhook
+from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
 from glitchwatch.cli.signals import StopRequests
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.sdk.protocol import DEFAULT_ADDRESS
@@ -38,6 +40,8 @@ def daemon(
     keys: Keys = None,
     local: Local = None,
     out: options.Out = options.DEFAULT_OUT,
+    quota: Quota = DEFAULT_QUOTA_BYTES,
+    webhook: Webhook = None,
     profile: options.ProfileOption = None,
     model: options.Model = "default",
     device: options.DeviceOption = Device.AUTO,
@@ -55,6 +59,16 @@ def daemon(
 
         settings = Settings(listen, game, build, keys=keys, local=local)
         run = LiveRun(
-            "daemon", settings, out, model, device, json, profile, hotkey=hotkey, sound=sound
+            "daemon",
+            settings,
+            out,
+            model,
+            device,
+            json,
+            profile,
+            hotkey=hotkey,
+            sound=sound,
+            quota_bytes=quota,
+            webhook=webhook,
         )
         run.go(stop, duration)

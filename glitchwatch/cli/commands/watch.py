@@ -5,7 +5,9 @@ import typer
 
 from glitchwatch.capture.levels import Levels
 from glitchwatch.cli import options
+from glitchwatch.cli.filing import Webhook
 from glitchwatch.cli.hooking import Hook, hook_feed
+from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
 from glitchwatch.cli.signals import StopRequests
 from glitchwatch.cli.source import (
     DEFAULT_FPS,
@@ -46,6 +48,8 @@ def watch(
     hotkey: options.Hotkey = options.DEFAULT_HOTKEY,
     sound: options.Sound = False,
     out: options.Out = options.DEFAULT_OUT,
+    quota: Quota = DEFAULT_QUOTA_BYTES,
+    webhook: Webhook = None,
     profile: options.ProfileOption = None,
     model: options.Model = "default",
     device: options.DeviceOption = Device.AUTO,
@@ -76,7 +80,17 @@ def watch(
 
         settings = Settings(ANY_FREE_PORT, game, build, tell_status=hook is not None)
         live = LiveRun(
-            "watch", settings, out, model, device, json, profile, hotkey=hotkey, sound=sound
+            "watch",
+            settings,
+            out,
+            model,
+            device,
+            json,
+            profile,
+            hotkey=hotkey,
+            sound=sound,
+            quota_bytes=quota,
+            webhook=webhook,
         )
         live.go(stop, duration, feed)
 
