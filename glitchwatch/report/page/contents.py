@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Self
 
 from glitchwatch.core.severity import SEVERITIES
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
-from glitchwatch.store.issues import REGRESSED, Issue, list_issues
+from glitchwatch.store.issues import Issue, list_issues
 from glitchwatch.store.issues.issue import by_merit, rank
 from glitchwatch.store.record import IncidentRecord, RunRecord, StreamRecord
 
@@ -48,14 +49,27 @@ class Contents:
     problems: list[str]
 
 
-def gather(store: Store, scope: Scope) -> Contents:
-    # Runs come first: one that ends meanwhile must not seem whole without its last incidents.
-    runs, listing = store.runs(), list_issues(store)
-    issues = [narrowed for issue in listing.issues if (narrowed := _narrow(issue, scope))]
-    issues.sort(key=lambda i: (-rank(i.severity), i.status != REGRESSED, -len(i.incidents)))
-    records = (saved.record for issue in issues for saved in issue.incidents)
-    problems = [*listing.problems, *runs.problems]
-    return Contents(store.out, issues, _runs(runs.runs, records, scope), problems)
+@dataclass(frozen=True, slots=True)
+class Everything:
+    """A store at one moment."""
+
+    out: Path
+    issues: dict[str, Issue]
+    runs: list[RunRecord]
+    problems: list[str]
+
+    @classmethod
+    def read(cls, store: Store) -> Self:
+        # Runs come first: one that ends meanwhile must not seem whole without its last incidents.
+        runs, listing = store.runs(), list_issues(store)
+        issues = {issue.id: issue for issue in listing.issues}
+        return cls(store.out, issues, runs.runs, [*listing.problems, *runs.problems])
+
+    def within(self, scope: Scope) -> Contents:
+        issues = [part for issue in self.issues.values() if (part := _narrow(issue, scope))]
+        issues.sort(key=lambda issue: (-rank(issue.severity), -len(issue.incidents)))
+        records = (saved.record for issue in issues for saved in issue.incidents)
+        return Contents(self.out, issues, _runs(self.runs, records, scope), self.problems)
 
 
 def file_of(saved: Saved, name: str) -> Path | None:

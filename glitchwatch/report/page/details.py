@@ -9,10 +9,12 @@ from glitchwatch.report.page.contents import BEFORE, CLIP, FRAME, MARKED, file_o
 from glitchwatch.report.page.examined import length
 from glitchwatch.report.page.summary import Addresses, time_ms
 from glitchwatch.report.page.text import Text
+from glitchwatch.report.wording import clock
+from glitchwatch.store.bug_report import describe_crash
 from glitchwatch.store.index import Saved
 from glitchwatch.store.issues import Change, Issue
 from glitchwatch.store.issues.issue import rank
-from glitchwatch.store.record import CrashRecord, IncidentRecord
+from glitchwatch.store.record import IncidentRecord
 
 Rows = list[tuple[str, object]]
 
@@ -57,7 +59,8 @@ def _incident(saved: Saved, addresses: Addresses, text: Text) -> dict[str, Any]:
         "before": addresses.file(saved, BEFORE),
         "frame": addresses.file(saved, FRAME),
         "absent": None if clip else _why_no_clip(saved),
-        "crash": crash and {"ending": text.line(_ending(crash)), "log": text.lines(crash.log)},
+        "crash": crash
+        and {"ending": text.line(describe_crash(crash)), "log": text.lines(crash.log)},
         "notes": [{"text": text.lines(n.text), "time": time_ms(n.time)} for n in record.notes],
         "facts": [
             (heading, [(text.value(name), text.value(value)) for name, value in rows])
@@ -99,17 +102,6 @@ def _why_no_clip(saved: Saved) -> str:
     return "This incident's clip is no longer in its folder."
 
 
-def _ending(crash: CrashRecord) -> str:
-    if crash.cause == "hang":
-        return "The game hung, and was stopped"
-    if crash.signal:
-        return f"The game was ended by {crash.signal}"
-    if (status := crash.exit_status) is None:
-        return "The game ended, with an unknown exit status"
-    code = f" (0x{status & 0xFFFFFFFF:08X})" if abs(status) >= 1 << 16 else ""  # as Windows has it
-    return f"The game ended with exit status {status}{code}"
-
-
 def _facts(record: IncidentRecord) -> list[tuple[str, Rows]]:
     markers: Rows = [
         (
@@ -139,7 +131,7 @@ def _origin(record: IncidentRecord) -> Rows:
         ("Game", record.game),
         ("Build", record.build),
         ("Source", f"{name} ({source.type})" if name else source.type),
-        ("At", not is_still and f"{record.start_s:,.2f} s, frame {record.first_frame:,}"),
+        ("At", not is_still and f"{clock(record.start_s)}, frame {record.first_frame:,}"),
         ("Picture", record.width and f"{record.width}x{record.height}"),
         ("OS", record.system.os),
         ("GPU", record.system.gpu),

@@ -1,8 +1,10 @@
 """Chooses the clips and pictures that a written report holds."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from glitchwatch.report.page.contents import BEFORE, CLIP, FRAME, MARKED, file_of
@@ -12,25 +14,37 @@ from glitchwatch.store.issues import Issue
 from glitchwatch.store.issues.issue import by_merit
 
 
-def choose(issues: Sequence[Issue], clips: int, max_bytes: int) -> Iterator[tuple[Saved, Path]]:
+@dataclass(frozen=True, slots=True)
+class Limits:
+    clips: int = 3  # of each issue
+    all_bytes: float = 500_000_000
+    surplus_bytes: float = math.inf  # of what the quota may remove, and a hard link would keep
+
+
+def choose(issues: Sequence[Issue], limits: Limits) -> Iterator[tuple[Saved, Path]]:
     """Every issue is served before any gets a second clip, and the worst come first."""
-    for saved, names in _wishes(issues, clips):
+    names = (CLIP, MARKED, BEFORE) if limits.clips else (MARKED, BEFORE)
+    open_issues = [issue for issue in issues if is_open(issue)]
+    closed = [issue for issue in issues if not is_open(issue)]
+    others = [islice(_runners_up(issue), max(0, limits.clips - 1)) for issue in open_issues]
+    rounds = [
+        ((issue.best for issue in (*open_issues, *closed)), names, math.inf),
+        (filter(None, chain.from_iterable(zip_longest(*others))), names, limits.surplus_bytes),
+        ((issue.best for issue in open_issues), (FRAME,), math.inf),
+    ]
+    left_bytes = limits.all_bytes
+    for incidents, wanted, round_bytes in rounds:
+        for saved, path, size_bytes in _sized(incidents, wanted):
+            if size_bytes <= min(left_bytes, round_bytes):
+                left_bytes, round_bytes = left_bytes - size_bytes, round_bytes - size_bytes
+                yield saved, path
+
+
+def _sized(incidents: Iterable[Saved], names: Sequence[str]) -> Iterator[tuple[Saved, Path, int]]:
+    for saved in incidents:
         for path in filter(None, (file_of(saved, name) for name in names)):
             with suppress(OSError):  # the quota may take it at any moment
-                if (size_bytes := path.stat().st_size) <= max_bytes:
-                    max_bytes -= size_bytes
-                    yield saved, path
-
-
-def _wishes(issues: Sequence[Issue], clips: int) -> Iterator[tuple[Saved, tuple[str, ...]]]:
-    names = (MARKED, BEFORE, CLIP) if clips else (MARKED, BEFORE)
-    open_issues = [issue for issue in issues if is_open(issue)]
-    for issue in (*open_issues, *(issue for issue in issues if not is_open(issue))):
-        yield issue.best, names
-    others = [list(islice(_runners_up(issue), max(0, clips - 1))) for issue in open_issues]
-    for place in range(max(map(len, others), default=0)):
-        yield from ((ranked[place], names) for ranked in others if place < len(ranked))
-    yield from ((issue.best, (FRAME,)) for issue in open_issues)
+                yield saved, path, path.stat().st_size
 
 
 def _runners_up(issue: Issue) -> Iterator[Saved]:

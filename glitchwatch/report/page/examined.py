@@ -3,13 +3,25 @@
 from dataclasses import dataclass
 from typing import Self
 
+from pydantic import BaseModel, ValidationError
+
 from glitchwatch.report.page.contents import RunSeen
 from glitchwatch.report.wording import count
 from glitchwatch.store.record import RunRecord
 
-ENOUGH = 0.9  # of a run's time
+_ENOUGH = 0.75  # of a run's time, which is also what a soak asks for by default
+_ENOUGH_OF_A_SOAK = 0.5  # of its time with the restarts, whatever bar it was given
 _STARTING_S = 15  # a game's launch, which is not held against a short run
 _BY_THE_CLOCK = "soak", "watch", "daemon"  # time with no stream at all was missed too
+_UNFINISHED = "It is still going or was cut off, so how much it examined is unknown."
+
+
+class _Soak(BaseModel):
+    """What a soak found of itself. It knows when the game ran, and when the screen was locked."""
+
+    ran_s: float
+    examined_s: float
+    shortfalls: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,19 +29,23 @@ class Examined:
     examined_s: float = 0.0
     expected_s: float = 0.0
     frames: int = 0
-    doubts: tuple[str, ...] = ()  # each goes on from the run's name
+    doubts: tuple[str, ...] = ()  # sentences
 
     @classmethod
     def of(cls, run: RunSeen) -> Self:
         if not (record := run.record):
-            return cls(doubts=("is still going or was cut off, so what it examined is unknown",))
-        examined_s = sum(stream.examined_s for stream in record.streams)
-        expected_s = sum(stream.duration_s for stream in record.streams)
-        if record.command in _BY_THE_CLOCK:
-            expected_s = max(expected_s, (run.end - run.start).total_seconds())
+            return cls(doubts=(_UNFINISHED,))
         frames = sum(stream.frames_examined for stream in record.streams)
-        doubts = [*_shortfall(record, examined_s, expected_s, frames), *_losses(record)]
-        return cls(examined_s, expected_s, frames, tuple(doubts))
+        wall_s = (run.end - run.start).total_seconds() if record.command in _BY_THE_CLOCK else 0
+        if soak := _soak(record):
+            little = _too_little(soak.examined_s, wall_s, _ENOUGH_OF_A_SOAK, _STARTING_S)
+            frames = frames if soak.examined_s else 0
+            return cls(soak.examined_s, soak.ran_s, frames, tuple(soak.shortfalls or little))
+        examined_s = sum(stream.examined_s for stream in record.streams)
+        expected_s = max(wall_s, sum(stream.duration_s for stream in record.streams))
+        little = _too_little(examined_s, expected_s, _ENOUGH, _STARTING_S if wall_s else 0)
+        doubts = little if frames else [_nothing(record)]
+        return cls(examined_s, expected_s, frames, (*doubts, *_losses(record)))
 
     @property
     def amount(self) -> str:
@@ -42,7 +58,7 @@ class Examined:
         """Rounded down, so that 100% means all."""
         if not self.expected_s:
             return ""
-        percent = int(100 * self.examined_s / self.expected_s + 1e-9)
+        percent = int(100 * min(1, self.examined_s / self.expected_s) + 1e-9)
         return f"{percent}% of {length(self.expected_s)}"
 
 
@@ -56,20 +72,28 @@ def length(seconds: float) -> str:
     return " ".join(f"{n:,} {unit}" for n, unit in ((hours, "h"), (minutes, "min")) if n)
 
 
-def _shortfall(run: RunRecord, examined_s: float, expected_s: float, frames: int) -> list[str]:
-    if not frames:
-        arrived = any(stream.frames for stream in run.streams)
-        return ["examined nothing" + ("" if arrived else ": no frame arrived")]
-    excused_s = min(_STARTING_S, expected_s / 2) if run.command in _BY_THE_CLOCK else 0
-    if examined_s < ENOUGH * (expected_s - excused_s):
-        return [f"examined only {length(examined_s)} of {length(expected_s)}"]
-    return []
+def _soak(run: RunRecord) -> _Soak | None:
+    try:
+        return _Soak.model_validate(getattr(run, "soak", None), from_attributes=True)
+    except ValidationError:
+        return None
+
+
+def _too_little(examined_s: float, expected_s: float, enough: float, excused_s: float) -> list[str]:
+    if examined_s >= enough * (expected_s - min(excused_s, expected_s / 2)):
+        return []
+    return [f"Only {length(examined_s)} of {length(expected_s)} was examined."]
+
+
+def _nothing(run: RunRecord) -> str:
+    arrived = any(stream.frames for stream in run.streams)
+    return "Nothing was examined" + ("." if arrived else ": no frame arrived.")
 
 
 def _losses(run: RunRecord) -> list[str]:
     losses = []
     if failed := sum(stream.frames_failed for stream in run.streams):
-        losses.append(f"had its detector fail on {count(failed, 'frame')}")
+        losses.append(f"The detector failed on {count(failed, 'frame')}.")
     if run.incidents_unsaved:
-        losses.append(f"could not save {count(run.incidents_unsaved, 'incident')}")
+        losses.append(f"{count(run.incidents_unsaved, 'incident')} could not be saved.")
     return losses

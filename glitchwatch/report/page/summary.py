@@ -78,7 +78,7 @@ def _run(run: RunSeen, text: Text) -> dict[str, Any]:
     examined, record = Examined.of(run), run.record
     streams = record.streams if record else []
     builds = [*(one.build for one in streams), *(one.build for one in run.incidents)]
-    account = [f"It {doubt}." for doubt in examined.doubts]
+    account = list(examined.doubts)
     if record and examined.frames:
         profile = f", profile {record.profile.name}" if record.profile else ""
         account += [coverage(streams), f"Model {record.model.name} on {record.provider}{profile}."]

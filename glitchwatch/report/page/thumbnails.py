@@ -5,15 +5,15 @@ import io
 from PIL import Image
 
 from glitchwatch.report.page.contents import BEFORE, MARKED, file_of
-from glitchwatch.store.issues import Issue
+from glitchwatch.store.index import Saved
 
 _SIZE = 240, 135  # an eighth of 1080p, which a JPEG is decoded to at the least cost
 _QUALITY = 80
 
 
-def thumbnail(issue: Issue) -> bytes | None:
+def thumbnail(saved: Saved) -> bytes | None:
     """None if it has no picture that can be read."""
-    path = file_of(issue.best, MARKED) or file_of(issue.best, BEFORE)
+    path = file_of(saved, MARKED) or file_of(saved, BEFORE)
     if not path:
         return None
     try:

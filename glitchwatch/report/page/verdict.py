@@ -27,7 +27,7 @@ def verdict(contents: Contents) -> dict[str, Any]:
     )
     gaps = [_gap(run, one) for run, one in zip(contents.runs, each, strict=True) if one.doubts]
     gaps = gaps[::-1] if contents.runs else ["No run has ended here, or saved an incident."]
-    doubts = [*_first(gaps, "such run"), *_first(contents.problems, "unreadable file")]
+    doubts = [*_first(gaps, "runs with gaps"), *_first(contents.problems, "unreadable files")]
     tone, headline, detail = _saying(contents.issues, total, bool(doubts))
     figures = [_examined(contents.runs, total, bool(gaps)), *_found(contents)]
     said = {"tone": tone, "headline": headline, "detail": detail}
@@ -57,14 +57,14 @@ def _tally(counts: Counter[str], order: Sequence[str]) -> str:
 
 
 def _gap(run: RunSeen, examined: Examined) -> str:
-    name = f"The {run.record.command} run" if run.record else "Run"
-    return f"{name} {run.id} {', and '.join(examined.doubts)}."
+    name = run.record.command.capitalize() if run.record else "Run"
+    return f"{name} {run.id}: {' '.join(examined.doubts)}"
 
 
-def _first(lines: list[str], noun: str) -> list[str]:
+def _first(lines: list[str], plural: str) -> list[str]:
     if len(lines) <= _MOST_DOUBTS + 1:
         return lines
-    return [*lines[:_MOST_DOUBTS], f"And {count(len(lines) - _MOST_DOUBTS, f'more {noun}')}."]
+    return [*lines[:_MOST_DOUBTS], f"And {len(lines) - _MOST_DOUBTS:,} more {plural}."]
 
 
 def _examined(runs: Sequence[RunSeen], total: Examined, doubtful: bool) -> dict[str, Any]:

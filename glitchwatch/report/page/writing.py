@@ -1,14 +1,16 @@
 """Writes the report as files that open anywhere, with no server."""
 
 import json
+import math
 from collections.abc import Collection
 from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.page import destinations, evidence, markup
-from glitchwatch.report.page.contents import Contents, Scope, gather
+from glitchwatch.report.page.contents import Contents, Everything, Scope
 from glitchwatch.report.page.destinations import PAGE, Destination
 from glitchwatch.report.page.details import details
+from glitchwatch.report.page.evidence import Limits
 from glitchwatch.report.page.summary import summary
 from glitchwatch.report.page.text import Text
 from glitchwatch.report.page.thumbnails import thumbnail
@@ -16,8 +18,7 @@ from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
 from glitchwatch.store.issues import Issue
 
-DEFAULT_CLIPS = 3
-DEFAULT_MAX_BYTES = 500_000_000
+_SURPLUS_SHARE = 0.1  # of the quota
 
 
 def write_report(
@@ -32,19 +33,15 @@ def write_report(
 
     `runs` are ids. Write it after they have ended: only then is it known what they examined.
     """
-    return write(gather(store, Scope(runs, game, build)), destination)
+    limits = Limits(surplus_bytes=_SURPLUS_SHARE * store.quota_bytes or math.inf)
+    return write(Everything.read(store).within(Scope(runs, game, build)), destination, limits)
 
 
-def write(
-    contents: Contents,
-    destination: Path,
-    clips: int = DEFAULT_CLIPS,
-    max_bytes: int = DEFAULT_MAX_BYTES,
-) -> Path:
+def write(contents: Contents, destination: Path, limits: Limits) -> Path:
     is_zip = destination.suffix.lower() == ".zip"
     try:
         with (destinations.archive if is_zip else destinations.folder)(destination) as target:
-            _fill(target, contents, clips, max_bytes)
+            _fill(target, contents, limits)
     except OSError as error:
         raise GlitchwatchError(
             f"The report cannot be written to {destination}: {error.strerror or error}. "
@@ -67,7 +64,7 @@ class _Written:
             self._files[saved.folder, path.name] = name
 
     def add_thumbnail(self, issue: Issue) -> None:
-        if data := thumbnail(issue):
+        if data := thumbnail(issue.best):
             self._thumbnails[issue.id] = f"{self._target.files}/issue-{issue.id}.jpg"
             self._target.add(self._thumbnails[issue.id], data)
 
@@ -81,9 +78,9 @@ class _Written:
         return f"{self._target.files}/issue-{issue.id}.js"
 
 
-def _fill(target: Destination, contents: Contents, clips: int, max_bytes: int) -> None:
+def _fill(target: Destination, contents: Contents, limits: Limits) -> None:
     written, text = _Written(target), Text(contents.out)
-    for saved, path in evidence.choose(contents.issues, clips, max_bytes):
+    for saved, path in evidence.choose(contents.issues, limits):
         written.add_file(saved, path)
     for issue in contents.issues:
         written.add_thumbnail(issue)

@@ -44,8 +44,8 @@ function incidentToShow(issue, time) {
 function drawIssueHead(issue) {
   const { builds } = state.summary;
   const names = [...new Set(issue.seen.map(([, , build]) => builds[build]))].filter(present);
-  const inBuilds = names.length > 3 ? ` in ${names.length} builds` : names.length ? ` in ${names.join(", ")}` : "";
-  const seen = el("span", { class: "quiet" }, `Seen ${count(issue.seen.length, "time")}${inBuilds}`);
+  const inBuilds = names.length > 3 ? ` in ${names.length} builds` : names.length ? ` in build${names.length > 1 ? "s" : ""} ${names.join(", ")}` : "";
+  const seen = el("span", { class: "quiet" }, `${seenTimes(issue.seen)}${inBuilds}`);
   const tickets = (open.details?.tickets ?? []).map(({ name, url }) => link(name, url));
   const facts = el("p", { class: "row" }, badges(issue), seen, el("code", { class: "quiet" }, issue.id), tickets);
   fill($("issue-head"), el("div", {}, el("h3", { id: "issue-title" }, issue.title), facts), served && actionButtons(issue));
@@ -60,7 +60,7 @@ function showIncident(incident) {
   if (open.drawn !== drawn) {
     const stepperRow = $("stepper") ?? el("div", { id: "stepper", class: "row stepper" });
     const focused = stepperRow.contains(document.activeElement) && document.activeElement;
-    fill($("incident"), stepperRow, crashOf(incident), mediaOf(incident), el("div", { id: "facts" }));
+    fill($("incident"), stepperRow, mediaOf(incident), el("div", { id: "facts" }));
     if (focused) focused.focus({ preventScroll: true });
   }
   open.drawn = drawn;
@@ -73,7 +73,11 @@ function stepper(incident, place) {
   const { incidents } = open.details;
   const which = incidents.length > 1 ? `Incident ${(place + 1).toLocaleString("en")} of ${incidents.length.toLocaleString("en")}` : "Incident";
   const about = [daySecond(incident.time), incident.length].filter(present).join(" · ");
+  const clips = incidents.filter((one) => one.clip);
+  const nextClip = incidents.slice(place + 1).find((one) => one.clip) ?? clips[0];
+  const clipsAreFew = clips.length > 0 && clips.length < incidents.length;
   const steps = [
+    clipsAreFew && button(`Next of ${count(clips.length, "clip")}`, () => goTo(nextClip), { name: "clips", off: nextClip === incident }),
     button("Earlier", () => stepIncident(-1), { key: "h", off: place === 0 }),
     button("Later", () => stepIncident(1), { key: "l", off: place === incidents.length - 1 }),
   ];
@@ -94,8 +98,8 @@ function goTo(incident) {
 
 function crashOf({ crash }) {
   if (!crash) return null;
-  const log = el("pre", { tabindex: 0, role: "group", "aria-label": "The end of the game's log" }, crash.log);
-  requestAnimationFrame(() => (log.scrollTop = log.scrollHeight));
+  const frame = { class: "log", tabindex: 0, role: "group", "aria-label": "The end of the game's log" };
+  const log = el("div", frame, el("pre", {}, crash.log));
   const silent = el("p", { class: "quiet" }, "The game's log was empty.");
   return el("section", { class: "crash" }, el("h4", {}, crash.ending), crash.log ? log : silent);
 }

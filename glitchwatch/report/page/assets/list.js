@@ -6,6 +6,7 @@ const detail = $("detail"); // which is out of the document for a moment while r
 let rowsShown = ROWS_AT_ONCE;
 
 const placeInList = (id) => state.matches.findIndex(({ issue }) => issue.id === id);
+const seenTimes = (seen) => (seen.length === 1 ? "Seen once" : `Seen ${count(seen.length, "time")}`);
 const rowOf = (id) => $("list").querySelector(`.issue[data-name="${CSS.escape(id)}"]`);
 
 // Applies the filters. If the chosen issue no longer passes, the one that took its place is chosen.
@@ -31,7 +32,7 @@ function drawRows() {
   rowsShown = Math.max(rowsShown, Math.ceil((placeInList(state.chosen) + 1) / ROWS_AT_ONCE) * ROWS_AT_ONCE);
   if ($("list").contains(detail)) $("split").append(detail);
   fill($("list"), state.matches.slice(0, rowsShown).map(issueRow));
-  const tally = matching === total ? count(total, "issue") : `${matching.toLocaleString("en")} of ${count(total, "issue")}`;
+  const tally = total ? `${matching.toLocaleString("en")} of ${total.toLocaleString("en")} shown` : "";
   if ($("matches").textContent !== tally) fill($("matches"), tally);
   $("more").hidden = matching <= rowsShown;
   fill($("more"), `Show more (${(matching - rowsShown).toLocaleString("en")} left)`);
@@ -45,7 +46,7 @@ function issueRow({ issue, seen }) {
   const picture = issue.thumbnail
     ? el("img", { class: "thumb", src: issue.thumbnail, alt: "", loading: "lazy", onerror: () => picture.replaceWith(blank()) })
     : blank();
-  const when = `${count(seen.length, "time")} · ${seen.length > 1 ? "last " : ""}${dayMinute(seen.at(-1)[0])}`;
+  const when = `${seenTimes(seen)} · ${seen.length > 1 ? "last " : ""}${dayMinute(seen.at(-1)[0])}`;
   const words = [el("strong", {}, issue.title), el("span", { class: "row" }, badges(issue)), el("span", { class: "quiet" }, when)];
   const onclick = () => choose(narrow.matches && state.chosen === issue.id ? null : issue.id, { reveal: true });
   const attributes = { type: "button", class: "issue", "data-name": issue.id, onclick };

@@ -8,7 +8,7 @@ let player = null;
 
 function mediaOf(incident) {
   player = null;
-  const figures = [incident.clip && clipOf(incident), (incident.marked || incident.before) && picturesOf(incident)];
+  const figures = [incident.clip && clipOf(incident), (incident.marked || incident.before) && picturesOf(incident), crashOf(incident)];
   const absent = incident.absent && el("p", { class: "absent" }, incident.absent);
   return [figures.some(Boolean) && el("div", { class: "media" }, figures), absent].filter(present);
 }
@@ -61,10 +61,10 @@ function stripOf(video, { start_s, end_s, duration_s }) {
 
 function picturesOf({ marked, before, frame, box, crash }) {
   if (crash && player) return null; // its picture is only the clip's last frame
-  const alt = marked ? "The worst frame, with the glitch under a heat map and in a box" : "The last clean frame";
+  const alt = crash ? "The last frame" : marked ? "The worst frame, with the glitch under a heat map and in a box" : "The last clean frame";
   const worst = el("img", { src: marked ?? before, alt });
   const wipe = el("div", { class: "wipe" }, worst);
-  const files = [["heat map", marked], ["untouched", frame], ["last clean", before]].filter(([, url]) => url);
+  const files = [[crash ? "marked" : "heat map", marked], ["untouched", frame], ["last clean", before]].filter(([, url]) => url);
   const links = files.flatMap(([text, href], place) => [place ? ", " : "", el("a", { href, target: "_blank" }, text)]);
   const caption = el("figcaption", {}, marked && !before && !crash && "No clean frame came before it. ", "Full size: ", links);
   if (!marked || !before) return el("figure", {}, wipe, caption);

@@ -6,6 +6,8 @@ const DECISIONS = [
   { status: "dismissed", label: "Dismiss", key: "d", title: "It is intended. Later runs keep quiet about its like." },
   { status: "resolved", label: "Resolve", key: "r", title: "It is fixed. If a later build has it, it is regressed." },
 ];
+const NO_TRACKER = "To file to a tracker, start glitchwatch report --serve with --github OWNER/NAME or --jira PROJECT.";
+const { destinations } = state.summary;
 const decided = []; // the ids of the issues changed on this page, the latest last
 const unsaved = []; // {id, status} of decisions that are shown, and not yet answered
 let saved = state.summary; // as the server last told it
@@ -80,12 +82,12 @@ function openFiling() {
   if (!issue || $("filing").open) return;
   if ($("filing-send").ariaDisabled === "true") return $("filing").showModal(); // still sending
   filingId = issue.id;
-  const choices = saved.destinations.map(({ name, label }, place) =>
+  const choices = destinations.map(({ name, label }, place) =>
     el("label", {}, el("input", { type: "radio", name: "destination", value: name, checked: place === 0 }), " ", label),
   );
   fill($("filing-title"), issue.title);
   fill($("destinations"), choices);
-  fill($("filing-note"), issue.filed ? "It has a ticket already. Filing it there again adds a comment." : saved.filing_hint);
+  fill($("filing-note"), issue.filed ? "It has a ticket already. Filing it there again adds a comment." : destinations.length > 1 ? "" : NO_TRACKER);
   fill($("filing-error"));
   $("filing").showModal();
 }
@@ -99,9 +101,9 @@ async function file(event) {
   fill(send, "Filing…");
   fill($("filing-error"));
   try {
-    const { text, name, url, download } = await ask(`issues/${filingId}/file`, { to: event.target.elements.destination.value });
+    const filed = await ask(`issues/${filingId}/file`, { to: event.target.elements.destination.value });
     $("filing").close();
-    tell([el("span", {}, text, " ", download ? el("a", { href: download, download: name }, name) : name && link(name, url))]);
+    tellFiled(filed);
   } catch (error) {
     if ($("filing").open) fill($("filing-error"), error.message);
     else complain(`Not filed. ${error.message}`);
@@ -109,6 +111,13 @@ async function file(event) {
   send.ariaDisabled = "false";
   fill(send, "File");
   refresh();
+}
+
+function tellFiled({ text, key, url, download, problem }) {
+  const save = download && el("a", { href: download, download: key }, key);
+  if (problem) complain(problem);
+  tell([text, save || (key && link(key, url))]);
+  if (save) save.click();
 }
 
 const closer = (box) => button("×", () => fill(box), { "aria-label": "Close this message" });
@@ -133,7 +142,7 @@ function refresh() {
         showSaved();
         if (more > 0) fill($("spoken"), count(more, "new issue"));
       }
-      showConnection("clean", saved.recording ? `● Live, recording ${count(saved.recording, "clip")}` : "● Live");
+      showConnection("clean", "● Live");
     } catch (error) {
       showConnection("failed", `Not up to date. ${error.message}`);
     }

@@ -1,0 +1,80 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from glitchwatch.cli import filing, options, quota
+
+To = Annotated[
+    Path | None,
+    typer.Option("--to", metavar="PATH", show_default="OUT/report", help="A folder or a .zip."),
+]
+Zip = Annotated[bool, typer.Option("--zip", help="Write a .zip to send, and no folder.")]
+Runs = Annotated[
+    list[str] | None,
+    typer.Option("--run", metavar="ID", help="Only this run: a part of its id, or 'last'."),
+]
+Clips = Annotated[
+    int | None,
+    typer.Option("--clips", min=0, metavar="N", show_default="3", help="Of each issue, at most."),
+]
+MaxSize = Annotated[
+    int | None,
+    typer.Option(
+        "--max-size",
+        parser=quota.parse_quota,
+        metavar="SIZE",
+        show_default="500MB",
+        help="Of the clips and full pictures in it; or 'off'.",
+    ),
+]
+Serve = Annotated[
+    bool, typer.Option("--serve", help="Serve it on this machine, to confirm, dismiss and file.")
+]
+Port = Annotated[
+    int | None,
+    typer.Option("--port", min=0, max=65535, show_default="any free one", help="To serve on."),
+]
+Open = Annotated[bool, typer.Option("--open", help="Open it in the browser.")]
+
+
+def report(
+    out: options.Out = options.DEFAULT_OUT,
+    runs: Runs = None,
+    game: Annotated[str | None, typer.Option(help="Only this game's.")] = None,
+    build: Annotated[str | None, typer.Option(help="Only this build's.")] = None,
+    to: To = None,
+    as_zip: Zip = False,
+    clips: Clips = None,
+    max_bytes: MaxSize = None,
+    opens: Open = False,
+    serve: Serve = False,
+    port: Port = None,
+    github: filing.GitHub = None,
+    jira: filing.Jira = None,
+    labels: filing.Labels = None,
+    github_release: filing.GitHubRelease = None,
+    jira_type: filing.JiraType = None,
+    jira_fields: filing.JiraFields = None,
+) -> None:
+    """Write the HTML report, or serve it for triage."""
+    from glitchwatch.cli import reporting
+    from glitchwatch.report.filing import destinations
+
+    written = {"--to": to, "--zip": as_zip or None, "--clips": clips, "--max-size": max_bytes}
+    served = {"--port": port, "--github": github, "--jira": jira, "--label": labels}
+    served |= {"--github-release": github_release, "--jira-type": jira_type}
+    served |= {"--jira-field": jira_fields}
+    reporting.refuse(written if serve else served, serve)
+    asked = reporting.Asked(out, runs or [], game, build, opens)
+    if not serve:
+        return reporting.write(asked, reporting.destination(out, to, as_zip), clips, max_bytes)
+    trackers = destinations(
+        github=github,
+        jira=jira,
+        labels=labels or (),
+        github_release=github_release,
+        jira_type=jira_type,
+        jira_fields=jira_fields or (),
+    )
+    return reporting.serve(asked, trackers, port or 0)

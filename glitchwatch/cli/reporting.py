@@ -1,0 +1,119 @@
+"""The two halves of the `report` command."""
+
+import math
+import threading
+import time
+import webbrowser
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from glitchwatch.cli.signals import StopRequests
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.report.filing import Destination
+from glitchwatch.report.page import writing
+from glitchwatch.report.page.contents import Everything, RunSeen, Scope
+from glitchwatch.report.page.evidence import Limits
+from glitchwatch.report.page.server import serving
+from glitchwatch.report.page.verdict import verdict
+from glitchwatch.report.terminal import say, warn
+from glitchwatch.store import NO_QUOTA
+from glitchwatch.store.folders import Store
+
+_LAST = "last"
+_POLL_S = 0.1
+_MOST_LISTED = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    out: Path
+    runs: Sequence[str]
+    game: str | None
+    build: str | None
+    opens: bool
+
+
+def refuse(flags: Mapping[str, object], serve: bool) -> None:
+    for flag, value in flags.items():
+        if value is not None:
+            remedy = "does not go with --serve. Leave one out" if serve else "needs --serve"
+            raise GlitchwatchError(f"{flag} {remedy}.")
+
+
+def destination(out: Path, to: Path | None, as_zip: bool) -> Path:
+    path = to or out / "report"
+    if not as_zip or path.suffix.lower() == ".zip":
+        return path
+    return path / "report.zip" if to and to.is_dir() else Path(f"{path}.zip")
+
+
+def write(asked: Asked, to: Path, clips: int | None, max_bytes: int | None) -> None:
+    everything = Everything.read(_store(asked))
+    contents = everything.within(_scope(asked, everything))
+    if not (contents.runs or contents.problems):
+        known = everything.runs or everything.issues
+        raise GlitchwatchError(
+            f"Nothing in {asked.out} matches. `glitchwatch incidents` lists its games and builds."
+            if known
+            else f"{asked.out} has no runs or incidents. Give the --out that the run was given."
+        )
+    page = writing.write(contents, to, _limits(clips, max_bytes))
+    said = verdict(contents)
+    say(f"{said['headline']}. {said['detail']}")
+    for doubt in said["doubts"]:
+        warn(doubt)
+    say(f"The report is {page}")
+    if asked.opens:
+        webbrowser.open(page.absolute().as_uri())
+
+
+def serve(asked: Asked, trackers: Sequence[Destination], port: int) -> None:
+    store = _store(asked)
+    scope = _scope(asked, Everything.read(store) if asked.runs else None)
+    for tracker in trackers:
+        try:
+            tracker.check()
+        except GlitchwatchError as error:  # the rest of triage needs no token
+            warn(f"Filing to {tracker.label} will fail: {error}")
+    with serving(store, scope, trackers, port) as address, StopRequests() as stops:
+        say(f"The report is at {address}")
+        say("Keep that address to yourself. Ctrl-C stops it.")
+        if asked.opens:  # which may not return until the browser is closed
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        while not stops.count:
+            time.sleep(_POLL_S)
+
+
+def _limits(clips: int | None, max_bytes: int | None) -> Limits:
+    limits = Limits() if clips is None else Limits(clips)
+    if max_bytes is None:
+        return limits
+    return replace(limits, all_bytes=math.inf if max_bytes == NO_QUOTA else max_bytes)
+
+
+def _store(asked: Asked) -> Store:
+    if not asked.out.is_dir():
+        raise GlitchwatchError(
+            f"{asked.out} is not a folder. Give the --out that the run was given."
+        )
+    return Store(asked.out)
+
+
+def _scope(asked: Asked, everything: Everything | None) -> Scope:
+    scope = Scope(None, asked.game, asked.build)
+    if not (asked.runs and everything):
+        return scope
+    runs = everything.within(scope).runs
+    return Scope({_run_id(runs, which) for which in asked.runs}, asked.game, asked.build)
+
+
+def _run_id(runs: Sequence[RunSeen], which: str) -> str:
+    ids = [run.id for run in runs]
+    found = ids[-1:] if which == _LAST else [id_ for id_ in ids if which in id_]
+    if which in ids or len(found) == 1:
+        return which if which in ids else found[0]
+    problem = f'{len(found)} runs match "{which}".' if found else f'There is no run "{which}".'
+    listed = [f"  {id_}" for id_ in (found or ids)[-_MOST_LISTED:]]
+    remedy = "Give one of these:" if listed else "Check --out, --game and --build."
+    raise GlitchwatchError("\n".join([f"{problem} {remedy}", *listed]))

@@ -1,0 +1,137 @@
+"""What the server knows of a store: as a run adds to it, and as the page changes it."""
+
+import hashlib
+import os
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.report.page.contents import (
+    BEFORE,
+    CLIP,
+    FRAME,
+    MARKED,
+    Everything,
+    Scope,
+    file_of,
+)
+from glitchwatch.report.page.details import details
+from glitchwatch.report.page.summary import summary
+from glitchwatch.report.page.text import Text
+from glitchwatch.store.folders import Store
+from glitchwatch.store.index import Saved
+from glitchwatch.store.issues import Issue
+
+_REST = 10  # times the CPU that the last reading took, since the game may still be running
+
+_Stamps = dict[tuple[str, str], tuple[int, int]]
+
+
+@dataclass(frozen=True, slots=True)
+class _View:
+    summary: dict[str, Any]
+    issues: dict[str, Issue]  # as shown, so within the scope
+    incidents: dict[str, Saved]  # by key
+
+
+class _Served:
+    def file(self, saved: Saved, name: str) -> str | None:
+        return f"files/{_key(saved)}/{name}" if file_of(saved, name) else None
+
+    def thumbnail(self, issue: Issue) -> str | None:
+        has_one = file_of(issue.best, MARKED) or file_of(issue.best, BEFORE)
+        return f"files/{_key(issue.best)}/thumbnail.jpg" if has_one else None
+
+    def details(self, issue: Issue) -> str:
+        return f"issues/{issue.id}"
+
+
+class Desk:
+    """For any thread."""
+
+    def __init__(self, store: Store, scope: Scope) -> None:
+        self.store, self._scope, self._text = store, scope, Text(store.out)
+        self._lock = threading.Lock()
+        self._read(_stamps(store.out))
+
+    def summary(self, patient: bool = False) -> dict[str, Any]:
+        """One who is `patient` may get an old one, if the store is large and keeps changing."""
+        with self._lock:
+            is_due = not patient or time.monotonic() >= self._rested
+            if is_due and (stamps := _stamps(self.store.out)) != self._stamps:
+                self._read(stamps)
+            return self._view.summary
+
+    def details(self, id_: str) -> dict[str, Any]:
+        return details(_found(self._view.issues, id_), _Served(), self._text)
+
+    def incident(self, key: str) -> Saved | None:
+        return self._view.incidents.get(key)
+
+    def file(self, key: str, name: str) -> Path | None:
+        """A request only ever picks from what is known. No part of it becomes a path."""
+        saved = self.incident(key)
+        return file_of(saved, name) if saved and name in (CLIP, MARKED, BEFORE, FRAME) else None
+
+    def issue(self, id_: str) -> Issue:
+        """With all its incidents, whatever the scope."""
+        return _found(self._everything.issues, id_)
+
+    def decide(self, id_: str, change: Callable[[Store, Issue], Issue]) -> dict[str, Any]:
+        with self._lock:
+            before = self.issue(id_)
+            after = change(self.store, before)
+            # Our own change is no reason to read thousands of incidents again.
+            own = "issues", f"{id_}.json"
+            with suppress(OSError):
+                self._stamps[own] = _stamp(self.store.out.joinpath(*own).stat())
+            self._show(replace(self._everything, issues=self._everything.issues | {id_: after}))
+            changed = len(after.history) > len(before.history)
+            return {"summary": self._view.summary, "changed": changed}
+
+    def _read(self, stamps: _Stamps) -> None:
+        began_s = time.thread_time()
+        self._show(Everything.read(self.store))
+        self._stamps = stamps
+        self._rested = time.monotonic() + _REST * (time.thread_time() - began_s)
+
+    def _show(self, everything: Everything) -> None:
+        contents = everything.within(self._scope)
+        live = {"served": True, "stamp": secrets.token_hex(8)}
+        self._everything = everything
+        self._view = _View(
+            summary(contents, _Served(), self._text) | live,
+            {issue.id: issue for issue in contents.issues},
+            {_key(saved): saved for issue in contents.issues for saved in issue.incidents},
+        )
+
+
+def _found(issues: dict[str, Issue], id_: str) -> Issue:
+    if id_ not in issues:
+        raise GlitchwatchError("This issue has no incidents any more. Reload the page.")
+    return issues[id_]
+
+
+def _key(saved: Saved) -> str:
+    return hashlib.sha256(os.fsencode(saved.folder.name)).hexdigest()[:16]
+
+
+def _stamps(out: Path) -> _Stamps:
+    """Every file is replaced by a rename, which changes the time of an incident's folder too."""
+    stamps = {}
+    for folder in ("incidents", "issues", "runs"):
+        with suppress(OSError), os.scandir(out / folder) as entries:
+            for entry in entries:
+                with suppress(OSError):  # not entry.stat(): Windows lists a folder's old time
+                    stamps[folder, entry.name] = _stamp(os.stat(entry.path))  # noqa: PTH116
+    return stamps
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int]:
+    return status.st_mtime_ns, status.st_size
