@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.finding import WHOLE_PICTURE, Finding
 from glitchwatch.core.frame import Pixels
-from glitchwatch.detectors import runtime
+from glitchwatch.detectors import gpu_front_end, runtime
 from glitchwatch.detectors.front_ends import FRONT_ENDS, front_end
 from glitchwatch.detectors.locate import box_around
 from glitchwatch.detectors.model_file import ModelInfo, find_model, parse_info
+from glitchwatch.detectors.repeats import Repeats
 from glitchwatch.detectors.runtime import Device
 
 BATCH = 4
@@ -56,13 +57,22 @@ class Ensemble:
                 "lacks. Upgrade glitchwatch."
             )
         self.sha256 = hashlib.sha256(data).hexdigest()
-        self.passed_over: list[str] = []  # why `auto` is not on a GPU
+        self.passed_over: list[str] = []  # why the model, or its front end, is not on a GPU
         self._front_end = front_end(self.info.front_end)
+        self._outputs = [output.name for output in self._session.get_outputs()]
+        self._repeats: Repeats[Reading] = Repeats()
+        self._on_gpu: gpu_front_end.GpuFrontEnd | None = None
         if device is not Device.CPU:
-            gpu, self.passed_over = runtime.open_gpu_session(
-                data, device, lambda session: self._run(session, [_WARM_UP_PICTURE])
-            )
-            self._session = gpu or self._session
+            self._move_to_gpu(data, device)
+
+    def _move_to_gpu(self, model: bytes, device: Device) -> None:
+        session, self.passed_over = runtime.open_gpu_session(
+            model, device, lambda session: self._run(session, [_WARM_UP_PICTURE])
+        )
+        self._session = session or self._session
+        if session and self.info.front_end == gpu_front_end.FRONT_END:
+            gpu = runtime.device_in_use(session)
+            self._on_gpu = gpu_front_end.GpuFrontEnd(model, gpu, self.passed_over.append)
 
     @property
     def provider(self) -> str:
@@ -71,18 +81,31 @@ class Ensemble:
 
     @property
     def has_heat(self) -> bool:
-        return any(output.name == "heat" for output in self._session.get_outputs())
+        return "heat" in self._outputs
 
     def examine(self, pictures: Sequence[Pixels]) -> list[Finding]:
         return [plain_finding(self.info, reading) for reading in self.read(pictures)]
 
     def read(self, pictures: Sequence[Pixels]) -> list[Reading]:
-        readings: list[Reading] = []
-        for start in range(0, len(pictures), BATCH):
-            batch = pictures[start : start + BATCH]
-            outputs = self._run(self._session, batch)
-            readings += [self._reading(outputs, row) for row in range(len(batch))]
-        return readings
+        """A picture that repeats a recent one gets the same reading: do not write to its arrays."""
+        readings = [self._read_alone(picture) for picture in pictures]
+        waiting = [at for at, reading in enumerate(readings) if reading is None]
+        for start in range(0, len(waiting), BATCH):
+            batch = waiting[start : start + BATCH]
+            outputs = self._run(self._session, [pictures[at] for at in batch])
+            for row, at in enumerate(batch):
+                readings[at] = self._remembered(pictures[at], outputs, row)
+        return [reading for reading in readings if reading]
+
+    def _read_alone(self, picture: Pixels) -> Reading | None:
+        """None if the picture is better read in a batch, which pays only on a GPU."""
+        if known := self._repeats.answer_for(picture):
+            return known
+        if runtime.device_in_use(self._session) is Device.CPU:
+            return self._remembered(picture, self._run(self._session, [picture]), 0)
+        if self._on_gpu and (outputs := self._on_gpu.run(self._outputs, picture)):
+            return self._remembered(picture, dict(zip(self._outputs, outputs, strict=True)), 0)
+        return None
 
     def _run(self, session: runtime.Session, pictures: Sequence[Pixels]) -> Arrays:
         rows = [self._front_end(picture) for picture in pictures]
@@ -93,8 +116,12 @@ class Ensemble:
             wanted.name: np.stack([row[wanted.name] for row in rows])
             for wanted in session.get_inputs()
         }
-        names = [output.name for output in session.get_outputs()]
-        return dict(zip(names, session.run(names, inputs), strict=True))
+        return dict(zip(self._outputs, session.run(self._outputs, inputs), strict=True))
+
+    def _remembered(self, picture: Pixels, outputs: Arrays, row: int) -> Reading:
+        reading = self._reading(outputs, row)
+        self._repeats.remember(picture, reading)
+        return reading
 
     def _reading(self, outputs: Arrays, row: int) -> Reading:
         score, specialists = float(outputs["score"][row]), outputs["specialists"][row]

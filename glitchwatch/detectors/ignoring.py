@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.finding import Box
 from glitchwatch.core.frame import Pixels
+from glitchwatch.core.temporal.view import spread
 
 _GRID = 128, 72
 
@@ -35,15 +36,15 @@ def painted_over(picture: Pixels, boxes: Sequence[Box]) -> Pixels:
     for box in boxes:
         result[box.slices(height, width)] = 0
     small = cv2.resize(result, _GRID, interpolation=cv2.INTER_LINEAR)
-    hidden = cv2.dilate(covered(boxes, *_GRID[::-1]).astype(np.uint8), np.ones((3, 3), np.uint8))
-    filled = _spread(small.astype(np.float32), 1 - hidden.astype(np.float32)).astype(np.uint8)
+    hidden = spread(covered(boxes, *_GRID[::-1]))
+    filled = _filled_in(small.astype(np.float32), 1 - hidden.astype(np.float32)).astype(np.uint8)
     for box in boxes:
         target = result[box.slices(height, width)]
         target[:] = cv2.resize(filled[box.slices(*_GRID[::-1])], target.shape[1::-1])
     return result
 
 
-def _spread(colours: NDArray[np.float32], known: NDArray[np.float32]) -> NDArray[np.float32]:
+def _filled_in(colours: NDArray[np.float32], known: NDArray[np.float32]) -> NDArray[np.float32]:
     """Fill what is not known from ever coarser averages of what is."""
     height, width = known.shape
     if known.all() or known.size == 1:
@@ -52,5 +53,5 @@ def _spread(colours: NDArray[np.float32], known: NDArray[np.float32]) -> NDArray
     sums = cv2.resize(colours * known[..., None], half, interpolation=cv2.INTER_AREA)
     shares = cv2.resize(known, half, interpolation=cv2.INTER_AREA)
     means = (sums / np.maximum(shares, 1e-6)[..., None]).astype(np.float32)
-    coarse = cv2.resize(_spread(means, (shares > 0).astype(np.float32)), (width, height))
+    coarse = cv2.resize(_filled_in(means, (shares > 0).astype(np.float32)), (width, height))
     return cast(NDArray[np.float32], np.where(known[..., None] > 0, colours, coarse))

@@ -60,6 +60,18 @@ def open_cpu_session(model: bytes, threads: int) -> Session:
     return _create(model, Device.CPU, threads)
 
 
+def open_session(model: bytes, gpu: Device) -> Session:
+    """Raises where ONNX Runtime would quietly use the CPU instead."""
+    session = _create(model, gpu, threads=1)
+    if device_in_use(session) is not gpu:
+        raise RuntimeError("its libraries or its card were not found")
+    return session
+
+
+def cause_of(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:200].rstrip(".")
+
+
 def open_gpu_session(
     model: bytes, device: Device, warm_up: Callable[[Session], object]
 ) -> tuple[Session | None, list[str]]:
@@ -76,13 +88,10 @@ def open_gpu_session(
         try:
             if _PROVIDERS[gpu][0] not in available:
                 raise RuntimeError("this build of ONNX Runtime does not include it")
-            session = _create(model, gpu, threads=1)
-            if device_in_use(session) is not gpu:
-                raise RuntimeError("its libraries or its card were not found")
+            session = open_session(model, gpu)
             warm_up(session)
         except Exception as error:  # noqa: BLE001 - ONNX Runtime's errors share no base class
-            cause = str(error).strip().partition("\n")[0][:200]
-            reasons.append(f"{gpu} cannot be used: {cause}. {_REMEDIES[gpu]}")
+            reasons.append(f"{gpu} cannot be used: {cause_of(error)}. {_REMEDIES[gpu]}")
         else:
             return session, reasons
     if device is not Device.AUTO:

@@ -6,6 +6,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors import runtime
 from glitchwatch.detectors.ensemble import BATCH, Ensemble
 from glitchwatch.detectors.locate import box_around
+from glitchwatch.detectors.repeats import Repeats
 from glitchwatch.detectors.runtime import Device
 from tests.detectors.tiny_model import write_tiny_model
 
@@ -35,8 +36,7 @@ def test_a_finding_names_the_kind_and_the_place(tiny):
 
 def test_findings_keep_their_order_across_batches(tiny):
     levels = range(10, 10 + 2 * BATCH + 1)
-    findings = Ensemble(tiny, Device.CPU).examine([picture((level, 0, 0)) for level in levels])
-    assert [round(finding.score * 255) for finding in findings] == list(levels)
+    assert levels_in(Ensemble(tiny, Device.CPU).examine(reds(levels))) == list(levels)
 
 
 def test_a_stray_warm_cell_does_not_stretch_the_box():
@@ -77,7 +77,7 @@ def test_files_that_are_not_models_are_refused_by_name(tmp_path, tiny):
 def machine(monkeypatch):
     """ONNX Runtime as a GPU build behaves: it lists a provider, and may quietly use the CPU."""
     ort = runtime.onnxruntime()
-    real, seen = ort.InferenceSession, {"batches": []}
+    real, seen = ort.InferenceSession, {"uploads": [], "downloads": [], "spoil": None}
 
     def install(listed, works):
         class Session(real):
@@ -90,8 +90,11 @@ def machine(monkeypatch):
                 return [self.asked, CPU] if works and self.asked != CPU else [CPU]
 
             def run(self, names, inputs):
-                seen["batches"].append(len(inputs["detail"]))
-                return super().run(names, inputs)
+                assert all(array.dtype == np.uint8 for array in inputs.values())
+                seen["uploads"].append([array.shape for array in inputs.values()])
+                seen["downloads"].append(names)
+                outputs = super().run(names, inputs)
+                return seen["spoil"](outputs) if seen["spoil"] and len(inputs) == 1 else outputs
 
         monkeypatch.setattr(ort, "InferenceSession", Session)
         monkeypatch.setattr(ort, "get_available_providers", lambda: [listed, CPU])
@@ -101,14 +104,84 @@ def machine(monkeypatch):
     return install
 
 
+def reds(levels, height=180, width=320):
+    return [picture((level, 0, 0), height, width) for level in levels]
+
+
+def levels_in(findings):
+    return [round(finding.score * 255) for finding in findings]
+
+
+def grids(count):
+    return [(count, 6, 180, 320), (count, 24, 90, 160)]
+
+
+def test_a_repeated_picture_is_not_read_again_unless_one_byte_differs(machine, tiny):
+    seen, ensemble = machine(CUDA, works=False), Ensemble(tiny, Device.CPU)
+    assert levels_in(ensemble.examine(reds([50, 50, 60, 50, 60]))) == [50, 50, 60, 50, 60]
+    assert seen["uploads"] == [grids(1)] * 2
+    (reused,) = reds([70])
+    ensemble.examine([reused])
+    reused[1, 1, 0] = 200
+    assert levels_in(ensemble.examine([reused])) == [200]
+
+
+def test_few_pictures_are_kept_to_know_repeats_by():
+    repeats = Repeats()
+    for level in range(9):
+        repeats.remember(picture(level), level)
+    assert [repeats.answer_for(picture(level)) for level in (4, 5, 8)] == [None, 5, 8]
+    for height in (2160, 2400):
+        repeats.remember(picture(0, height, 3840), height)
+    sizes = (360, 640), (2160, 3840), (2400, 3840)
+    assert [repeats.answer_for(picture(0, *size)) for size in sizes] == [None, 2160, None]
+    assert repeats.answer_for(picture(8)) is None
+
+
 @pytest.mark.parametrize(("listed", "name"), [(CUDA, "cuda"), (DML, "directml")])
-def test_a_gpu_gets_batches_of_one_size(machine, tiny, listed, name, capsys):
+def test_a_gpu_is_sent_only_frames_and_gives_back_only_answers(machine, tiny, listed, name, capsys):
     seen = machine(listed, works=True)
     ensemble = Ensemble(tiny)
-    findings = ensemble.examine([picture((255, 0, 0))] * (BATCH + 1))
-    assert (ensemble.provider, len(findings), seen["batches"]) == (name, BATCH + 1, [BATCH] * 3)
+    assert levels_in(ensemble.examine(reds([10, 20]))) == [10, 20]
+    assert (ensemble.provider, ensemble.passed_over) == (name, [])
+    assert seen["uploads"][-2:] == [[(1, 180, 320, 3)]] * 2
+    assert seen["downloads"][-2:] == [["score", "specialists", "heat"]] * 2
     assert seen[listed] is (listed != DML)
     assert capsys.readouterr().out == ""
+
+
+def test_rare_sizes_go_through_the_cpus_front_end_in_batches_of_one_size(machine, tiny):
+    seen, ensemble = machine(CUDA, works=True), Ensemble(tiny)
+    ensemble.examine(reds([1]))
+    seen["uploads"].clear()
+    mixed = reds([2], 90, 160) + reds([3]) + reds(range(4, 12), 181, 323)
+    assert levels_in(ensemble.examine(mixed)) == list(range(2, 12))
+    probe = eighth = [(1, 181, 323, 3)]
+    assert seen["uploads"] == [[(1, 180, 320, 3)], probe, eighth, grids(BATCH), grids(BATCH)]
+
+
+def out_of_memory(_):
+    raise RuntimeError("out of memory\nat some address")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "frames_before", "reason"),
+    [
+        (lambda outputs: [x ^ 4 for x in outputs], 0, "a test picture came out up to 4 levels"),
+        (out_of_memory, 0, "out of memory. "),
+        (out_of_memory, 1, "out of memory. "),
+    ],
+)
+def test_a_front_end_that_goes_wrong_on_the_gpu_moves_to_the_cpu_and_says_why(
+    machine, tiny, spoil, frames_before, reason
+):
+    seen, ensemble = machine(DML, works=True), Ensemble(tiny)
+    ensemble.examine(reds(range(frames_before)))
+    seen["spoil"] = spoil
+    assert levels_in(ensemble.examine(reds([10, 20]))) == [10, 20]
+    (said,) = ensemble.passed_over
+    assert f"on directml at 320x180, {reason}" in said
+    assert (ensemble.provider, seen["uploads"][-1]) == ("directml", grids(BATCH))
 
 
 def test_a_quiet_fall_back_to_the_cpu_is_shown_or_refused(machine, tiny):

@@ -3,7 +3,7 @@
 import math
 import threading
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -59,10 +59,9 @@ def model_inputs(picture: Pixels) -> dict[str, Bytes]:
     return {"detail": detail, "texture": texture}
 
 
-@cache
-def roots(cell_width: int) -> Bytes:
-    """For each sum over a cell. The root keeps a single dot in a cell apart from none."""
-    full = 255 * cell_width
+@lru_cache(maxsize=16)
+def roots(full: int) -> Bytes:
+    """For each sum up to `full`. The root keeps a single dot in a cell apart from none."""
     return np.asarray(np.round(np.sqrt(np.arange(full + 1) / full) * 255), np.uint8)
 
 
@@ -88,8 +87,8 @@ def _pooled(picture: Bytes, cells: Cells) -> tuple[Bytes, Bytes, NDArray[Any], N
         first = min(number * rows, cells.rows - rows)  # the last may overlap the one before
         last = first + rows
         band.filter(picture, first * cells.height)
-        sums = cv2.reduce(_by_offset(band.sums, cells.width), 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S)
-        means[:, first:last] = roots(cells.width).take(sums).reshape(AMOUNTS, rows, -1)
+        sums = _by_offset(band.sums, cells.width).sum(0, np.uint16)
+        means[:, first:last] = roots(255 * cells.width).take(sums).reshape(AMOUNTS, rows, -1)
         peaks = _by_offset(band.maxima, cells.width // 2).max(0)
         maxima[:, 2 * first : 2 * last] = peaks.reshape(PEAKS, 2 * rows, -1)
         column_steps[first:last] = band.column_steps

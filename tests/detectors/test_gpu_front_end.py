@@ -1,0 +1,68 @@
+"""The graph that a GPU is given, run here by ONNX Runtime's CPU provider."""
+
+import numpy as np
+import onnx
+import pytest
+
+from glitchwatch.detectors import runtime
+from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.detectors.gpu_front_end import gaps_from_cpu, joined, probe_picture
+from glitchwatch.detectors.model_file import find_model
+from glitchwatch.detectors.residual2 import as_graph, model_inputs, shrinking
+from tests.detectors.tiny_model import write_tiny_model
+
+# With the types that both CUDA and DirectML take, by ONNX Runtime's docs/OperatorKernels.md.
+FLOAT_OPERATORS = {
+    *("Abs", "Add", "Clip", "Floor", "Max", "Min", "Mul", "Relu", "Sub"),
+    *("AveragePool", "MatMul", "MaxPool"),
+    *("Concat", "Expand", "Gather", "Reshape", "Slice", "Transpose"),
+}
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return write_tiny_model(tmp_path_factory.mktemp("model") / "tiny.onnx").read_bytes()
+
+
+@pytest.mark.parametrize("size", [(180, 320), (367, 643), (1083, 325), (1803, 331), (723, 1283)])
+def test_the_graph_differs_from_opencv_only_by_rounding(tiny, size, monkeypatch):
+    monkeypatch.setattr(shrinking, "_MAX_PIXELS", 900_000)  # so that the last is halved first
+    session = runtime.open_cpu_session(joined(tiny, size), 1)
+    for gaps in gaps_from_cpu(session, probe_picture(size)):
+        assert gaps.max() <= 1
+        assert gaps.mean() < 0.1
+
+
+def test_where_nothing_is_resized_the_default_model_answers_as_on_the_cpu(game_frames):
+    size, picture = (360, 640), game_frames[0]
+    session = runtime.open_cpu_session(joined(find_model("default").read_bytes(), size), 1)
+    frame = {session.get_inputs()[0].name: picture[None]}
+    detail, texture, specialists = session.run(["detail", "texture", "specialists"], frame)
+    expected = model_inputs(picture)
+    assert np.array_equal(detail[0], expected["detail"])
+    assert np.array_equal(texture[0, :20], expected["texture"][:20])
+    (reading,) = Ensemble("default", runtime.Device.CPU).read([picture])
+    assert specialists[0] == pytest.approx(reading.specialists, abs=1e-3)
+
+
+def test_the_probe_gives_every_channel_something_to_get_wrong():
+    for grid in model_inputs(probe_picture((360, 640))).values():
+        assert np.ptp(grid, axis=(1, 2)).min() > 30
+
+
+def test_the_graph_asks_nothing_that_a_gpu_provider_lacks(tiny):
+    graph = onnx.load_from_string(joined(tiny, (1201, 2563))).graph
+    added = [node for node in graph.node if node.input[0].startswith("glitchwatch/")]
+    assert {node.op_type for node in added} == {"Cast", *FLOAT_OPERATORS}
+    integers = {graph.input[0].name} | {
+        node.output[0]
+        for node in added
+        if node.op_type == "Cast" and node.attribute[0].i not in (1, 10)
+    }
+    readers = {node.op_type for node in added if integers & set(node.input)}
+    assert readers == {"Cast", "Gather"}
+
+
+def test_frames_of_extreme_shapes_are_left_to_the_cpu():
+    sizes = (179, 640), (360, 319), (180, 16384), (1440, 5120), (4320, 7680)
+    assert [as_graph.suits(size) for size in sizes] == [False, False, False, True, True]
