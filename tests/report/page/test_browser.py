@@ -1,0 +1,284 @@
+"""The page in Chromium, used as a person would use it."""
+
+import io
+import json
+import re
+import shutil
+import threading
+import time
+import zipfile
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+from glitchwatch.report.filing import destinations
+from glitchwatch.report.page import write_report
+from glitchwatch.report.page.contents import Scope
+from glitchwatch.report.page.server import serving
+from glitchwatch.store.issues import Ticket, find_issue, record_ticket, set_status
+from tests.report.page.stores import EVENING, HOSTILE, SOURCE
+
+PATIENCE_S = 90
+expect.set_options(timeout=PATIENCE_S * 1000)
+
+
+@pytest.fixture(scope="module")
+def tab():
+    """One for all the tests, since each new one costs a second."""
+    offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    flags = [offline, "--no-proxy-server", "--disable-gpu"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        tab = browser.new_page(timezone_id="UTC", locale="en-GB")
+        tab.set_default_timeout(PATIENCE_S * 1000)
+        yield tab
+
+
+@pytest.fixture
+def page(tab):
+    faults = []
+
+    def note(fault):
+        if not hasattr(fault, "text") or "Content Security Policy" in fault.text:
+            faults.append(str(fault))
+
+    tab.set_viewport_size({"width": 1100, "height": 700})
+    tab.on("pageerror", note)
+    tab.on("console", note)
+    yield tab
+    tab.remove_listener("pageerror", note)
+    tab.remove_listener("console", note)
+    assert faults == []
+
+
+@contextmanager
+def other_server(answer):
+    """`answer` takes a request's method and path, and gives a status, a type and a text."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, type_, text = answer(self.command, self.path)
+            self.send_response(status)
+            self.send_header("Content-Type", type_)
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+        do_POST = do_GET
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def shows(locator, colour):
+    """Whether the top right of it is red or blue on the screen."""
+    picture = Image.open(io.BytesIO(locator.screenshot())).convert("RGB")
+    red, _, blue = picture.getpixel((picture.width * 3 // 4, picture.height // 10))
+    return (red - blue if colour == "red" else blue - red) > 100
+
+
+def press(page, keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def titles(page):
+    return page.locator(".issue strong")
+
+
+def test_a_zip_opens_elsewhere_with_no_store_and_no_network(page, night, tmp_path):
+    with zipfile.ZipFile(write_report(night.usual().store, tmp_path / "report.zip")) as archive:
+        archive.extractall(moved := tmp_path / "José's #2")
+    shutil.rmtree(night.out)
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto((moved / "index.html").as_uri())
+    expect(page.locator("#verdict")).to_contain_text(re.compile("3 open issues.*100% of 8 h", re.S))
+    expect(titles(page)).to_contain_text(["Crash", "Missing texture", "Shapes"])
+    expect(page.locator(".crash")).to_contain_text(re.compile("0xC0000005.*out of cheese", re.S))
+    expect(page.get_by_role("button", name="Dismiss")).to_have_count(0)
+
+    page.keyboard.press("j")
+    video, wipe = page.locator("video"), page.locator(".wipe")
+    eventually(lambda: shows(video, "red"))
+    assert shows(wipe, "red")
+    page.get_by_role("button", name="Last clean frame").click()
+    assert shows(wipe, "blue")
+    page.keyboard.press("p")
+    eventually(lambda: video.evaluate("v => v.played.length && v.played.start(0) < 1"))
+    expect(page.locator("img.thumb").first).to_have_js_property("naturalWidth", 240)
+    own = "data:", f"file://{moved}/"
+    assert [url for url in asked if not unquote(url).startswith(own)] == []
+
+
+def test_filters_timeline_and_address(page, night, tmp_path):
+    night.usual().incident("dddd0001", kind="tearing")
+    set_status(night.store, find_issue(night.store, "dddd"), "dismissed")
+    write_report(night.store, tmp_path / "written")
+    page.goto((tmp_path / "written").rename(tmp_path / "moved").joinpath("index.html").as_uri())
+    expect(page.locator("#matches")).to_have_text("3 of 4 shown")
+    page.locator(".lane[data-issue=aaaa0001] .mark").last.click()
+    expect(page.locator("#stepper")).to_contain_text(re.compile("Incident [45] of 5"))
+    expect(page.locator(".absent")).to_contain_text("left out")
+    page.get_by_role("button", name="Next of 3 clips").click()
+    expect(page.locator("video")).to_be_visible()
+
+    page.select_option("[name=build]", "1.1")
+    expect(titles(page)).to_contain_text(["Shapes"])
+    expect(page.locator(".note p")).to_have_text("Only after\nthe lift")
+    page.reload()
+    expect(page.locator(".lane[data-issue]")).to_have_count(1)
+    press(page, "/docks")
+    page.get_by_role("button", name="Show all issues").click()
+    expect(titles(page)).to_have_count(4)
+    press(page, [*"/docks", "Enter"])
+    expect(page.locator(".issue")).to_be_focused()
+    expect(page.locator("#issue-title")).to_contain_text("in Docks")
+
+
+def test_a_long_list_on_a_phone_and_in_the_dark(page, night, tmp_path):
+    for number in range(53):
+        night.incident(f"a{number:07}", has_files=not number, context={"level": "W" * 200})
+    night.run(stream={"examined_s": 60})
+    page.set_viewport_size({"width": 340, "height": 600})
+    page.goto((written := write_report(night.store, tmp_path / "report")).as_uri())
+    expect(page.locator("#doubts")).to_contain_text("Only 1 min of 8 h was examined")
+    expect(titles(page)).to_have_count(50)
+    titles(page).first.click()
+    expect(page.locator("#list li:first-child video")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+    page.get_by_role("button", name="Show more (3 left)").click()
+    expect(page.locator(".issue").nth(50)).to_be_focused()
+
+    shutil.rmtree(next(written.parent.glob("*/")))
+    page.keyboard.press("Enter")
+    expect(page.locator(".absent")).to_contain_text("files are missing")
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(16, 19, 24)")
+    page.get_by_role("button", name="Light theme").click()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(243, 244, 247)")
+
+
+@pytest.mark.parametrize("is_served", [False, True])
+def test_everyones_text_stays_text(page, night, tmp_path, is_served):
+    named = dict.fromkeys(("game", "build", "run", "provider"), HOSTILE)
+    night.crash(
+        log=f"\x1b[31m{HOSTILE}\u2028\u202e\ud83d",
+        context={HOSTILE: HOSTILE, "level": HOSTILE, "__proto__": {"a": HOSTILE}},
+        markers=[{"name": HOSTILE, "time_s": 1, "data": {}}],
+        notes=[{"text": HOSTILE, "time": EVENING}],
+        source={**SOURCE, "name": HOSTILE},
+        **named,
+    )
+    issue = set_status(night.store, find_issue(night.store, "cccc"), "confirmed", note=HOSTILE)
+    ticket = Ticket(tracker="jira", project="QA", key=HOSTILE, url="javascript:window.hacked=1")
+    record_ticket(night.store, issue, ticket)
+    with serving(night.store, Scope()) as address:
+        page.goto(address if is_served else write_report(night.store, tmp_path / "r").as_uri())
+        for part in ("h1", "#doubts", ".log", ".note", ".facts", "#issue-head", "#issue-foot"):
+            expect(page.locator(part)).to_contain_text(HOSTILE)
+    expect(page.locator(".log")).to_contain_text("\\u202e")
+    assert page.title().startswith(HOSTILE)
+    counts = "[document.scripts.length, document.images.length, document.links.length]"
+    assert page.evaluate(counts) == [2, 0, 1]  # the link skips to the issues
+
+
+def test_a_server_that_forbids_scripts_still_shows_the_verdict(page, night, tmp_path):
+    night.usual().incident("dddd0001", context={"level": "<b>bold</b>"})
+    written = write_report(night.store, tmp_path / "report")
+    written.write_text(written.read_text("utf-8").partition("<script")[0], "utf-8")
+    page.goto(written.as_uri())
+    expect(page.get_by_role("heading", name="4 open issues")).to_be_visible()
+    expect(page.locator("#plain")).to_contain_text("<b>bold</b>")
+    expect(page.get_by_role("link", name="clip")).to_have_count(3)
+
+
+def test_triage_by_keyboard_and_mouse_while_a_run_goes_on(page, night):
+    def statuses():
+        return [find_issue(night.store, id_).status for id_ in ("cccc", "aaaa", "bbbb")]
+
+    with serving(night.usual().store, Scope()) as address:
+        page.goto(address)
+        press(page, "cj")
+        page.keyboard.down("d")
+        press(page, "d")  # which repeats the key that is held
+        expect(page.locator("#done")).to_contain_text("Dismissed: Missing texture")
+        expect(page.locator("#headline")).to_have_text("2 open issues")
+        expect(page.locator(".issue", has_text="Shapes")).to_be_focused()
+        assert statuses() == ["confirmed", "dismissed", "new"]
+
+        page.get_by_role("button", name="Resolve").click()
+        press(page, "uu")
+        expect(page.locator("#done")).to_contain_text("It is new again: Missing texture")
+        assert statuses() == ["confirmed", "new", "new"]
+
+        video = page.locator("video")
+        eventually(lambda: shows(video, "red"))
+        video.evaluate("video => video.dataset.watched = 'yes'")
+        night.incident("dddd0001", kind="tearing", run="night-2")
+        night.incident(run="night-2")
+        expect(page.locator("#stepper")).to_contain_text("of 6")
+        expect(titles(page)).to_have_count(4)
+        expect(video).to_have_attribute("data-watched", "yes")
+
+        (night.out / "issues" / "aaaa0001.json").write_text("{")
+        press(page, "d")
+        expect(page.locator("#error")).to_contain_text(re.compile("Not dismissed.*not a valid"))
+        expect(titles(page)).to_have_count(4)
+    press(page, "r")
+    expect(page.locator("#error")).to_contain_text("does not answer")
+
+
+def test_filing(page, night, monkeypatch):
+    answers = [(401, {"message": "Bad credentials"})]
+
+    def github(method, path):
+        nothing = (200, {"items": []} if "search" in path else [])
+        status, fields = answers.pop(0) if method == "POST" else nothing
+        return status, "application/json", json.dumps(fields)
+
+    with other_server(github) as api:
+        answers.append((201, {"number": 7, "html_url": f"{api}/acme/quest/issues/7"}))
+        monkeypatch.setenv("GITHUB_API_URL", api)
+        monkeypatch.setenv("GH_TOKEN", "a-made-up-token")
+        with serving(night.usual().store, Scope(), destinations(github="acme/quest")) as address:
+            page.goto(address)
+            press(page, ["j", "f", "Enter"])
+            expect(page.locator("#filing-error")).to_contain_text("token is wrong")
+            page.locator("#filing-send").click()
+            link = page.locator("#issue-head").get_by_role("link", name="#7")
+            expect(link).to_have_attribute("href", f"{api}/acme/quest/issues/7")
+            with page.expect_download() as download:
+                press(page, ["f", "ArrowDown", "Enter"])
+            assert "issue.md" in zipfile.ZipFile(download.value.path()).namelist()
+
+
+def test_another_site_can_neither_frame_nor_use_it_even_with_the_token(tab, night):
+    attempts = """async (address) => {
+        const post = {method: "POST", mode: "no-cors", body: '{"status": "dismissed"}'};
+        await fetch(address + "issues/aaaa0001/status", post).catch(() => {});
+        return fetch(address + "summary").then(() => "read", () => "refused");
+    }"""
+    with (
+        serving(night.usual().store, Scope()) as address,
+        other_server(lambda *_: (200, "text/html", f'<iframe src="{address}">')) as site,
+    ):
+        tab.goto(site)
+        assert tab.evaluate(attempts, address) == "refused"
+        assert "Quest" not in tab.frames[1].content()
+    assert find_issue(night.store, "aaaa").status == "new"
