@@ -54,10 +54,14 @@ Document: TypeAlias = Sequence[Block]
 
 def shortened(text: str, most: int) -> str:
     """One printable line, of at most so many UTF-16 units, which is how trackers count."""
-    units = printable(text[: most + 1]).encode("utf-16-le")
+    units = _printable(text[: most + 1]).encode("utf-16-le")
     if len(units) <= 2 * most:
         return units.decode("utf-16-le")
     return units[: 2 * (most - 3)].decode("utf-16-le", "ignore") + "..."
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else printable(text)  # which looks at each character
 
 
 def unaddressed(text: str) -> str:
@@ -92,7 +96,7 @@ def _markdown_span(span: Span) -> str:
         case Quoted(text):
             fence = "`" * (_most_backticks(text) + 1)
             padding = " " if len(fence) > 1 or not text else ""
-            return f"{fence}{padding}{printable(text)}{padding}{fence}"
+            return f"{fence}{padding}{_printable(text)}{padding}{fence}"
         case Link(text, address):
             return f"[{_markdown_span(Quoted(text))}]({quote(address, safe=':/%?=&')})"
     return span
@@ -103,7 +107,7 @@ def _most_backticks(text: str) -> int:
 
 
 def _lines(text: str) -> list[str]:
-    return [printable(line.expandtabs(4)) for line in re.split(r"\r\n|\r|\n", text.rstrip())]
+    return [_printable(line.expandtabs(4)) for line in re.split(r"\r\n|\r|\n", text.rstrip())]
 
 
 def adf(document: Document) -> dict[str, Any]:
@@ -126,7 +130,7 @@ def _adf_block(block: Block) -> dict[str, Any]:
 def _adf_span(span: Span) -> dict[str, Any]:
     match span:
         case Quoted(text):
-            return _adf_span(printable(text)) | {"marks": [{"type": "code"}]}
+            return _adf_span(_printable(text)) | {"marks": [{"type": "code"}]}
         case Link(text, address):
             return _adf_span(text) | {"marks": [{"type": "link", "attrs": {"href": address}}]}
     return {"type": "text", "text": span or " "}  # Jira refuses an empty one

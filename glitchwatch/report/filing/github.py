@@ -31,7 +31,7 @@ _REMEDIES = {
 
 class GitHub:
     name = "github"
-    settling_s = 60.0  # its list of issues has no index to lag, and it ends a request after 10 s
+    settling_s = 180.0  # a request's waits and time-out. Its list of issues has no index to lag
 
     def __init__(self, repository: str, labels: Sequence[str], release: str | None) -> None:
         if not re.fullmatch(r"[\w-]+/(?!\.\.?$)[\w.-]+", repository, re.ASCII):

@@ -41,8 +41,10 @@ def secret(names: Iterable[str], remedy: str) -> str:
 
 def without_secrets(text: str, more: Iterable[str] = ()) -> str:
     for value in (*more, *map(variable, SECRET_VARIABLES)):
-        if len(value) >= _SHORTEST_SECRET:
+        if len(value) >= _SHORTEST_SECRET and value[:_SHORTEST_SECRET] in text:
             text = text.replace(value, HIDDEN)
+            for length in range(len(value) - 1, _SHORTEST_SECRET, -1):  # as a title cuts it
+                text = text.replace(f"{value[:length]}...", HIDDEN)
     return text
 
 

@@ -4,6 +4,7 @@ import ipaddress
 import json
 import logging
 import math
+import re
 import ssl
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -83,8 +84,8 @@ def checked_address(text: str, variable: str, *, is_base: bool = True) -> str:
     """No error repeats the text, which may hold a secret."""
     try:
         url = httpx.URL(text)
-        is_valid = url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536
-        url.raw_host.decode().encode("idna")  # as the resolver will
+        is_named = re.fullmatch(rb"(?:[\w-]{1,63}(?:\.|$))+|[\da-f:.]*:[\da-f:.]*", url.raw_host)
+        is_valid = url.scheme in ("http", "https") and bool(is_named) and (url.port or 0) < 65536
     except (httpx.InvalidURL, ValueError):
         is_valid = False
     if not is_valid:

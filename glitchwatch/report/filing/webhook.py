@@ -73,14 +73,17 @@ def _teams(message: _Message) -> dict[str, Any]:
 
 def _json(message: _Message) -> dict[str, Any]:
     text = "\n".join([message.heading, *message.lines])
-    issues = [privacy.public_values(_fields(issue)) for issue in message.issues]
+    issues = list(map(_fields, message.issues))
     return {"format": FORMAT, "text": text, "issues": issues, "omitted": message.omitted}
 
 
 def _fields(issue: Issue) -> dict[str, Any]:
+    named = {"game": issue.game, "build": (None, *issue.builds)[-1], "kind": issue.kind}
+    named |= {"title": issue.title, "incident": issue.best.record.id}
+    texts = {name: v and shortened(privacy.public(v), _LONGEST_TITLE) for name, v in named.items()}
     fields = issue.to_fields()
-    names = "id", "game", "kind", "title", "status", "severity", "builds", "first_seen", "last_seen"
-    return {name: fields[name] for name in names} | {"incident": issue.best.record.id}
+    names = "id", "status", "severity", "first_seen", "last_seen"
+    return {name: fields[name] for name in names} | texts
 
 
 _STYLES: dict[str, Callable[[_Message], dict[str, Any]]] = {
