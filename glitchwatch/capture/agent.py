@@ -145,7 +145,8 @@ class _Agent:
             self._busy_since_s = None
             self._report(SourceStatus.LIVE, "")
             if shot and not self._stopped:
-                self._client.send(shot.pixels, pixel_format=shot.pixel_format, time_ns=shot.time_ns)
+                layout, time_ns = shot.pixel_format, shot.time_ns
+                self._client.send(shot.pixels, pixel_format=layout, time_ns=time_ns, copy=False)
 
     def _pause(self, status: SourceStatus, reason: Exception) -> None:
         with self._lock:

@@ -2,10 +2,12 @@
 
 import contextlib
 import math
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import mss
 import numpy as np
@@ -15,6 +17,9 @@ from glitchwatch.capture.duplication import Duplication, DuplicationError
 from glitchwatch.capture.geometry import Rect
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
+
+if TYPE_CHECKING:
+    from glitchwatch.capture.xshm import SharedGrabs
 
 _RELIST_S = 1.0  # neither backend announces a change of monitors
 _HDR_CHECK_S = 5.0  # a game may switch HDR on when it starts
@@ -67,6 +72,7 @@ class Screen:
         self._monitors = list_monitors()
         self._listed_at_s = time.monotonic()
         self._mss: mss.MSS | None = None
+        self._shared: SharedGrabs | None = None
         self._duplications: dict[Rect, Duplication] = {}
         self._failures: Counter[Rect] = Counter()
         self._hdr_check_due_s = 0.0 if system.name() == "win32" else math.inf
@@ -81,7 +87,10 @@ class Screen:
         return self._monitors
 
     def grab(self, area: Rect) -> Pixels | None:
-        """BGRA, at whatever size the system gives. None when there is no new picture."""
+        """BGRA, at whatever size the system gives. None when there is no new picture.
+
+        Nothing writes to the pixels again, so they can be sent without a copy.
+        """
         self._warn_of_hdr(area)
         monitor = next((one for one in self._monitors.areas if area.is_on([one])), None)
         if monitor is None or (duplication := self._duplication(monitor)) is None:
@@ -98,6 +107,8 @@ class Screen:
         return pixels
 
     def grab_with_mss(self, area: Rect) -> Pixels:
+        if self._shared and (pixels := self._shared.grab(area)) is not None:
+            return pixels
         self._mss = self._mss or _open_mss()
         try:
             shot = self._mss.grab((area.left, area.top, area.right, area.bottom))
@@ -107,6 +118,10 @@ class Screen:
         except AssertionError:  # how mss 10.2 reports a lost connection
             # No second try: the next server on this display may be another person's session.
             raise GlitchwatchError("The X display does not answer: its server has gone.") from None
+        if self._shared is None and sys.platform == "linux":
+            from glitchwatch.capture.xshm import SharedGrabs
+
+            self._shared = SharedGrabs(self._mss)
         return np.asarray(shot)
 
     def notes(self) -> list[str]:
@@ -126,7 +141,7 @@ class Screen:
                 self._warn(hdr.WARNING)
 
     def _close_mss(self) -> None:
-        session, self._mss = self._mss, None
+        session, self._mss, self._shared = self._mss, None, None
         if session is not None:
             with contextlib.suppress(mss.ScreenShotError):  # the display may have gone
                 session.close()
