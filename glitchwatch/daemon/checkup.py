@@ -19,8 +19,8 @@ from glitchwatch.daemon.run import explain
 from glitchwatch.detectors.ensemble import Ensemble
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.sdk.dialer import Verdict
-from glitchwatch.store import clip
-from glitchwatch.store.encoder import CODEC, Encoder
+from glitchwatch.store import clip, hardware
+from glitchwatch.store.encoder import Encoder
 from glitchwatch.store.keys import exposure, read_rig_key
 from glitchwatch.store.system import this_system
 
@@ -133,8 +133,11 @@ def _encoder() -> Iterator[Check]:
         clip.write(clip.Clip([packet], 0, 33, 0, 0), path)
         with av.open(f"file:{path}") as written:
             picture = next(written.decode(video=0))
-    detail = f"{CODEC} wrote a {picture.width}x{picture.height} clip that reads back"
+    detail = f"{packet.codec} wrote a {picture.width}x{picture.height} clip that reads back"
     yield Check("encoder", "ok", f"{detail} (PyAV {av.__version__})")
+    for codec, fault in hardware.trials():
+        verdict = f"is not used: {fault}" if fault else "works, and encodes live clips"
+        yield Check("encoder", "ok", f"{codec.name} {verdict}")
 
 
 def _disk(out: Path) -> Iterator[Check]:

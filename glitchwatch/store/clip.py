@@ -15,7 +15,9 @@ import numpy as np
 from glitchwatch.core.frame import Frame, Pixels
 from glitchwatch.core.incident import Incident, Moment
 from glitchwatch.core.profile import ClipLengths
-from glitchwatch.store.encoder import NS_PER_MS, TIME_BASE, Encoder, Packet, Size
+from glitchwatch.store import codecs
+from glitchwatch.store.codecs import TIME_BASE, Size
+from glitchwatch.store.encoder import NS_PER_MS, Encoder, Packet
 from glitchwatch.store.ring import MAX_BYTES, MAX_MS, Ring
 
 _USUAL = ClipLengths()
@@ -116,11 +118,11 @@ def _write(clip: Clip, path: Path) -> None:
 
 
 def _can_be_copied(clip: Clip) -> bool:
-    """Players cope badly with a change of size, and with seeking in a long frame."""
+    """Players cope badly with a change of size or encoder, and with seeking in a long frame."""
     times_ms = [*(packet.time_ms for packet in clip.packets), clip.end_ms]
     return (
         times_ms[0] == clip.start_ms
-        and len({packet.size for packet in clip.packets}) == 1
+        and len({(packet.size, packet.codec) for packet in clip.packets}) == 1
         and all(later - earlier <= _GAP_MS for earlier, later in pairwise(times_ms))
     )
 
@@ -128,7 +130,7 @@ def _can_be_copied(clip: Clip) -> bool:
 def _encoded_again(clip: Clip) -> Iterator[Packet]:
     """All at the glitch's size, with a picture that stayed on show repeated."""
     size = [packet.size for packet in clip.packets if packet.time_ms <= clip.glitch_ms][-1]
-    encoder = Encoder()
+    encoder = Encoder(use_hardware=False)
     ends_ms = [*(packet.time_ms for packet in clip.packets[1:]), clip.end_ms]
     for frame, end_ms in zip(_decoded(clip.packets), ends_ms, strict=True):
         fitted = replace(frame, pixels=_letterboxed(frame.pixels, size))
@@ -140,8 +142,7 @@ def _encoded_again(clip: Clip) -> Iterator[Packet]:
 
 
 def _decoded(packets: Sequence[Packet]) -> Iterator[Frame]:
-    decoder = av.CodecContext.create("h264", "r")
-    decoder.thread_count = 1
+    decoder = codecs.decoder()
     for packet in packets:
         (picture,) = decoder.decode(av.Packet(packet.data))
         pixels = picture.to_ndarray(format="rgb24", src_colorspace="ITU709")

@@ -1,45 +1,21 @@
 """Turns frames into H.264 packets that a browser plays."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from fractions import Fraction
-from typing import Any, cast
 
 import av
-import cv2
-import numpy as np
-from av.video.frame import PictureType
 
-from glitchwatch.core.frame import ChannelOrder, Frame, Pixels
+from glitchwatch.core.frame import Frame
 from glitchwatch.core.incident import Moment
+from glitchwatch.store import codecs, hardware
+from glitchwatch.store.codecs import SOFTWARE, Size
+from glitchwatch.store.planes import to_planes
 
-CODEC = "libx264"
 NS_PER_MS = 1_000_000
-TIME_BASE = Fraction(1, 1000)
 
 _LONG_SIDE, _SHORT_SIDE = 1280, 720
 _GROUP_MS = 1000
-_BT709, _LIMITED_RANGE = 1, 1  # FFmpeg's numbers
-_OPTIONS = {
-    "preset": "ultrafast",
-    "tune": "zerolatency",  # one packet for each frame, at once, and no B-frames
-    "crf": "23",
-    "maxrate": "8M",  # a clip of 9 s then fits the 10 MB that GitHub takes
-    "bufsize": "8M",
-    "forced-idr": "1",
-    "x264-params": "keyint=120:scenecut=0:log=-1",
-}
-# OpenCV's own conversion is BT.601, and players take HD video for BT.709.
-_RGB_TO_YUV = np.array(
-    [
-        [0.18259, 0.61423, 0.06201, 16],
-        [-0.10064, -0.33857, 0.43922, 128],
-        [0.43922, -0.39894, -0.04027, 128],
-    ],
-    np.float32,
-)
-_BGR_TO_YUV = np.ascontiguousarray(_RGB_TO_YUV[:, [2, 1, 0, 3]])
-
-Size = tuple[int, int]
+_GROUP_FRAMES = 100  # so that no encoder starts a group of its own accord
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +25,7 @@ class Packet:
     keyframe: bool
     size: Size
     moment: Moment
+    codec: str
 
 
 def clip_size(size: Size) -> Size:
@@ -59,54 +36,41 @@ def clip_size(size: Size) -> Size:
 
 
 class Encoder:
-    """Starts a keyframe group every second, and afresh whenever the picture's size changes."""
+    """Starts a keyframe group every second, and afresh whenever the picture's size changes.
 
-    def __init__(self) -> None:
+    It moves to a hardware encoder once one has been found, and back for good if that fails, as it
+    does when a driver restarts or the card has too many users. No frame is lost either way.
+    """
+
+    def __init__(self, use_hardware: bool = True) -> None:
+        self._use_hardware = use_hardware
+        self._codec = SOFTWARE
         self._context: av.VideoCodecContext | None = None
         self._time_ms = -1
-        self._keyframe_ms = 0
+        self._keyframe_ms = self._since_keyframe = 0
 
     def encode(self, frame: Frame) -> Packet:
-        size = clip_size(frame.size)
         self._time_ms = max(self._time_ms + 1, frame.time_ns // NS_PER_MS)
-        picture = av.VideoFrame.from_ndarray(_to_yuv420p(frame, size), format="yuv420p")
-        picture.pts, picture.time_base = self._time_ms, TIME_BASE
-        if self._time_ms - self._keyframe_ms >= _GROUP_MS:
-            picture.pict_type = PictureType.I
+        is_due = self._time_ms - self._keyframe_ms >= _GROUP_MS
+        is_due |= self._since_keyframe >= _GROUP_FRAMES
+        may_move = is_due and self._use_hardware and self._codec is SOFTWARE
+        if may_move and (found := hardware.SEARCH.found()):
+            self._codec, self._context = found, None
+        if self._codec is not SOFTWARE:
+            with suppress(Exception):  # whatever its driver makes of it
+                return self._encode(frame, is_due)
+            self._codec, self._use_hardware = SOFTWARE, False
+        return self._encode(frame, is_due)
+
+    def _encode(self, frame: Frame, keyframe: bool) -> Packet:
+        size = clip_size(frame.size)
         context, self._context = self._context, None  # after a failure, start with a new one
         if context is None or (context.width, context.height) != size:
-            context = _open(size)
-        (packet,) = context.encode(picture)
+            context, keyframe = self._codec.open(size), True
+        planes = to_planes(frame, size, self._codec.layout)
+        data = codecs.encode(context, planes, self._time_ms, keyframe)
         self._context = context
-        if packet.is_keyframe:
-            self._keyframe_ms = self._time_ms
-        moment = Moment(frame.time_ns, frame.sequence)
-        return Packet(bytes(packet), self._time_ms, packet.is_keyframe, size, moment)
-
-
-def _open(size: Size) -> av.VideoCodecContext:
-    context = cast(av.VideoCodecContext, av.CodecContext.create(CODEC, "w"))
-    context.width, context.height = size
-    context.pix_fmt = "yuv420p"
-    context.time_base, context.framerate = TIME_BASE, Fraction(30)
-    context.thread_count = 1
-    context.options = dict(_OPTIONS)
-    context.colorspace = context.color_primaries = context.color_trc = _BT709
-    context.color_range = _LIMITED_RANGE
-    return context
-
-
-def _to_yuv420p(frame: Frame, size: Size) -> Pixels:
-    width, height = size
-    pixels: Any = frame.pixels
-    if 0 <= frame.size[0] - width <= 1 and 0 <= frame.size[1] - height <= 1:
-        pixels = pixels[:height, :width]  # cropping an odd pixel is sharper than scaling
-    else:
-        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
-    if pixels.shape[2] == 4:
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR)
-    red_first = frame.order in (ChannelOrder.RGB, ChannelOrder.RGBA)
-    yuv = cv2.transform(pixels, _RGB_TO_YUV if red_first else _BGR_TO_YUV)
-    _, u, v = cv2.split(cv2.resize(yuv, (width // 2, height // 2), interpolation=cv2.INTER_AREA))
-    planes = cv2.extractChannel(yuv, 0), u, v
-    return cast(Pixels, np.concatenate([plane.ravel() for plane in planes]).reshape(-1, width))
+        self._since_keyframe += 1
+        if keyframe:
+            self._keyframe_ms, self._since_keyframe = self._time_ms, 0
+        return Packet(data, self._time_ms, keyframe, size, Moment.of(frame), self._codec.name)
