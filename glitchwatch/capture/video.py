@@ -1,6 +1,10 @@
 """Reads a video file as frames."""
 
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Self, cast
 
@@ -14,6 +18,7 @@ from glitchwatch.capture.colours import Converter
 from glitchwatch.capture.truncation import is_cut_short
 from glitchwatch.capture.unreadable import MAX_PIXELS, check_file, check_size, unreadable
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
+from glitchwatch.core.incident import Moment
 
 _OPEN_OPTIONS = {
     # No playlists or picture sequences: they would lead FFmpeg to other files, or to the network.
@@ -22,6 +27,17 @@ _OPEN_OPTIONS = {
 }
 _SIZE_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
 _CUT_SHORT = "Was its recording or copying interrupted?"
+_INDEXED = "mov", "matroska"  # seeking in the others is guesswork
+_MOST_LANDMARKS = 1000
+_LANDMARK_FRAMES = 15  # at least, between two; nearer than this, decoding on is as quick
+
+
+@dataclass(frozen=True, slots=True)
+class _Landmark:
+    """A keyframe that can be found again."""
+
+    sequence: int
+    stamp: int
 
 
 class Video:
@@ -37,6 +53,9 @@ class Video:
             raise
         self.duration_s: float | None = _duration_s(self._container, self._stream)
         self._converter = Converter()
+        self._landmarks: deque[_Landmark] = deque(maxlen=_MOST_LANDMARKS)
+        self._is_seekable = self._container.format.name.startswith(_INDEXED)
+        self._last_stamp: int | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -57,6 +76,7 @@ class Video:
         damaged_at_ns, skipping, time_ns = None, False, None
         due_ns = 0
         for sequence, decoded in enumerate(self._decode()):
+            self._note_landmark(sequence, decoded)
             if decoded is None or decoded.is_corrupt:
                 skipping = True
                 # A transport stream may start between keyframes, which is no damage.
@@ -68,6 +88,21 @@ class Video:
                     due_ns = (time_ns // every_ns + 1) * every_ns if every_ns else 0
                     yield Frame(self._to_rgb(decoded), time_ns, sequence)
         self._check_ending(time_ns, damaged_at_ns)
+
+    def _note_landmark(self, sequence: int, decoded: av.VideoFrame | None) -> None:
+        """After damage or a timestamp out of order, frames can only be counted from the start."""
+        stamp = None if decoded is None or decoded.is_corrupt else decoded.pts
+        before, self._last_stamp = self._last_stamp, stamp
+        if stamp is None or (before is not None and stamp <= before):
+            self._is_seekable = False
+        elif decoded and decoded.key_frame:
+            last = self._landmarks[-1].sequence if self._landmarks else 0
+            if sequence - last >= _LANDMARK_FRAMES:
+                self._landmarks.append(_Landmark(sequence, stamp))
+
+    def _landmark_for(self, sequence: int) -> _Landmark | None:
+        known = self._landmarks.copy() if self._is_seekable else ()  # another thread may be adding
+        return next((each for each in reversed(known) if each.sequence <= sequence), None)
 
     def _is_broadcast(self) -> bool:
         return self._container.format.name == "mpegts"
@@ -104,6 +139,51 @@ class Video:
         else:
             return
         raise unreadable(self._path, cause)
+
+
+class Rereader:
+    """Gives again any frame that a Video has given, without disturbing it. Close it."""
+
+    def __init__(self, original: Video) -> None:
+        self._original = original
+        self._video: Video | None = None
+        self._pictures: Iterator[av.VideoFrame | None] = iter(())
+        self._next = 0
+
+    def frame(self, moment: Moment) -> Frame:
+        """Quickest in order."""
+        landmark = self._original._landmark_for(moment.sequence)
+        is_far = landmark is not None and landmark.sequence > self._next + _LANDMARK_FRAMES
+        if self._video is None or moment.sequence < self._next or is_far:
+            self._start_at(landmark)
+        assert self._video
+        decoded = next(islice(self._pictures, moment.sequence - self._next, None), None)
+        self._next = moment.sequence + 1
+        if decoded is None:
+            raise unreadable(self._original._path, "it changed while it was being read.")
+        return Frame(self._video._to_rgb(decoded), moment.time_ns, moment.sequence)
+
+    def close(self) -> None:
+        video, self._video, self._pictures = self._video, None, iter(())
+        if video:
+            video.close()
+
+    def _start_at(self, landmark: _Landmark | None) -> None:
+        self.close()
+        self._video = video = Video(self._original._path)
+        self._pictures, self._next = video._decode(), 0
+        if landmark is None:
+            return
+        with suppress(av.FFmpegError):
+            video._container.seek(landmark.stamp, stream=video._stream)
+            for first in filter(None, self._pictures):
+                if first.pts == landmark.stamp:
+                    self._pictures, self._next = chain([first], self._pictures), landmark.sequence
+                    return
+                if first.pts is None or first.pts > landmark.stamp:
+                    break
+        self._original._is_seekable = False
+        self._start_at(None)
 
 
 class _Clock:

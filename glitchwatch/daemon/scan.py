@@ -1,20 +1,30 @@
 """Puts a file through the pipeline. Unlike the daemon, it waits, and so drops nothing."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from glitchwatch.capture.files import Video, is_video, read_picture
+from glitchwatch.capture.video import Rereader
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S, Frame
-from glitchwatch.core.incident import Incident
+from glitchwatch.core.incident import Incident, Moment
 from glitchwatch.core.pipeline import Pipeline, Routing, Step
 from glitchwatch.daemon.events import Notice
+from glitchwatch.daemon.late_ring import LateRing
 from glitchwatch.daemon.recorder import Origin, Recorder, headline
 from glitchwatch.daemon.run import Publish, Run, explain
 from glitchwatch.detectors.ensemble import BATCH
 from glitchwatch.store.record import Source, StreamRecord
+from glitchwatch.store.ring import Ring
+
+_AHEAD_BYTES = 64 << 20  # of decoded frames: enough to keep busy while the model is waited for
+_AHEAD_FRAMES = 16
 
 Progress = Callable[[float], bool]
 """Is told the share of the file that is done. Returns False to stop the scan."""
@@ -50,8 +60,9 @@ def scan_file(
     scan, problem = Scan(run, origin), None
     try:
         if kind == "video":
-            with Video(path) as video:
-                scan.read(video.frames(), video.duration_s, progress)
+            with Video(path) as video, closing(_read_ahead(video.frames())) as frames:
+                scan = _VideoScan(run, origin, video)
+                scan.read(frames, video.duration_s, progress)
         else:
             scan.read([Frame(read_picture(path), 0, 0)], None, progress)
     except GlitchwatchError as error:
@@ -103,15 +114,21 @@ class Scan:
             self._run.tell(Notice(f"{self._name}: {warning}", problem=True))
         if self._recorder and self._has_clips:
             for step in routing.record:
-                self._recorder.record(step)
+                self._record(self._recorder, step)
         if len(self._waiting) >= BATCH:
             self._examine()
             self._save(stream_ended=False)
 
+    def _record(self, recorder: Recorder, step: Step) -> None:
+        recorder.record(step)
+
+    def _findings(self, steps: list[Step]) -> list[Finding | None]:
+        return self._run.model.examine(steps)
+
     def _examine(self) -> None:
         steps, self._waiting = self._waiting, []
         try:
-            findings = self._run.model.examine(steps)
+            findings = self._findings(steps)
         except Exception as error:  # noqa: BLE001 - the detector's boundary
             self.problem = f"the detector failed ({explain(error)}). Run `glitchwatch doctor`"
             findings = [None] * len(steps)
@@ -136,3 +153,72 @@ class Scan:
                 if saved:
                     places = {"folder": str(saved.folder), "issue": saved.record.issue}
                     self._incidents[job.incident.number] |= places
+
+
+class _VideoScan(Scan):
+    """Does the same in the same order, with the model on a thread and clips made on demand."""
+
+    def __init__(self, run: Run, origin: Origin, video: Video) -> None:
+        super().__init__(run, origin)
+        self._examiner = ThreadPoolExecutor(1, "examine")
+        self._begun: dict[Step, Future[list[Finding | None]]] = {}
+        self._gains_by_batches = run.model.provider() != "cpu"
+        self._rereader = Rereader(video)
+        self._late = LateRing(self._rereader, run.model.profile.clips)
+        self._starts_ns: dict[int, int] = {}  # of the incidents that await their clips
+
+    def finish(self) -> list[dict[str, Any]]:
+        with self._examiner, closing(self._rereader):
+            return super().finish()
+
+    def _route(self, routing: Routing) -> None:
+        for step in () if self._gains_by_batches else routing.examine:
+            self._begun[step] = self._examiner.submit(self._run.model.examine, [step])
+        super()._route(routing)
+
+    def _findings(self, steps: list[Step]) -> list[Finding | None]:
+        if self._gains_by_batches:
+            return super()._findings(steps)
+        futures = [self._begun.pop(step) for step in steps]
+        return [finding for future in futures for finding in future.result()]
+
+    def _record(self, recorder: Recorder, step: Step) -> None:
+        if step.frame:
+            self._late.note(Moment.of(step.frame))
+        recorder.record(replace(step, frame=None))
+
+    def _track(self, incidents: list[Incident]) -> None:
+        for incident in incidents:
+            if incident.number in self._starts_ns or incident.number not in self._incidents:
+                self._starts_ns[incident.number] = incident.start.time_ns
+        super()._track(incidents)
+
+    def _save(self, stream_ended: bool) -> None:
+        if self._recorder and self._starts_ns:
+            self._fill_ring(self._recorder)
+        super()._save(stream_ended)
+        for number in self._silenced_by.keys() & self._starts_ns:  # published, or silenced
+            del self._starts_ns[number]
+
+    def _fill_ring(self, recorder: Recorder) -> None:
+        try:
+            self._late.fill(min(self._starts_ns.values()))
+        except Exception as error:  # noqa: BLE001 - the file's, FFmpeg's or OpenCV's
+            recorder.failures += 1
+            recorder.ring = Ring()  # no clip, rather than one that stops short of its glitch
+            self._run.complain("encoder", f"A clip cannot be made: {explain(error)}.")
+        else:
+            recorder.ring = self._late.ring
+
+
+def _read_ahead(frames: Iterator[Frame]) -> Generator[Frame, None, None]:
+    """Decodes on another thread. Close it before the video."""
+    reader = ThreadPoolExecutor(1, "decode")
+    try:
+        coming = deque([reader.submit(next, frames, None)])
+        while frame := coming.popleft().result():
+            room = min(_AHEAD_FRAMES, max(1, _AHEAD_BYTES // frame.pixels.nbytes))
+            coming.extend(reader.submit(next, frames, None) for _ in range(room - len(coming)))
+            yield frame
+    finally:
+        reader.shutdown(cancel_futures=True)
