@@ -8,7 +8,7 @@ from collections.abc import Callable
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.examiner import Examiner
-from glitchwatch.daemon.intake import Intake
+from glitchwatch.daemon.intake import BEHIND, Intake
 from glitchwatch.daemon.listener import Listener
 from glitchwatch.daemon.run import Job, Run
 from glitchwatch.daemon.senders import Senders
@@ -41,7 +41,8 @@ class Daemon:
         except BaseException:
             listener.close()
             raise
-        self._intake = Intake(listener)
+        on_skip = (lambda: run.complain("slow", BEHIND)) if settings.real_time else None
+        self._intake = Intake(listener, on_skip)
         self._manual_requests: deque[None] = deque(maxlen=1)
         self._stopping = False
         self._writer = Writer(run)
