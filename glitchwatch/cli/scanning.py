@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from rich import progress
@@ -12,12 +13,16 @@ from rich.table import Column
 from glitchwatch.capture.files import find_media
 from glitchwatch.cli.signals import StopRequests
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.daemon.events import Event, Notice
+from glitchwatch.daemon.archive.kit import Kit
+from glitchwatch.daemon.archive.pool import Pool
+from glitchwatch.daemon.archive.scan import Plan, open_archive
+from glitchwatch.daemon.events import Event, Notice, Tell
 from glitchwatch.daemon.run import LoadedModel, Run
 from glitchwatch.daemon.scan import ScanResult, scan_file
 from glitchwatch.report import wording
 from glitchwatch.report.terminal import encodable, say, say_json, warn
 from glitchwatch.store.folders import Store
+from glitchwatch.store.record import RunRecord
 
 CLEAN, GLITCHES, COULD_NOT = 0, 1, 2
 
@@ -30,38 +35,84 @@ def find_inputs(paths: Sequence[Path]) -> list[Path]:
     )
 
 
-def scan_all(
-    inputs: Sequence[Path],
-    model: LoadedModel,
-    out: Path | None,
-    labels: tuple[str | None, str | None],
-    json: bool,
-    stop: StopRequests,
-) -> int:
-    """Returns the exit code. `labels` are the game and the build."""
-    store = Store(out) if out else None
-    if store:
-        store.prepare()
-    for caveat in model.caveats:
-        warn(caveat)
-    bar = Bar(len(inputs), stop)
-    run = Run("scan", model, store, bar.tell)
-    accounts, failures = [], 0
-    with bar.shown():
-        for number, path in enumerate(inputs, 1):
+@contextmanager
+def announcing(webhook: str | None, save: bool) -> Iterator[Tell]:
+    if webhook is None:
+        yield lambda _: None
+        return
+    if not save:
+        raise GlitchwatchError("--webhook announces issues, and --no-save makes none. Give one.")
+    from glitchwatch.report.filing import Announcer  # HTTP is slow to import
+
+    with Announcer(webhook, warn) as announcer:
+        yield announcer.tell
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    inputs: Sequence[Path]
+    model: LoadedModel
+    store: Store
+    save: bool
+    game: str | None
+    build: str | None
+    json: bool
+    announce: Tell
+
+
+def scan_all(request: Request, stop: StopRequests) -> int:
+    """One file after another. Returns the exit code."""
+    accounts, scanned = [], 0
+    with _begun(request, stop) as (run, bar):
+        for number, path in enumerate(request.inputs, 1):
             if stop.count:
                 break
             bar.begin(number, path)
-            result = scan_file(run, path, number, *labels, bar.advance)
+            result = scan_file(run, path, number, request.game, request.build, bar.advance)
             accounts.append(result.account)
-            failures += result.error is not None
-            with bar.hidden():
-                _print_json(result) if json else _print_text(result)
-    record = run.finish(accounts)
-    done = f"Scanned {len(accounts) - failures} of {wording.count(len(inputs), 'input')}."
+            scanned += _show(result, bar, request.json)
+    return _sum_up(request, run.finish(accounts), scanned)
+
+
+def scan_spread(
+    request: Request, paths: Sequence[Path], kit: Kit, pool: Pool, stop: StopRequests
+) -> int:
+    """Many files at once, with the same output and exit code."""
+    plan = Plan(paths, request.inputs, kit, request.game, request.build, request.store)
+    with _begun(request, stop) as (run, bar), open_archive(run, plan, pool) as archive:
+        scanned = sum(_show(result, bar, request.json) for result in archive.results(bar.reach))
+    return _sum_up(request, archive.summary(), scanned)
+
+
+@contextmanager
+def _begun(request: Request, stop: StopRequests) -> Iterator[tuple[Run, "Bar"]]:
+    if request.save:
+        request.store.prepare()
+    for caveat in request.model.caveats:
+        warn(caveat)
+    bar = Bar(len(request.inputs), stop)
+    store = request.store if request.save else None
+
+    def tell(event: Event) -> None:
+        bar.tell(event)
+        request.announce(event)
+
+    with bar.shown():
+        yield Run("scan", request.model, store, tell, dismissals=request.store), bar
+
+
+def _show(result: ScanResult, bar: "Bar", json: bool) -> bool:
+    """Returns whether the whole input was examined."""
+    with bar.hidden():
+        _print_json(result) if json else _print_text(result)
+    return result.error is None
+
+
+def _sum_up(request: Request, record: RunRecord, scanned: int) -> int:
+    done = f"Scanned {scanned} of {wording.count(len(request.inputs), 'input')}."
     for line in [done, *wording.summary(record, by_stream=False)]:
-        say(line, sys.stderr if json else sys.stdout)
-    if failures or len(accounts) < len(inputs) or record.incidents_unsaved:
+        say(line, sys.stderr if request.json else sys.stdout)
+    if scanned < len(request.inputs) or record.incidents_unsaved:
         return COULD_NOT
     return GLITCHES if record.incidents else CLEAN
 
@@ -129,6 +180,10 @@ class Bar:
     def advance(self, share: float) -> bool:
         self._bar.update(self._task, completed=self._done + share)
         return not self._stop.count
+
+    def reach(self, number: int, path: Path, share: float) -> bool:
+        self.begin(number, path)
+        return self.advance(share)
 
     def tell(self, event: Event) -> None:
         if isinstance(event, Notice):

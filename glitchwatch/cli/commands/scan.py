@@ -1,11 +1,20 @@
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from glitchwatch.cli import options
+from glitchwatch.cli.filing import Webhook
+from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
 from glitchwatch.cli.signals import StopRequests
+from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
+
+if TYPE_CHECKING:
+    from glitchwatch.daemon.archive.pool import Pool
+
+WORKER = "glitchwatch.cli.scan_worker"
 
 
 def scan(
@@ -23,13 +32,45 @@ def scan(
     game: options.Game = None,
     build: options.Build = None,
     json: options.Json = False,
+    quota: Quota = DEFAULT_QUOTA_BYTES,
+    webhook: Webhook = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Scan N files at once, and resume if interrupted."),
+    ] = None,
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="The same, on the workers of a Dask scheduler."),
+    ] = None,
 ) -> None:
     """Look for glitches in files. Exits 0 if clean, 1 on glitches, 2 if an input failed."""
     from glitchwatch.cli.loading import load_model
-    from glitchwatch.cli.scanning import find_inputs, scan_all
+    from glitchwatch.cli.scanning import Request, announcing, find_inputs, scan_all, scan_spread
+    from glitchwatch.daemon.archive.kit import Kit
+    from glitchwatch.store.folders import Store
 
-    inputs = find_inputs(paths)
-    loaded = load_model(model, device, profile)
-    with StopRequests() as stop:
-        code = scan_all(inputs, loaded, out if save else None, (game, build), json, stop)
+    with announcing(webhook, save) as announce, _pool(jobs, cluster) as pool:
+        inputs = find_inputs(paths)
+        # With workers, this copy only checks the model and the profile. It needs no GPU.
+        loaded = load_model(model, Device.CPU if pool else device, profile)
+        request = Request(inputs, loaded, Store(out, quota), save, game, build, json, announce)
+        with StopRequests() as stop:
+            if pool:
+                kit = Kit.of(loaded, model, device, profile)
+                code = scan_spread(request, paths, kit, pool, stop)
+            else:
+                code = scan_all(request, stop)
     raise typer.Exit(code)
+
+
+def _pool(jobs: int | None, cluster: str | None) -> AbstractContextManager["Pool | None"]:
+    from glitchwatch.daemon.archive.cluster import connect
+    from glitchwatch.daemon.archive.pool import LocalPool
+
+    if cluster is None:
+        return nullcontext(LocalPool(jobs, WORKER) if jobs else None)
+    if jobs:
+        raise GlitchwatchError(
+            "Give --jobs or --cluster, not both. A cluster scans a file on each of its threads."
+        )
+    return connect(cluster, WORKER)

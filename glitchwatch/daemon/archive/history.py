@@ -1,0 +1,131 @@
+"""Finds the journal that a command goes on with, and writes the record of its one run."""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.daemon.archive.journal import Journal, open_journal
+from glitchwatch.daemon.archive.messages import Setup
+from glitchwatch.daemon.events import Notice
+from glitchwatch.daemon.run import Run, explain, now
+from glitchwatch.store.folders import Store
+from glitchwatch.store.record import RunRecord
+from glitchwatch.store.whole import write_whole_with
+
+
+@contextmanager
+def take_up(run: Run, paths: Sequence[Path], setup: Setup) -> Iterator[Journal]:
+    """Gives `run` the id that it had before, if it was begun before."""
+    if not run.store:
+        with open_journal(None) as journal:
+            yield journal
+        return
+    kit = setup.kit
+    settings = {
+        "the model": kit.model_used.sha256,
+        "the profile": kit.profile_digest,
+        "glitchwatch's version": setup.version,
+    }
+    scan = _digest([_folders(paths), setup.game, setup.build])
+    path = run.store.out / "scans" / f"{scan}-{_digest(settings)}.sqlite"
+    with open_journal(path) as journal:
+        if not journal.get("run"):
+            others = sorted(set(path.parent.glob(f"{scan}-*.sqlite")) - {path}, key=_modified_s)
+            _supersede(run, run.store, others, settings)
+            journal.put("settings", settings)
+            journal.put("run", blank_record(run).model_dump())
+            journal.commit()
+        run.id = journal.get("run")["id"]
+        try:
+            yield journal
+        finally:
+            try:
+                _record_run(journal, run.store)
+            except OSError as error:
+                run.complain("run", f"The summary of this run was not saved: {explain(error)}.")
+
+
+def blank_record(run: Run) -> RunRecord:
+    return RunRecord(
+        id=run.id,
+        command=run.command,
+        started=run.started,
+        ended=now(),
+        streams=[],
+        incidents=0,
+        incidents_unsaved=0,
+        messages_refused=0,
+        model=run.model.used,
+        provider=run.model.provider(),
+        profile=run.model.profile_used,
+    )
+
+
+def note_work(journal: Journal, provider: str | None = None) -> None:
+    """The run's record is out of date."""
+    journal.put("ended", now().isoformat(timespec="milliseconds"))
+    if provider:
+        journal.put("providers", sorted({provider, *(journal.get("providers") or ())}))
+
+
+def _folders(paths: Sequence[Path]) -> list[str]:
+    """A file stands for its folder, so that `*.mp4` is the same scan once there are more."""
+    whole = (Path(os.path.abspath(path)) for path in paths)  # noqa: PTH100 - links may be moved
+    return sorted({str(path if os.path.isdir(path) else path.parent) for path in whole})  # noqa: PTH112
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+
+
+def _modified_s(path: Path) -> float:
+    return path.stat().st_mtime
+
+
+def _supersede(run: Run, store: Store, others: list[Path], settings: dict[str, str | None]) -> None:
+    """One that was killed has left incidents but no record, which would inflate their rates."""
+    changed = []
+    for path in others:
+        with suppress(GlitchwatchError, OSError), open_journal(path) as other:
+            if before := other.get("settings"):
+                changed = [name for name, value in settings.items() if before.get(name) != value]
+                _record_run(other, store)
+                other.drop_all_reports()
+    if changed:
+        text = (
+            f"These inputs were scanned before, but {' and '.join(changed)} changed since. All "
+            "are scanned again, as a new run, and the earlier run keeps its incidents."
+        )
+        run.tell(Notice(text, problem=True))
+
+
+def _record_run(journal: Journal, store: Store) -> None:
+    """Of all attempts together. It is written a stream at a time, as there may be millions."""
+    if not (ended := journal.get("ended")):
+        return
+    fields = journal.get("run")
+    fates = Counter(journal.fates())
+    silenced = {issue: count for (issue, _), count in fates.items() if issue}
+    fields |= {
+        "ended": ended,
+        "incidents": fates.total() - sum(silenced.values()),
+        "incidents_unsaved": fates[None, True],
+        "incidents_silenced": sum(silenced.values()),
+        "silenced": silenced,
+        "provider": ", ".join(journal.get("providers") or [fields["provider"]]),
+    }
+    del fields["streams"]
+
+    def write(path: Path) -> None:
+        with path.open("w", encoding="ascii", newline="\n") as file:
+            file.write(json.dumps(fields, indent=2).removesuffix("\n}") + ',\n  "streams": [')
+            for position, account in enumerate(journal.accounts()):
+                file.write(f"{',' if position else ''}\n    {account}")
+            file.write("\n  ]\n}\n")
+
+    write_whole_with(store.out / "runs" / f"{fields['id']}.json", write)
