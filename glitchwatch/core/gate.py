@@ -2,6 +2,8 @@
 
 from collections import deque
 
+import cv2
+
 from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.core.temporal.change import Change
 
@@ -28,7 +30,7 @@ class ChangeGate:
 
     def abruptness(self, change: Change) -> float:
         """How many times the usual the change is, in the way in which it is most unusual."""
-        values = float(change.jolt.mean()), change.new_colour, float(change.new_detail.mean())
+        values = cv2.mean(change.jolt)[0], change.new_colour, cv2.mean(change.new_detail)[0]
         now_ns = change.moment.time_ns
         return max(n.ratio(value, now_ns) for n, value in zip(self._norms, values, strict=True))
 

@@ -10,7 +10,16 @@ from glitchwatch.core.channels import difference
 from glitchwatch.core.frame import NS_PER_S, Pixels
 from glitchwatch.core.incident import Moment
 from glitchwatch.core.temporal.motion import Comparison, Motion
-from glitchwatch.core.temporal.view import GRID, Cells, View, over, pooled, share_over, spread
+from glitchwatch.core.temporal.view import (
+    GRID,
+    Cells,
+    View,
+    over,
+    pooled,
+    share,
+    share_over,
+    spread,
+)
 
 JOLT = 0.3  # from this much on, a cell has changed at once
 
@@ -21,6 +30,7 @@ _UNREST_STEP = 0.25  # so that a glitch's arrival does not hide its departure a 
 _UNREST_FORGIVEN = 1.5
 _RIDGE = 24
 _DETAIL_WORTH = 3.0  # a line across a cell covers an eighth of it
+_FADE_AREA, _FADING = 0.1, 0.85  # of the picture; of the change in brightness
 _BINS = 8  # of each channel, in the palette
 _LEAST_KNOWN_COLOUR = 0.001  # of the picture
 
@@ -29,26 +39,21 @@ _LEAST_KNOWN_COLOUR = 0.001  # of the picture
 class Change:
     view: View
     previous: View  # as it first appeared
+    moment: Moment
     last: Moment  # the last frame that showed `previous`
     watched: bool  # nothing can have been on show in between
     moved: float  # the share of the picture that differs
     amount: float  # the mean difference, in levels of 255
     comparison: Comparison
     jolt: Cells  # how much more of each cell is unexplained than has lately been usual there
+    jolt_area: float  # the share of the cells that changed at once
+    fading: bool  # nearly all of it got brighter, or darker
     new_detail: Cells  # thin lines and dots, which the thumbnail averages away
     new_colour: float  # the share of the picture in colours far from any before
 
     @property
-    def moment(self) -> Moment:
-        return Moment.of(self.view.frame)
-
-    @property
     def interval_ns(self) -> int:
         return self.view.frame.time_ns - self.previous.frame.time_ns
-
-    @property
-    def jolt_area(self) -> float:
-        return float(np.count_nonzero(self.jolt > JOLT) / self.jolt.size)
 
 
 class Changes:
@@ -68,17 +73,21 @@ class Changes:
         if moved < _LEAST_MOVED:
             return None
         previous, self.shown = self.shown, view
-        comparison = self._motion.compare(previous, view)
+        comparison = self._motion.compare(previous, view, apart)
         interval_s = (view.frame.time_ns - previous.frame.time_ns) / NS_PER_S
+        jolt = self._jolt(comparison.cells, interval_s)
         return Change(
             view=view,
             previous=previous,
+            moment=self._last,
             last=last,
             watched=watched,
             moved=moved,
             amount=cv2.mean(apart)[0],
             comparison=comparison,
-            jolt=self._jolt(comparison.cells, interval_s),
+            jolt=jolt,
+            jolt_area=share(jolt > JOLT),
+            fading=moved >= _FADE_AREA and _goes_one_way(view.grey, previous.grey),
             new_detail=self._new_detail(view),
             new_colour=self._new_colour(view),
         )
@@ -92,11 +101,18 @@ class Changes:
 
     def _new_detail(self, view: View) -> Cells:
         before, self._detail = self._detail, _detail(view)
-        return np.asarray(np.clip((self._detail - spread(before)) * _DETAIL_WORTH, 0, 1))
+        return np.asarray(
+            np.minimum(np.maximum(self._detail - spread(before), 0) * _DETAIL_WORTH, 1)
+        )
 
     def _new_colour(self, view: View) -> float:
         before, self._palette = self._palette, _palette(view.colour)
         return unknown_share(self._palette, before)
+
+
+def _goes_one_way(now: Pixels, before: Pixels) -> bool:
+    net = abs(cv2.sumElems(now)[0] - cv2.sumElems(before)[0])
+    return net > _FADING * cv2.norm(now, before, cv2.NORM_L1)
 
 
 def shares_colours(one: View, other: View, most_new: float) -> bool:

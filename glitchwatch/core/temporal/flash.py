@@ -4,7 +4,6 @@ from collections import deque
 
 import numpy as np
 
-from glitchwatch.core.channels import difference
 from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.core.kinds import FLASH
 from glitchwatch.core.profile import Profile
@@ -76,5 +75,4 @@ def _is_foreign(change: Change, cells: Mask) -> bool:
     area = float(cells.mean())
     if change.new_colour >= _NEW_COLOURS * area or is_blank(change, cells):
         return True
-    apart = difference(change.view.colour, change.previous.colour)
-    return area >= _LARGER_THAN_A_THING and pooled(apart)[cells].mean() >= _PLAIN
+    return area >= _LARGER_THAN_A_THING and pooled(change.comparison.apart)[cells].mean() >= _PLAIN

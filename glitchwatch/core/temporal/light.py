@@ -1,12 +1,13 @@
 """Tells light that a game means, such as lightning, a tint or a muzzle flash, from wrong pixels."""
 
+from functools import reduce
 from typing import Any
 
 import cv2
 import numpy as np
 
 from glitchwatch.core.temporal.change import Change
-from glitchwatch.core.temporal.view import THUMBNAIL, Mask, pooled
+from glitchwatch.core.temporal.view import THUMBNAIL, Mask, pooled, share
 
 _SAME_SHAPES = 0.55  # correlation of the edges before and after
 _WIDE, _SAME_LAYOUT = 0.4, 0.7  # of the picture; correlation
@@ -44,14 +45,15 @@ def is_glow(change: Change, cells: Mask) -> bool:
     now = change.view.colour[changed > 0].astype(np.int16)
     before = change.previous.colour[changed > 0].astype(np.int16)
     red, green, blue = now.T
-    brighter = now.max(1) > before.max(1)
+    brighter = reduce(np.maximum, now.T) > reduce(np.maximum, before.T)
     # From red through yellow and white to blue, green lies between the other two.
     natural = abs(2 * green - red - blue) <= abs(red - blue) + 2 * _HUE_SLACK
-    *_, width, height = cv2.boundingRect(changed)
-    blank = np.median(now.min(1)) >= _WHITE and np.median(abs(now - np.median(now, 0))) < _FLAT
-    if blank and len(now) >= _RECTANGULAR * width * height:
+    if share(brighter & natural) < _MOSTLY:
         return False
-    return bool((brighter & natural).mean() >= _MOSTLY)
+    *_, width, height = cv2.boundingRect(changed)
+    if len(now) < _RECTANGULAR * width * height:
+        return True
+    return bool(np.median(now.min(1)) < _WHITE or np.median(abs(now - np.median(now, 0))) >= _FLAT)
 
 
 def is_blank(change: Change, cells: Mask) -> bool:

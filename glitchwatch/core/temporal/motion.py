@@ -18,6 +18,7 @@ _PLACES = np.dstack(np.meshgrid(*map(np.arange, THUMBNAIL))).astype(np.float32)
 @dataclass(frozen=True, slots=True, eq=False)
 class Comparison:
     places: Any  # where each pixel of the later thumbnail was in the earlier
+    apart: Pixels  # how far the two differ as they are
     expected: Pixels  # the earlier thumbnail, moved to match the later
     unexplained: Pixels  # 255 where the two still differ
     cells: Cells  # the share of each cell that does
@@ -35,18 +36,19 @@ class Motion:
         self._flow.setPatchStride(6)
         self._flow.setGradientDescentIterations(8)
 
-    def compare(self, earlier: View, later: View) -> Comparison:
+    def compare(self, earlier: View, later: View, apart: Any = None) -> Comparison:
+        """`apart` is their `difference`, if that is at hand."""
+        apart = difference(later.colour, earlier.colour) if apart is None else apart
         flow: Any = self._flow.calc(later.grey, earlier.grey, None)  # type: ignore[call-overload]
         places = flow + _PLACES
         expected: Any = cv2.remap(
             earlier.colour, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
         # Flow smears across the edge of a HUD, so what has not moved is explained too.
-        moved = difference(later.colour, earlier.colour)
-        apart = cv2.max(_outside(later.colour, expected), _outside(expected, later.colour))
-        unexplained = over(cv2.min(strongest_channel(apart), moved), _NOISE)
+        left = cv2.max(_outside(later.colour, expected), _outside(expected, later.colour))
+        unexplained = over(cv2.min(strongest_channel(left), apart), _NOISE)
         speed = cv2.norm(flow, cv2.NORM_L1) / later.grey.size
-        return Comparison(places, expected, unexplained, pooled(unexplained), speed)
+        return Comparison(places, apart, expected, unexplained, pooled(unexplained), speed)
 
 
 def _outside(picture: Pixels, other: Pixels) -> Any:

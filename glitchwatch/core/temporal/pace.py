@@ -4,8 +4,6 @@ from collections import deque
 from statistics import median
 from typing import NamedTuple
 
-import cv2
-
 from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.core.temporal.change import Change
 
@@ -17,8 +15,6 @@ _LONGEST_REST_NS = 7 * NS_PER_S // 10
 _SLOWED = 0.3  # of the usual amount of change
 _BURST = 3.0
 _LEAST_OVERLAY = 0.008  # of the picture
-_FADING = 0.85  # of the change in brightness goes one way
-_FADE_AREA = 0.1
 
 
 class Beat(NamedTuple):
@@ -39,7 +35,7 @@ class Pace:
         if change.interval_ns > _LONGEST_REST_NS:
             self._beats.clear()
         facts = change.interval_ns, change.moved, change.amount, change.jolt_area
-        self._beats.append(Beat(time_ns, *facts, _is_fading(change)))
+        self._beats.append(Beat(time_ns, *facts, change.fading))
         while time_ns - self._beats[0].time_ns > _HELD_NS:
             self._beats.popleft()
 
@@ -74,11 +70,3 @@ class Pace:
             and (beat.jolt_area > _BURST * usual_jolt or beat.amount > _BURST * usual_amount)
             for beat in beats[-2:]
         )
-
-
-def _is_fading(change: Change) -> bool:
-    if change.moved < _FADE_AREA:
-        return False
-    now, before = change.view.grey, change.previous.grey
-    net = abs(cv2.sumElems(now)[0] - cv2.sumElems(before)[0])
-    return net > _FADING * cv2.norm(now, before, cv2.NORM_L1)

@@ -63,6 +63,10 @@ def over(levels: Any, limit: int) -> Any:
     return cv2.threshold(levels, limit, 255, cv2.THRESH_BINARY)[1]
 
 
+def share(cells: Mask) -> float:
+    return np.count_nonzero(cells) / cells.size
+
+
 def share_over(levels: Any, limit: int) -> float:
     return float(cv2.countNonZero(over(levels, limit)) / levels.size)
 
