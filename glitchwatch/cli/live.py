@@ -18,7 +18,7 @@ from glitchwatch.cli.signals import StopRequests
 from glitchwatch.cli.tester import Tester
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.temporal.source import OVEREXPOSED
-from glitchwatch.daemon.events import Event, Notice, Tell
+from glitchwatch.daemon.events import Event, Notice
 from glitchwatch.daemon.run import Run, explain
 from glitchwatch.daemon.server import Daemon, Settings
 from glitchwatch.detectors.runtime import Device
@@ -68,7 +68,6 @@ class LiveRun:
         self._stop_feed = threading.Event()
         self.failure: str | None = None
         self.record: RunRecord | None = None
-        self.listeners: list[Tell] = [self._announcer.tell] if self._announcer else []
         self._warned_of_hdr = False
         self._tester = Tester(self.daemon, out, chord, sound)
 
@@ -151,8 +150,9 @@ class LiveRun:
         while not self._events.empty():
             if not self._repeats_hdr_warning(event := self._events.get()):
                 self.view.show(event)
-                for listener in self._tester.answer, *self.listeners:
-                    listener(event)
+                self._tester.answer(event)
+                if self._announcer:
+                    self._announcer.tell(event)
 
     def _repeats_hdr_warning(self, event: Event) -> bool:
         """Windows tells the agent of HDR, and the pictures then tell the daemon the same."""

@@ -63,7 +63,6 @@ def run_soak(
 ) -> int:
     """Gives the exit code."""
     judge, failures = Judge(live.daemon, supervisor, bar), []
-    live.listeners.append(judge.hear)
     try:
         with results.kept_up_to_date(judge.so_far):
             live.follow(stop, duration_s, supervisor.run, _GAME_STOP_S)

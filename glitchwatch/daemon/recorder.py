@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from glitchwatch.core.coverage import Coverage
@@ -55,6 +55,8 @@ class Recorder:
         self._lengths = run.model.profile.clips
         self.ring = clip.ring_for(self._lengths)
         self.failures = 0  # frames that could not be encoded
+        # When a live stream's latest frame came, and its own time. Recording may be far behind.
+        self.arrival: tuple[datetime, int] | None = None
         self._run, self._origin = run, origin
         self._encoder = Encoder()
         self._now_ns = 0
@@ -82,9 +84,8 @@ class Recorder:
         if incident.number in self._entries:
             self._entries[incident.number].incident = incident
             return
-        wall_time = now() - timedelta(
-            seconds=seconds(max(0, self._now_ns - incident.start.time_ns))
-        )
+        wall_time, time_ns = self.arrival or (now(), max(self._now_ns, incident.start.time_ns))
+        wall_time += timedelta(seconds=seconds(incident.start.time_ns - time_ns))
         game, build = self._origin.game, self._origin.build
         pending = Pending(new_id(wall_time), incident.kind, game, build, wall_time)
         # Taken now, since a talkative engine could push them out before the clip is complete.

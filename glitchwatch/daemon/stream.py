@@ -15,7 +15,7 @@ from glitchwatch.core.pipeline import Pipeline, Routing, Step
 from glitchwatch.daemon.backlog import Backlog
 from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.recorder import Origin, Recorder
-from glitchwatch.daemon.run import Job, Run, explain
+from glitchwatch.daemon.run import Job, Run, explain, now
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.protocol import SourceStatus
 from glitchwatch.store.record import StreamRecord
@@ -91,6 +91,7 @@ class Stream:
         time_ns = self._frame_time_ns(message.time_ns)
         frame = Frame(pixels, time_ns, message.sequence, order, self._context)
         self._arrivals.append(time.monotonic())
+        self._recorder.arrival = now(), time_ns
         self._unsent = 0
         routing = self._pipeline.admit(frame)
         while self._early_markers:  # before another thread can find a glitch in this frame

@@ -15,10 +15,13 @@ import pytest
 
 from glitchwatch.capture import hooked_game
 from glitchwatch.capture.opengl_hook import Launch, build_hook
+from glitchwatch.capture.presence import linux
 from glitchwatch.capture.processes.posix import KeptTree
 from glitchwatch.cli.hooking import Hook, hook_feed
+from glitchwatch.cli.live import LiveRun
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.sdk.protocol import Goodbye, Heartbeat, Hello
+from glitchwatch.store.folders import Store
 from tests.cli.programs import next_event, started, write_magenta_model
 from tests.daemon.rig import DEADLINE_S, until
 from tests.hooks.rig import daemon, rgb
@@ -272,6 +275,32 @@ def test_watch_runs_the_game_and_ends_with_it(built, x_display, tmp_path):
     (run,) = tmp_path.glob("glitchwatch-out/runs/*.json")
     (stream,) = json.loads(run.read_text())["streams"]
     assert (stream["source"]["name"], stream["frames_examined"] > 0) == ("loading", True)
+
+
+def test_soak_takes_a_hooked_games_crash_from_its_ring(
+    built, x_display, tmp_path, run, monkeypatch
+):
+    monkeypatch.setenv("DISPLAY", x_display)
+    monkeypatch.setattr(linux, "SYSTEMD", tmp_path / "no systemd")
+    monkeypatch.chdir(tmp_path)
+    watch = LiveRun._watch
+
+    def play_until_saved(live, stop, *more):
+        def refresh():
+            if any(stream.frames > 5 for stream in live.daemon.accounts()):
+                Path("stop").touch()
+            stop.count += live.daemon.run.saved
+
+        live.view.refresh = refresh
+        watch(live, stop, *more)
+
+    monkeypatch.setattr(LiveRun, "_watch", play_until_saved)
+    game = f"while [ ! -e stop ]; do echo draw 5 20; sleep 0.1; done | {shlex.join(command(built))}"
+    flags = "--model", write_magenta_model(tmp_path / "model.onnx"), "--duration", DEADLINE_S
+    run("soak", *flags, "--hook", "opengl", "--", "sh", "-c", f"{game}; exit 5", code=1)
+    record = Store(Path("glitchwatch-out")).listing().incidents[0].record
+    assert (record.crash.exit_status, record.width, record.source.type) == (5, SIZE[0], "engine")
+    assert record.clip_duration_s
 
 
 def test_the_run_lasts_as_long_as_the_game_not_its_launcher(script, tmp_path, monkeypatch):

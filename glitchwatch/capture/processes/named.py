@@ -62,11 +62,7 @@ def _is_nobody_elses(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
         if process.username() != psutil.Process().username():
             return False
-        is_ours = any(parent.pid == os.getpid() for parent in process.parents())
-        return not is_ours and process.environ().get(MARK_VARIABLE) in (
-            None,
-            os.environ.get(MARK_VARIABLE),
-        )
+        return process.environ().get(MARK_VARIABLE) in (None, os.environ.get(MARK_VARIABLE))
     return False
 
 

@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import secrets
 import subprocess
 import sys
 import threading
@@ -24,7 +23,7 @@ _DRAIN_S = 2.0
 
 class KeptTree:
     def __init__(self, command: Sequence[str], environment: Mapping[str, str], log: Log) -> None:
-        mark = secrets.token_hex(8)
+        mark = environment[keeper.MARK_VARIABLE]
         ours, theirs = _open_output()
         self._reader = log.drain(ours)
         try:
@@ -38,7 +37,7 @@ class KeptTree:
         finally:
             os.close(theirs)
         self._family = keeper.Family(psutil.Process(self._keeper.pid), mark)
-        self._order(command=[*command], environment={**environment, keeper.MARK_VARIABLE: mark})
+        self._order(command=[*command], environment=dict(environment))
         self._statuses: dict[int, int] = {}
         self._onlookers: dict[int, Onlooker] = {}
         self._dead_since_s: dict[int, float] = {}

@@ -1,6 +1,7 @@
 """A command, with every process that it starts."""
 
 import os
+import secrets
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,7 @@ import psutil
 
 from glitchwatch.capture import system
 from glitchwatch.capture.processes.exits import Exit
+from glitchwatch.capture.processes.keeper import MARK_VARIABLE
 from glitchwatch.capture.processes.log import Log
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
@@ -35,6 +37,7 @@ class Tree(Protocol):
 
 def start(command: Sequence[str] | str, environment: Mapping[str, str], log: Log) -> Tree:
     """A string is a line for the system's shell. Raises OSError if it cannot be started."""
+    environment = {**environment, MARK_VARIABLE: secrets.token_hex(8)}
     if system.name() == "win32":
         from glitchwatch.capture.processes.win32 import JobTree
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import CRASH
-from glitchwatch.daemon.events import Event, Silenced
 from glitchwatch.daemon.run import explain, now
 from glitchwatch.daemon.server import Daemon
 from glitchwatch.daemon.soak.supervisor import Supervisor
@@ -18,10 +17,6 @@ CUT_OFF = "The run is still going, or was killed before it could finish."
 class Judge:
     def __init__(self, daemon: Daemon, supervisor: Supervisor, bar: Bar) -> None:
         self._daemon, self._supervisor, self._bar = daemon, supervisor, bar
-        self._crashes_silenced = 0
-
-    def hear(self, event: Event) -> None:
-        self._crashes_silenced += isinstance(event, Silenced) and event.kind == CRASH
 
     def so_far(self) -> Verdict:
         return self._verdict(self.record_so_far(), [CUT_OFF])
@@ -63,5 +58,5 @@ class Judge:
         if (lost := run.incidents - run.incidents_unsaved - listed) > 0:
             shortfalls.append(f"{lost:,} of its incidents are no longer in their folders.")
         crashes = sum(saved.record.kind == CRASH for case in cases for saved in case.incidents)
-        has_lost_crash = tally.crashes > crashes + self._crashes_silenced
+        has_lost_crash = tally.crashes > crashes
         return Verdict(run, tally, self._bar, cases, tuple(shortfalls), has_lost_crash)

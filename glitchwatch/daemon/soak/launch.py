@@ -85,8 +85,10 @@ class Launch:
         if game and game.pid is None:
             earlier = f" Process {game.namesakes[0]} was there before." if game.namesakes else ""
             return f"No new process named {self._plan.process} was seen.{earlier} Check --process."
-        if lead and lead.pulse.frames:
-            return f"The picture {'never moved' if lead.pulse.last_picture else 'was only black'}."
+        if lead and (lead.pulse.frames or lead.has_been_black):
+            what = "never moved" if lead.pulse.frames else "was only black"
+            hint = " Exclusive fullscreen can cause that: try borderless mode." * lead.is_screen
+            return f"The picture {what}.{hint}"
         if notes:
             return notes.why_no_frames(self._has_crashed)
         if self._screen and not self._has_crashed:

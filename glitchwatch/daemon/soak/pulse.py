@@ -32,9 +32,7 @@ class Pulse:
     def see(self, frame: Frame) -> None:
         self.frames += 1
         self.latest_ns = frame.time_ns
-        small = frame.sampled(*_SIZE)
-        for box in self._ignored:  # an overlay's clock goes on when the game has hung
-            small[box.slices(*small.shape[:2])] = 0
+        small = self._sample(frame)
         is_black = small.max() < _BLACK_LEVEL
         if not is_black:
             self.last_picture = frame
@@ -44,6 +42,15 @@ class Pulse:
             self._small = small
             if not is_black:
                 self._change(frame)
+
+    def is_black(self, frame: Frame) -> bool:
+        return bool(self._sample(frame).max() < _BLACK_LEVEL)
+
+    def _sample(self, frame: Frame) -> Pixels:
+        small = frame.sampled(*_SIZE)
+        for box in self._ignored:  # an overlay's clock goes on when the game has hung
+            small[box.slices(*small.shape[:2])] = 0
+        return small
 
     def _change(self, frame: Frame) -> None:
         self.changes += 1

@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Callable
 
+from glitchwatch.capture.wire import to_pixels
+from glitchwatch.core.frame import Frame
 from glitchwatch.core.state import state_in
 from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.recorder import Origin
@@ -31,6 +33,7 @@ class GameStream(Stream):
         self.recorder = GameRecorder(run, origin, self.pulse, warm_up_s)
         # The game is being ended. It would greet us anew if its stream were ended first.
         self.is_deaf = False
+        self.has_been_black = False
         super().__init__(run, origin, examine, save, recorder=self.recorder)
 
     @property
@@ -51,10 +54,17 @@ class GameStream(Stream):
         self.recorder.ending = ending
 
     def on_frame(self, message: protocol.FrameMessage) -> None:
-        if not self.is_deaf:
-            super().on_frame(message)
-            if frame := self._pipeline.latest:
-                self.pulse.see(frame)
+        """The stream begins with the first picture, since a game is black while it starts."""
+        if self.is_deaf:
+            return
+        if self.pulse.last_picture is None:
+            pixels, order = to_pixels(message)
+            if self.pulse.is_black(Frame(pixels, 0, 0, order)):
+                self.has_been_black = True
+                return
+        super().on_frame(message)
+        if frame := self._pipeline.latest:
+            self.pulse.see(frame)
 
     def on_context(self, message: protocol.Context) -> None:
         if not self.is_deaf:

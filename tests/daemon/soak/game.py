@@ -27,7 +27,8 @@ class Sdk:
         lower = bytes(GROUND) * 80 + bytes(MAGENTA if glitch else GROUND) * 80
         pixels = row * (HEIGHT // 2) + lower * (HEIGHT // 2)
         shape = {"pixel_format": "rgb", "width": WIDTH, "height": HEIGHT}
-        self.client.send(pixels, **shape, time_ns=number * 10**9 // FPS)
+        while not self.client.send(pixels, **shape, time_ns=number * 10**9 // FPS):
+            time.sleep(0.1)
         time.sleep(0.02)
 
 

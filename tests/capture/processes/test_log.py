@@ -1,0 +1,47 @@
+import os
+
+import pytest
+
+from glitchwatch.capture.processes import log
+from glitchwatch.capture.processes.log import Log, LogFile
+
+
+def drained(path, chunks):
+    output, (ours, theirs) = Log(path), os.pipe()
+    thread = output.drain(ours)
+    with os.fdopen(theirs, "wb") as pipe:
+        pipe.writelines(chunks)
+    thread.join()
+    return output
+
+
+def test_a_flood_is_bounded_and_its_end_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(log, "FILE_BYTES", 100_000)
+    output = drained(tmp_path / "game.log", [b"x" * 3_000_000, b"\r\n\x1b[31mlast\x1b[0m\r\n"])
+    assert output.tail().endswith("x\nlast") and len(output.tail()) <= log.TAIL_BYTES
+    assert 100_000 <= sum(path.stat().st_size for path in tmp_path.iterdir()) < 340_000
+
+
+def test_with_no_disk_the_tail_is_still_there(tmp_path):
+    output = drained(tmp_path / "gone/game.log", (b"%d\n" % number for number in range(500)))
+    assert output.tail().split("\n") == [str(number) for number in range(400, 500)]
+
+
+@pytest.mark.parametrize(
+    ("now", "tail"),
+    [
+        (None, ""),
+        (b"last night\ntonight\n", "tonight"),
+        (b"last night\n", "last night"),
+        (b"a new file, and longer\n", "a new file, and longer"),
+        ("\ufeffébauche\r\n".encode("utf-16-le"), "ébauche"),
+    ],
+)
+def test_of_a_games_own_log_only_this_launch_counts(tmp_path, now, tail):
+    path = tmp_path / "Player.log"
+    path.write_bytes(b"last night\n")
+    os.utime(path, (1, 1))
+    own = LogFile.as_it_is(path)
+    if now:
+        path.write_bytes(now)
+    assert own.tail() == tail

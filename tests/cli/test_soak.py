@@ -1,0 +1,278 @@
+"""The command, on real processes.
+
+The file `seen2` says that the second stream's frames have come, and `done` ends the run.
+"""
+
+import itertools
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import av
+import pytest
+
+from glitchwatch.capture.presence import linux
+from glitchwatch.cli.live import LiveRun
+from glitchwatch.daemon.soak import backoff, driver, game, launch, supervisor
+from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.report import soak_results
+from glitchwatch.report.lines import PlainLines
+from glitchwatch.store.folders import Store
+from glitchwatch.store.issues import DISMISSED, list_issues, set_status
+from tests.cli.programs import PATIENCE_S, json_lines, started
+from tests.daemon.rig import until
+from tests.daemon.soak.rig import GAME, cases, is_gone, is_written
+
+PLAYS_ON = "touch=done until=never"
+ANY_SHARE = "--min-examined", "1%"  # on a busy machine, the game's time is mostly waiting
+
+
+@pytest.fixture
+def soak(glitchwatch, magenta_model, monkeypatch, tmp_path):
+    """Gives the exit code, the run's `soak` fields, and what was said."""
+    monkeypatch.setattr(backoff, "FIRST_S", 0.01)
+    monkeypatch.setattr(linux, "SYSTEMD", tmp_path / "no systemd")
+    monkeypatch.delenv("DISPLAY", raising=False)
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    watch = LiveRun._watch
+
+    def has_ended(live, ends_when):
+        seen = [stream.frames > 10 for stream in live.daemon.accounts()]
+        for number in itertools.compress(itertools.count(1), seen):
+            (tmp_path / f"seen{number}").touch()
+        return ends_when() if ends_when else any(seen[-1:]) and (tmp_path / "done").exists()
+
+    def call(*arguments, ends_when=None):
+        def watch_until(live, stop, *more):
+            refresh = live.view.refresh
+            live.view.refresh = lambda: stop.add() if has_ended(live, ends_when) else refresh()
+            watch(live, stop, *more)
+
+        (tmp_path / "done").unlink(missing_ok=True)
+        monkeypatch.setattr(LiveRun, "_watch", watch_until)
+        flags = "--model", magenta_model, "--device", "cpu", "--out", "out", "--duration", "3m"
+        code, output, errors = glitchwatch("soak", *flags, "--json", *arguments)
+        events = json_lines(output)
+        said = [event["text"] for event in events if event["event"] == "notice"]
+        return code, events and events[-1]["soak"], "\n".join([*said, errors])
+
+    return call
+
+
+def saved(folder):
+    return Store(folder / "out").listing().incidents
+
+
+def clip_length_s(incident):
+    with av.open(str(incident.folder / "clip.mp4")) as clip:
+        return clip.duration / av.time_base
+
+
+def test_a_night_has_each_crash_once_with_its_video_and_log(soak, tmp_path, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "not for the game")
+    launches = [
+        "play=1 mark=saving until=seen1 say=FATAL:disc signal=SIGSEGV",
+        "until=seen2 exit=3",  # it says goodbye first
+        "play=3 exit=0",
+        PLAYS_ON,
+    ]
+    bot = 'echo "bot $GLITCHWATCH_LAUNCH $GITHUB_TOKEN."; echo $$ >bot; exec sleep 600'
+    code, account, _ = soak(*ANY_SHARE, "--driver", bot, "--", *GAME, "sdk", *launches)
+    assert (code, account["launches"], account["crashes"], account["shortfalls"]) == (1, 4, 2, [])
+    fault, status = saved(tmp_path)
+    crash = fault.record.crash
+    assert (crash.cause, crash.signal, crash.log) == ("signal", "SIGSEGV", "FATAL:disc")
+    assert [marker.name for marker in fault.record.markers] == ["saving"]
+    assert (status.record.crash.exit_status, status.record.crash.log) == (3, "")
+    assert clip_length_s(fault) > 0.5 and clip_length_s(status) > 0.5
+    assert "FATAL:disc" in (fault.folder / "report.md").read_text()
+    out = tmp_path / "out"
+    assert cases(out / "junit.xml") == [("glitchwatch", "system-out"), *[("crash", "failure")] * 2]
+    assert fault.record.issue in (out / "report/index.html").read_text()
+    (bots,) = out.glob("logs/*/driver.log")
+    assert "bot 1 ." in bots.read_text() and "bot 4 ." in bots.read_text()
+    assert is_gone(tmp_path / "bot") and is_gone(tmp_path / "done")
+
+
+def test_a_glitch_fails_the_run_until_it_is_dismissed(soak, tmp_path):
+    night = *ANY_SHARE, "--", *GAME, "sdk", "play=5 glitch=15 touch=done glitch=9999"
+    code, account, _ = soak(*night)
+    store = Store(tmp_path / "out")
+    (issue,) = list_issues(store).issues
+    assert (code, account["failing_issues"], len(issue.incidents)) == (1, [issue.id], 1)
+    set_status(store, issue, DISMISSED)
+    assert soak(*night)[0] == 0
+    assert cases(tmp_path / "out/junit.xml")[1:] == [("dismissed", "skipped")]
+
+
+def test_a_window_is_found_and_its_hang_is_one_incident(soak, x_display, tmp_path, monkeypatch):
+    monkeypatch.setenv("DISPLAY", x_display)
+    orders = "until=seen1 play=40 say=waiting touch=game hang", "hang"
+
+    def has_crash():
+        return any(each.record.crash for each in saved(tmp_path))
+
+    flags = "--hang-after", "3.5s", "--warm-up", "0", "--source", "screen"
+    code, _, said = soak(*flags, "--", *GAME, "window", *orders, ends_when=has_crash)
+    (hang,) = [each for each in saved(tmp_path) if each.record.kind != "hitch"]  # a busy machine's
+    record = hang.record
+    assert (code, record.kind, record.crash.cause, record.crash.log) == (
+        1,
+        "crash",
+        "hang",
+        "waiting",
+    )
+    assert (record.width, record.height, "has hung" in said) == (160, 96, True)
+    assert clip_length_s(hang) > record.clip_offset_s > 0.5
+    assert is_gone(tmp_path / "game")
+
+
+def test_a_launchers_game_is_followed_and_an_earlier_namesake_spared(soak, tmp_path):
+    (tmp_path / "Racer").symlink_to(sys.executable)
+    racer = shlex.join(["./Racer", GAME[1], "sdk", "until=seen1 signal=SIGABRT", PLAYS_ON])
+    launcher = f"PYTHONPATH={shlex.quote(os.pathsep.join(sys.path))} setsid {racer} &"
+    idle = [tmp_path / "Racer", "-S", "-c", "input()"]
+    with subprocess.Popen(idle, stdin=subprocess.PIPE) as earlier:
+        code, account, said = soak(*ANY_SHARE, "--process", "racer.exe", "--", "sh", "-c", launcher)
+        assert earlier.poll() is None and f"process {earlier.pid}" in said
+        earlier.communicate(b"\n")
+    (crash,) = saved(tmp_path)
+    assert (code, account["launches"], crash.record.crash.signal) == (1, 2, "SIGABRT")
+    assert is_gone(tmp_path / "done")
+
+
+def test_a_game_that_never_starts_ends_the_run_and_its_crash_outranks_that(soak, tmp_path):
+    script = r"printf 'no ]]> <data> \001\377\357\277\277\n' >>own.log; echo loading; exit 7"
+    flags = "--game", "A\x1b<b>&\uffff", "--game-log", "own.log"
+    code, account, said = soak(*flags, "--", "sh", "-c", script)
+    assert (code, account["launches"], "no picture in 3 launches" in said) == (1, 3, True)
+    assert "again in 0.01 s" in said and "again in 0.02 s" in said
+    for each in saved(tmp_path):
+        assert each.record.crash.log == "loading\n--- own.log ---\nno ]]> <data> \x01\ufffd\uffff"
+        assert {path.name for path in each.folder.iterdir()} == {"incident.json", "report.md"}
+        assert ".jpg" not in (each.folder / "report.md").read_text()
+    assert cases(tmp_path / "out/junit.xml") == [("glitchwatch", "error"), ("crash", "failure")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "told"),
+    [
+        ("-- true", 2, "The game sent nothing"),
+        ("--fail-on never -- false", 2, "exit status 1"),
+        ("-- sh -c 'sleep 600 &'", 2, "name the game with --process"),
+        ("--start-within 0.1s -- sleep 600", 2, "did not get going"),
+        ("--process racer -- false", 2, "launcher ended with status 1. No new process named"),
+        ("--driver 'echo no bot; exit 9' -- sleep 600", 2, 'status 9. It last said "no bot"'),
+    ],
+)
+def test_a_run_that_saw_nothing_says_why(soak, tmp_path, monkeypatch, arguments, code, told):
+    monkeypatch.setattr(supervisor, "FIRST_TRIES", 1)
+    monkeypatch.setattr(game, "_HANDOVER_S", 0)
+    monkeypatch.setattr(driver, "MOST_FAILURES", 2)
+    monkeypatch.setattr(driver, "_GRACE_S", 0)
+    result, _, said = soak(*shlex.split(arguments))
+    assert (result, told in said) == (code, True), said
+    assert cases(tmp_path / "out/junit.xml")[0] == ("glitchwatch", "error")
+
+
+@pytest.mark.parametrize("fault", ["detector", "lock", "view"])
+def test_frames_are_not_enough_to_pass(soak, tmp_path, monkeypatch, fault):
+    told = {"detector": "detector failed", "lock": "was locked", "view": "itself failed"}[fault]
+    if fault == "detector":
+        monkeypatch.setattr(Ensemble, "examine", lambda *_: 1 / 0)
+    elif fault == "lock":
+        monkeypatch.setattr(linux.LinuxSession, "attend", lambda _: True)
+    else:
+        monkeypatch.setattr(PlainLines, "refresh", lambda _: is_written("game") and 1 / 0)
+    orders = "until=seen1 touch=game until=never" if fault == "view" else PLAYS_ON
+    code, account, _ = soak(*ANY_SHARE, "--", *GAME, "sdk", orders)
+    assert (code, told in " ".join(account["shortfalls"])) == (2, True)
+    assert cases(tmp_path / "out/junit.xml") == [("glitchwatch", "error")]
+    assert (tmp_path / "out/report/index.html").exists()
+
+
+def test_sigterm_that_reaches_the_game_too_is_no_crash(soak, tmp_path, monkeypatch):
+    monkeypatch.setattr(launch, "_CANCEL_S", PATIENCE_S)
+
+    def cancel():
+        until(lambda: is_written(tmp_path / "game"))
+        os.kill(int((tmp_path / "game").read_text()), signal.SIGTERM)
+        until(lambda: is_gone(tmp_path / "game"))
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=cancel, daemon=True).start()
+    code, account, _ = soak(*ANY_SHARE, "--", *GAME, "sdk", "until=seen1 touch=game until=never")
+    assert (code, account["crashes"]) == (0, 0)
+    assert cases(tmp_path / "out/junit.xml") == [("glitchwatch", "system-out")]
+    assert (tmp_path / "out/report/index.html").exists()
+
+
+def test_a_killed_soak_leaves_its_record_and_no_process(magenta_model, tmp_path):
+    script = "(env -i setsid sh -c 'echo $$ >daemon; exec sleep 600' &); echo $$ >game; sleep 600"
+    flags = "--model", magenta_model, "--source", "sdk", "--driver", "echo $$ >bot; sleep 600"
+    env = os.environ | {"PATH": _without_inhibitors(tmp_path), "DISPLAY": "", "WAYLAND_DISPLAY": ""}
+    files = [tmp_path / name for name in ("daemon", "game", "bot")]
+    where = {"cwd": tmp_path, "env": env, "start_new_session": True}
+    with started("soak", *flags, "--", "sh", "-c", script, **where) as process:
+        until(lambda: all(map(is_written, files)) and list(tmp_path.glob("*/runs/2*.json")))
+        os.killpg(process.pid, signal.SIGKILL)
+    until(lambda: all(map(is_gone, files)))
+    (record,) = tmp_path.glob("*/runs/2*.json")
+    assert "killed" in json.loads(record.read_text())["soak"]["shortfalls"][0]
+    assert cases(tmp_path / "glitchwatch-out/junit.xml") == [("glitchwatch", "error")]
+
+
+def _without_inhibitors(folder):
+    (folder / "systemd-inhibit").write_text("#!/bin/sh\nexec cat\n")
+    (folder / "systemd-inhibit").chmod(0o755)
+    return f"{folder}:{os.environ['PATH']}"
+
+
+def test_the_record_is_saved_as_the_run_goes_on(soak, tmp_path, monkeypatch):
+    monkeypatch.setattr(soak_results, "SAVE_EVERY_S", 0.1)
+    (tmp_path / "file").touch()
+
+    def is_saved():
+        return any(run.soak["examined_s"] for run in Store(tmp_path / "out").runs().runs)
+
+    flags = *ANY_SHARE, "--report", "file/report"
+    code, account, _ = soak(*flags, "--", *GAME, "sdk", "until=never", ends_when=is_saved)
+    assert (code, account["shortfalls"][0].startswith("The report was not written")) == (2, True)
+    assert cases(tmp_path / "out/junit.xml") == [("glitchwatch", "error")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "told"),
+    [
+        ("", "needs the game"),
+        ("--hook opengl --source sdk -- true", "cannot go with"),
+        ("--source sdk --window x -- true", "for the screen"),
+        ("--driver '' -- true", "is empty"),
+        ("--min-examined 0.9 -- true", "percentage"),
+        ("--junit /dev/null/x.xml -- true", "cannot be written"),
+    ],
+)
+def test_wrong_flags_are_explained(soak, arguments, told):
+    code, _, said = soak(*shlex.split(arguments))
+    assert (code, told in said) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "told"),
+    [
+        ("-- ./missing", "Cannot run the game"),
+        ("-- ./text", "Exec format error"),
+        ("--source screen -- true", "DISPLAY"),
+    ],
+)
+def test_a_run_that_cannot_start_replaces_last_nights_pass(soak, tmp_path, arguments, told):
+    (tmp_path / "text").write_text("no program")
+    (tmp_path / "text").chmod(0o755)
+    (tmp_path / "last.xml").write_text("<testsuites/>")
+    code, _, said = soak("--junit", "last.xml", *shlex.split(arguments))
+    assert (code, told in said, told in Path("last.xml").read_text()) == (2, True, True)
