@@ -17,6 +17,7 @@ from glitchwatch.store.folders import Pending, Store, new_id, size_bytes
 from glitchwatch.store.index import Saved
 from glitchwatch.store.issues.signature import signature_in, signature_of
 from glitchwatch.store.issues.sorter import Sorter
+from glitchwatch.store.quota import Quota
 from glitchwatch.store.record import IncidentRecord, ModelUsed, ProfileUsed, RunRecord, StreamRecord
 from glitchwatch.store.system import this_system
 
@@ -86,6 +87,8 @@ class Run:
         self.found = self.saved = self.saved_bytes = self.messages_refused = 0
         self.silenced: Counter[str] = Counter()  # by dismissed issue; `found` leaves them out
         self._sorter = Sorter(known) if (known := store or dismissals) else None
+        self._quota = Quota(store) if store else None
+        self._told_of_pruning = False
         self._held: dict[str, Pending] = {}  # those that seem dismissed, and have not been told
         self._silenced_by: dict[str, str] = {}
         self._lock = threading.Lock()
@@ -196,7 +199,22 @@ class Run:
             self.tell(Raised(raised, saved))
         for problem in self._sorter.problems:
             self.complain("issue", problem)
+        self._keep_quota(store)
         return saved
+
+    def _keep_quota(self, store: Store) -> None:
+        if not (self._quota and (pruning := self._quota.keep())):
+            return
+        over = f"{store.out} has reached its quota of {store.quota_bytes / 1e6:,g} MB"
+        if pruning.used_bytes > store.quota_bytes:
+            self.complain(
+                "quota",
+                f"{over}, and nothing more may be removed. Incidents are still saved. "
+                "Raise --quota, or delete incident folders.",
+            )
+        elif pruning.freed_bytes and not self._told_of_pruning:
+            self._told_of_pruning = True
+            self.tell(Notice(f"{over}, so surplus clips of repeated issues are being removed."))
 
     def _draft(self, store: Store, record: IncidentRecord, job: Publish) -> IncidentRecord:
         try:

@@ -1,19 +1,16 @@
 """The table that `glitchwatch incidents` prints. Folders are never cut, so they can be copied."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from rich.cells import cell_len, set_cell_size
-
 from glitchwatch.report import wording
-from glitchwatch.report.terminal import encodable, say
+from glitchwatch.report.table import print_columns
+from glitchwatch.report.terminal import say
 from glitchwatch.store.folders import Pending
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import IncidentRecord
 
 _HEADINGS = "Kind", "Severity", "Score", "Start", "Length", "Game, build", "Folder"
-_WIDEST = 32
 
 
 def print_table(out: Path, saved: Sequence[Saved], pending: Sequence[Pending]) -> None:
@@ -27,11 +24,12 @@ def print_table(out: Path, saved: Sequence[Saved], pending: Sequence[Pending]) -
     if not rows:
         say(f"No incidents in {out}.")
         return
-    table = [[encodable(cell, sys.stdout.encoding) for cell in row] for row in [_HEADINGS, *rows]]
-    widths = [min(_WIDEST, max(map(cell_len, column))) for column in zip(*table, strict=True)]
-    for *cells, folder in table:
-        say("  ".join([*map(set_cell_size, cells, widths), folder]))
+    print_columns([_HEADINGS, *rows])
     say(f"{wording.count(len(saved), 'incident')} in {out / 'incidents'}")
+
+
+def print_incidents(saved: Sequence[Saved]) -> None:
+    print_columns([_HEADINGS, *map(_row, saved)])
 
 
 def _row(saved: Saved) -> tuple[str, ...]:

@@ -106,7 +106,7 @@ class Signature(Stored):
     severity: str | None = None
     level: str | None = None
     key: str = ""  # must be equal
-    look: str = ""  # must be near; bytes in base 64
+    look: Any = ""  # must be near. In version 1, bytes in base 64
 
 
 class IncidentRecord(Stored):

@@ -5,15 +5,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.ensemble import Ensemble
 from glitchwatch.detectors.model_file import find_model
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.glitchify import paint
+from glitchwatch.store.folders import Store
+from glitchwatch.store.issues import find_issue, set_status
 from glitchwatch.train.corpus.manifest import read_mask, read_rgb, write_picture
 from glitchwatch.train.default import labels
 from glitchwatch.train.tuning import recipe
 from glitchwatch.train.tuning.footage import read_footage
 from glitchwatch.train.tuning.reviews import confirmed_examples, read_incidents, read_reviews
+from tests.store.issues.runs import KIND_OF, Night, glitch
 from tests.train.corpus.small import small_corpus
 
 RECORD = json.loads((Path(__file__).parents[1] / "store/incident-1.json").read_text())
@@ -134,3 +138,14 @@ def test_bad_input_is_refused_with_its_cause(
     assert code == 2
     assert message in " ".join(error.split())
     assert not (tmp_path / "model.onnx").exists()
+
+
+def test_a_runs_folder_gives_the_issues_that_were_decided(tmp_path):
+    night, store = Night(tmp_path), Store(tmp_path)
+    real, intended, _ = (night.see(glitch(colour)).record for colour in KIND_OF)
+    with pytest.raises(GlitchwatchError, match="is confirmed or dismissed"):
+        read_incidents([tmp_path])
+    for record, status in (real, "confirmed"), (real, "resolved"), (intended, "dismissed"):
+        set_status(store, find_issue(store, record.issue), status)
+    assert list(read_incidents([tmp_path], "confirmed")) == [real.id]
+    assert list(read_incidents([tmp_path], "dismissed")) == [intended.id]

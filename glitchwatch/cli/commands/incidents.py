@@ -13,14 +13,11 @@ def incidents(
     json: options.Json = False,
 ) -> None:
     """List the saved incidents, oldest first."""
-    from glitchwatch.core.errors import GlitchwatchError
+    from glitchwatch.cli.reading import existing_store
     from glitchwatch.report.incident_table import print_table
     from glitchwatch.report.terminal import say, say_json, warn
-    from glitchwatch.store.folders import Store
 
-    if not out.is_dir() and out != options.DEFAULT_OUT:
-        raise GlitchwatchError(f"{out} is not a folder. Give the --out that the run was given.")
-    store = Store(out)
+    store = existing_store(out)
     wanted = {"game": game, "build": build, "kind": kind}
 
     def matches(facts: object) -> bool:

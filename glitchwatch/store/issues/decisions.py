@@ -48,10 +48,15 @@ def set_status(
 
 
 def undo_status(store: Store, issue: Issue) -> Issue:
-    return _edit(store, issue, undoing)
+    return _edit(store, issue, _undoing)
 
 
-def undoing(stored: IssueRecord) -> Mapping[str, Any]:
+def undo_stored(store: Store, stored: IssueRecord) -> IssueRecord:
+    """For an issue that has no incident left."""
+    return _edit_file(store, stored.id, stored.game, _undoing)
+
+
+def _undoing(stored: IssueRecord) -> Mapping[str, Any]:
     if not (standing := stored.standing):
         raise GlitchwatchError(f"Nothing is decided about issue {stored.id}, so nothing is undone.")
     status = standing[-2].status if len(standing) > 1 else NEW
@@ -83,7 +88,7 @@ def record_ticket(store: Store, issue: Issue, ticket: Ticket) -> Issue:
     return _edit(store, issue, add)
 
 
-def edit(store: Store, id_: str, game: str | None, changes: Edit) -> IssueRecord:
+def _edit_file(store: Store, id_: str, game: str | None, changes: Edit) -> IssueRecord:
     try:
         with store.locked():
             exists = catalogue.path_of(store, id_).exists()
@@ -100,7 +105,7 @@ def edit(store: Store, id_: str, game: str | None, changes: Edit) -> IssueRecord
 
 
 def _edit(store: Store, issue: Issue, changes: Edit) -> Issue:
-    return Issue.of(edit(store, issue.id, issue.game, changes), issue.incidents)
+    return Issue.of(_edit_file(store, issue.id, issue.game, changes), issue.incidents)
 
 
 def _others(filings: Sequence[_Filing], one: Ticket | Attempt) -> list[_Filing]:

@@ -1,6 +1,13 @@
-"""How a glitch looks, in a few numbers."""
+"""How a glitch looks, in a few hundred bytes, and how alike two looks are.
 
-from typing import TypeAlias
+A look is a row of histograms. Each is kept as the roots of its shares, so that the product of
+two is 1 if they are equal and 0 if they have nothing in common. Changing what they hold needs a new
+version of the signature; changing the weights does not.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
@@ -8,21 +15,140 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import Frame
+from glitchwatch.core.kinds import ANOMALY, FLASH, FLICKER, SINGLE_FRAME_KINDS
 
 Look: TypeAlias = NDArray[np.uint8]
+Looks: TypeAlias = NDArray[np.float32]  # a row each
 
-SIZE = 64
+SAME_BUG = 0.8
+
+_KINDS = (*SINGLE_FRAME_KINDS, FLASH, FLICKER, ANOMALY)
+_BINS = {
+    "kind": len(_KINDS) + 1,  # the last is for a model's own kinds
+    "colours": 64,  # where the model's heat is
+    "hues": 64,  # of what changed, whatever the lighting
+    "covered": 64,  # the colours that were there before
+    "gain": 10,  # of the whole picture's light
+    "grain": 8,
+    "place": 16,
+    "size": 6,
+}
+_ENDS = list(itertools.accumulate(_BINS.values()))
+_PARTS = {name: slice(end - _BINS[name], end) for name, end in zip(_BINS, _ENDS, strict=True)}
+SIZE = _ENDS[-1]
+
+# What it costs to have nothing in common, as chosen with benchmarks/grouping. A tint has no grain
+# or place of its own, and black has no grain. Place alone never splits a bug: cameras move.
+_WEIGHTS = {
+    "discoloration": {"kind": 0.1, "colours": 1.2, "hues": 0.35, "gain": 0.5},
+    "black_region": {"kind": 0.1, "hues": 1.2, "place": 0.1, "size": 0.2},
+}
+_USUAL_WEIGHTS = {"kind": 0.1, "hues": 0.5, "grain": 0.5, "place": 0.1, "size": 0.1}
+
+_SURELY_SAME_BUG = 0.9
+_SURELY_ALIKE = 0.75  # in each of these parts, whatever its weight:
+_TELLING_PARTS = "kind", "colours", "hues", "covered", "size"
+
 _THUMBNAIL = 160, 90
+_SLACK = np.ones((7, 7), np.uint8)  # for what moved since the last clean frame
+_CHANGED_FROM, _CHANGED_BY = 10, 40  # levels of 255
+_CLIPPED, _UNLIT = 240, 5
 
 
 def look_of(worst: Frame, finding: Finding, before: Frame | None) -> Look:
-    small = worst.sampled(*_THUMBNAIL)
-    window = finding.box.slices(*_THUMBNAIL[::-1])
-    hot = np.zeros(small.shape[:2], np.uint8)
-    hot[window] = 1
-    colours = cv2.calcHist([small], [0, 1, 2], hot, [4] * 3, [0, 256] * 3).ravel() / hot.sum()
-    return np.asarray(np.round(np.sqrt(colours) * 255), np.uint8)
+    now: Any = worst.sampled(*_THUMBNAIL)
+    then: Any = before.sampled(*_THUMBNAIL) if before else _plain(now)
+    hot = _heat(finding)
+    # The model's heat is coarse, and misses much of a glitch that a clean frame gives away.
+    changed = _change(now, then) * (0.15 + hot) + 1e-3 * hot
+    lit, was_lit = now.astype(np.float32), then.astype(np.float32)
+    kind = _KINDS.index(finding.kind) if finding.kind in _KINDS else len(_KINDS)
+    parts = {
+        "kind": np.arange(_BINS["kind"]) == kind,
+        "colours": _colours(lit / 255, hot**2),
+        "hues": _colours((lit + 4) / (lit.max(axis=2, keepdims=True) + 4), changed),
+        "covered": _colours(was_lit / 255, changed),
+        "gain": _histogram([(_gain_stops(now, then) + 2) / 9], 1, _BINS["gain"]),
+        "grain": _histogram([np.log2(_edges(worst) / 2 + 1) / 7], changed, _BINS["grain"]),
+        "place": cv2.resize(changed, (4, 4), interpolation=cv2.INTER_AREA).ravel(),
+        "size": _histogram([1 + np.log2(finding.box.area + 0.004) / 8], 1, _BINS["size"]),
+    }
+    roots = [np.sqrt(parts[name] / max(float(parts[name].sum()), 1e-9)) for name in _BINS]
+    return np.asarray(np.round(np.concatenate(roots) * 255), np.uint8)
 
 
-def likeness(look: Look, others: Look) -> NDArray[np.float32]:
-    return np.asarray(others.astype(np.float32) @ look.astype(np.float32) / 255**2, np.float32)
+def comparable(looks: Look) -> Looks:
+    return looks.astype(np.float32) / 255
+
+
+def likeness(own: Looks, others: Looks) -> NDArray[np.float32]:
+    """Of one look to each of the others: 1 if equal, and less by each part's weighted distance."""
+    kind = (*_KINDS, "")[int(own[0, _PARTS["kind"]].argmax())]
+    weights, weighted = _WEIGHTS.get(kind, _USUAL_WEIGHTS), np.zeros(SIZE, np.float32)
+    for name, weight in weights.items():
+        weighted[_PARTS[name]] = weight * own[0, _PARTS[name]]
+    return np.asarray(others @ weighted + (1 - sum(weights.values())), np.float32)
+
+
+def surely_same(own: Looks, others: Looks) -> NDArray[np.bool_]:
+    """Alike enough to be silenced. The same magenta on another object is not."""
+    sure = likeness(own, others) >= _SURELY_SAME_BUG
+    for name in _TELLING_PARTS:
+        sure &= others[:, _PARTS[name]] @ own[0, _PARTS[name]] >= _SURELY_ALIKE
+    return sure
+
+
+def _plain(picture: Any) -> Any:
+    """Stands in for the clean frame that a screenshot lacks."""
+    return np.full_like(picture, np.median(picture, axis=(0, 1)))
+
+
+def _heat(finding: Finding) -> Any:
+    """From 0 to 1, within the box."""
+    hot = np.zeros(_THUMBNAIL[::-1], np.float32)
+    window = finding.box.slices(*hot.shape)
+    heat = hot + 1 if finding.heat is None else cv2.resize(finding.heat, _THUMBNAIL)
+    hot[window] = np.clip(np.nan_to_num(heat[window]), 1e-6, 1)
+    return hot / hot.max()
+
+
+def _change(now: Any, then: Any) -> Any:
+    above = cv2.subtract(now, cv2.dilate(then, _SLACK))
+    below = cv2.subtract(cv2.erode(then, _SLACK), now)
+    levels = np.maximum(above, below).max(axis=2).astype(np.float32)
+    return np.clip((levels - _CHANGED_FROM) / (_CHANGED_BY - _CHANGED_FROM), 0, 1)
+
+
+def _gain_stops(now: Any, then: Any) -> float:
+    """From the two pictures' quantiles, which motion hardly changes."""
+    after, before = (np.quantile(p.max(axis=2), np.linspace(0.05, 0.95, 19)) for p in (now, then))
+    telling = (after < _CLIPPED) & (before > _UNLIT)
+    light, old_light = (after / 255) ** 2.2, (before / 255) ** 2.2
+    if telling.sum() >= 3 and np.ptp(before[telling]) > 3:
+        gain = np.polyfit(old_light[telling], light[telling], 1)[0]
+    else:
+        gain = (light[0] + 1e-3) / (old_light[0] + 1e-3)
+    return float(np.log2(max(gain, 0.1)))
+
+
+def _edges(frame: Frame) -> Any:
+    detail = frame.sampled(_THUMBNAIL[0] * 4, _THUMBNAIL[1] * 4)
+    edges = cv2.morphologyEx(detail, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
+    return edges[::4, ::4].max(axis=2).astype(np.float32)
+
+
+def _colours(picture: Any, weights: Any) -> Any:
+    return _histogram([picture[..., channel] for channel in range(3)], weights, 4)
+
+
+def _histogram(axes: Sequence[Any], weights: Any, bins: int) -> Any:
+    """Of values from 0 to 1. Each is shared between two bins, so that no edge splits a colour."""
+    centres = np.arange(bins, dtype=np.float32)
+    *firsts, last = (
+        np.maximum(0, 1 - abs(np.clip(axis, 0, 1).reshape(-1, 1) * (bins - 1) - centres))
+        for axis in axes
+    )
+    joint = np.reshape(weights, (-1, 1))
+    for shares in firsts:
+        joint = (joint[:, :, None] * shares[:, None]).reshape(len(shares), -1)
+    return (joint.T @ last).ravel()

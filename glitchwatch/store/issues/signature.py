@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.incident import Incident
-from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, HITCH, MANUAL
+from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, HITCH, MANUAL, TEARING
 from glitchwatch.store.issues.crashes import crash_key
 from glitchwatch.store.issues.look import look_of
 from glitchwatch.store.record import IncidentRecord, Signature
 
 VERSION = 1
-LOOKLESS = CRASH, FREEZE, HITCH, BLACK_SCREEN
+LOOKLESS = CRASH, FREEZE, HITCH, BLACK_SCREEN, TEARING  # these happen to any picture
 
 _LEVEL_KEYS = "level", "map", "scene"
 _LONGEST_LEVEL = 200  # characters
@@ -44,7 +44,7 @@ def signature_of(incident: Incident) -> Signature | None:
         version=VERSION,
         kind=incident.kind,
         severity=incident.severity,
-        level=level_of(incident.context),
+        level=_level(incident.kind, incident.context),
         look="" if look is None else base64.b64encode(look.tobytes()).decode(),
     )
 
@@ -60,7 +60,7 @@ def signature_in(record: IncidentRecord) -> Signature | None:
         version=VERSION,
         kind=record.kind,
         severity=record.severity,
-        level=None if record.kind == CRASH else level_of(record.context),
+        level=_level(record.kind, record.context),
         key=key and hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16],
     )
 
@@ -68,8 +68,13 @@ def signature_in(record: IncidentRecord) -> Signature | None:
 def numbers(signature: Signature) -> NDArray[np.uint8]:
     try:
         return np.frombuffer(base64.b64decode(signature.look), np.uint8)
-    except ValueError:
+    except (TypeError, ValueError):
         return np.zeros(0, np.uint8)
+
+
+def _level(kind: str, context: Mapping[str, Any]) -> str | None:
+    """A crash's log says more than its level, and tearing is the display's doing."""
+    return None if kind in (CRASH, TEARING) else level_of(context)
 
 
 def _scene(frame: Frame) -> NDArray[np.uint8]:

@@ -26,6 +26,7 @@ class Sorter:
         self._dismissed: list[IssueRecord] = []
         self._dismissals = Matcher()
         self._regressed: set[tuple[str, int]] = set()
+        self._has_listed = False
         self._refresh()
 
     @property
@@ -48,6 +49,10 @@ class Sorter:
     def release(self, record: IncidentRecord) -> tuple[Saved, Issue | None]:
         """Put a drafted incident in its place. Gives its issue too, if that is new or regressed."""
         with self._lock, ExitStack() as stack:
+            if not (self._has_listed or self._match(record.game, record.signature)):
+                # Its bug may be among incidents that were copied in, which a listing takes in.
+                self._has_listed = True
+                list_issues(self._store)
             try:
                 stack.enter_context(self._store.locked())
             except (OSError, GlitchwatchError):  # the next listing finds its issue

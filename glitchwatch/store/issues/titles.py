@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH, MANUAL
+from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH, MANUAL, TEARING
 from glitchwatch.store.issues.crashes import telling_lines
 from glitchwatch.store.issues.signature import level_of
 from glitchwatch.store.record import CrashRecord, IncidentRecord
@@ -30,7 +30,7 @@ def title(kind: str, best: IncidentRecord, records: Sequence[IncidentRecord]) ->
     if kind in (FREEZE, HITCH, BLACK_SCREEN):
         longest_s = max(record.end_s - record.start_s for record in records)
         return f"{name} of {'up to ' * (len(records) > 1)}{longest_s:.1f} s{where}"
-    return f"{name} {_place(best.box)}{where}"
+    return name if kind == TEARING else f"{name} {_place(best.box)}{where}"
 
 
 def _ending(crash: CrashRecord) -> str:

@@ -34,8 +34,9 @@ def read_footage(path: Path, folder: Path, reviewed: Incidents) -> Footage:
     confirmed bug is not clean, and a dismissed look would be both trained and measured on.
     """
     seen, stills = Seen(), []
-    for _, frame in reviewed.values():
-        seen.add(read_picture(frame))
+    for record, frame in reviewed.values():
+        if frame.name not in record.pruned:
+            seen.add(read_picture(frame))
     for file in find_media([path]):
         scene, spans = scene_name(file), _spans(file, reviewed)
         for index, (time_s, pixels) in enumerate(shots(file, _EVERY_S, _PER_VIDEO)):

@@ -11,6 +11,7 @@ from torch import Tensor
 from glitchwatch.detectors.ensemble import Ensemble
 from glitchwatch.detectors.model_file import find_model
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.store.issues import CONFIRMED, DISMISSED
 from glitchwatch.train.default import data, labels
 from glitchwatch.train.default.combine import raise_threshold, specialist_logits
 from glitchwatch.train.default.examples import plain_examples, varied_examples
@@ -63,7 +64,8 @@ def fine_tune(footage_path: Path, out: Path, work: Path, settings: Settings) -> 
     base = Ensemble(settings.base, Device.CPU)
     before = restore(find_model(settings.base))
     work /= f"from-{base.sha256[:16]}"
-    real, intended = read_incidents(settings.confirmed), read_incidents(settings.dismissed)
+    real = read_incidents(settings.confirmed, CONFIRMED)
+    intended = read_incidents(settings.dismissed, DISMISSED)
     reviews, held_reviews, left_out = read_reviews(real, intended, base, work / "reviews")
     footage = read_footage(footage_path, work / "stills", real | intended)
     after = copy.deepcopy(before)

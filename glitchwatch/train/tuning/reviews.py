@@ -13,6 +13,8 @@ from glitchwatch.capture.files import read_picture
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import ANOMALY, SINGLE_FRAME_KINDS
 from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.store.folders import Store
+from glitchwatch.store.issues import CONFIRMED, DISMISSED, list_issues
 from glitchwatch.store.record import IncidentRecord
 from glitchwatch.train.corpus.manifest import Fault, read_mask, read_rgb, write_picture
 from glitchwatch.train.default import labels, scenery
@@ -39,6 +41,10 @@ def read_reviews(
         raise GlitchwatchError(
             f"The incident {both[0]} is under both --confirmed and --dismissed. Keep it in one."
         )
+    real, intended = (
+        {id_: found for id_, found in incidents.items() if "frame.png" not in found[0].pruned}
+        for incidents in (real, intended)
+    )
     faults = [_fault(*found, model, folder) for found in real.values() if _is_a_still(found[0])]
     clean = [
         Backdrop(write_picture(_copy_path(frame, folder), read_picture(frame)))
@@ -63,9 +69,13 @@ def confirmed_examples(source: Source, rng: Generator) -> Iterator[Example]:
     yield Example(picture, cells)
 
 
-def read_incidents(paths: Sequence[Path]) -> Incidents:
+def read_incidents(paths: Sequence[Path], verdict: str = CONFIRMED) -> Incidents:
+    """Of a run's --out folder, only those whose issue was confirmed, or else dismissed."""
     found = []
     for path in paths:
+        if (path / "issues").is_dir():
+            found += _decided(path, verdict)
+            continue
         files = [file for file in path.rglob("incident.json") if ".unfinished" not in file.parts]
         if not files:
             raise GlitchwatchError(
@@ -74,6 +84,23 @@ def read_incidents(paths: Sequence[Path]) -> Incidents:
         found += [(IncidentRecord.read(file), file.with_name("frame.png")) for file in files]
     found.sort(key=lambda each: (each[0].wall_time, each[0].id))
     return {record.id: (record, frame) for record, frame in found}
+
+
+def _decided(out: Path, verdict: str) -> list[tuple[IncidentRecord, Path]]:
+    listing = list_issues(Store(out))
+    if listing.problems:
+        raise GlitchwatchError(listing.problems[0])
+    verdicts = {
+        CONFIRMED: [issue for issue in listing.issues if issue.is_confirmed],
+        DISMISSED: [issue for issue in listing.issues if issue.status == DISMISSED],
+    }
+    if not any(verdicts.values()):
+        raise GlitchwatchError(
+            f"No issue in {out} is confirmed or dismissed. Decide some with `glitchwatch issues`,"
+            f" or give {out / 'incidents'} to take every incident."
+        )
+    incidents = [saved for issue in verdicts[verdict] for saved in issue.incidents]
+    return [(saved.record, saved.folder / "frame.png") for saved in incidents]
 
 
 def _is_a_still(record: IncidentRecord) -> bool:

@@ -1,0 +1,1 @@
+"""How well incidents of repeated renderer faults are grouped. docs/issues.md has the method."""
