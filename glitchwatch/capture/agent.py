@@ -145,8 +145,12 @@ class _Agent:
             self._busy_since_s = None
             self._report(SourceStatus.LIVE, "")
             if shot and not self._stopped:
-                layout, time_ns = shot.pixel_format, shot.time_ns
-                self._client.send(shot.pixels, pixel_format=layout, time_ns=time_ns, copy=False)
+                self._client.send(
+                    shot.pixels,
+                    pixel_format=shot.pixel_format,
+                    time_ns=shot.time_ns,
+                    copy=self._is_card,  # a card's picture may lie in its driver's memory
+                )
 
     def _pause(self, status: SourceStatus, reason: Exception) -> None:
         with self._lock:

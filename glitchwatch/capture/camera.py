@@ -12,7 +12,7 @@ from glitchwatch.sdk import PixelFormat
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Shot:
-    pixels: Pixels  # never written to again
+    pixels: Pixels
     pixel_format: PixelFormat
     time_ns: int | None = None  # by the source's own clock, if it has one
 
