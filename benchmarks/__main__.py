@@ -4,6 +4,7 @@ Exits 1 if a target is missed, and 2 if a row cannot be measured.
 """
 
 import argparse
+import compileall
 import importlib
 import json
 import os
@@ -13,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import glitchwatch
 from glitchwatch.cli.benchmark.figures import Bench, measure, show
 from glitchwatch.cli.benchmark.rows import ROWS
 from glitchwatch.cli.options import parse_duration
@@ -33,10 +35,12 @@ def row_in(module, function="figures"):
 USUAL = {
     **ROWS,
     "agent": row_in("screen", "agent"),
+    "ensemble": row_in("ensemble"),
     "game": row_in("screen", "game"),
     "length": row_in("growth", "length"),
     "streams": row_in("growth", "streams"),
     "stored": row_in("growth", "stored"),
+    "report": row_in("report"),
     "send": row_in("send"),
     "send_c": row_in("send_c"),
     "hooks": row_in("engine_hooks"),
@@ -64,6 +68,8 @@ def parse_arguments():
 
 def main():
     arguments = parse_arguments()
+    # As pip does for users. A checkout that is never compiled starts most of a second later.
+    compileall.compile_dir(Path(glitchwatch.__file__).parent, quiet=2)
     rows = {name: (USUAL | ON_REQUEST)[name] for name in arguments.rows} or USUAL
     duration_s = arguments.duration or (20 if arguments.short else 300)
     machine = {"system": platform.platform(), "cores": os.cpu_count(), "short": arguments.short}

@@ -22,18 +22,20 @@ _FEWEST_HELD = 15
 
 
 def there_and_back(size: tuple[int, int], most: int = _MOST_HELD) -> list[Pixels]:
-    """BGRA pictures that can be played in a loop with no cut, and no two alike in a row.
+    """BGRA pictures that can be played in a loop with no cut.
 
     They are held in memory, since decoding would take the cores from what is being measured.
+    The way back is a row lower, as the model need not look at a picture that it has just seen.
     """
     room = psutil.virtual_memory().available // 4 // (size[0] * size[1] * 4)
     count = max(_FEWEST_HELD, min(most, _MOST_HELD, room))
+    taller = size[0], size[1] + 1
     with Video(FOOTAGE) as video:
         pictures = [
-            cast(Pixels, cv2.resize(cv2.cvtColor(frame.rgb(), cv2.COLOR_RGB2BGRA), size))
+            cast(Pixels, cv2.resize(cv2.cvtColor(frame.rgb(), cv2.COLOR_RGB2BGRA), taller))
             for frame in islice(video.frames(), _FIRST, _FIRST + count)
         ]
-    return pictures + pictures[-2:0:-1]
+    return [each[:-1] for each in pictures] + [each[1:] for each in pictures[-2:0:-1]]
 
 
 def recording(folder: Path, seconds: int, times: int = 1) -> Path:

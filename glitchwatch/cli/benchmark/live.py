@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import cycle
 
@@ -62,14 +62,14 @@ def connected(address: str) -> Iterator[Client]:
         yield client
 
 
-def play(clients: Sequence[Client], pictures: Iterable[Pixels], fps: float, seconds: float) -> int:
+def play(clients: Sequence[Client], pictures: Iterator[Pixels], fps: float, seconds: float) -> int:
     """How many frames were due from each. Those that it is too late to send are left out."""
     started_s, count = time.perf_counter(), round(fps * seconds)
-    for number, picture in zip(range(count), pictures, strict=False):
+    for number in range(count):
         time.sleep(max(0.0, started_s + number / fps - time.perf_counter()))
         if time.perf_counter() > started_s + seconds + 1:
             break
-        for client in clients:
+        for client, picture in zip(clients, pictures, strict=False):
             time_ns = round(number * NS_PER_S / fps)
             client.send(picture, pixel_format="BGRA", time_ns=time_ns, copy=False)
     return count
