@@ -22,7 +22,7 @@ from glitchwatch.report.page.contents import (
     file_of,
 )
 from glitchwatch.report.page.details import details
-from glitchwatch.report.page.summary import summary
+from glitchwatch.report.page.summary import restated, summary
 from glitchwatch.report.page.text import Text
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
@@ -35,6 +35,7 @@ _Stamps = dict[tuple[str, str], tuple[int, int]]
 
 @dataclass(frozen=True, slots=True)
 class _View:
+    everything: Everything
     summary: dict[str, Any]
     issues: dict[str, Issue]  # as shown, so within the scope
     incidents: dict[str, Saved]  # by key
@@ -81,7 +82,7 @@ class Desk:
 
     def issue(self, id_: str) -> Issue:
         """With all its incidents, whatever the scope."""
-        return _found(self._everything.issues, id_)
+        return _found(self._view.everything.issues, id_)
 
     def decide(self, id_: str, change: Callable[[Store, Issue], Issue]) -> dict[str, Any]:
         with self._lock:
@@ -91,25 +92,37 @@ class Desk:
             own = "issues", f"{id_}.json"
             with suppress(OSError):
                 self._stamps[own] = _stamp(self.store.out.joinpath(*own).stat())
-            self._show(replace(self._everything, issues=self._everything.issues | {id_: after}))
+            self._show_decided(after)
             changed = len(after.history) > len(before.history)
             return {"summary": self._view.summary, "changed": changed}
 
     def _read(self, stamps: _Stamps) -> None:
         began_s = time.thread_time()
-        self._show(Everything.read(self.store))
-        self._stamps = stamps
-        self._rested = time.monotonic() + _REST * (time.thread_time() - began_s)
-
-    def _show(self, everything: Everything) -> None:
+        everything = Everything.read(self.store)
         contents = everything.within(self._scope)
-        live = {"served": True, "stamp": secrets.token_hex(8)}
-        self._everything = everything
         self._view = _View(
-            summary(contents, _Served(), self._text) | live,
+            everything,
+            _stamped(summary(contents, _Served(), self._text)),
             {issue.id: issue for issue in contents.issues},
             {_key(saved): saved for issue in contents.issues for saved in issue.incidents},
         )
+        self._stamps = stamps
+        self._rested = time.monotonic() + _REST * (time.thread_time() - began_s)
+
+    def _show_decided(self, issue: Issue) -> None:
+        view = self._view
+        everything = replace(view.everything, issues=view.everything.issues | {issue.id: issue})
+        contents = everything.within(self._scope)
+        self._view = _View(
+            everything,
+            _stamped(restated(view.summary, contents, issue.id, _Served(), self._text)),
+            {issue.id: issue for issue in contents.issues},
+            view.incidents,
+        )
+
+
+def _stamped(fields: dict[str, Any]) -> dict[str, Any]:
+    return fields | {"served": True, "stamp": secrets.token_hex(8)}
 
 
 def _found(issues: dict[str, Issue], id_: str) -> Issue:

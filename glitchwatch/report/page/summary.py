@@ -38,14 +38,13 @@ def summary(contents: Contents, addresses: Addresses, text: Text) -> dict[str, A
     games = [*(one.game for one in streams), *(one.game for one in records)]
     builds = _places([*(one.build for one in streams), *(one.build for one in records)])
     run_places = _places(run.id for run in runs)
-    said = verdict(contents)
     return {
         "title": _named(games, "games", text) or "glitchwatch report",
         "subtitle": _builds(builds, text),
         "period": [time_ms(runs[0].start), time_ms(max(r.end for r in runs))] if runs else None,
         "written": time_ms(datetime.now().astimezone()),
         "version": __version__,
-        "verdict": said | {"doubts": [text.line(doubt) for doubt in said["doubts"]]},
+        "verdict": _verdict(contents, text),
         "runs": [_run(run, text) for run in runs],
         "builds": [build and text.line(build) for build in builds],
         "issues": [
@@ -55,6 +54,20 @@ def summary(contents: Contents, addresses: Addresses, text: Text) -> dict[str, A
         "served": False,
         "stamp": "",
     }
+
+
+def restated(
+    old: dict[str, Any], contents: Contents, id_: str, addresses: Addresses, text: Text
+) -> dict[str, Any]:
+    """The summary after a decision about one issue, which changes no other."""
+    fresh = {one.id: _issue(one, addresses, text) for one in contents.issues if one.id == id_}
+    issues = [entry | fresh.get(entry["id"], {}) for entry in old["issues"]]
+    return old | {"verdict": _verdict(contents, text), "issues": issues}
+
+
+def _verdict(contents: Contents, text: Text) -> dict[str, Any]:
+    said = verdict(contents)
+    return said | {"doubts": [text.line(doubt) for doubt in said["doubts"]]}
 
 
 def _places(names: Iterable[str | None]) -> dict[str | None, int]:

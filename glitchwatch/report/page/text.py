@@ -7,11 +7,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from glitchwatch.core.text import printable
-from glitchwatch.report.filing.privacy import public
+from glitchwatch.report.filing.privacy import SECRET_VARIABLES, public, variable
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _LONGEST_VALUE = 500  # characters; incident.json has the rest
 _REMEMBERED = 4096
+_TOKEN_START = 4  # characters, since a title may have cut the rest
 
 
 class Text:
@@ -20,6 +21,8 @@ class Text:
     def __init__(self, out: Path) -> None:
         folders = sorted({str(out.absolute()), str(out.resolve())}, key=len, reverse=True)
         self._prefixes = [folder + os.sep for folder in folders]
+        tokens = filter(None, map(variable, SECRET_VARIABLES))
+        self._signs = ["/", "\\", *(token[:_TOKEN_START] for token in tokens)]
         self.line = lru_cache(_REMEMBERED)(self._line)  # most of an incident's text repeats
 
     def value(self, value: object) -> str:
@@ -35,6 +38,8 @@ class Text:
         return _visible(self._discreet(text))
 
     def _discreet(self, text: str) -> str:
+        if not any(sign in text for sign in self._signs):  # nearly always, and far cheaper
+            return text
         for prefix in self._prefixes:
             text = text.replace(prefix, "")
         return public(text)

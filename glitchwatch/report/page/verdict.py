@@ -57,7 +57,7 @@ def _tally(counts: Counter[str], order: Sequence[str]) -> str:
 
 
 def _gap(run: RunSeen, examined: Examined) -> str:
-    name = run.record.command.capitalize() if run.record else "Run"
+    name = f"The {run.record.command} run" if run.record else "Run"
     return f"{name} {run.id}: {' '.join(examined.doubts)}"
 
 

@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError
@@ -51,7 +52,7 @@ def write(contents: Contents, destination: Path, limits: Limits) -> Path:
 
 
 class _Written:
-    """The addresses of what has been put in the report. No name in it comes from a record."""
+    """The addresses of what has been put in the report. No one's text is part of a name."""
 
     def __init__(self, target: Destination) -> None:
         self._target = target
@@ -63,10 +64,13 @@ class _Written:
         if self._target.add_file(name, path):
             self._files[saved.folder, path.name] = name
 
-    def add_thumbnail(self, issue: Issue) -> None:
-        if data := thumbnail(issue.best):
-            self._thumbnails[issue.id] = f"{self._target.files}/issue-{issue.id}.jpg"
-            self._target.add(self._thumbnails[issue.id], data)
+    def add_thumbnails(self, issues: Sequence[Issue]) -> None:
+        with ThreadPoolExecutor() as pool:  # with many issues, decoding is most of the work
+            pictures = pool.map(thumbnail, [issue.best for issue in issues])
+            for issue, data in zip(issues, pictures, strict=True):
+                if data:
+                    self._thumbnails[issue.id] = f"{self._target.files}/issue-{issue.id}.jpg"
+                    self._target.add(self._thumbnails[issue.id], data)
 
     def file(self, saved: Saved, name: str) -> str | None:
         return self._files.get((saved.folder, name))
@@ -82,8 +86,8 @@ def _fill(target: Destination, contents: Contents, limits: Limits) -> None:
     written, text = _Written(target), Text(contents.out)
     for saved, path in evidence.choose(contents.issues, limits):
         written.add_file(saved, path)
+    written.add_thumbnails(contents.issues)
     for issue in contents.issues:
-        written.add_thumbnail(issue)
         fields = json.dumps(details(issue, written, text), separators=(",", ":"))
         script = f"document.currentScript.details = {fields};\n"
         target.add(written.details(issue), script.encode())

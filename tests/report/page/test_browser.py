@@ -190,8 +190,10 @@ def test_everyones_text_stays_text(page, night, tmp_path, is_served):
     record_ticket(night.store, issue, ticket)
     with serving(night.store, Scope()) as address:
         page.goto(address if is_served else write_report(night.store, tmp_path / "r").as_uri())
-        for part in ("h1", "#doubts", ".log", ".note", ".facts", "#issue-head", "#issue-foot"):
+        for part in ("h1", "#doubts", ".log", ".note", ".facts", "#issue-head"):
             expect(page.locator(part)).to_contain_text(HOSTILE)
+        page.locator("summary").press("Enter")
+        expect(page.locator("#issue-foot")).to_contain_text(f"Confirmed: {HOSTILE}")
     expect(page.locator(".log")).to_contain_text("\\u202e")
     assert page.title().startswith(HOSTILE)
     counts = "[document.scripts.length, document.images.length, document.links.length]"
@@ -222,7 +224,7 @@ def test_triage_by_keyboard_and_mouse_while_a_run_goes_on(page, night):
         expect(page.locator(".issue", has_text="Shapes")).to_be_focused()
         assert statuses() == ["confirmed", "dismissed", "new"]
 
-        page.get_by_role("button", name="Resolve").click()
+        page.get_by_role("button", name="Resolve").dblclick()
         press(page, "uu")
         expect(page.locator("#done")).to_contain_text("It is new again: Missing texture")
         assert statuses() == ["confirmed", "new", "new"]

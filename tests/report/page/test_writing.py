@@ -75,7 +75,7 @@ def test_it_names_no_folder_of_this_machine_and_no_token(night, tmp_path, monkey
     monkeypatch.setenv("GITHUB_TOKEN", "a-made-up-token")
     video = {**SOURCE, "type": "video", "name": str(tmp_path / "videos" / "play.mp4")}
     profile = {"name": "quest", "path": str(tmp_path / "q.toml"), "sha256": "", "calibration": ""}
-    night.incident(source=video, profile=profile)
+    night.incident(source=video, profile=profile, context={"key": "a-made-up-token"})
     night.crash(log=f"cannot open {Path.home()}/save.dat\nC:\\Users\\maria\\x a-made-up-token")
     night.run(stream={"source": video}, profile=profile)
     (night.incident() / "incident.json").write_text("{")

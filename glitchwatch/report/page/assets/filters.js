@@ -72,5 +72,9 @@ function readAddress() {
 function writeAddress() {
   const changed = Object.entries(filters).filter(([name, value]) => value !== FIRST_CHOICES[name]);
   if (state.chosen) changed.push(["issue", state.chosen]);
-  history.replaceState(null, "", `#${new URLSearchParams(changed)}`);
+  try {
+    history.replaceState(null, "", `#${new URLSearchParams(changed)}`);
+  } catch {
+    // Safari refuses when a held key does this too often, and the page works without it.
+  }
 }

@@ -66,7 +66,7 @@ function showIncident(incident) {
   open.drawn = drawn;
   fill($("stepper"), stepper(incident, place));
   fill($("facts"), notesOf(incidents, incident), factsOf(incident));
-  fill($("issue-foot"), incidents.length > 1 && incidentTable(), historyOf(open.details));
+  fill($("issue-foot"), incidents.length > 1 && folded("incidents", `All ${count(incidents.length, "incident")}`, incidentTable), historyOf(open.details));
 }
 
 function stepper(incident, place) {
@@ -120,9 +120,16 @@ function factsOf(incident) {
   return el("div", { class: "facts" }, groups.map(([heading, rows]) => el("section", {}, el("h4", {}, heading), pairs(rows))));
 }
 
-function folded(name, heading, ...content) {
-  const ontoggle = ({ target }) => open.unfolded[target.open ? "add" : "delete"](name);
-  return el("details", { open: open.unfolded.has(name), ontoggle }, el("summary", { "data-name": name }, heading), ...content);
+// `content` is called only once it is unfolded.
+function folded(name, heading, content) {
+  const fold = el("details", { open: open.unfolded.has(name) }, el("summary", { "data-name": name }, heading));
+  const update = () => {
+    open.unfolded[fold.open ? "add" : "delete"](name);
+    if (fold.open && fold.children.length === 1) fold.append(content());
+  };
+  fold.ontoggle = update;
+  update();
+  return fold;
 }
 
 function incidentTable() {
@@ -138,9 +145,9 @@ function incidentTable() {
   };
   const more = incidents.length > open.listed && button("Show more incidents", showMore);
   const all = table("Table of incidents", ["When", "Severity", "Length", "Build", "Evidence"], rows);
-  return folded("incidents", `All ${count(incidents.length, "incident")}`, all, more);
+  return el("div", {}, all, more);
 }
 
 function historyOf({ history }) {
-  return history.length > 0 && folded("history", "History", pairs(history.map(({ time, text }) => [dayMinute(time), text])));
+  return history.length > 0 && folded("history", "History", () => pairs(history.map(({ time, text }) => [dayMinute(time), text])));
 }

@@ -15,7 +15,7 @@ function drawIssues() {
   const hadFocus = $("split").contains(document.activeElement) && document.activeElement;
   findMatches();
   if (placeInList(state.chosen) < 0) {
-    state.chosen = narrow.matches && !hadFocus ? null : (state.matches[before] ?? state.matches.at(-1))?.issue.id;
+    state.chosen = narrow.matches && !hadFocus ? null : ((state.matches[before] ?? state.matches.at(-1))?.issue.id ?? null);
   }
   drawTimeline();
   drawRows();

@@ -1,7 +1,7 @@
 // When each issue was seen. Time in which nothing ran is cut out, so a week of nights fits.
 
 const MOST_LANES = 6;
-const SLOTS = 250; // marks closer than this share of the width are drawn as one
+const SLOTS = 180; // marks closer than this share of the width are drawn as one
 const TICK_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200, 86400];
 const TICK_ROOM_PX = 110;
 
@@ -90,7 +90,7 @@ function marks(stretches, matches) {
 function mark({ issue, time, place, times }) {
   return el("span", {
     class: `mark ${issue.severity}`,
-    title: `${daySecond(time)}: ${issue.title}${times > 1 ? `, and ${times - 1} more` : ""}`,
+    onpointerenter: ({ target }) => (target.title = `${daySecond(time)}: ${issue.title}${times > 1 ? `, and ${times - 1} more` : ""}`),
     style: { left: percent(place) },
     onclick: () => choose(issue.id, { time, reveal: true }),
   });

@@ -1,6 +1,7 @@
 // What `report --serve` adds: decisions, filing, and news of a run that is still going.
 
 const POLL_MS = 3000;
+const TOLD_MS = 20000;
 const DECISIONS = [
   { status: "confirmed", label: "Confirm", key: "c", title: "It is a bug. Its clips are kept." },
   { status: "dismissed", label: "Dismiss", key: "d", title: "It is intended. Later runs keep quiet about its like." },
@@ -15,10 +16,11 @@ let requests = Promise.resolve();
 let filingId = null;
 
 function actionButtons(issue) {
+  // The second click of a double click would land on the next issue.
   const decisions = DECISIONS.map(({ status, label, key, title }) =>
-    button(label, () => decide(status), { key, title, off: issue.status === status }),
+    button(label, (click) => click.detail > 1 || decide(status), { key, title, off: issue.status === status }),
   );
-  const undoOwn = issue.can_undo && button("Undo", () => undo(issue.id), { title: "Take back the last decision about this issue." });
+  const undoOwn = button("Undo", () => undo(issue.id), { off: !issue.can_undo, title: "Take back the last decision about this issue." });
   const file = button("File…", openFiling, { key: "f", class: "primary" });
   return el("div", { class: "row", role: "group", "aria-label": "Decide" }, decisions, undoOwn, file);
 }
@@ -123,7 +125,10 @@ function tellFiled({ text, key, url, download, problem }) {
 const closer = (box) => button("×", () => fill(box), { "aria-label": "Close this message" });
 
 function tell([text, ...more]) {
-  fill($("done"), el("span", {}, text), more, closer($("done")));
+  const box = $("done");
+  fill(box, el("span", {}, text), more, closer(box));
+  clearTimeout(box.timer);
+  if (!box.querySelector("a")) box.timer = setTimeout(() => box.matches(":hover, :focus-within") || fill(box), TOLD_MS);
 }
 
 // It stays until it is closed, so that later successes do not hide it.
