@@ -31,6 +31,8 @@ class Destination:
                     raise GlitchwatchError(
                         "A zip holds one issue. For several, give --zip a folder."
                     )
+            case Webhook() if issues > 1:
+                raise GlitchwatchError("So as not to flood it, give --webhook one issue at a time.")
             case _ if not needs_secrets:
                 pass
             case Webhook() as hook:

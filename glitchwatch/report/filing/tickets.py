@@ -42,7 +42,10 @@ class Wishes:
 def file(store: Store, issue: Issue, tracker: Tracker, wishes: Wishes, warn: Warn) -> Filed:
     credential = tracker.credential()
     with _turn(store, issue, warn), Client(tracker.service, credential, warn) as client:
-        return _Filing(store, _Draft(_afresh(store, issue), tracker), client, wishes).run()
+        try:
+            return _Filing(store, _Draft(_afresh(store, issue), tracker), client, wishes).run()
+        except Unsure as error:  # of a reading; those of changes have their own advice
+            raise GlitchwatchError(f"{error} Nothing was filed. Try again later.") from None
 
 
 def preview(store: Store, issue: Issue, tracker: Tracker, wishes: Wishes) -> Preview:
@@ -96,16 +99,18 @@ class _Draft:
     def linking(self, api: str, links: Sequence[Link]) -> Request:
         return self.tracker.comment(api, [Paragraph(["Files:"]), Bullets([[x] for x in links])])
 
-    def files(self, news: News | None) -> list[Attachment]:
-        """The best incident's are always due, so that filing again mends a failed upload."""
+    def files(self, news: News | None, ticket_text: str = "") -> list[Attachment]:
+        """Also those that the ticket was last promised, so that a failed upload is mended."""
         shown = [news.shown] if news and news.shown else []
-        return list(dict.fromkeys(chain(*map(writeup.evidence, [*shown, self.issue.best]))))
+        promised = [saved for saved in self.issue.incidents if _folder(saved) in ticket_text]
+        due = [*shown, *promised[-1:], self.issue.best]
+        return list(dict.fromkeys(chain(*map(writeup.evidence, due))))
 
     def _is_here(self, filing: Ticket | Attempt) -> bool:
         return (filing.tracker, filing.project) == (self.tracker.name, self.tracker.project)
 
     def _whereabouts(self, saved: Saved) -> Line:
-        folder = Quoted(f"incidents/{shortened(saved.folder.name, _LONGEST_FOLDER)}")
+        folder = Quoted(_folder(saved))
         lead = "Any that is not attached is in " if self.tracker.takes_files else "They are in "
         return [lead, folder, ", in the glitchwatch folder of whoever filed this."]
 
@@ -260,7 +265,7 @@ class _Filing:
                     "it in a browser, or see --github-release."
                 )
             return filed
-        due = [one for one in self._draft.files(news) if one.name not in remote.attached]
+        due = [f for f in self._draft.files(news, remote.text) if f.name not in remote.attached]
         sent: dict[str, Link | None] = {}
         problem = None
         try:
@@ -288,6 +293,10 @@ class _Filing:
             "Share it another way, or have the limit raised and file again."
         )
         return {}
+
+
+def _folder(saved: Saved) -> str:
+    return f"incidents/{shortened(saved.folder.name, _LONGEST_FOLDER)}"
 
 
 def _number(key: str) -> int:

@@ -24,7 +24,7 @@ from glitchwatch.report.wording import count
 from glitchwatch.store.index import Saved
 from glitchwatch.store.issues import Issue
 from glitchwatch.store.issues.issue import by_merit
-from glitchwatch.store.record import CrashRecord, IncidentRecord
+from glitchwatch.store.record import CrashRecord, IncidentRecord, MarkerRecord
 
 _FILES = {
     "clip.mp4": ("video/mp4", "what happened, and what led up to it"),
@@ -142,7 +142,8 @@ def _standing(issue: Issue, room: Room) -> Iterator[Line]:
     yield [f"Status in glitchwatch: {issue.status}"]
     if issue.returned:
         build = issue.returned[0].record.build
-        yield ["It came back after it was resolved", *([", in ", room.quote(build)] * bool(build))]
+        text = "It came back after it was resolved"
+        yield [f"{text}, in ", room.quote(build)] if build else [text]
 
 
 def _builds(incidents: Sequence[Saved], room: Room) -> Iterator[Line]:
@@ -180,14 +181,7 @@ def _incident(heading: str, saved: Saved, files: Callable[[Saved], Line], room: 
     record = saved.record
     items = list(record.context.items())[: room.items]
     context: list[Line] = [[room.quote(key), ": ", room.quote(value)] for key, value in items]
-    markers: list[Line] = [
-        [
-            f"{one.time_s:.2f} s: ",
-            room.quote(one.name),
-            *([" ", room.quote(one.data)] * bool(one.data)),
-        ]
-        for one in record.markers[-room.items :]
-    ]
+    markers = [_marker(marker, room) for marker in record.markers[-room.items :]]
     listed: list[Line] = [[Quoted(f.name), f": {_FILES[f.path.name][1]}"] for f in evidence(saved)]
     return [
         *_section(heading, list(_details(saved, room))),
@@ -197,6 +191,11 @@ def _incident(heading: str, saved: Saved, files: Callable[[Saved], Line], room: 
         *_section("Files", listed),
         *([Paragraph(files(saved))] if listed else []),
     ]
+
+
+def _marker(marker: MarkerRecord, room: Room) -> Line:
+    data: Line = [" ", room.quote(marker.data)] if marker.data else []
+    return [f"{marker.time_s:.2f} s: ", room.quote(marker.name), *data]
 
 
 def _details(saved: Saved, room: Room) -> Iterator[Line]:
@@ -219,7 +218,9 @@ def _details(saved: Saved, room: Room) -> Iterator[Line]:
     named = {"Build": record.build, "Source": source_name(record), "OS": record.system.os}
     named |= {"GPU": record.system.gpu, "Driver": record.system.driver, "Incident": record.id}
     named["Found by"] = f"glitchwatch {record.glitchwatch}, model {file_name(record.model.name)}"
-    yield from ([f"{name}: ", room.quote(value)] for name, value in named.items() if value)
+    for name, value in named.items():
+        if value:
+            yield [f"{name}: ", room.quote(value)]
 
 
 def _span(record: IncidentRecord) -> str:

@@ -51,6 +51,12 @@ def test_a_receiver_that_repeats_its_address_is_not_quoted(chat, file, monkeypat
     assert "style" in file(BUG, "--webhook", chat.url + HOOK_PATH, code=2).err
 
 
+def test_file_does_not_flood_the_webhook(chat, folder, file):
+    folder.add("deadbeef")
+    assert "one issue" in file(BUG, "deadbeef", "--webhook", "slack", code=2).err
+    assert not chat.calls
+
+
 def test_without_the_flag_nothing_is_sent(chat, raised):
     with Announcer(None, pytest.fail) as quiet:
         quiet.tell(raised())

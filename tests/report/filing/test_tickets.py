@@ -263,6 +263,15 @@ def test_filing_again_mends_a_failed_upload(jira, file, fault):
     assert [len(copies) for copies in ticket.files.values()] == [1] * len(NAMES)
 
 
+def test_filing_again_mends_the_upload_of_a_later_and_fainter_incident(jira, folder, file):
+    file(BUG, *jira.flags)
+    later = folder.add(files=["clip.mp4"], score=0.6)
+    jira.fail("POST", "/attachments", 503)
+    file(BUG, *jira.flags, code=2)
+    file(BUG, *jira.flags)
+    assert f"{later.name}-clip.mp4" in jira.tickets[0].files
+
+
 def test_a_link_in_an_incidents_folder_is_not_uploaded(jira, folder, file, tmp_path):
     (tmp_path / "diary").write_text("private")
     (folder.first / "frame.png").unlink()
