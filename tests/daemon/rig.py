@@ -68,9 +68,11 @@ class Sender:
 
 
 class Rig:
-    def __init__(self, out, detector, settings):
+    def __init__(self, out, detector, settings, skips=False):
         self.events, self.senders, self.result = [], [], None
         self.daemon = Daemon(make_run(out, detector, self.events), settings)
+        if not skips:  # on a busy machine, one of `play`'s bursts would pass for overload
+            self.daemon._intake._on_skip = None
         self.store = self.daemon.run.store
         self.daemon.start()
 

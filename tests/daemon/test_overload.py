@@ -13,10 +13,11 @@ import zmq
 from glitchwatch.daemon import intake, stream
 from glitchwatch.daemon.listener import ANY_FREE_PORT, Listener
 from glitchwatch.daemon.recorder import Origin
+from glitchwatch.daemon.server import Settings
 from glitchwatch.sdk import protocol
 from glitchwatch.store.record import Source
 from tests.core.scene import finding, frames, ns, picture
-from tests.daemon.rig import make_run, running, until
+from tests.daemon.rig import Rig, make_run, stopping, until
 
 ORIGIN = Origin(Source(type="engine", name="", stream=1))
 FLOOD, QUIET = b"f" * 16, b"q" * 16
@@ -105,7 +106,7 @@ def test_a_burst_after_a_rest_is_taken_whole(monkeypatch):
 def test_the_daemon_says_that_it_skips_and_counts_what_it_skipped(tmp_path, monkeypatch):
     monkeypatch.setattr(intake, "BEHIND_S", -1)
     monkeypatch.setattr(protocol, "DEAD_AFTER_S", 1e6)
-    with running(tmp_path, real_time=True) as rig:
+    with stopping(Rig(tmp_path, None, Settings(ANY_FREE_PORT), skips=True)) as rig:
         game, footage, sent = rig.sender(), frames(600), 0
         game.frame(next(footage))
         game.sync()
