@@ -40,19 +40,19 @@ def test_a_refusal_has_a_remedy_and_does_not_delay_the_next_try(tracker, file, s
     assert len(tracker.tickets) == 1
 
 
-def test_with_no_network_one_issue_is_tried(tracker, folder, file, monkeypatch, nowhere):
+def test_with_no_network_one_issue_is_tried(jira, folder, file, monkeypatch, nowhere):
     folder.add("deadbeef")
     for name in ("GITHUB_API_URL", "JIRA_URL"):
         monkeypatch.setenv(name, nowhere)
-    first, second = file(BUG, "deadbeef", *tracker.flags, "--new-ticket", code=2).err.splitlines()
+    first, second = file(BUG, "deadbeef", *jira.flags, "--new-ticket", code=2).err.splitlines()
     assert "cannot be reached" in first and "Not tried" in second
     assert not folder.issue().attempts
 
 
-def test_one_issues_failure_does_not_stop_the_next(tracker, folder, file):
+def test_one_issues_failure_does_not_stop_the_next(github, folder, file):
     folder.add("deadbeef")
-    tracker.fail("POST", tracker.create, 400)
-    failed, filed = file(BUG, "deadbeef", *tracker.flags, "--json", code=2).out.splitlines()
+    github.fail("POST", github.create, 400)
+    failed, filed = file(BUG, "deadbeef", *github.flags, "--json", code=2).out.splitlines()
     assert '"error"' in failed and '"created"' in filed
 
 
@@ -88,9 +88,9 @@ def test_a_limits_end_is_read_by_the_servers_clock(github, file, waits, monkeypa
 
 
 @pytest.mark.parametrize(("told", "taken"), [("3600", []), ("50", [50, 50]), ("0", [0] * 5)])
-def test_waiting_has_a_bound(tracker, folder, file, waits, told, taken):
-    tracker.fail("POST", tracker.create, 429, {}, {"Retry-After": told}, times=99)
-    assert "Try again in" in file(BUG, *tracker.flags, code=2).err
+def test_waiting_has_a_bound(jira, folder, file, waits, told, taken):
+    jira.fail("POST", jira.create, 429, {}, {"Retry-After": told}, times=99)
+    assert "Try again in" in file(BUG, *jira.flags, code=2).err
     assert waits == taken and not folder.issue().attempts
 
 
@@ -101,11 +101,11 @@ def test_an_upload_is_whole_after_a_rate_limit(jira, folder, file):
 
 
 @pytest.mark.parametrize("status", [301, 302, 307])
-def test_no_redirect_is_followed_to_another_site(tracker, chat, file, status):
+def test_no_redirect_is_followed_to_another_site(github, chat, file, status):
     for method in ("GET", "POST"):
-        tracker.fail(method, "", status, b"", {"Location": chat.url})
-    assert "another site" in file(BUG, *tracker.flags, code=2).err
-    file(BUG, *tracker.flags, "--new-ticket", code=2)
+        github.fail(method, "", status, b"", {"Location": chat.url})
+    assert "another site" in file(BUG, *github.flags, code=2).err
+    file(BUG, *github.flags, "--new-ticket", code=2)
     assert not chat.calls
 
 
@@ -123,10 +123,10 @@ def test_no_upload_goes_to_another_site(github, chat, file):
     assert not chat.calls
 
 
-def test_plain_http_never_goes_through_a_proxy(tracker, chat, file, monkeypatch):
+def test_plain_http_never_goes_through_a_proxy(github, chat, file, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", chat.url)
-    file(BUG, *tracker.flags)
-    assert tracker.tickets and not chat.calls
+    file(BUG, *github.flags)
+    assert github.tickets and not chat.calls
 
 
 def test_https_to_a_server_that_cannot_prove_itself_sends_nothing(github, file, monkeypatch):

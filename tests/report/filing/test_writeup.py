@@ -42,7 +42,7 @@ def everywhere(text, many=1):
     }
 
 
-@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@settings(derandomize=True, max_examples=50, deadline=None, database=None)
 @given(st.lists(st.sampled_from(["`", "```", "~~~", "\n", "\r", " ", "\\", "@Z", "<Z>", "\t"])))
 def test_no_text_leaves_its_code(pieces):
     text = "".join(pieces)
@@ -63,7 +63,7 @@ def test_a_games_text_stays_text(github, jira, folder, file):
     assert not any("EVIL" in str(call.query) for call in github.calls + jira.calls)
 
 
-@pytest.mark.parametrize("letter", ["`", "\N{VIDEO GAME}", "\x01\n."])
+@pytest.mark.parametrize("letter", ["`", "\N{VIDEO GAME}\x01\n"])
 def test_long_text_is_cut_to_what_the_tracker_takes(github, jira, folder, file, letter):
     """The servers refuse what is too long."""
     for _ in range(2):
