@@ -28,7 +28,8 @@ CLEAN, GLITCHES, COULD_NOT = 0, 1, 2
 
 
 def find_inputs(paths: Sequence[Path]) -> list[Path]:
-    if inputs := list(find_media(paths)):
+    # A scan that was killed can leave a draft's pictures in an --out that lies among the inputs.
+    if inputs := [path for path in find_media(paths) if path.parent.parent.name != ".unfinished"]:
         return inputs
     raise GlitchwatchError(
         f"There are no videos or screenshots in {', '.join(map(str, paths))}. Nothing was examined."

@@ -23,6 +23,7 @@ from glitchwatch.daemon.archive.cores import Share
 from glitchwatch.daemon.run import explain
 
 _CONNECT_S = 5
+_CLOSE_S = 3
 _FIRST_WORKER_S = 3
 _NEXT_WORKER_S = 120  # time for a nanny, or a cloud, to replace the last one
 _SCHEDULER_SILENCE_S = 120
@@ -41,7 +42,7 @@ def connect(address: str, module: str) -> Iterator["Cluster"]:
     finally:
         cluster.closed.set()
         with suppress(OSError):  # the scheduler has gone
-            client.close(timeout=_CONNECT_S)
+            client.close(timeout=_CLOSE_S)
 
 
 def _client(address: str) -> Any:
@@ -55,7 +56,8 @@ def _client(address: str) -> Any:
             "--jobs, which needs nothing more."
         ) from error
     # Whatever goes wrong is told once, in our words. Versions that matter are checked by `_Line`.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):  # it gives the second its own level
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", module=r"distributed\b")
     client_type: Any = distributed.Client
     try:
@@ -92,7 +94,8 @@ class Cluster:
         threading.Thread(target=self._keep_counting, name="workers", daemon=True).start()
 
     def places(self) -> Mapping[str, int]:
-        if self._failed or time.monotonic() - self._heard_s > _SCHEDULER_SILENCE_S:
+        is_silent = time.monotonic() - self._heard_s > _SCHEDULER_SILENCE_S
+        if self._failed or is_silent or self.client.status != "running":
             raise GlitchwatchError(f"The scheduler at {self._address} has gone. {_RESUME}")
         if self._heard_s - self._staffed_s > _NEXT_WORKER_S:
             raise GlitchwatchError(

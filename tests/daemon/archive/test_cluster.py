@@ -21,8 +21,9 @@ STILLS = "in/b.png", "in/c.png"
 
 
 @pytest.fixture
-def dask(tmp_path):
+def dask(tmp_path, monkeypatch):
     """Its scheduler, and the workers that `scale` adds, are in this process."""
+    monkeypatch.setattr(cluster, "_CONNECT_S", 60)  # on a busy machine
     with LocalCluster(
         n_workers=0,
         threads_per_worker=1,
@@ -123,7 +124,6 @@ def test_a_file_that_is_another_for_the_workers_gets_its_own_error(scan, dask, c
 
 
 def test_a_scheduler_that_goes_ends_the_scan(scan, dask, cheap, monkeypatch):
-    monkeypatch.setattr(cluster, "_CONNECT_S", 1)
     add_workers(dask)
     monkeypatch.setattr(Keeper, "take", lambda *_: dask.sync(dask.scheduler.close) and None)
     code, _, errors = scan("in/a.mkv", "--cluster", dask.scheduler_address)

@@ -237,6 +237,14 @@ def test_a_journal_that_is_in_use_newer_or_damaged_is_refused_and_kept(scan, out
     assert ("is damaged" in refusal(), path.read_bytes()) == (True, b"not a journal" * 100)
 
 
+def test_an_out_folder_among_the_inputs_adds_none_to_them(scan, inputs, out):
+    (inputs / "a.mkv").unlink()
+    first = scan(".", *JOBS)
+    (out / ".unfinished" / "killed").mkdir()
+    shutil.copy(inputs / "b.png", out / ".unfinished" / "killed" / "frame.png")
+    assert scan(".", *JOBS)[:2] == first[:2]
+
+
 def test_a_name_that_is_not_text_is_remembered(scan, threads, inputs):
     name = os.fsdecode(b"in/\xff\x1b[2J.png")
     (inputs / "b.png").rename(inputs.parent / name)
