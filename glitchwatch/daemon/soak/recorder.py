@@ -91,7 +91,8 @@ class GameRecorder(Recorder):
 
     def _fate(self, incident: Incident) -> _Fate:
         start_ns = incident.start.time_ns
-        if incident.kind in (*_STOPS, FLASH) and start_ns < self._warm_up_ns:
+        is_faint = incident.finding.margin < 0  # it rests on a jolt, as a title's fade or cut gives
+        if (is_faint or incident.kind in (*_STOPS, FLASH)) and start_ns < self._warm_up_ns:
             if not incident.ongoing:
                 return _Fate.DROP
             if not self._has_moved_since(start_ns) or self._now_ns < self._warm_up_ns:

@@ -15,7 +15,7 @@ from glitchwatch.daemon.soak.pulse import Pulse
 from glitchwatch.daemon.soak.stream import GameStream
 from glitchwatch.sdk import protocol
 from glitchwatch.store.record import CrashRecord, Source
-from tests.core.scene import MAGENTA, ns
+from tests.core.scene import GLITCH_BOX, MAGENTA, MagentaDetector, finding, has_glitch, ns
 from tests.daemon.rig import make_run
 
 FPS = 10
@@ -98,10 +98,20 @@ def test_a_window_that_opens_or_dies_is_no_glitch(script, ending, expected):
     assert kinds(script, ending) == expected
 
 
-def test_only_stops_are_excused_while_the_game_warms_up():
+def test_stops_are_excused_while_the_game_warms_up():
     loading = "play=2 freeze=4 play=1 glitch=1 play=2"
     assert kinds(loading, STOPPED) == ["freeze", "missing_texture"]
     assert kinds(loading, STOPPED, warm_up_s=10) == ["missing_texture"]
+
+
+def test_a_faint_glitch_is_excused_then_too(monkeypatch):
+    def examine(_, pictures):
+        return [finding(0.45 if has_glitch(p) else 0.0001, box=GLITCH_BOX) for p in pictures]
+
+    monkeypatch.setattr(MagentaDetector, "examine", examine)
+    title = "play=2 glitch=1 play=2"
+    assert kinds(title, STOPPED) == ["missing_texture"]
+    assert kinds(title, STOPPED, warm_up_s=10) == []
 
 
 def test_an_overlays_clock_is_no_sign_of_life():
