@@ -1,6 +1,7 @@
 """What a benchmark is given, what it gives, and how that is shown."""
 
 import json
+import signal
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
@@ -80,9 +81,14 @@ def show(outcomes: Iterable[Outcome], as_json: bool) -> list[Outcome]:
     if not as_json:
         say(_columns("row", "measure", "figure", "target", "baseline"))
     shown = []
-    for outcome in outcomes:
-        shown.append(outcome)
-        say_json(outcome.to_fields()) if as_json else say(_line(outcome))
+    # As Ctrl-C does, so that the measured processes are ended too.
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        for outcome in outcomes:
+            shown.append(outcome)
+            say_json(outcome.to_fields()) if as_json else say(_line(outcome))
+    finally:
+        signal.signal(signal.SIGTERM, usual)
     return shown
 
 
