@@ -128,12 +128,13 @@ def test_a_zip_opens_elsewhere_with_no_store_and_no_network(page, night, tmp_pat
 
 def test_filters_timeline_and_address(page, night, tmp_path):
     night.usual().incident("dddd0001", kind="tearing")
+    night.incident(wall_time=EVENING.replace(hour=23))
     set_status(night.store, find_issue(night.store, "dddd"), "dismissed")
     write_report(night.store, tmp_path / "written")
     page.goto((tmp_path / "written").rename(tmp_path / "moved").joinpath("index.html").as_uri())
     expect(page.locator("#matches")).to_have_text("3 of 4 shown")
     page.locator(".lane[data-issue=aaaa0001] .mark").last.click()
-    expect(page.locator("#stepper")).to_contain_text(re.compile("Incident [45] of 5"))
+    expect(page.locator("#stepper")).to_contain_text("Incident 6 of 6")
     expect(page.locator(".absent")).to_contain_text("left out")
     page.get_by_role("button", name="Next of 3 clips").click()
     expect(page.locator("video")).to_be_visible()
