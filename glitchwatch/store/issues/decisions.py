@@ -113,9 +113,10 @@ def _others(filings: Sequence[_Filing], one: Ticket | Attempt) -> list[_Filing]:
 
 
 def _resolution(store: Store, issue: Issue, fixed_in: str | None) -> dict[str, Any]:
-    sights = [(s.record.wall_time, s.record) for s in store.listing().incidents]
-    streams = [(run.started, stream) for run in store.runs().runs for stream in run.streams]
-    named = [(t, x.build) for t, x in (*sights, *streams) if x.build and x.game == issue.game]
+    records = (saved.record for saved in store.listing().incidents)
+    sights = [(record.wall_time, record.game, record.build) for record in records]
+    sights += [(run.started, s.game, s.build) for run in store.runs().runs for s in run.streams]
+    named = [(time, build) for time, game, build in sights if build and game == issue.game]
     by_first_sight = list(dict.fromkeys(build for _, build in sorted(named)))
     return {
         "fixed_in": fixed_in,

@@ -78,7 +78,7 @@ def look_of(worst: Frame, finding: Finding, before: Frame | None) -> Look:
 
 
 def comparable(looks: Look) -> Looks:
-    return looks.astype(np.float32) / 255
+    return np.asarray(looks / 255, np.float32)
 
 
 def likeness(own: Looks, others: Looks) -> NDArray[np.float32]:

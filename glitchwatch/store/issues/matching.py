@@ -141,7 +141,7 @@ def _most_alike(candidates: list[_Candidate], signature: Signature) -> _Candidat
     scores = (
         np.maximum.reduceat(likeness, starts) + np.add.reduceat(likeness, starts) / counts
     ) / 2
-    for index in np.argsort(-scores, kind="stable"):
+    for index in map(int, np.argsort(-scores, kind="stable")):
         candidate = candidates[index]
         if scores[index] < look.SAME_BUG:
             break
