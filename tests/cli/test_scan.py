@@ -56,6 +56,7 @@ def test_a_video_of_variable_rate_gives_the_same_incidents_saved_or_not(scan, tm
     assert [found["severity"] for found in saved] == ["low", "low", "critical"]
     for found, number in zip(saved, (25, 100, 109), strict=True):
         folder = Path(found.pop("folder"))
+        assert found.pop("issue") == json.loads((folder / "incident.json").read_text())["issue"]
         offset_s = json.loads((folder / "incident.json").read_text())["clip_offset_s"]
         assert number_in(shown_at(decode(folder / "clip.mp4"), offset_s)) == number
     assert json_lines(scan("play.mkv", "--json", "--no-save")[1])[0]["incidents"] == saved
@@ -95,8 +96,15 @@ def test_a_failed_detector_is_an_error_not_a_clean_file(scan, monkeypatch):
 
 
 def test_ctrl_c_keeps_what_was_found_and_says_the_scan_is_incomplete(scan, tmp_path, monkeypatch):
-    examine = Ensemble.examine
-    monkeypatch.setattr(Ensemble, "examine", lambda *a: signal.raise_signal(2) or examine(*a))
+    examine, examined = Ensemble.examine, []
+
+    def interrupt_in_the_glitch(self, pictures):
+        examined.extend(pictures)
+        if len(examined) >= 4:
+            signal.raise_signal(signal.SIGINT)
+        return examine(self, pictures)
+
+    monkeypatch.setattr(Ensemble, "examine", interrupt_in_the_glitch)
     write_video(tmp_path / "play.mp4", frames(3, [range(1, 90)]))
     code, output, errors = scan("play.mp4", "clean.png")
     assert (code, "interrupted" in errors, "Scanned 0 of 2" in output) == (2, True, True)
