@@ -1,5 +1,6 @@
 """Loads the model, and the game's profile, for a command that examines frames."""
 
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -34,6 +35,7 @@ def load_model(
         file.profile,
         profile_used,
         suited.caveats,
+        partial(_passed_over, ensemble),
     )
 
 
@@ -43,7 +45,13 @@ def load_ensemble(name_or_file: str | Path, device: Device) -> Ensemble:
 
 
 def unprofiled(ensemble: Ensemble) -> LoadedModel:
-    return LoadedModel(ensemble, _used(ensemble), lambda: ensemble.provider)
+    reasons = partial(_passed_over, ensemble)
+    return LoadedModel(ensemble, _used(ensemble), lambda: ensemble.provider, passed_over=reasons)
+
+
+def _passed_over(ensemble: Ensemble) -> list[str]:
+    """A run on the CPU says so already, and most such machines have no card to mend."""
+    return ensemble.passed_over if ensemble.provider != Device.CPU else []
 
 
 def _used(ensemble: Ensemble) -> ModelUsed:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.pipeline import Step
+from glitchwatch.daemon import watchdog
 from glitchwatch.daemon.run import Run, explain
 from glitchwatch.daemon.stream import Stream
 from glitchwatch.detectors.ensemble import BATCH
@@ -16,6 +17,7 @@ class Examiner:
         self.batches = 0
         self.thread = threading.Thread(target=self._keep_examining, name="examine", daemon=True)
         self._run, self._streams = run, streams
+        self._watchdog = watchdog.Watchdog("detect")
         self._turn = 0
         self._stopped = False
 
@@ -24,9 +26,11 @@ class Examiner:
         self.wake.set()
 
     def _keep_examining(self) -> None:
+        self._watchdog.thread.start()
         while True:
             self.wake.clear()
             if self._stopped:
+                self._watchdog.close()
                 return
             if not self._examine_batch():
                 self.wake.wait()
@@ -40,6 +44,8 @@ class Examiner:
         for stream in streams:
             if stream.to_examine.drained:
                 stream.conclude_last()
+        for reason in self._run.model.passed_over():
+            self._run.complain("provider", reason)
         self.batches += bool(batch)
         return bool(batch)
 
@@ -57,8 +63,18 @@ class Examiner:
         return batch
 
     def _examine(self, steps: list[Step]) -> list[Finding | None]:
+        if not any(step.frame for step in steps):
+            return [None] * len(steps)
         try:
-            return self._run.model.examine(steps)
+            return self._watchdog.call(lambda: self._run.model.examine(steps))
+        except watchdog.Hung:  # the every-frame detectors' sightings must not wait for it
+            self._run.complain(
+                "detector",
+                f"The detector has not answered for {watchdog.HUNG_S:g} s. Until it does, frames "
+                "count as not examined, and only faults over time, such as a freeze, are found. "
+                "Start again, perhaps with --device cpu.",
+            )
+            return [None] * len(steps)
         except Exception as error:  # noqa: BLE001 - the detector's boundary
             if len(steps) > 1:  # one stream's frame must not fail the others'
                 return [finding for step in steps for finding in self._examine([step])]

@@ -21,6 +21,8 @@ from glitchwatch.store.quota import Quota
 from glitchwatch.store.record import IncidentRecord, ModelUsed, ProfileUsed, RunRecord, StreamRecord
 from glitchwatch.store.system import this_system
 
+TOO_SLOW = "the disk is too slow"
+
 _MOST_COMPLAINTS = 10  # of each sort; the final account still counts every case
 
 
@@ -32,6 +34,7 @@ class LoadedModel:
     profile: Profile = field(default_factory=Profile)  # which `detector` already honours
     profile_used: ProfileUsed | None = None
     caveats: tuple[str, ...] = ()  # what of the profile this model cannot honour
+    passed_over: Callable[[], Sequence[str]] = tuple  # why part of its work has left the GPU
 
     def examine(self, steps: Sequence[Step]) -> list[Finding | None]:
         """A finding for each step that has a frame."""
@@ -68,6 +71,8 @@ def now() -> datetime:
 def explain(error: Exception) -> str:
     if isinstance(error, GlitchwatchError):
         return str(error).rstrip(".")
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
     return getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"[:300].rstrip(".")
 
 
@@ -89,6 +94,8 @@ class Run:
         self._sorter = Sorter(known) if (known := store or dismissals) else None
         self._quota = Quota(store) if store else None
         self._told_of_pruning = False
+        self._disk_complaints: set[str] = set()  # since an incident was last saved
+        self._unwritten_ends: dict[str, Extend] = {}
         self._held: dict[str, Pending] = {}  # those that seem dismissed, and have not been told
         self._silenced_by: dict[str, str] = {}
         self._lock = threading.Lock()
@@ -137,20 +144,20 @@ class Run:
             if isinstance(job, Pending):
                 self.store.announce(job)
             else:
-                saved = self.store.update_end(job.id, job.end_s, job.last_frame, job.ongoing)
-                if saved and not job.ongoing:
-                    self.tell(Ended(saved))
+                self._extend(self.store, job)
         except Exception as error:  # noqa: BLE001 - the disk's, FFmpeg's or OpenCV's
             self.give_up(job, explain(error))
         return None
 
     def give_up(self, job: Job, cause: str) -> None:
         assert self.store
-        self.complain(
-            "disk",
+        text = (
             f"Incidents are not being saved in {self.store.out}: {cause}. Check that disk and "
-            "folder. Detection goes on, and each new incident is tried.",
+            "folder. Detection goes on, and each new incident is tried."
         )
+        self.complain("disk", text)
+        if cause != TOO_SLOW:  # a slow disk saves all the while, so no save shows that it is well
+            self._disk_complaints.add(text)
         if isinstance(job, Publish):
             self._stop_holding(job.record.id)
             self.tell(Lost(job.record.id))
@@ -158,6 +165,7 @@ class Run:
     def finish(self, streams: list[StreamRecord]) -> RunRecord:
         for id_ in list(self._held):  # a hurried stop never settled them
             self._stop_holding(id_)
+        self._retry_ends()
         record = RunRecord(
             id=self.id,
             command=self.command,
@@ -199,8 +207,30 @@ class Run:
             self.tell(Raised(raised, saved))
         for problem in self._sorter.problems:
             self.complain("issue", problem)
+        self._resume(store)
         self._keep_quota(store)
         return saved
+
+    def _extend(self, store: Store, job: Extend) -> None:
+        self._unwritten_ends[job.id] = job  # or an outage would leave it going on for ever
+        saved = store.update_end(job.id, job.end_s, job.last_frame, job.ongoing)
+        self._unwritten_ends.pop(job.id, None)
+        if saved and not job.ongoing:
+            self.tell(Ended(saved))
+
+    def _retry_ends(self) -> None:
+        for job in list(self._unwritten_ends.values()):
+            self.carry_out(job)
+
+    def _resume(self, store: Store) -> None:
+        """If an outage has just ended, say so, and let the next one be told too."""
+        with self._lock:
+            told = self._disk_complaints & self._complaints
+            self._complaints -= told
+            self._disk_complaints = set()
+        if told:
+            self.tell(Notice(f"Incidents are being saved in {store.out} again."))
+        self._retry_ends()
 
     def _keep_quota(self, store: Store) -> None:
         if not (self._quota and (pruning := self._quota.keep())):

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from glitchwatch.capture.wire import to_pixels
@@ -13,11 +14,13 @@ from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Incident, Marker
 from glitchwatch.core.pipeline import Pipeline, Routing, Step
 from glitchwatch.daemon.backlog import Backlog
+from glitchwatch.daemon.clock import StreamClock
 from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.recorder import Origin, Recorder
 from glitchwatch.daemon.run import Job, Run, explain, now
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.protocol import SourceStatus
+from glitchwatch.store.encoder import clip_size
 from glitchwatch.store.record import StreamRecord
 
 # Raw frames waiting in all streams' queues together. The encoder gets more: a hole in a clip is
@@ -27,7 +30,8 @@ RECORD_BYTES = 160 << 20
 
 _EXAMINE_FRAMES = 8
 _RECORD_FRAMES = 120
-_CLOCK_RESET_NS = NS_PER_S
+_FEW_FRAMES = 12  # so one stream of 4K is told of, and one of 1440p is not
+_MIB = 1 << 20
 _SILENT_S = 3.0
 _RATE_WINDOW_S = 2.0
 _FINDINGS_SHOWN = 40
@@ -79,7 +83,8 @@ class Stream:
         self._early_markers: deque[protocol.Marker] = deque(maxlen=_EARLY_MARKERS)
         self._context: Mapping[str, Any] = {}
         self._status = SourceStatus.LIVE
-        self._zero_ns = 0  # the sender's time of the first frame
+        self._clock = StreamClock(partial(_tell_of_leap, run, self.label))
+        self._told_bytes = 0  # the size of frame last said to be large
         self._unsent = 0  # frames numbered since the latest, and not received
         self._beat_sequence: int | None = None
         self._ended = self._concluded = False
@@ -88,8 +93,9 @@ class Stream:
 
     def on_frame(self, message: protocol.FrameMessage) -> None:
         pixels, order = to_pixels(message)
-        time_ns = self._frame_time_ns(message.time_ns)
+        time_ns = self._clock.frame_ns(message.time_ns)
         frame = Frame(pixels, time_ns, message.sequence, order, self._context)
+        self._tell_of_size(frame)
         self._arrivals.append(time.monotonic())
         self._recorder.arrival = now(), time_ns
         self._unsent = 0
@@ -105,7 +111,7 @@ class Stream:
 
     def on_marker(self, message: protocol.Marker) -> None:
         if self._pipeline.latest:
-            time_ns = message.time_ns - self._zero_ns
+            time_ns = self._clock.marker_ns(message.time_ns)
             self._recorder.mark(Marker(message.name, time_ns, message.sequence, message.data))
         else:
             self._early_markers.append(message)
@@ -118,7 +124,7 @@ class Stream:
         stalled = unchanged and message.sequence == self._beat_sequence
         self._beat_sequence = message.sequence
         self._note_unsent(message.sequence)
-        time_ns = message.time_ns - self._zero_ns
+        time_ns = self._clock.heartbeat_ns(message.time_ns)
         self._route(self._pipeline.linger(time_ns, unchanged and not self._unsent, stalled))
         return before is not message.status and self._pipeline.latest is not None
 
@@ -207,15 +213,22 @@ class Stream:
             return self._status.value
         return "live" if flowing else "still" if self._pipeline.latest else "waiting"
 
-    def _frame_time_ns(self, sender_ns: int) -> int:
-        latest = self._pipeline.latest
-        if latest is None:
-            self._zero_ns = sender_ns
-            return 0
-        if sender_ns - self._zero_ns < latest.time_ns - _CLOCK_RESET_NS:
-            # Clamping would stop time, and so sampling, until the sender's clock had caught up.
-            self._zero_ns = sender_ns - latest.time_ns
-        return max(latest.time_ns, sender_ns - self._zero_ns)
+    def _tell_of_size(self, frame: Frame) -> None:
+        """Once, and again for a frame twice as large."""
+        size_bytes, budget_bytes = frame.pixels.nbytes, (EXAMINE_BYTES + RECORD_BYTES) * self.share
+        fits = size_bytes * _FEW_FRAMES <= budget_bytes
+        if fits or self._tap or size_bytes < 2 * self._told_bytes:
+            return
+        self._told_bytes = size_bytes
+        (width, height), (clip_width, clip_height) = frame.size, clip_size(frame.size)
+        self._run.tell(
+            Notice(
+                f"{self.label} sends {width}x{height} frames of {size_bytes / _MIB:.0f} MiB, and "
+                f"its {budget_bytes / _MIB:.0f} MiB for waiting frames hold only "
+                f"{budget_bytes // size_bytes:.0f}, so frames are skipped sooner under load. "
+                f"Its history for clips is kept compressed, at {clip_width}x{clip_height}."
+            )
+        )
 
     def _note_unsent(self, next_sequence: int) -> None:
         if latest := self._pipeline.latest:
@@ -263,6 +276,11 @@ class Stream:
         except Exception as error:  # noqa: BLE001 - the thread's boundary
             text = f"An incident of {self.label} cannot be saved: {explain(error)}."
             self._run.complain("recorder", f"{text} Please report this.")
+
+
+def _tell_of_leap(run: Run, label: str) -> None:
+    text = f"The clock of {label} leapt forward, so its time carries on from where it was."
+    run.complain("clock", f"{text} Stamp frames with a monotonic clock, in nanoseconds.")
 
 
 MakeStream = Callable[[Run, Origin, threading.Event, Callable[[Job], None], Tap | None], Stream]

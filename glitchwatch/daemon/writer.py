@@ -2,7 +2,7 @@
 
 import threading
 
-from glitchwatch.daemon.run import Job, Publish, Run
+from glitchwatch.daemon.run import TOO_SLOW, Job, Publish, Run
 from glitchwatch.store.system import this_system
 
 MAX_BYTES = 256 << 20  # of pictures and packets waiting for the disk
@@ -20,7 +20,7 @@ class Writer:
         with self._changed:
             waiting = sum(map(_size_bytes, self._jobs.values()))
             if isinstance(job, Publish) and waiting and waiting + _size_bytes(job) > MAX_BYTES:
-                self._run.give_up(job, "the disk is too slow")
+                self._run.give_up(job, TOO_SLOW)
                 return
             self._jobs[type(job), job.record.id if isinstance(job, Publish) else job.id] = job
             self._changed.notify()

@@ -122,6 +122,7 @@ def test_the_daemon_says_that_it_skips_and_counts_what_it_skipped(tmp_path, monk
 
 
 def test_frames_lost_to_overload_are_counted_and_are_no_stutter():
+    """Field report 13: a slow receiver falls ever further behind."""
     events, found = [], []
     game = stream.Stream(make_run(None, events=events), ORIGIN, threading.Event(), [].append)
     game._track = found.extend
@@ -141,7 +142,9 @@ def test_frames_lost_to_overload_are_counted_and_are_no_stutter():
 
 
 def test_a_4k_stream_that_nothing_reads_holds_only_so_much():
-    game = stream.Stream(make_run(None), ORIGIN, threading.Event(), [].append)
+    """Field report 14: large frames use up the memory."""
+    events = []
+    game = stream.Stream(make_run(None, events=events), ORIGIN, threading.Event(), [].append)
     pixels, held = np.zeros((2160, 3840, 3), np.uint8), weakref.WeakSet()
     pixels[:, :1000] = 200
 
@@ -159,3 +162,5 @@ def test_a_4k_stream_that_nothing_reads_holds_only_so_much():
     until(lambda: not game.thread.is_alive())
     sizes = {packet.size for packet in game._recorder.ring.between(0, 30_000)}
     assert sizes == {(1280, 720)}
+    (said,) = (event.text for event in events if not event.problem)
+    assert all(number in said for number in ("3840x2160", "24 MiB", "256 MiB", "1280x720"))

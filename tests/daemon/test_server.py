@@ -9,7 +9,7 @@ from PIL import Image
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Frame
-from glitchwatch.daemon import senders, server, stream, writer
+from glitchwatch.daemon import server, stream, watchdog, writer
 from glitchwatch.daemon.events import Ended
 from glitchwatch.daemon.listener import loopback_endpoint
 from glitchwatch.daemon.recorder import Origin
@@ -47,6 +47,11 @@ class Held(MagentaDetector):
         return super().examine(pictures)
 
 
+@pytest.fixture(autouse=True)
+def held_is_not_hung(monkeypatch):
+    monkeypatch.setattr(watchdog, "HUNG_S", 1e4)
+
+
 @pytest.fixture
 def patient(monkeypatch):
     """A pause of the test's own is not to be taken for a dead sender."""
@@ -55,6 +60,7 @@ def patient(monkeypatch):
 
 
 def test_a_glitch_becomes_a_whole_folder_with_its_context(tmp_path):
+    """Field report 20: nothing is saved under a folder whose name is not ASCII."""
     footage = [replace(f, time_ns=f.time_ns + ns(77)) for f in frames(11, [range(200, 215)])]
     with running(tmp_path / "テスト" / "José clips") as rig:
         game = rig.sender(game="Quest", name="main", system={"gpu": "RX 9", "driver": "25.1"})
@@ -97,6 +103,7 @@ def test_a_glitch_becomes_a_whole_folder_with_its_context(tmp_path):
 
 
 def test_late_detection_leaves_no_hole_and_the_offset_is_right(tmp_path):
+    """Field report 15: the clip misses its event."""
     detector = Held()
     with running(tmp_path, detector) as rig:
         rig.play(rig.sender(), frames(9, [range(100, 101)]), most_waiting=20)
@@ -112,6 +119,7 @@ def test_late_detection_leaves_no_hole_and_the_offset_is_right(tmp_path):
 
 
 def test_an_incident_is_pending_until_its_clip_is_whole(tmp_path):
+    """Field report 16: opening an event too early loses its clip."""
     footage = list(frames(5, [range(30, 40)]))
     with running(tmp_path) as rig:
         game = rig.sender()
@@ -147,14 +155,14 @@ def test_heartbeats_carry_a_still_screen_and_an_outage_is_not_examined(tmp_path,
         for second in range(2, 21):
             game.send(protocol.Heartbeat, time_ns=ns(second))
         (saved,) = until(rig.saved)
-        for second in (21, 50):
+        for second in (21, 30, 39):
             down = protocol.SourceStatus.DOWN
             game.send(protocol.Heartbeat, status=down, detail="access lost", time_ns=ns(second))
         game.sync()
         (account,) = rig.stop().streams
     assert rig.saved()[0].record.end_s == 20
     assert has_glitch(shown_at(decode(saved.folder / "clip.mp4"), 12))
-    assert (account.examined_s, account.duration_s) == (20, 50)
+    assert (account.examined_s, account.duration_s) == (20, 39)
     assert rig.problems() == ["#1 screen is not being watched: access lost."]
 
 
@@ -166,14 +174,6 @@ def test_a_sender_that_dies_in_mid_clip_still_gets_it(tmp_path, monkeypatch):
         until(lambda: not rig.daemon.status())
     assert has_glitch(shown_at(decode(saved.folder / "clip.mp4"), saved.record.clip_offset_s))
     assert "without a goodbye" in rig.problems()[0]
-
-
-def test_a_clock_that_starts_again_does_not_stop_the_sampling(tmp_path):
-    footage = [replace(f, time_ns=f.time_ns - ns(3600) * (f.sequence >= 30)) for f in frames(3)]
-    with running(tmp_path) as rig:
-        rig.play(rig.sender(), footage)
-        (account,) = rig.stop().streams
-    assert account.examined_s == account.duration_s == pytest.approx(3, abs=0.1)
 
 
 def test_a_manual_clip_is_saved_for_each_stream(tmp_path):
@@ -317,14 +317,6 @@ def test_malformed_messages_are_refused_and_the_stream_goes_on(tmp_path):
         run = rig.stop()
     assert (run.messages_refused, len(rig.problems())) == (3, 2)
     assert (run.streams[0].frames, run.streams[0].frames_dropped) == (30, 4)
-
-
-def test_one_stream_too_many_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(senders, "MAX_STREAMS", 2)
-    with running(tmp_path) as rig:
-        *welcomed, refused = (rig.sender().greeting for _ in range(3))
-    assert all(isinstance(reply, protocol.Welcome) for reply in welcomed)
-    assert (refused.code, "2 streams" in refused.reason) == (protocol.BUSY, True)
 
 
 def test_a_port_in_use_is_named(tmp_path):

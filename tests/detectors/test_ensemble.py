@@ -2,12 +2,18 @@ import numpy as np
 import onnx
 import pytest
 
+from glitchwatch.cli.live import LiveRun
+from glitchwatch.cli.signals import StopRequests
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.daemon.listener import ANY_FREE_PORT
+from glitchwatch.daemon.server import Settings
 from glitchwatch.detectors import runtime
 from glitchwatch.detectors.ensemble import BATCH, Ensemble
 from glitchwatch.detectors.locate import box_around
 from glitchwatch.detectors.repeats import Repeats
 from glitchwatch.detectors.runtime import Device
+from tests.core.scene import frames
+from tests.daemon.rig import Sender
 from tests.detectors.tiny_model import write_tiny_model
 
 CUDA, DML, CPU = "CUDAExecutionProvider", "DmlExecutionProvider", "CPUExecutionProvider"
@@ -182,6 +188,21 @@ def test_a_front_end_that_goes_wrong_on_the_gpu_moves_to_the_cpu_and_says_why(
     (said,) = ensemble.passed_over
     assert f"on directml at 320x180, {reason}" in said
     assert (ensemble.provider, seen["uploads"][-1]) == ("directml", grids(BATCH))
+
+
+def test_a_live_run_says_once_that_the_front_end_has_left_the_gpu(machine, tiny, tmp_path, capsys):
+    def play(daemon, _):
+        game = Sender(daemon.address)
+        for frame in frames(2, fps=5, size=(320, 180)):
+            game.frame(frame)
+        game.sync()
+        game.socket.close()
+
+    seen = machine(DML, works=True)
+    run = LiveRun("test", Settings(ANY_FREE_PORT), tmp_path, tiny, Device.AUTO, json=False)
+    seen["spoil"] = lambda outputs: [x ^ 4 if x.dtype == np.uint8 else x for x in outputs]
+    run.go(StopRequests(), None, play)
+    assert capsys.readouterr().err.count("The front end runs on the CPU") == 1
 
 
 def test_a_quiet_fall_back_to_the_cpu_is_shown_or_refused(machine, tiny):

@@ -1,0 +1,51 @@
+"""Turns a sender's timestamps into its stream's time, whatever its clock does."""
+
+import time
+from collections.abc import Callable
+
+from glitchwatch.core.frame import NS_PER_S
+
+_RESET_NS = NS_PER_S
+# A sender that had really waited so long would have sent heartbeats, or been given up for dead.
+LEAP_NS = 10 * NS_PER_S
+
+
+class StreamClock:
+    """Starts at the first frame. After a step back or a leap, it carries on from where it was."""
+
+    def __init__(self, on_leap: Callable[[], None]) -> None:
+        self._on_leap = on_leap
+        self._zero_ns: int | None = None  # the sender's time at the stream's zero
+        self._frame_ns = self._heard_ns = 0
+        # The furthest that the stream has been ahead of our own clock. Messages that were held up
+        # on the way stay behind that, so catching up with them is no leap.
+        self._lead_ns = 0
+
+    def frame_ns(self, sender_ns: int) -> int:
+        """Never decreases."""
+        if self._zero_ns is None:
+            self._zero_ns, self._lead_ns = sender_ns, -time.monotonic_ns()
+        elif sender_ns - self._zero_ns < self._frame_ns - _RESET_NS:
+            # Clamping would stop time, and so sampling, until the sender's clock had caught up.
+            self._zero_ns = sender_ns - self._heard_ns
+        self._frame_ns = self._heard_ns = max(self._frame_ns, self.heartbeat_ns(sender_ns))
+        return self._frame_ns
+
+    def heartbeat_ns(self, sender_ns: int) -> int:
+        if self._zero_ns is None:
+            return 0
+        if self._leaps(sender_ns - self._zero_ns):
+            self._zero_ns = sender_ns - self._heard_ns
+            self._on_leap()
+        self._heard_ns = max(self._frame_ns, sender_ns - self._zero_ns)
+        self._lead_ns = max(self._lead_ns, self._heard_ns - time.monotonic_ns())
+        return self._heard_ns
+
+    def marker_ns(self, sender_ns: int) -> int:
+        """Only after the first frame. A marker may be early or late, so it moves nothing."""
+        assert self._zero_ns is not None
+        time_ns = sender_ns - self._zero_ns
+        return self._heard_ns if self._leaps(time_ns) else time_ns
+
+    def _leaps(self, time_ns: int) -> bool:
+        return time_ns - time.monotonic_ns() > self._lead_ns + LEAP_NS
