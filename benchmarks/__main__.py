@@ -25,6 +25,7 @@ from glitchwatch.report.terminal import say
 class Workbench(Bench):
     corpus: Path | None = None
     duration_s: float = 0.0
+    kills: int | None = None
 
 
 def row_in(module, function="figures"):
@@ -46,7 +47,7 @@ USUAL = {
     "hooks": row_in("engine_hooks"),
     "glitchify": row_in("glitchify"),
 }
-ON_REQUEST = {"endurance": row_in("endurance"), "compression": row_in("compression")}
+ON_REQUEST = {name: row_in(name) for name in ("endurance", "kills", "compression")}
 
 
 def parse_arguments():
@@ -57,6 +58,7 @@ def parse_arguments():
     parser.add_argument("--json", action="store_true", help="print one object a line")
     parser.add_argument("--save", type=Path, metavar="FILE", help="also write the JSON here")
     parser.add_argument("--duration", type=parse_duration, help="of endurance, such as 1h")
+    parser.add_argument("--kills", type=int, metavar="N", help="for kills; the default is 100")
     parser.add_argument("--corpus", type=Path, help="for compression")
     parser.add_argument("--model", default="default")
     parser.add_argument("--device", default="cpu")
@@ -77,7 +79,8 @@ def main():
     say(", ".join(f"{name}: {value}" for name, value in machine.items()), sys.stderr)
     with TemporaryDirectory(prefix="glitchwatch-") as scratch:
         given = arguments.short, arguments.model, arguments.device, arguments.corpus, duration_s
-        outcomes = show(measure(rows, Workbench(Path(scratch), *given)), arguments.json)
+        bench = Workbench(Path(scratch), *given, arguments.kills)
+        outcomes = show(measure(rows, bench), arguments.json)
     if arguments.save:
         lines = [machine, *(outcome.to_fields() for outcome in outcomes)]
         arguments.save.write_text("".join(f"{json.dumps(line)}\n" for line in lines))

@@ -91,9 +91,20 @@ class Quota:
             has_note = IncidentRecord.read(folder / "incident.json").notes
             if is_needed or has_note or not _existing(surplus.keeper.folder, names):
                 return
+            self._give_up(folder, paths)
+
+    def _give_up(self, folder: Path, paths: Sequence[Path]) -> None:
+        """The record goes first, so that no kill leaves one that promises a file which is gone."""
+        before = IncidentRecord.read(folder / "incident.json")
+        with suppress(OSError):  # a full disk has room for it only afterwards
+            self._store.edit(folder.name, lambda _: _without(before, paths))
+        try:
             for path in paths:
-                path.unlink()  # first, since a full disk has no room for the record
-            self._store.edit(folder.name, lambda record: _without(record, paths))
+                path.unlink()
+        finally:
+            after = _without(before, [path for path in paths if not path.exists()])
+            if after != dict(IncidentRecord.read(folder / "incident.json")):
+                self._store.edit(folder.name, lambda _: after)
 
 
 def _in_order_of_going(issues: Sequence[Issue]) -> list[_Surplus]:
@@ -123,5 +134,5 @@ def _existing(folder: Path, names: Sequence[str]) -> list[Path]:
 def _without(record: IncidentRecord, removed: Sequence[Path]) -> dict[str, Any]:
     names = [path.name for path in removed]
     return dict(record.without_clip() if _CLIP in names else record) | {
-        "pruned": [*record.pruned, *names]
+        "pruned": [*dict.fromkeys([*record.pruned, *names])]
     }

@@ -1,4 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,7 @@ from glitchwatch.store.folders import Store, size_bytes
 from glitchwatch.store.issues import Attempt, Ticket, record_attempt, record_ticket, set_status
 from glitchwatch.store.notes import add_note
 from glitchwatch.store.quota import Quota
+from glitchwatch.store.record import IncidentRecord
 from tests.store.issues.runs import BLACK, CYAN, Night, glitch, issues_in, only_issue
 
 CLIP_BYTES = 200_000
@@ -100,3 +103,26 @@ def test_sizes_are_read_as_people_write_them():
     for text in "20", "0GB", "-1GB", "lots":
         with pytest.raises(Exception, match="is not a size"):
             parse_quota(text)
+
+
+@pytest.mark.parametrize("fault", [SystemExit, PermissionError])
+def test_a_record_never_promises_a_clip_that_is_gone(tmp_path, monkeypatch, fault):
+    """SystemExit stands for a kill just after the removal; Windows refuses a clip that plays."""
+    (_, surplus), unlink, seen = fill(tmp_path, 2), Path.unlink, []
+
+    def pruned():
+        return IncidentRecord.read(surplus.folder / "incident.json").pruned
+
+    def remove(path, **options):
+        if path.name != "clip.mp4":
+            return unlink(path, **options)
+        if fault is SystemExit:
+            unlink(path)
+        seen.append(pruned())
+        raise fault
+
+    monkeypatch.setattr(Path, "unlink", remove)
+    with suppress(SystemExit):
+        Quota(Store(tmp_path, 1)).keep()
+    assert seen == [["clip.mp4"]]
+    assert ("clip.mp4" in pruned()) == (fault is SystemExit)
