@@ -16,7 +16,13 @@ from av.video.stream import VideoStream
 
 from glitchwatch.capture.colours import Converter
 from glitchwatch.capture.truncation import is_cut_short
-from glitchwatch.capture.unreadable import MAX_PIXELS, check_file, check_size, unreadable
+from glitchwatch.capture.unreadable import (
+    MAX_PIXELS,
+    SIZE_LIMIT,
+    check_file,
+    check_size,
+    unreadable,
+)
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 from glitchwatch.core.incident import Moment
 
@@ -133,7 +139,8 @@ class Video:
         if is_cut_short(self._path):
             cause = f"the file is cut short after {(last_ns or 0) / NS_PER_S:.1f} s. {_CUT_SHORT}"
         elif last_ns is None:
-            cause = "none of its frames can be decoded."
+            # A decoder gives one error for both, if the file understates its size.
+            cause = f"none of its frames can be decoded, being damaged or too large. {SIZE_LIMIT}"
         elif damaged_at_ns is not None:
             cause = f"the video is damaged at {damaged_at_ns / NS_PER_S:.1f} s; the rest was read."
         else:

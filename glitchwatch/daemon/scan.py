@@ -67,6 +67,8 @@ def scan_file(
             scan.read([Frame(read_picture(path), 0, 0)], None, progress)
     except GlitchwatchError as error:
         problem = str(error)
+    except MemoryError:
+        problem = f"Cannot read {path}: there is not enough memory. Free some, or scale it down."
     except Exception as error:  # noqa: BLE001 - a crash would exit 1, which means "glitches found"
         problem = f"Cannot read {path}: {explain(error)}. Convert it to MP4 or PNG."
     incidents = scan.finish()

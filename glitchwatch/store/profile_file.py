@@ -139,7 +139,7 @@ def _document(path: Path, data: bytes) -> tomlkit.TOMLDocument:
 
 def _profile(path: Path, document: tomlkit.TOMLDocument) -> Profile:
     fields = document.unwrap()
-    if type(fields.get("format")) is int and fields["format"] > FORMAT:
+    if type(fields.get("format")) is int and FORMAT < fields["format"] < 2**63:  # TOML's range
         raise GlitchwatchError(
             f"{path} is in profile format {fields['format']}, and this glitchwatch reads up to "
             f"{FORMAT}. Upgrade glitchwatch."

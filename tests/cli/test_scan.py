@@ -46,6 +46,7 @@ def test_a_screenshots_incident_has_times_of_zero_and_no_clip(scan, glitchwatch)
 
 
 def test_a_video_of_variable_rate_gives_the_same_incidents_saved_or_not(scan, tmp_path):
+    """Field report 11: wrong times at a variable frame rate."""
     times = [n / 60 for n in range(60)] + [1 + n / 20 for n in range(50)] + [90]
     glitches = {25, *range(100, 104)}
     footage = [Frame(picture(n, n in glitches), ns(time), n) for n, time in enumerate(times)]
@@ -128,6 +129,7 @@ def test_incidents_refuses_a_mistyped_folder(glitchwatch, tmp_path):
 
 
 def test_without_a_card_cuda_is_an_error_and_auto_records_the_cpu(scan, glitchwatch, monkeypatch):
+    """Field report 12: inference quietly runs on the CPU."""
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     code, _, errors = scan("glitch.png", "--device", "cuda")
     assert (code, "cuda cannot be used" in errors) == (2, True)

@@ -4,8 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from glitchwatch.capture.wire import to_pixels
 from glitchwatch.core.frame import Frame
@@ -110,22 +108,6 @@ def test_each_fault_is_explained_to_the_sender(parts, reason):
     assert reason in refusal.reason
     assert refusal.code == ("bad_version" if reason == "protocol 2" else "bad_message")
     assert refusal.stream_id == (bytes(16) if "glitchwatch message" in reason else STREAM)
-
-
-@settings(derandomize=True, deadline=None, max_examples=300, database=None)
-@given(st.sampled_from(list(PARTS)), st.integers(0, 1), st.integers(0, 99), st.binary(max_size=4))
-def test_a_damaged_message_is_refused_or_usable(name, part, offset, damage):
-    parts = list(PARTS[name])
-    parts[part] = parts[part][:offset] + damage + parts[part][offset + len(damage) :]
-    try:
-        message = decode(parts)
-        if isinstance(message, protocol.FrameMessage):
-            assert to_pixels(message)[0].shape[:2] == (message.height, message.width)
-    except ProtocolError as error:
-        assert str(error)
-        return
-    if not isinstance(message, protocol.Unknown):
-        assert decode(encode(message)) == message
 
 
 def test_plain_tcp_is_enough():

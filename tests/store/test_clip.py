@@ -43,6 +43,7 @@ def test_a_clip_has_every_frame_from_five_seconds_before_to_three_after(tmp_path
 
 
 def test_a_clip_is_what_browsers_play(tmp_path):
+    """Field report 19: the MP4 will not play in a browser."""
     _, path = save(tmp_path, frames(1), glitch=10)
     data = path.read_bytes()
     assert data.index(b"moov") < data.index(b"mdat")
@@ -74,12 +75,14 @@ def test_colours_survive_in_any_channel_order(tmp_path, order):
     ],
 )
 def test_any_size_gives_a_playable_clip(tmp_path, size, expected):
+    """Field report 17: odd dimensions stop the encoder."""
     _, path = save(tmp_path, timed([0, 0.1], size), glitch=1)
     assert clip_size(size) == expected
     assert [pixels.shape[1::-1] for _, pixels in decode(path)] == [expected] * 2
 
 
 def test_equal_and_backward_timestamps(tmp_path):
+    """Field report 18: equal timestamps abort the recording."""
     offset_s, path = save(tmp_path, timed([0, 0.016, 0.016, 0.015, 0.033, 3]), glitch=2)
     assert duration_s(path) == pytest.approx(3, abs=0.1)
     assert number_in(shown_at(decode(path), offset_s)) == 2

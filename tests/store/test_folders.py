@@ -134,7 +134,7 @@ def test_a_rename_that_windows_refuses_for_a_moment_is_tried_again(tmp_path, mon
 
 
 def test_opencv_is_never_given_a_path():
-    """On Windows it fails silently on any that is not ASCII."""
+    """Field report 20: on Windows it fails silently on any that is not ASCII."""
     sources = Path(glitchwatch.__file__).parent.rglob("*.py")
     texts = {path.name: path.read_text(encoding="utf-8") for path in sources}
     assert not [name for name, text in texts.items() if ".imread(" in text or ".imwrite(" in text]
