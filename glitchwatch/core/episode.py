@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import EVIDENCE_NS, Moment
 from glitchwatch.core.jolt import Jolt
+from glitchwatch.core.kinds import ANOMALY
 from glitchwatch.core.look import UNSUSPECTED, Look
 from glitchwatch.core.sighting import DIP_NS, OVERTAKES, Sighting
 from glitchwatch.core.temporal.view import Mask, spread
@@ -27,12 +28,15 @@ _STAYED_WORTH = 1.0
 _RETURN_WORTH = 2.5
 _ORDINARY_COSTS = 3.0
 _ORDINARY_STAYED, _ORDINARY_RETURNED = 1.0, 2.4  # taken off that cost
+# Light changes colours and shades. It draws no lines, dots or mosaics.
+_LIKE_LIGHT = "discoloration", "shader", "shapes", "black_region", "missing_texture", ANOMALY
 _TELLING_NS = NS_PER_S  # what the model says later is no longer about the jolt
 _STAYED_NS = 3 * NS_PER_S // 10
 _RETURN_WITHIN_NS = 3 * NS_PER_S
 
 # What comes into view, as look-alikes do. It needs so many logit-seconds above the bar.
 _GRADUAL_BAR = 1.0
+_STILL_BAR = 2.5  # a second look at the same picture, such as a menu, is no second opinion
 _GRADUAL_ENOUGH = 0.7
 _LONGEST_LOOK_NS = 3 * NS_PER_S // 10
 _EARLIEST_NS = 5 * NS_PER_S  # before it is reported, so that its start is still in the ring
@@ -90,7 +94,8 @@ class Episode:
             jolt = max(undoing, key=lambda jolt: jolt.abruptness)
             held_ns = min(self._end.time_ns, jolt.moment.time_ns)  # a heartbeat may run ahead
             self._end = Moment(max(held_ns, jolt.last.time_ns), jolt.last.sequence)
-            self._returned = now_ns - self._start.time_ns <= _RETURN_WITHIN_NS
+            soon = now_ns - self._start.time_ns <= _RETURN_WITHIN_NS
+            self._returned = bool(soon and self._onset and jolt.restores(self._onset.jolt))
             self.over = True
         else:
             self._near_ns = now_ns if margin >= _NEAR_MISS else self._near_ns
@@ -100,7 +105,7 @@ class Episode:
     def hold(self, time_ns: int) -> None:
         """The frame last looked at was still on show at this time."""
         if self.showing:
-            self._accrue(self._margin, time_ns - self._end.time_ns)
+            self._accrue(self._margin, time_ns - self._end.time_ns, still=True)
             self._end = Moment(time_ns, self._end.sequence)
         else:
             self.over = self._has_lapsed(time_ns)
@@ -116,12 +121,16 @@ class Episode:
             rise = (rise + float(jumps.max())) / 2
         if rise < LEAST_RISE:
             return -np.inf
-        evidence = float(np.mean(self._margins)) + _RISE_WORTH * min(rise, _MOST_RISE)
+        evidence = float(np.mean(self._margins))
+        if self._returned or not jolt.cut:  # another scene's level says nothing of this one
+            evidence += _RISE_WORTH * min(rise, _MOST_RISE)
         evidence += _ABRUPTNESS_WORTH * np.log2(min(jolt.abruptness, _MOST_ABRUPT))
         stayed = self._length_ns >= _STAYED_NS
         if stayed:  # in fast play, whatever flies past comes and goes with a jolt
             evidence += _STAYED_WORTH + _RETURN_WORTH * self._returned
-        if jolt.ordinary:  # a camera may also switch away and back
+        if jolt.cut or (
+            jolt.light and self.kind in _LIKE_LIGHT
+        ):  # a camera may also switch away and back
             cleared = _ORDINARY_RETURNED if self._returned else _ORDINARY_STAYED
             evidence -= _ORDINARY_COSTS - cleared * stayed
         return float(evidence - _ENOUGH)
@@ -179,7 +188,8 @@ class Episode:
         return plainer and look.finding_in(reach).kind != self.kind
 
     def _extend(self, look: Look, reach: Mask, level: float, margin: float) -> None:
-        self._accrue(margin, min(look.frame.time_ns - self._end.time_ns, _LONGEST_LOOK_NS))
+        length_ns = min(look.frame.time_ns - self._end.time_ns, _LONGEST_LOOK_NS)
+        self._accrue(margin, length_ns, look.still)
         self._end, self._near_ns = Moment.of(look.frame), look.frame.time_ns
         self.cells = reach & (look.suspicion >= (level + min(self._base, level - 2)) / 2)
         self._margin = margin
@@ -196,8 +206,9 @@ class Episode:
         if (found.kind == kind, found.score) > (self._finding.kind == kind, self._finding.score):
             self._worst, self._finding = look.frame, found
 
-    def _accrue(self, margin: float, length_ns: int) -> None:
-        self._lasting = max(0.0, self._lasting + (margin - _GRADUAL_BAR) * length_ns / NS_PER_S)
+    def _accrue(self, margin: float, length_ns: int, still: bool) -> None:
+        bar = _STILL_BAR if still else _GRADUAL_BAR
+        self._lasting = max(0.0, self._lasting + (margin - bar) * length_ns / NS_PER_S)
 
     def _has_lapsed(self, now_ns: int) -> bool:
         patience_ns = max(DIP_NS, self._length_ns * _DIP_SHARE_OF_LENGTH)

@@ -53,6 +53,12 @@ class Frame:
         small = cv2.resize(self.pixels, (width, height), interpolation=cv2.INTER_LINEAR)
         return _to_rgb(cast(Pixels, small), self.order)
 
+    def columns(self, count: int, row_step: int) -> Pixels:
+        """A grey copy of evenly spread columns, with no blending."""
+        rows = self.pixels[::row_step]
+        picked = cv2.resize(rows, (count, len(rows)), interpolation=cv2.INTER_NEAREST)
+        return cast(Pixels, cv2.cvtColor(_to_rgb(picked, self.order), cv2.COLOR_RGB2GRAY))
+
     def thumbnail(self, width: int, height: int) -> Pixels:
         """A small RGB copy, at a fraction of the cost of averaging every pixel."""
         sampled = cv2.resize(self.pixels, (width * 2, height * 2), interpolation=cv2.INTER_LINEAR)

@@ -14,6 +14,7 @@ PAPER_KINDS = (
 )
 RENDERER_KINDS = ("missing_texture", "texture_garbage", "black_region", "broken_geometry")
 SINGLE_FRAME_KINDS = PAPER_KINDS + RENDERER_KINDS
+BLACK_REGION = "black_region"
 TEARING = "tearing"  # one of the paper's, which adjacent frames also show
 FREEZE, HITCH, BLACK_SCREEN, FLASH, FLICKER = TEMPORAL_KINDS = (
     "freeze",

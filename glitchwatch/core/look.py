@@ -25,9 +25,10 @@ class Look:
     suspicion: Cells  # logits
     margin: float
     specialists: NDArray[np.float64]  # logits
+    still: bool = False  # the picture is the one last examined
 
     @classmethod
-    def of(cls, frame: Frame, finding: Finding, black: bool = False) -> Self:
+    def of(cls, frame: Frame, finding: Finding, black: bool = False, still: bool = False) -> Self:
         """A black frame is `black_screen`'s to judge, whatever the model makes of it."""
         suspicion = np.full(GRID[::-1], UNSUSPECTED, np.float32)
         specialists = _logits(np.array([*finding.specialists.values()], np.float64))
@@ -39,7 +40,7 @@ class Look:
             suspicion[:] = cv2.resize(logits, GRID, interpolation=cv2.INTER_AREA)
         else:
             suspicion[finding.box.slices(*GRID[::-1])] = max(UNSUSPECTED, 3 * finding.margin)
-        return cls(frame, finding, suspicion, finding.margin, specialists)
+        return cls(frame, finding, suspicion, finding.margin, specialists, still)
 
     def level(self, cells: Mask) -> float:
         return mean_of_hottest(self.suspicion[cells])

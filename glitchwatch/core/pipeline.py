@@ -16,6 +16,7 @@ from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.gate import ChangeGate
 from glitchwatch.core.incident import Incident
 from glitchwatch.core.jolt import Jolt
+from glitchwatch.core.kinds import BLACK_REGION
 from glitchwatch.core.look import Look
 from glitchwatch.core.profile import Profile
 from glitchwatch.core.sighting import Sighting
@@ -29,6 +30,7 @@ SAMPLE_PERIOD_NS = NS_PER_S // 5
 CLIP_PERIOD_NS = NS_PER_S // 30
 
 _CLIP_JITTER_NS = 3 * CLIP_PERIOD_NS // 2  # so that an uneven 30 fps source loses no frame
+_MOST_OWED_NS = 2 * CLIP_PERIOD_NS  # or a burst of suspect frames would leave a hole after it
 _VOUCHED_NS = 2 * SAMPLE_PERIOD_NS  # the longest stretch that one examined frame speaks for
 _MOST_JOLTS = 600  # waiting for the back half; each is 5 kB
 _MOST_SIGHTINGS = 12  # the same; each holds two frames
@@ -45,6 +47,8 @@ class Step:
     priority: float = 0.0  # a full queue drops the lowest
     black: bool = False  # the frame has nothing in it to judge
     overexposed: bool = False  # the capture seems to be
+    wiping: bool = False  # to or from black
+    still: bool = False  # the picture has not changed since the last examined frame
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +66,7 @@ class Pipeline:
         self._is_screenshot = source == "screenshot"
         self._watch, self._gate = Watch(profile, source), ChangeGate()
         self._examine_due_ns = self._record_due_ns = 0
-        self._latest_examined = self._latest_recorded = self._interrupted = False
+        self._latest_examined = self._latest_recorded = self._interrupted = self._still = False
         # The front half adds to these two and the back half takes, so no dropped step loses any.
         self._jolts: deque[Jolt] = deque(maxlen=_MOST_JOLTS)
         self._sightings: dict[Hashable, Sighting] = {}
@@ -76,7 +80,7 @@ class Pipeline:
         self.coverage.frames += 1
         self.coverage.dropped += missing
         change = self._watch.see(frame, missing=self._interrupted)
-        self.latest = frame
+        self.latest, self._still = frame, self._still and change is None
         self._latest_examined = self._latest_recorded = self._interrupted = False
         sampled = frame.time_ns >= self._examine_due_ns
         abruptness = self._weigh(change) if change else 0.0
@@ -85,7 +89,7 @@ class Pipeline:
             self._examine_due_ns = (frame.time_ns // SAMPLE_PERIOD_NS + 1) * SAMPLE_PERIOD_NS
         if sampled or passed:
             self._examine(frame, routing, priority=abruptness * passed)
-        elif change and self._watch.is_suspect(change):
+        elif change and self._watch.is_suspect(change, abruptness):
             self._record(frame, routing, priority=1)
         elif frame.time_ns >= self._record_due_ns - _CLIP_JITTER_NS:
             self._record(frame, routing, priority=0)
@@ -185,21 +189,25 @@ class Pipeline:
         jolts = []
         while self._jolts and self._jolts[0].moment.sequence <= step.sequence:
             jolts.append(self._jolts.popleft())
-        return self._weigher.feed(Look.of(step.frame, finding, step.black), jolts, step.overexposed)
+        black = step.black or (step.wiping and finding.kind == BLACK_REGION)
+        look = Look.of(step.frame, finding, black, step.still)
+        return self._weigher.feed(look, jolts, step.overexposed)
 
     def _examine(self, frame: Frame, routing: Routing, priority: float) -> None:
         self._latest_examined = True
         view = self._watch.view
         black = bool(view and view.is_black) and not self._is_screenshot
         overexposed = self._watch.check.overexposed and not self._is_screenshot
-        step = Step(frame.time_ns, frame.sequence, frame, priority, black, overexposed)
-        routing.examine.append(step)
+        states = black, overexposed, self._watch.is_wiping, self._still
+        self._still = True
+        routing.examine.append(Step(frame.time_ns, frame.sequence, frame, priority, *states))
         if not self._latest_recorded:  # any examined frame may be the one that a clip is for
             self._record(frame, routing, priority=priority + 1)
 
     def _record(self, frame: Frame, routing: Routing, priority: float) -> None:
         self._latest_recorded = True
-        self._record_due_ns = max(self._record_due_ns, frame.time_ns) + CLIP_PERIOD_NS
+        due_ns = min(max(self._record_due_ns, frame.time_ns), frame.time_ns + _MOST_OWED_NS)
+        self._record_due_ns = due_ns + CLIP_PERIOD_NS
         routing.record.append(Step(frame.time_ns, frame.sequence, frame, priority))
 
     def _vouch(self, time_ns: int, most_ns: int) -> None:

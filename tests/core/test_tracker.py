@@ -57,7 +57,8 @@ def track(script, vague=False):
         if symbol in "<>":
             last = Moment(ns((index - 1) / 5), index - 1)
             cells = cells_in(LEFT if symbol == "<" else RIGHT)
-            jolts.append(Jolt(Moment.of(frame), last, cells, 16.0, ordinary=False, vague=vague))
+            plain = {"cut": False, "light": False, "before": PIXELS, "after": PIXELS}
+            jolts.append(Jolt(Moment.of(frame), last, cells, 16.0, vague=vague, **plain))
             continue
         sightings = weigher.feed(Look.of(frame, finding_for(symbol)), jolts)
         found = [incident for sighting in sightings for incident in tracker.feed(sighting)]

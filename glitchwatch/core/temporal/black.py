@@ -23,7 +23,7 @@ _RUN_NS = NS_PER_S
 _LEAST_LIT = 0.02
 _FADED = 0.6  # of the brightness that the picture lately had
 _PEAK_HALVES_NS = NS_PER_S
-_MOST_NEW_COLOUR = 0.08
+_NEW_COLOUR_IN_PLAY, _NEW_COLOUR_IN_A_STILL = 0.25, 0.02  # of the picture
 
 
 @dataclass(slots=True)
@@ -31,6 +31,7 @@ class _Spell:
     first: Change
     patience_ns: float
     abrupt: bool
+    from_play: bool = False
     start: Moment | None = None  # once it is reported
 
 
@@ -70,7 +71,8 @@ class BlackScreen(TemporalDetector):
         if not abrupt:
             return _Spell(change, self.profile.loading_limit_s * NS_PER_S, abrupt)
         playing = self._pace.has_run(_RUN_NS) and change.interval_ns < _RUN_NS
-        return _Spell(change, (_FROM_PLAY_NS if playing else _FROM_STILL_NS) / self.ease, abrupt)
+        patience_ns = (_FROM_PLAY_NS if playing else _FROM_STILL_NS) / self.ease
+        return _Spell(change, patience_ns, abrupt, playing)
 
     def _check(self, now: Moment) -> Sighting | None:
         spell = self._spell
@@ -90,11 +92,13 @@ class BlackScreen(TemporalDetector):
 def _came_back(spell: _Spell, change: Change) -> bool:
     """The same scene returns at once, so the black was no transition."""
     before = spell.first.previous
+    dimmer, brighter = sorted((_brightness(before), _brightness(change.view)))
+    most_new = _NEW_COLOUR_IN_PLAY if spell.from_play else _NEW_COLOUR_IN_A_STILL
     return (
         spell.abrupt
         and not is_brief(spell.first, change)
-        and _brightness(change.view) >= _FADED * _brightness(before)
-        and shares_colours(before, change.view, _MOST_NEW_COLOUR)
+        and dimmer >= _FADED * brighter
+        and shares_colours(before, change.view, most_new)
     )
 
 

@@ -25,6 +25,7 @@ JOLT = 0.3  # from this much on, a cell has changed at once
 
 _NOISE = 10  # levels of 255; a keyframe of a compressed still picture stays below it
 _LEAST_MOVED = 0.0005
+_STIR, _LEAST_STIRRED = 24, 0.00005  # levels of 255, in two of the sampled pixels
 _UNREST_FADES_S = 0.2
 _UNREST_STEP = 0.25  # so that a glitch's arrival does not hide its departure a frame later
 _UNREST_FORGIVEN = 1.5
@@ -42,6 +43,7 @@ class Change:
     moment: Moment
     last: Moment  # the last frame that showed `previous`
     watched: bool  # nothing can have been on show in between
+    stirs: int  # how often some small thing moved in between
     moved: float  # the share of the picture that differs
     amount: float  # the mean difference, in levels of 255
     comparison: Comparison
@@ -50,6 +52,11 @@ class Change:
     fading: bool  # nearly all of it got brighter, or darker
     new_detail: Cells  # thin lines and dots, which the thumbnail averages away
     new_colour: float  # the share of the picture in colours far from any before
+
+    @property
+    def repeated(self) -> bool:
+        """Whether `previous` came in more than one frame."""
+        return self.last.sequence != self.previous.frame.sequence
 
     @property
     def interval_ns(self) -> int:
@@ -61,18 +68,22 @@ class Changes:
 
     def __init__(self, first: View, motion: Motion) -> None:
         self.shown = first
+        self.stirs = 0  # since then
         self._motion = motion
-        self._last = Moment.of(first.frame)
+        self._last, self._last_fine = Moment.of(first.frame), first.fine
         self._unrest: Any = np.zeros(GRID[::-1], np.float32)
         self._detail, self._palette = _detail(first), _palette(first.colour)
 
     def to(self, view: View, watched: bool) -> Change | None:
         last, self._last = self._last, Moment.of(view.frame)
+        last_fine, self._last_fine = self._last_fine, view.fine
         apart = difference(view.colour, self.shown.colour)
         moved = share_over(apart, _NOISE)
         if moved < _LEAST_MOVED:
+            self.stirs += share_over(cv2.absdiff(view.fine, last_fine), _STIR) >= _LEAST_STIRRED
             return None
         previous, self.shown = self.shown, view
+        stirs, self.stirs = self.stirs, 0
         comparison = self._motion.compare(previous, view, apart)
         interval_s = (view.frame.time_ns - previous.frame.time_ns) / NS_PER_S
         jolt = self._jolt(comparison.cells, interval_s)
@@ -82,6 +93,7 @@ class Changes:
             moment=self._last,
             last=last,
             watched=watched,
+            stirs=stirs,
             moved=moved,
             amount=cv2.mean(apart)[0],
             comparison=comparison,

@@ -25,6 +25,7 @@ class Stay:
     view: View
     since_ns: int
     now: Moment
+    stirs: int  # how often some small thing has moved since
     stalled_ns: int  # for how long an engine has drawn nothing at all; 0 for other sources
 
 
@@ -44,6 +45,10 @@ class TemporalDetector:
 
     def wait(self, stay: Stay) -> Sighting | None:
         return None
+
+    def rests_on(self, change: Change) -> bool:
+        """Whether this frame is the one that it would show, if it came to report."""
+        return False
 
     def sighting(
         self,

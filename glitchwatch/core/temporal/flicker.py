@@ -20,19 +20,22 @@ from glitchwatch.core.temporal.change import Change
 from glitchwatch.core.temporal.contract import Stay, TemporalDetector
 from glitchwatch.core.temporal.light import is_glow, is_lighting
 from glitchwatch.core.temporal.motion import Motion
-from glitchwatch.core.temporal.view import GRID, Cells, Mask, largest_patch, over, pooled
+from glitchwatch.core.temporal.view import GRID, Cells, Mask, largest_patch, over, pooled, spread
 
 _UNMOVED = 3
-_SWING = 18  # levels of 255
+_SWING = 12  # levels of 255
+_SHADE, _STROBE = 7, 0.45  # levels of 255, and what a swing of less is worth
 _NEARER = 3  # times as near to where it came from as to where it was
 _CHANCE, _SURELY = 0.15, 0.45  # of a cell swings back
 _MEMORY_S = 0.5
-_LEAST_SWINGS = 5.0  # within about that time
-_LEAST_AREA = 0.015
-_MOVING, _LEAST_IN_MOTION = 0.02, 0.045  # of the picture; a striped kerb strobes at speed
+_LEAST_SWINGS = 4.0  # within about that time
+_MOST_BY_CHANCE, _CALM_CELL = 1.5, 200  # swings that fast motion gives to all but the calmest third
+_ENOUGH = 14.0  # swings beyond those, summed over the cells of a patch
+_MOVING, _ENOUGH_IN_MOTION = 0.02, 32.0  # of the picture; a striped kerb strobes at speed
 _GONE_NS = 3 * NS_PER_S // 10
 _LEAST_NS = 3 * NS_PER_S // 10
 _SOME = 0.25
+_SQUARE = np.ones((2, 2), np.uint8)
 _FASTEST_LIGHT_PER_S = 9.0  # swings; the light of automatic fire is slower
 _LARGEST_GLOW = 0.05
 
@@ -61,14 +64,16 @@ class Flicker(TemporalDetector):
         self._count = self._count * math.exp(-change.interval_ns / NS_PER_S / _MEMORY_S) + swung
         self._history.append(_Swung(change.moment, Moment.of(change.previous.frame), swung))
         self._changes.append(change)
-        busy = self._count * self.ease >= _LEAST_SWINGS
+        surplus = self._surplus()
+        busy = _without_lines(surplus > 0)
         if self._open:
             if swung[self._cells].mean() > _SOME:
                 self._open = replace(self._open, end=change.moment)
                 self._cells = busy if busy.any() else self._cells
             return self._check(change.moment)
-        if busy.mean() * self.ease >= _LEAST_AREA:
-            self._begin(largest_patch(busy), change)
+        if busy.any():
+            cells = largest_patch(busy)
+            self._begin(cells, float(surplus[cells].sum()), change)
         return self._open
 
     def wait(self, stay: Stay) -> Sighting | None:
@@ -81,12 +86,15 @@ class Flicker(TemporalDetector):
         self._count[:] = 0
         return replace(ended, ongoing=False)
 
+    def _surplus(self) -> Cells:
+        by_chance = np.partition(self._count, _CALM_CELL, axis=None)[_CALM_CELL]
+        beyond = self._count - min(by_chance, _MOST_BY_CHANCE)
+        return np.asarray(beyond * self.ease - _LEAST_SWINGS)
+
     def _swung_back(self, change: Change) -> Cells:
         """From 0 to 1 for each cell: its pixels are back where they last jumped from."""
         now, comparison = change.view.colour, change.comparison
-        swing = cv2.min(
-            difference(now, comparison.expected), difference(now, change.previous.colour)
-        )
+        swing = cv2.min(difference(now, comparison.expected), comparison.apart)
         swinging = over(swing, _SWING)
         origins = now.copy() if self._origins is None else comparison.carry(self._origins)
         # Flicker misleads the estimate of motion, so the last pictures are also tried unmoved.
@@ -96,11 +104,14 @@ class Flicker(TemporalDetector):
         back = cv2.compare(away, swing // _NEARER, cv2.CMP_LT)
         self._origins = cv2.copyTo(comparison.expected, swinging, origins)
         shares = pooled(cv2.bitwise_and(swinging, back))
-        return np.asarray(np.clip((shares - _CHANCE) / (_SURELY - _CHANCE), 0, 1))
+        # A texture that strobes as it passes, or text that is rewritten, keeps its mean colour.
+        worth = np.where(difference(change.view.cells, change.previous.cells) > _SHADE, 1, _STROBE)
+        swung = np.clip((shares - _CHANCE) / (_SURELY - _CHANCE), 0, 1) * worth
+        return np.asarray(swung, np.float32)
 
-    def _begin(self, cells: Mask, change: Change) -> None:
+    def _begin(self, cells: Mask, surplus: float, change: Change) -> None:
         moving = change.moved - cells.mean() >= _MOVING
-        strength = float(cells.mean()) * self.ease / (_LEAST_IN_MOTION if moving else _LEAST_AREA)
+        strength = surplus / (_ENOUGH_IN_MOTION if moving else _ENOUGH)
         if strength < 1:
             return
         run = self._run_in(cells)
@@ -124,6 +135,14 @@ class Flicker(TemporalDetector):
             if each.cells[cells].mean() > _SOME:
                 run.append(each)
         return run[::-1]
+
+
+def _without_lines(cells: Mask) -> Mask:
+    """Bullets or posts that pass in single file also come and go."""
+    if not cells.any():
+        return cells
+    corners = cv2.erode(cells.astype(np.uint8), _SQUARE, anchor=(0, 0), borderValue=0)
+    return np.asarray(cells & spread(cv2.dilate(corners, _SQUARE, anchor=(1, 1)) > 0))
 
 
 def _is_gunfire(changes: Sequence[Change], cells: Mask, swings_per_s: float) -> bool:

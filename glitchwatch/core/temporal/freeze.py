@@ -18,6 +18,9 @@ FREEZE_NS = 29 * NS_PER_S // 10
 
 _RUN_NS = 3 * NS_PER_S // 2  # longer than a menu's slide or a nudge of a map
 _LEAST_MOVED = 0.002
+_ALIVE = 2  # stirs: a pause's small caption blinks, or an idle figure breathes
+# Where the picture often stops dead and goes on, a player is thinking.
+_HABIT, _REST_NS, _AGAINST_HABIT_NS = 2, NS_PER_S, 20 * NS_PER_S
 
 
 class Freeze(TemporalDetector):
@@ -43,7 +46,7 @@ class Freeze(TemporalDetector):
             return None
         if self._open:
             start = self._open.start
-        elif self._stopped_abruptly():
+        elif self._stopped_abruptly(stay):
             start = Moment(stay.since_ns, stay.view.frame.sequence)
         elif self._has_hung(stay):
             start = Moment(stay.now.time_ns - stay.stalled_ns, stay.now.sequence)
@@ -53,8 +56,13 @@ class Freeze(TemporalDetector):
         self._open = self.sighting((start, stay.now), strength, *frames, ongoing=True)
         return self._open
 
-    def _stopped_abruptly(self) -> bool:
+    def _stopped_abruptly(self, stay: Stay) -> bool:
         if self.state is State.CUTSCENE:  # a director may hold a picture
+            return False
+        if stay.stirs >= _ALIVE:
+            return False
+        is_habit = self._pace.rests(stay.since_ns, _REST_NS) >= _HABIT
+        if is_habit and (stay.now.time_ns - stay.since_ns) * self.ease < _AGAINST_HABIT_NS:
             return False
         return self._pace.has_run(_RUN_NS) and self._pace.was_cut_off(_LEAST_MOVED / self.ease)
 

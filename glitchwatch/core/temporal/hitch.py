@@ -12,17 +12,18 @@ from glitchwatch.core.temporal.change import Change
 from glitchwatch.core.temporal.contract import TemporalDetector
 from glitchwatch.core.temporal.freeze import FREEZE_NS
 from glitchwatch.core.temporal.motion import Motion
-from glitchwatch.core.temporal.pace import Pace
+from glitchwatch.core.temporal.pace import CAUGHT_UP, LEAST_REST_NS, Pace
 
-_LEAST_NS = 12 * NS_PER_S // 100
 _TIMES_USUAL = 3.8
 _TIMES_SLOW = 2.0  # an uneven stream's slow frames are part of its norm
 _SLOW_SHARE = 0.95
 _NORM_NS = 3 * NS_PER_S
 _RUN_NS = NS_PER_S
 _LEAST_MOVED = 0.004
-_CAUGHT_UP = 1.2  # times the change of a usual frame
-_WENT_ON = 0.5
+_LEAST_HALTED = 0.015  # of the picture; less is one figure, which may stop by itself
+_CEASELESS_NS = 3 * NS_PER_S // 2
+_HABIT = 3  # rests
+_WENT_ON, _LEAPT = 0.5, 2.5  # times the change of a usual frame
 _CUT_COLOURS = 0.25
 
 
@@ -43,22 +44,27 @@ class Hitch(TemporalDetector):
         return self.sighting((Moment.of(held), change.moment), strength, held, None)
 
     def _strength(self, change: Change) -> float:
-        if not (change.watched and _LEAST_NS <= change.interval_ns * self.ease < FREEZE_NS):
+        if not (change.watched and LEAST_REST_NS <= change.interval_ns * self.ease < FREEZE_NS):
             return 0.0
         if change.previous.is_black or change.new_colour > _CUT_COLOURS:
             return 0.0
-        if not (self._pace.has_run(_RUN_NS) and self._pace.was_cut_off(_LEAST_MOVED / self.ease)):
-            return 0.0
-        if not self._goes_on(change):
+        if not (self._pace.has_run(_RUN_NS) and self._has_lost_time(change)):
             return 0.0
         intervals = sorted(beat.interval_ns for beat in self._pace.last(_NORM_NS)[1:])
         slow_ns = intervals[int((len(intervals) - 1) * _SLOW_SHARE)]
-        limit_ns = max(_LEAST_NS, median(intervals) * _TIMES_USUAL, slow_ns * _TIMES_SLOW)
+        limit_ns = max(LEAST_REST_NS, median(intervals) * _TIMES_USUAL, slow_ns * _TIMES_SLOW)
         return change.interval_ns * self.ease / limit_ns
 
-    def _goes_on(self, change: Change) -> bool:
+    def _has_lost_time(self, change: Change) -> bool:
         """A player who lets go of a key for a moment also stops the picture, but loses no time."""
-        usual = median(beat.amount for beat in self._pace.last()[-5:])
-        no_frame_came = change.last.sequence == change.previous.frame.sequence
-        is_plain = no_frame_came or self._pace.has_run(_NORM_NS)
-        return change.amount >= usual * (_WENT_ON if is_plain else _CAUGHT_UP)
+        pace = self._pace
+        if not change.repeated:  # no frame came at all
+            return change.moved * self.ease >= _LEAST_MOVED and pace.caught_up(change) >= _WENT_ON
+        least = _LEAST_HALTED / self.ease
+        if change.stirs or not (pace.has_flowed(_RUN_NS, least) and pace.was_cut_off(least)):
+            return False
+        rests = pace.rests(change.moment.time_ns, LEAST_REST_NS)
+        if rests >= _HABIT:
+            return pace.caught_up(change) >= _LEAPT
+        ceaseless = not rests and pace.has_run(_CEASELESS_NS)
+        return pace.caught_up(change) >= (_WENT_ON if ceaseless else CAUGHT_UP)

@@ -11,6 +11,7 @@ from glitchwatch.core.temporal.view import THUMBNAIL, Mask, pooled, share
 
 _SAME_SHAPES = 0.55  # correlation of the edges before and after
 _WIDE, _SAME_LAYOUT = 0.4, 0.7  # of the picture; correlation
+_TINTED_LAYOUT = 0.45  # the same, where every colour has shifted one way
 _DARKEST_SHADE = 0.25  # of the brightness before
 _MOSTLY = 0.85
 _HUE_SLACK = 20  # levels of 255
@@ -27,14 +28,21 @@ def is_lighting(change: Change, cells: Mask) -> bool:
     before = cv2.cvtColor(change.comparison.expected, cv2.COLOR_RGB2GRAY)
     if change.view.grey[inside].mean() < _DARKEST_SHADE * before[inside].mean():
         return False
-    if cells.mean() >= _WIDE:  # in a fast turn the edges are lost, but not the broad layout
-        layouts = (pooled(view.grey)[cells] for view in (change.view, change.previous))
-        if _correlation(*(layout - layout.mean() for layout in layouts)) >= _SAME_LAYOUT:
-            return True
+    if share(cells) >= _WIDE and keeps_layout(change, cells):
+        return True
     now, moved, unmoved = (
         _edges(grey)[inside] for grey in (change.view.grey, before, change.previous.grey)
     )
     return max(_correlation(now, moved), _correlation(now, unmoved)) >= _SAME_SHAPES
+
+
+def keeps_layout(change: Change, cells: Mask) -> bool:
+    """In a fast turn the edges are lost, but not the broad pattern of light and dark."""
+    layouts = (pooled(view.grey)[cells] for view in (change.view, change.previous))
+    shifts = change.view.cells[cells].astype(np.float32) - change.previous.cells[cells]
+    is_tint = abs(shifts.sum(0)).sum() >= _MOSTLY * abs(shifts).sum()
+    likeness = _correlation(*(layout - layout.mean() for layout in layouts))
+    return likeness >= (_TINTED_LAYOUT if is_tint else _SAME_LAYOUT)
 
 
 def is_glow(change: Change, cells: Mask) -> bool:

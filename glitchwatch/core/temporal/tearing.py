@@ -1,9 +1,8 @@
-"""A frame whose upper rows are still those of the frame before."""
+"""Frames whose upper rows are still those of the frame before."""
 
+import math
 from dataclasses import replace
-from typing import Any
 
-import cv2
 import numpy as np
 
 from glitchwatch.core.frame import NS_PER_S
@@ -15,90 +14,81 @@ from glitchwatch.core.state import State
 from glitchwatch.core.temporal.change import Change
 from glitchwatch.core.temporal.contract import Stay, TemporalDetector
 from glitchwatch.core.temporal.motion import Motion
-from glitchwatch.core.temporal.view import FINE, GRID
+from glitchwatch.core.temporal.seams import LEAST_ROWS, Rows, Seam, Sign, stalled_seam, stepped_seam
+from glitchwatch.core.temporal.view import GRID, hidden_mask
 
-_MARGIN = 4  # rows
-_LEAST_STEP = 1.5  # levels of 255, averaged along the seam
-_STANDS_OUT = 1.25  # times the step between nearby rows
-_MENDED = 0.75  # of the step
-_BOTH_WAYS = 0.25  # of the step; an edge in the scene is lighter on the same side throughout
-_SAME_EDGE = 0.5  # correlation
-_LIKE_MOTION = 0.35  # correlation of the step with the change just below it
-_REACH = 16  # rows that an edge in the scene may have moved
-_ENOUGH = 4.5  # evidence, of which a frame with a faint seam gives 1
-_MOST_OF_A_FRAME = 1.5
+# The share of frames with each sign: while tearing, and in the cleanest play.
+_IN_A_TEAR = {Sign.STALLED: 0.3, Sign.MENDED: 0.5, Sign.STEP: 0.25}
+_AT_LEAST = {Sign.STALLED: 0.0005, Sign.MENDED: 0.008, Sign.STEP: 0.03}
+_UNSTALLED_WORTH = 0.35  # tearing nearly always starts with the surest sign
+_HABIT_FRAMES = 300
+_TELLING, _ENOUGH, _NO_SIGN_COSTS = 1.8, 9.5, 0.1  # logits
 _ADJACENT_NS = 15 * NS_PER_S // 100  # pictures further apart match across a seam only by chance
-_GONE_NS = 4 * NS_PER_S // 10
+_GONE_NS, _UNPROVEN_NS = 7 * NS_PER_S // 10, 3 * NS_PER_S // 2
 
 
 class Tearing(TemporalDetector):
+    """A sign counts for as much as it is rare in this stream: parallax and pixel art give some."""
+
     kind = TEARING
     states = frozenset({State.PLAYING, State.CUTSCENE})
 
     def __init__(self, profile: Profile, motion: Motion, state: State) -> None:
         super().__init__(profile, motion, state)
+        self._hidden = hidden_mask(profile.ignored_boxes)
+        self._rows: Rows | None = None
+        self._habits = dict.fromkeys(Sign, 0.0)
         self._run: Sighting | None = None
-        self._evidence = 0.0
+        self._evidence, self._stalled = 0.0, False
 
     def see(self, change: Change) -> Sighting | None:
         ended = self._check(change.moment)
-        if ended or change.interval_ns > _ADJACENT_NS:
-            return ended
-        row, strength = _seam(change.view.fine, change.previous.fine)
-        if strength < 1:
-            return None
-        self._evidence += min(strength, _MOST_OF_A_FRAME) * self.ease
-        cells = np.zeros(GRID[::-1], bool)
-        cells[row * GRID[1] // FINE[1]] = True
-        span = self._run.start if self._run else change.moment, change.moment
-        found = self.sighting(span, strength, change.view.frame, None, cells, ongoing=True)
-        if self._run is None:
-            self._run = replace(found, before=change.previous.frame)
-        elif found.finding.score > self._run.finding.score:
-            self._run = replace(found, before=self._run.before)
-        self._run = replace(self._run, end=change.moment)
-        return self._run if self._evidence >= _ENOUGH else None
+        seam = self._seam(change)
+        if seam and seam.sign is not Sign.STEP and not self._run:
+            self._run = self._begin(change, seam)
+        if self._run:
+            self._weigh(self._run, seam, change.moment)
+        if self._evidence >= _ENOUGH:
+            return self._run
+        for sign, habit in self._habits.items():
+            self._habits[sign] += (bool(seam and seam.sign is sign) - habit) / _HABIT_FRAMES
+        return ended
 
     def wait(self, stay: Stay) -> Sighting | None:
         return self._check(stay.now)
 
-    def _check(self, now: Moment) -> Sighting | None:
-        if self._run is None or now.time_ns - self._run.end.time_ns <= _GONE_NS:
+    def rests_on(self, change: Change) -> bool:
+        return self._run is not None and self._run.worst is change.view.frame
+
+    def _seam(self, change: Change) -> Seam | None:
+        frame, previous, before = change.view.frame, change.previous.frame, self._rows
+        if change.interval_ns > _ADJACENT_NS or frame.size[1] < LEAST_ROWS:
             return None
-        run, evidence, self._run, self._evidence = self._run, self._evidence, None, 0.0
+        if before is None or before.frame is not previous:
+            before = Rows.of(previous, None, self._hidden)
+        self._rows = now = Rows.of(frame, before, self._hidden)
+        return stalled_seam(now, before) or stepped_seam(now, before)
+
+    def _weigh(self, run: Sighting, seam: Seam | None, now: Moment) -> None:
+        if seam is None:
+            self._evidence -= _NO_SIGN_COSTS * (self._evidence < _ENOUGH)
+            return
+        usual = max(self._habits[seam.sign], _AT_LEAST[seam.sign])
+        if (worth := math.log(_IN_A_TEAR[seam.sign] / usual)) >= _TELLING:
+            self._stalled |= seam.sign is Sign.STALLED
+            self._evidence += worth * self.ease * (1 if self._stalled else _UNSTALLED_WORTH)
+            self._run = replace(run, end=now)
+
+    def _begin(self, change: Change, seam: Seam) -> Sighting:
+        cells = np.zeros(GRID[::-1], bool)
+        cells[int(seam.place * GRID[1])] = True
+        span, frames = (change.moment, change.moment), (change.view.frame, change.previous.frame)
+        return self.sighting(span, 2.0, *frames, cells, ongoing=True)
+
+    def _check(self, now: Moment) -> Sighting | None:
+        patience_ns = _GONE_NS if self._evidence >= _ENOUGH else _UNPROVEN_NS
+        if self._run is None or now.time_ns - self._run.end.time_ns <= patience_ns:
+            return None
+        run, evidence = self._run, self._evidence
+        self._run, self._evidence, self._stalled = None, 0.0, False
         return replace(run, ongoing=False) if evidence >= _ENOUGH else None
-
-
-def _seam(now: Any, before: Any) -> tuple[int, float]:
-    """The row above a step that the frame before would not have made, and how plain that is."""
-    steps = _row_means(cv2.absdiff(now[:-1], now[1:]))
-    # Where the seam has moved up, the rows below it have jumped by two frames.
-    halfway = cv2.addWeighted(now, 0.5, before, 0.5, 0)
-    mended = np.minimum(*(_row_means(cv2.absdiff(now[:-1], old[1:])) for old in (before, halfway)))
-    around = np.maximum(np.roll(steps, 2), np.roll(steps, -2))
-    gain = steps / (mended + 0.5)
-    usual_gain = np.maximum(1, np.maximum(np.roll(gain, 2), np.roll(gain, -2)))
-    strengths = np.minimum(steps / (around + 0.5) / _STANDS_OUT, gain / usual_gain * _MENDED)
-    strengths[steps - around < _LEAST_STEP] = 0
-    strengths[:_MARGIN] = strengths[-_MARGIN:] = 0
-    for row in np.argsort(-strengths)[:2]:
-        if strengths[row] >= 1 and not _is_edge_of_scene(now, before, row):
-            return int(row), float(strengths[row])
-    return 0, 0.0
-
-
-def _is_edge_of_scene(now: Any, before: Any, row: int) -> bool:
-    step = now[row + 1].astype(np.float32) - now[row]
-    if min(step.clip(0).sum(), (-step).clip(0).sum()) < _BOTH_WAYS * abs(step).sum():
-        return True
-    below = slice(row + 2, row + 5)
-    moved = now[below].mean(0) - before[below].mean(0)
-    if moved @ step <= _LIKE_MOTION * np.linalg.norm(moved) * np.linalg.norm(step):
-        return True
-    steps = np.diff(before[max(0, row - _REACH) : row + _REACH].astype(np.float32), axis=0)
-    likeness = steps @ step / (np.linalg.norm(steps, axis=1) * np.linalg.norm(step) + 1e-6)
-    return bool(likeness.max() >= _SAME_EDGE)
-
-
-def _row_means(levels: Any) -> Any:
-    return cv2.reduce(levels, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() / levels.shape[1]

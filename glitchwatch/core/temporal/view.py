@@ -35,6 +35,7 @@ class View:
     fine: Pixels  # grey, and sampled rather than averaged, so that thin lines survive
     colour: Pixels
     grey: Pixels
+    cells: Pixels  # each cell's mean colour
     lit: float  # the share that is not black
     is_black: bool
 
@@ -42,20 +43,27 @@ class View:
     def of(cls, frame: Frame, ignored: Sequence[Box] = ()) -> Self:
         sampled = frame.sampled(*FINE)
         for box in ignored:
-            rows, columns = (_widened(span) for span in box.slices(*FINE[::-1]))
-            sampled[rows, columns] = 0
+            sampled[_widened(box)] = 0
         colour: Any = cv2.resize(sampled, THUMBNAIL, interpolation=cv2.INTER_AREA)
         fine: Any = cv2.cvtColor(sampled, cv2.COLOR_RGB2GRAY)
         grey: Any = cv2.resize(fine, THUMBNAIL, interpolation=cv2.INTER_AREA)
+        cells: Any = cv2.resize(colour, GRID, interpolation=cv2.INTER_AREA)
         levels = strongest_channel(colour)
         lit = share_over(levels, _DARK)
         is_black = lit <= _MOST_LIT_IN_BLACK and not share_over(levels[_MIDDLE], _DARK)
-        return cls(frame, fine, colour, grey, lit, is_black)
+        return cls(frame, fine, colour, grey, cells, lit, is_black)
 
 
-def _widened(span: slice) -> slice:
+def hidden_mask(ignored: Sequence[Box]) -> Pixels | None:
+    mask = np.zeros(FINE[::-1], np.uint8)
+    for box in ignored:
+        mask[_widened(box)] = 1
+    return mask if ignored else None
+
+
+def _widened(box: Box) -> tuple[slice, ...]:
     """Resizing blends what is inside a region into the pixels next to it."""
-    return slice(max(0, span.start - 1), span.stop + 1)
+    return tuple(slice(max(0, span.start - 1), span.stop + 1) for span in box.slices(*FINE[::-1]))
 
 
 def over(levels: Any, limit: int) -> Any:

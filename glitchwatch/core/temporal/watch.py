@@ -1,5 +1,6 @@
 """Runs the every-frame detectors over one stream."""
 
+from collections import deque
 from dataclasses import replace
 
 from glitchwatch.core.frame import NS_PER_S, Frame
@@ -29,7 +30,8 @@ DETECTORS: tuple[type[TemporalDetector], ...] = (
     Tearing,
 )
 
-_SUSPECT_AREA = 0.03
+_SUSPECT_AREA, _SUSPECT_ABRUPTNESS = 0.02, 1.5
+_WIPE_FRAMES, _WIPE_STEP = 3, 0.004  # of the picture, in each
 _OUTAGE_NS = NS_PER_S  # after so long unseen, the past says nothing of the present
 
 
@@ -50,6 +52,7 @@ class Watch:
         self._ongoing: dict[TemporalDetector, Sighting] = {}
         self._unseen_ns: int | None = None  # until then, since the last change, frames went unseen
         self._drawn_ns = 0
+        self._lit_steps: deque[float] = deque([0.0], maxlen=_WIPE_FRAMES)
         self._renew()
 
     def see(self, frame: Frame, missing: bool) -> Change | None:
@@ -71,6 +74,7 @@ class Watch:
             self.wait(frame.time_ns)
             return None
         self._unseen_ns = None
+        self._lit_steps.append(change.view.lit - change.previous.lit)
         for detector in self._detectors:
             self._note(detector, detector.see(change))
         return change
@@ -84,6 +88,7 @@ class Watch:
             view=shown,
             since_ns=max(shown.frame.time_ns, self._unseen_ns or 0),
             now=Moment(time_ns, self.view.frame.sequence),
+            stirs=self._changes.stirs,
             stalled_ns=time_ns - self._drawn_ns if self._source == "engine" else 0,
         )
         for detector in self._detectors:
@@ -100,10 +105,17 @@ class Watch:
             self.state = state
             self._renew()
 
-    def is_suspect(self, change: Change) -> bool:
+    @property
+    def is_wiping(self) -> bool:
+        """Whether black is steadily covering the picture, or uncovering it."""
+        steps = self._lit_steps
+        moving = self._changes is not None and self._changes.shown is self.view
+        return moving and (min(steps) > _WIPE_STEP or max(steps) < -_WIPE_STEP)
+
+    def is_suspect(self, change: Change, abruptness: float) -> bool:
         """Whether the frame may yet prove to be a glitch, so that clips must not go without it."""
-        torn = any(each.worst is change.view.frame for each in self._found)
-        return torn or change.jolt_area >= _SUSPECT_AREA
+        torn = any(detector.rests_on(change) for detector in self._detectors)
+        return torn or (change.jolt_area >= _SUSPECT_AREA and abruptness >= _SUSPECT_ABRUPTNESS)
 
     def take(self) -> list[Sighting]:
         found, self._found = self._found, []
