@@ -3,11 +3,13 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <sys/select.h>
 #include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
 #define NS_PER_S 1000000000LL
+enum { MID_FRAME_READS = 200000 }; /* no profiler reads the clock so often: the game is waiting */
 enum { SPIN_READS = 2000, SPIN_STEP_NS = 10000, FREE_SLEEPS = 3, SHORTEST_PACED_TICK_NS = 1000000 };
 
 static _Atomic int64_t game_ns; /* the monotonic clock as the game sees it; 0 until stepping */
@@ -58,6 +60,7 @@ int clock_gettime(clockid_t clock, struct timespec *t) {
   int is_wall = clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW;
   if (!game_ns || !is_wall) return NEXT(clock_gettime)(clock, t);
   if (awaiting_frame && ++reads > SPIN_READS) game_ns += SPIN_STEP_NS;
+  else if (paced && pthread_equal(presenter, pthread_self()) && ++reads > MID_FRAME_READS) game_ns += SPIN_STEP_NS;
   *t = from_ns(game_ns + control->nudge_ns + (clock == CLOCK_REALTIME ? epoch_ns : 0));
   return 0;
 }
@@ -79,6 +82,20 @@ int nanosleep(const struct timespec *length, struct timespec *left) {
 int usleep(useconds_t length_us) {
   struct timespec length = from_ns(length_us * 1000LL);
   return nanosleep(&length, NULL);
+}
+
+/* A GLUT menu draws nothing until there is input, which comes only as its time passes. */
+int select(int count, fd_set *in, fd_set *out, fd_set *failed, struct timeval *timeout) {
+  if (!(paced && pthread_equal(presenter, pthread_self()) && in && timeout) || out || failed)
+    return NEXT(select)(count, in, out, failed, timeout);
+  int64_t left_ns = timeout->tv_sec * NS_PER_S + timeout->tv_usec * 1000LL;
+  for (fd_set asked = *in;; *in = asked) {
+    int ready = NEXT(select)(count, in, NULL, NULL, &(struct timeval){0});
+    if (ready || left_ns <= 0 || !paced) return ready;
+    int64_t step_ns = left_ns < tick_length_ns ? left_ns : tick_length_ns;
+    left_ns -= step_ns;
+    pass_time(step_ns);
+  }
 }
 
 /* The kernel keeps real time. Left alone, a deadline would be past, and its thread would spin. */
