@@ -12,18 +12,23 @@ from glitchwatch import __version__
 from glitchwatch.cli.commands import (
     calibrate,
     capture,
+    compare,
     corpus,
     daemon,
     demo,
     doctor,
     encoder,
     evaluate,
+    file,
     glitchify,
     incidents,
+    issues,
     keys,
     note,
     profile,
+    report,
     scan,
+    soak,
     train,
     watch,
 )
@@ -31,6 +36,8 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 
 COULD_NOT_DO_THE_JOB = 2
+
+_BESIDE_A_GAME = "demo", "watch", "daemon", "capture", "calibrate", "scan", "soak"
 
 app = typer.Typer(
     help="Watches a running game, spots rendering glitches and saves each as a clip.",
@@ -44,7 +51,12 @@ for _command in (
     daemon.daemon,
     capture.capture,
     scan.scan,
+    soak.soak,
     incidents.incidents,
+    issues.issues,
+    report.report,
+    compare.compare,
+    file.file,
     note.note,
     calibrate.calibrate,
     profile.profile,
@@ -73,7 +85,7 @@ def _options(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    if context.invoked_subcommand in ("demo", "watch", "daemon", "capture", "calibrate", "scan"):
+    if context.invoked_subcommand in _BESIDE_A_GAME:
         # Read when NumPy is imported. Its idle threads would spin on cores that the game wants.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
