@@ -11,9 +11,11 @@ _LONGEST_LINE = 400  # characters
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _FATAL = re.compile(
     r"fatal|assert|panic|exception|abort|segmentation|access violation|terminate called"
-    r"|what\(\)|unhandled|sanitizer|\wError\b|device (?:lost|removed|hung)|out of memory",
+    r"|what\(\)|unhandled|sanitizer|(?-i:\wError\b)|device (?:lost|removed|hung)|out of memory",
     re.I,
 )
+_COMPLAINT = re.compile(r"\b(?:error|failed|cannot|can't|could not|couldn't|unable to)\b", re.I)
+_NEXT_LOG = re.compile(r"^--- .+ ---$", re.M)  # between a game's output and its log file
 _STACK_FRAME = re.compile(r'(?:#\d+\s|at \S+ ?\(|File ".*", line \d|\[Callstack\]|\[\d+\] \S+\()')
 _DATE = re.compile(
     r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|AM|PM)\b"
@@ -22,19 +24,18 @@ _FOLDERS = re.compile(r"(?:\b[A-Za-z]:)?(?:[\w.~-]*[/\\])+")
 _NUMBER = re.compile(r"0x[0-9a-f]+|\b(?=[a-f-]*\d)[0-9a-f-]{6,}\b|\d+", re.I)
 
 
-def telling_lines(log: str) -> list[str]:
-    """The last lines that speak of a failure, or else the last line of all."""
-    lines = _lines(log)
-    fatal = [line for line in _prose(lines)[-_LINES_READ:] if _FATAL.search(line)]
-    return fatal[-1:] or _prose(lines)[-1:]
+def last_words(crash: CrashRecord) -> list[str]:
+    """The line that names the failure, if any: what else a game logged says nothing of it."""
+    logs = [_prose(_lines(log))[-_LINES_READ:] for log in _NEXT_LOG.split(crash.log)]
+    telling = [line for log in logs for line in log if _FATAL.search(line)]
+    if not telling and crash.cause == "exit":  # it chose to end, and may have just said why
+        telling = [line for log in logs for line in log[-1:] if _COMPLAINT.search(line)]
+    return telling[-1:]
 
 
 def crash_key(crash: CrashRecord) -> str:
     """Equal for crashes of one bug, whatever their times, addresses, folders and line numbers."""
-    lines = _lines(crash.log)
-    telling = telling_lines(crash.log)
-    if not any(map(_FATAL.search, telling)):
-        telling = []  # the last thing that a game happened to log says nothing of its death
+    lines, telling = _lines(crash.log), last_words(crash)
     stack = [line for line in lines if _STACK_FRAME.match(line)]
     if not any(map(_STACK_FRAME.match, lines[-_LINES_READ:])):
         stack = []

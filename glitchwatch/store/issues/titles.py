@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH, MANUAL, TEARING
-from glitchwatch.store.issues.crashes import telling_lines
+from glitchwatch.store.issues.crashes import last_words
 from glitchwatch.store.issues.signature import level_of
 from glitchwatch.store.record import CrashRecord, IncidentRecord
 
@@ -21,8 +21,7 @@ def title(kind: str, best: IncidentRecord, records: Sequence[IncidentRecord]) ->
     where = f" in {_short(level)}" if level else ""
     name = kind.replace("_", " ").capitalize()
     if best.crash:
-        last_words = telling_lines(best.crash.log)[-1:]
-        return ": ".join([_ending(best.crash) + where, *map(_short, last_words)])
+        return ": ".join([_ending(best.crash) + where, *map(_short, last_words(best.crash))])
     if kind == MANUAL:
         return ": ".join(
             [f"Marked by the tester{where}", *(_short(n.text) for n in best.notes[:1])]

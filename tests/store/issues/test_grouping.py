@@ -69,6 +69,7 @@ TRACEBACK = 'Traceback:\n  File "a.py", line 1, in main\n  File "{}", line 9, in
         ),
         ("\x1b[31mMon Mar 2 FATAL: job 3fa9c1d2 died", "Tue Apr 14 FATAL: job 90be1c07 died"),
         ("picked up a key", "opened a door"),
+        ("entered the Hall of Terror", "cannot reach the shop"),
         (TRACEBACK.format("/a/b.py", "load"), TRACEBACK.format("/c/b.py", "load")),
     ],
 )
@@ -83,6 +84,9 @@ def test_crashes_differ_by_cause_message_and_stack():
         key("", cause="hang"),
         key("", cause="exit", signal=None, exit_status=3),
         key("", cause="exit", signal=None, exit_status=4),
+        key("Error: no font", cause="exit", signal=None, exit_status=4),
+        key("Could not open the pak", cause="exit", signal=None, exit_status=4),
+        key("Assertion failed\n--- Player.log ---" + "\nsaved" * 50),
         key("FATAL: out of memory"),
         key("FATAL: no shader"),
         key("Segmentation fault\n#0 0x1 in draw ()\n#1 0x2 in main ()"),
@@ -99,6 +103,11 @@ def test_a_crash_needs_no_picture(tmp_path):
         night.see(crash={"cause": "signal", "signal": "SIGSEGV", "log": f"FATAL: mesh {number}"})
     issue = only_issue(tmp_path)
     assert (issue.title, issue.severity) == ("Crash (SIGSEGV): FATAL: mesh 0", "critical")
+
+
+def test_a_crashs_title_quotes_no_idle_line(tmp_path):
+    Night(tmp_path).see(crash={"cause": "signal", "signal": "SIGSEGV", "log": "picked up a key"})
+    assert only_issue(tmp_path).title == "Crash (SIGSEGV)"
 
 
 def test_ids_and_decisions_outlast_the_index_and_the_first_incident(tmp_path):
