@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from glitchwatch.cli.reading import existing_store
 from glitchwatch.cli.signals import StopRequests
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.filing import Destination
@@ -18,7 +19,6 @@ from glitchwatch.report.page.server import serving
 from glitchwatch.report.page.verdict import verdict
 from glitchwatch.report.terminal import say, warn
 from glitchwatch.store import NO_QUOTA
-from glitchwatch.store.folders import Store
 
 _LAST = "last"
 _POLL_S = 0.1
@@ -41,15 +41,8 @@ def refuse(flags: Mapping[str, object], serve: bool) -> None:
             raise GlitchwatchError(f"{flag} {remedy}.")
 
 
-def destination(out: Path, to: Path | None, as_zip: bool) -> Path:
-    path = to or out / "report"
-    if not as_zip or path.suffix.lower() == ".zip":
-        return path
-    return path / "report.zip" if to and to.is_dir() else Path(f"{path}.zip")
-
-
 def write(asked: Asked, to: Path, clips: int | None, max_bytes: int | None) -> None:
-    everything = Everything.read(_store(asked))
+    everything = Everything.read(existing_store(asked.out))
     contents = everything.within(_scope(asked, everything))
     if not (contents.runs or contents.problems):
         known = everything.runs or everything.issues
@@ -69,7 +62,7 @@ def write(asked: Asked, to: Path, clips: int | None, max_bytes: int | None) -> N
 
 
 def serve(asked: Asked, trackers: Sequence[Destination], port: int) -> None:
-    store = _store(asked)
+    store = existing_store(asked.out)
     scope = _scope(asked, Everything.read(store) if asked.runs else None)
     for tracker in trackers:
         try:
@@ -90,14 +83,6 @@ def _limits(clips: int | None, max_bytes: int | None) -> Limits:
     if max_bytes is None:
         return limits
     return replace(limits, all_bytes=math.inf if max_bytes == NO_QUOTA else max_bytes)
-
-
-def _store(asked: Asked) -> Store:
-    if not asked.out.is_dir():
-        raise GlitchwatchError(
-            f"{asked.out} is not a folder. Give the --out that the run was given."
-        )
-    return Store(asked.out)
 
 
 def _scope(asked: Asked, everything: Everything | None) -> Scope:

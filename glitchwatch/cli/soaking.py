@@ -25,9 +25,9 @@ _GAME_STOP_S = 90.0  # its processes and the driver's may each have to be killed
 
 @contextmanager
 def starting(results: Results) -> Iterator[None]:
-    """What goes wrong before there is a run must not leave last night's JUnit file standing."""
-    results.write_unstarted(CUT_OFF)
+    """What goes wrong before there is a run must not leave last night's results standing."""
     try:
+        results.write_unstarted(CUT_OFF)
         yield
     except Exception as error:
         with suppress(GlitchwatchError):

@@ -10,13 +10,14 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon.run import explain
 from glitchwatch.daemon.soak.verdict import FOUND, PASSED, Verdict
 from glitchwatch.report import junit, wording
-from glitchwatch.report.page import write_report
+from glitchwatch.report.page.writing import write_placeholder, write_report
 from glitchwatch.store.folders import Store
 from glitchwatch.store.whole import write_whole
 
 SAVE_EVERY_S = 30.0
 
 _MOST_ISSUES_LISTED = 20
+_WHAT_IS_SAVED = "`glitchwatch report` shows all that has been saved."
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,13 @@ class Results:
     report: Path
 
     def write_unstarted(self, reason: str) -> None:
+        """The report goes first, since it needs a new folder and the JUnit file may be in that."""
+        try:
+            write_placeholder(self.store, self.report, f"{reason} {_WHAT_IS_SAVED}")
+        finally:
+            self._save_unstarted_junit(reason)
+
+    def _save_unstarted_junit(self, reason: str) -> None:
         try:
             write_whole(self.junit, junit.render_unstarted(reason))
         except (OSError, ValueError) as error:

@@ -44,8 +44,8 @@ def test_scopes(run, out, flags, headline):
     [(["--clips", "0"], 0), (["--clips", "9", "--max-size", "off"], 6), (["--max-size", "1k"], 0)],
 )
 def test_a_zip_takes_the_place_of_the_folder(run, out, flags, clips):
-    run("report", "--out", out, "--zip")
-    run("report", "--out", out, "--zip", *flags)
+    run("report", "--out", out, "--to", out / "report.zip")
+    run("report", "--out", out, "--to", out / "report.zip", *flags)
     assert not (out / "report").exists()
     with zipfile.ZipFile(out / "report.zip") as archive:
         assert sum(name.endswith(".mp4") for name in archive.namelist()) == clips
@@ -57,7 +57,7 @@ def test_a_zip_takes_the_place_of_the_folder(run, out, flags, clips):
         (["--run", "night"], "2 runs match"),
         (["--run", "noon"], 'no run "noon"'),
         (["--game", "Other", "--run", "night-1"], 'no run "night-1"'),
-        (["--serve", "--zip"], "--zip does not go with --serve"),
+        (["--serve", "--clips", "1"], "--clips does not go with --serve"),
         (["--port", "0"], "--port needs --serve"),
         (["--to", "{out}"], "is not a glitchwatch report"),
         (["--out", "{out}/nowhere"], "is not a folder"),

@@ -6,12 +6,12 @@ The file `seen2` says that the second stream's frames have come, and `done` ends
 import itertools
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import av
 import pytest
@@ -22,11 +22,13 @@ from glitchwatch.daemon.soak import backoff, driver, game, launch, supervisor
 from glitchwatch.detectors.ensemble import Ensemble
 from glitchwatch.report import soak_results
 from glitchwatch.report.lines import PlainLines
+from glitchwatch.report.page import write_report
 from glitchwatch.store.folders import Store
 from glitchwatch.store.issues import DISMISSED, list_issues, set_status
 from tests.cli.programs import PATIENCE_S, json_lines, started
 from tests.daemon.rig import until
 from tests.daemon.soak.rig import GAME, cases, is_gone, is_written
+from tests.report.page.stores import Night, summary_in
 
 PLAYS_ON = "touch=done until=never"
 ANY_SHARE = "--min-examined", "1%"  # on a busy machine, the game's time is mostly waiting
@@ -74,9 +76,9 @@ def clip_length_s(incident):
 
 
 def test_a_night_has_each_crash_once_with_its_video_and_log(soak, tmp_path, monkeypatch):
-    monkeypatch.setenv("GITHUB_TOKEN", "not for the game")
+    monkeypatch.setenv("GITHUB_TOKEN", "not-for-the-game")
     launches = [
-        "play=1 mark=saving until=seen1 say=FATAL:disc signal=SIGSEGV",
+        "play=1 mark=saving until=seen1 say=FATAL:not-for-the-game signal=SIGSEGV",
         "until=seen2 exit=3",  # it says goodbye first
         "play=3 exit=0",
         PLAYS_ON,
@@ -86,12 +88,13 @@ def test_a_night_has_each_crash_once_with_its_video_and_log(soak, tmp_path, monk
     assert (code, account["launches"], account["crashes"], account["shortfalls"]) == (1, 4, 2, [])
     fault, status = saved(tmp_path)
     crash = fault.record.crash
-    assert (crash.cause, crash.signal, crash.log) == ("signal", "SIGSEGV", "FATAL:disc")
+    assert (crash.cause, crash.signal, crash.log) == ("signal", "SIGSEGV", "FATAL:[hidden]")
     assert [marker.name for marker in fault.record.markers] == ["saving"]
     assert (status.record.crash.exit_status, status.record.crash.log) == (3, "")
     assert clip_length_s(fault) > 0.5 and clip_length_s(status) > 0.5
-    assert "FATAL:disc" in (fault.folder / "report.md").read_text()
+    assert "FATAL:[hidden]" in (fault.folder / "report.md").read_text()
     out = tmp_path / "out"
+    assert not [p for p in out.rglob("*") if p.is_file() and b"not-for-the" in p.read_bytes()]
     assert cases(out / "junit.xml") == [("glitchwatch", "system-out"), *[("crash", "failure")] * 2]
     assert fault.record.issue in (out / "report/index.html").read_text()
     (bots,) = out.glob("logs/*/driver.log")
@@ -162,9 +165,8 @@ def test_a_game_that_never_starts_ends_the_run_and_its_crash_outranks_that(soak,
 @pytest.mark.parametrize(
     ("arguments", "code", "told"),
     [
-        ("-- true", 2, "The game sent nothing"),
         ("--fail-on never -- false", 2, "exit status 1"),
-        ("-- sh -c 'sleep 600 &'", 2, "name the game with --process"),
+        ("-- sh -c 'sleep 600 &'", 2, "name the game with --process.*The game sent nothing"),
         ("--start-within 0.1s -- sleep 600", 2, "did not get going"),
         ("--process racer -- false", 2, "launcher ended with status 1. No new process named"),
         ("--driver 'echo no bot; exit 9' -- sleep 600", 2, 'status 9. It last said "no bot"'),
@@ -176,7 +178,7 @@ def test_a_run_that_saw_nothing_says_why(soak, tmp_path, monkeypatch, arguments,
     monkeypatch.setattr(driver, "MOST_FAILURES", 2)
     monkeypatch.setattr(driver, "_GRACE_S", 0)
     result, _, said = soak(*shlex.split(arguments))
-    assert (result, told in said) == (code, True), said
+    assert (result, bool(re.search(told, said, re.S))) == (code, True), said
     assert cases(tmp_path / "out/junit.xml")[0] == ("glitchwatch", "error")
 
 
@@ -225,6 +227,7 @@ def test_a_killed_soak_leaves_its_record_and_no_process(magenta_model, tmp_path)
     (record,) = tmp_path.glob("*/runs/2*.json")
     assert "killed" in json.loads(record.read_text())["soak"]["shortfalls"][0]
     assert cases(tmp_path / "glitchwatch-out/junit.xml") == [("glitchwatch", "error")]
+    assert "was killed" in (tmp_path / "glitchwatch-out/report/index.html").read_text()
 
 
 def _without_inhibitors(folder):
@@ -235,13 +238,12 @@ def _without_inhibitors(folder):
 
 def test_the_record_is_saved_as_the_run_goes_on(soak, tmp_path, monkeypatch):
     monkeypatch.setattr(soak_results, "SAVE_EVERY_S", 0.1)
-    (tmp_path / "file").touch()
+    monkeypatch.setattr(soak_results, "write_report", lambda *_, **__: 1 / 0)
 
     def is_saved():
         return any(run.soak["examined_s"] for run in Store(tmp_path / "out").runs().runs)
 
-    flags = *ANY_SHARE, "--report", "file/report"
-    code, account, _ = soak(*flags, "--", *GAME, "sdk", "until=never", ends_when=is_saved)
+    code, account, _ = soak(*ANY_SHARE, "--", *GAME, "sdk", "until=never", ends_when=is_saved)
     assert (code, account["shortfalls"][0].startswith("The report was not written")) == (2, True)
     assert cases(tmp_path / "out/junit.xml") == [("glitchwatch", "error")]
 
@@ -255,6 +257,7 @@ def test_the_record_is_saved_as_the_run_goes_on(soak, tmp_path, monkeypatch):
         ("--driver '' -- true", "is empty"),
         ("--min-examined 0.9 -- true", "percentage"),
         ("--junit /dev/null/x.xml -- true", "cannot be written"),
+        ("--report /dev/null/report -- sleep 600", "cannot be written"),
     ],
 )
 def test_wrong_flags_are_explained(soak, arguments, told):
@@ -273,6 +276,9 @@ def test_wrong_flags_are_explained(soak, arguments, told):
 def test_a_run_that_cannot_start_replaces_last_nights_pass(soak, tmp_path, arguments, told):
     (tmp_path / "text").write_text("no program")
     (tmp_path / "text").chmod(0o755)
-    (tmp_path / "last.xml").write_text("<testsuites/>")
-    code, _, said = soak("--junit", "last.xml", *shlex.split(arguments))
-    assert (code, told in said, told in Path("last.xml").read_text()) == (2, True, True)
+    (night := Night(tmp_path / "out")).run()
+    page = write_report(night.store, tmp_path / "last")
+    (junit := tmp_path / "last/junit.xml").write_text("<testsuites/>")
+    code, _, said = soak("--junit", junit, "--report", "last", *shlex.split(arguments))
+    assert (code, told in said, told in junit.read_text()) == (2, True, True)
+    assert told in summary_in(page)["verdict"]["doubts"][0]

@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +21,10 @@ _STAMP_BYTES = 256
 class Log:
     """A full disk loses the file, but neither the tail nor the game."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, secrets: Sequence[str] = ()) -> None:
+        """A game may print its command line or its settings, so `secrets` are cut out."""
         self.path = path
+        self._secrets = [os.fsencode(secret) for secret in secrets]
         self._tail = b""
         self._lock = threading.Lock()
 
@@ -39,12 +42,26 @@ class Log:
     def tail(self) -> str:
         return _last_lines(self._tail, "utf-8")
 
+    def without_secrets(self, data: bytes) -> bytes:
+        for secret in self._secrets:
+            data = data.replace(secret, b"[hidden]")
+        return data
+
     def _drain(self, descriptor: int) -> None:
+        unwritten = b""
         # A terminal whose other side has closed raises, where a pipe gives nothing.
         with suppress(OSError), open(descriptor, "rb", buffering=0) as output:
             while data := output.read(1 << 16):
-                self._tail = (self._tail + data)[-TAIL_BYTES:]
-                self._append(data)
+                self._tail = self.without_secrets(self._tail + data)[-TAIL_BYTES:]
+                unwritten = self._append_most(self.without_secrets(unwritten + data))
+        self._append(unwritten)
+
+    def _append_most(self, data: bytes) -> bytes:
+        """Gives back its end, if that may be the start of a secret."""
+        starts = (secret[:n] for secret in self._secrets for n in range(len(secret)))
+        rest = max(filter(data.endswith, starts), key=len, default=b"")
+        self._append(data.removesuffix(rest))
+        return rest
 
     def _append(self, data: bytes) -> None:
         with self._lock, suppress(OSError):

@@ -33,11 +33,11 @@ def file(
     json: options.Json = False,
 ) -> None:
     """File issues to GitHub, Jira or a zip. Filing one again comments on its ticket."""
+    from glitchwatch.cli.reading import existing_store
     from glitchwatch.core.errors import GlitchwatchError
     from glitchwatch.report.filing import destinations
     from glitchwatch.report.filing.printing import Batch
     from glitchwatch.report.terminal import warn
-    from glitchwatch.store.folders import Store
     from glitchwatch.store.issues import RESOLVED, list_issues
 
     if bool(ids) == confirmed:
@@ -46,8 +46,7 @@ def file(
         )
     if confirmed and new_ticket:
         raise GlitchwatchError("--new-ticket would double every ticket. Give it issues' ids.")
-    if not out.is_dir():
-        raise GlitchwatchError(f"{out} is not a folder. Give the --out that the run was given.")
+    store = existing_store(out)
     chosen = destinations(
         github=github,
         jira=jira,
@@ -60,7 +59,7 @@ def file(
     )
     if not chosen:
         raise GlitchwatchError("Say where: --github OWNER/NAME, --jira PROJECT or --zip PATH.")
-    listing = list_issues(store := Store(out))
+    listing = list_issues(store)
     issues = list({issue.id: issue for issue in map(listing.find, ids or [])}.values())
     if confirmed:
         issues = [i for i in listing.issues if i.is_confirmed and i.status != RESOLVED]

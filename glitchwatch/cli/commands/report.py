@@ -9,7 +9,6 @@ To = Annotated[
     Path | None,
     typer.Option("--to", metavar="PATH", show_default="OUT/report", help="A folder or a .zip."),
 ]
-Zip = Annotated[bool, typer.Option("--zip", help="Write a .zip to send, and no folder.")]
 Runs = Annotated[
     list[str] | None,
     typer.Option("--run", metavar="ID", help="Only this run: a part of its id, or 'last'."),
@@ -44,7 +43,6 @@ def report(
     game: Annotated[str | None, typer.Option(help="Only this game's.")] = None,
     build: Annotated[str | None, typer.Option(help="Only this build's.")] = None,
     to: To = None,
-    as_zip: Zip = False,
     clips: Clips = None,
     max_bytes: MaxSize = None,
     opens: Open = False,
@@ -61,14 +59,14 @@ def report(
     from glitchwatch.cli import reporting
     from glitchwatch.report.filing import destinations
 
-    written = {"--to": to, "--zip": as_zip or None, "--clips": clips, "--max-size": max_bytes}
+    written = {"--to": to, "--clips": clips, "--max-size": max_bytes}
     served = {"--port": port, "--github": github, "--jira": jira, "--label": labels}
     served |= {"--github-release": github_release, "--jira-type": jira_type}
     served |= {"--jira-field": jira_fields}
     reporting.refuse(written if serve else served, serve)
     asked = reporting.Asked(out, runs or [], game, build, opens)
     if not serve:
-        return reporting.write(asked, reporting.destination(out, to, as_zip), clips, max_bytes)
+        return reporting.write(asked, to or out / "report", clips, max_bytes)
     trackers = destinations(
         github=github,
         jira=jira,

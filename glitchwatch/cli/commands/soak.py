@@ -151,7 +151,7 @@ def soak(
         from glitchwatch.daemon.soak.plan import Limits, Plan
         from glitchwatch.daemon.soak.supervisor import Supervisor
         from glitchwatch.daemon.soak.verdict import Bar
-        from glitchwatch.report.filing import SECRET_VARIABLES
+        from glitchwatch.report.filing.privacy import SECRET_VARIABLES, secrets
         from glitchwatch.report.soak_results import Results
         from glitchwatch.store.folders import Store
 
@@ -167,7 +167,8 @@ def soak(
             log_file=game_log,
             game=game,
             build=build,
-            secrets=SECRET_VARIABLES,
+            secret_variables=SECRET_VARIABLES,
+            secrets=secrets(),
         )
         results = Results(Store(out, quota), junit or out / "junit.xml", report or out / "report")
         with starting(results):

@@ -70,6 +70,7 @@ class Game:
         output = self._log.tail()
         if not (self._log_file and (own := self._log_file.tail())):
             return output
+        own = self._log.without_secrets(own.encode()).decode(errors="replace")
         return f"{output}\n--- {self._log_file.path.name} ---\n{own}" if output else own
 
     def _follow_next(self) -> bool:

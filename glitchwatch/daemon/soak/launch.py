@@ -98,7 +98,8 @@ class Launch:
         return "" if self._has_crashed else f"The game sent nothing to {self._rig.daemon.address}."
 
     def _common_environment(self) -> dict[str, str]:
-        kept = {name: value for name, value in os.environ.items() if name not in self._plan.secrets}
+        withheld = self._plan.secret_variables
+        kept = {name: value for name, value in os.environ.items() if name not in withheld}
         return kept | {"GLITCHWATCH_LAUNCH": str(self._number)}
 
     def _environment(self) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """What the user has asked of a soak."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from glitchwatch.capture.opengl_hook import Launch
@@ -27,4 +27,5 @@ class Plan:
     log_file: Path | None = None
     game: str | None = None
     build: str | None = None
-    secrets: tuple[str, ...] = ()  # variables to withhold, since a game may log its environment
+    secret_variables: tuple[str, ...] = ()  # withheld, since a game may log its environment
+    secrets: tuple[str, ...] = field(default=(), repr=False)  # their values

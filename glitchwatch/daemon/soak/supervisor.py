@@ -89,7 +89,8 @@ class Supervisor:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="glitchwatch-"))
             notes = HookNotes(Path(folder, "notes"))
         attendant = stack.enter_context(Attendant(partial(run.complain, "awake")))
-        game_log, driver_log = Log(logs / "game.log"), Log(logs / "driver.log")
+        game_log = Log(logs / "game.log", self._plan.secrets)
+        driver_log = Log(logs / "driver.log", self._plan.secrets)
         return Rig(daemon, game_log, driver_log, notes, lambda: attendant.is_locked)
 
     def _next_launch(self, rig: Rig) -> Launch:

@@ -86,7 +86,7 @@ def cases_of(run: RunRecord, issues: Sequence[Issue], bar: Bar) -> tuple[Case, .
 
 
 def shortfalls_of(run: RunRecord, tally: Tally, bar: Bar, why_not_shown: str) -> list[str]:
-    found = []
+    found, clock_s = [], (run.ended - run.started).total_seconds()
     locked = f"The screen was locked for {tally.locked_s:,.0f} s." if tally.locked_s else ""
     causes = " ".join(filter(None, [locked, why_not_shown]))
     if not tally.examined_s:
@@ -96,6 +96,11 @@ def shortfalls_of(run: RunRecord, tally: Tally, bar: Bar, why_not_shown: str) ->
         found.append(
             f"Too little was examined: {int(tally.examined_share * 100)}% of the time that the game"
             f" ran, where --min-examined asks for {bar.least_examined:.0%}. {causes}"
+        )
+    elif tally.launches > 2 and tally.examined_s < min(0.5, bar.least_examined) * clock_s:
+        found.append(
+            f"Too little was examined: {tally.examined_s:,.0f} s of {clock_s:,.0f} s by the clock."
+            f" The rest went on starting the game, {tally.launches:,} times. See its log."
         )
     if failed := sum(stream.frames_failed for stream in run.streams):
         found.append(f"The detector failed on {failed:,} frames. Run `glitchwatch doctor`.")

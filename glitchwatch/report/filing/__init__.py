@@ -3,10 +3,8 @@
 from glitchwatch.report.filing.announcer import Announcer
 from glitchwatch.report.filing.destination import Destination, destinations, file_issue, preview
 from glitchwatch.report.filing.outcome import Filed, Preview
-from glitchwatch.report.filing.privacy import SECRET_VARIABLES
 
 __all__ = [
-    "SECRET_VARIABLES",
     "Announcer",
     "Destination",
     "Filed",

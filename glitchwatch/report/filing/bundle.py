@@ -12,7 +12,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.filing import writeup
 from glitchwatch.report.filing.document import Paragraph, Quoted, markdown
 from glitchwatch.report.filing.outcome import WRITTEN, Filed, Preview
-from glitchwatch.report.filing.privacy import file_name, public_values
+from glitchwatch.report.filing.privacy import file_name, public_values, source_name
 from glitchwatch.store.issues import Issue
 from glitchwatch.store.record import IncidentRecord
 from glitchwatch.store.whole import write_whole_with
@@ -74,7 +74,7 @@ def _members(issue: Issue) -> dict[str, str | Path]:
 
 def _public_fields(record: IncidentRecord) -> Any:
     fields = record.model_dump()
-    fields["source"]["name"] = writeup.source_name(record)
+    fields["source"]["name"] = source_name(record.source)
     fields["model"]["name"] = file_name(record.model.name)
     if record.profile:
         fields["profile"]["path"] = file_name(record.profile.path)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.store.record import Source
 
 GITHUB_TOKENS = "GH_TOKEN", "GITHUB_TOKEN"  # in the order that GitHub's own tool reads them
 JIRA_TOKEN = "JIRA_API_TOKEN"
@@ -16,6 +17,7 @@ SECRET_VARIABLES = *GITHUB_TOKENS, JIRA_TOKEN, WEBHOOK_ADDRESS
 HIDDEN = "[hidden]"
 
 _SHORTEST_SECRET = 8  # anything shorter would turn up in ordinary words
+_ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:[/\\]")
 _HOME = re.compile(
     r"(?<![\w.~])(?:[a-z]:[\\/]+users[\\/]+(?:[^\\/:\"\n]{1,64}(?=[\\/])|[^\\/\s\"]+)"
     r"|(?-i:/home|/Users)/[^/\s\"':]+)",
@@ -39,9 +41,15 @@ def secret(names: Iterable[str], remedy: str) -> str:
     raise GlitchwatchError(f"{name} is not set. {remedy}")
 
 
+def secrets(more: Iterable[str] = ()) -> tuple[str, ...]:
+    """The values that are kept out of all text."""
+    values = *more, *map(variable, SECRET_VARIABLES)
+    return tuple(value for value in values if len(value) >= _SHORTEST_SECRET)
+
+
 def without_secrets(text: str, more: Iterable[str] = ()) -> str:
-    for value in (*more, *map(variable, SECRET_VARIABLES)):
-        if len(value) >= _SHORTEST_SECRET and value[:_SHORTEST_SECRET] in text:
+    for value in secrets(more):
+        if value[:_SHORTEST_SECRET] in text:
             text = text.replace(value, HIDDEN)
             for length in range(len(value) - 1, _SHORTEST_SECRET, -1):  # as a title cuts it
                 text = text.replace(f"{value[:length]}...", HIDDEN)
@@ -69,3 +77,8 @@ def public_values(value: Any) -> Any:
 def file_name(path: str) -> str:
     """The last part of a path from any system."""
     return re.split(r"[\\/]", path.rstrip("\\/"))[-1]
+
+
+def source_name(source: Source) -> str:
+    is_path = source.type in ("video", "screenshot") or _ABSOLUTE.match(source.name)
+    return file_name(source.name) if is_path else source.name

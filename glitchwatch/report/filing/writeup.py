@@ -17,10 +17,11 @@ from glitchwatch.report.filing.document import (
     Span,
     shortened,
 )
-from glitchwatch.report.filing.privacy import file_name, public, public_values
+from glitchwatch.report.filing.privacy import file_name, public, public_values, source_name
 from glitchwatch.report.filing.tracker import mark, plain
 from glitchwatch.report.filing.web import Attachment
 from glitchwatch.report.wording import count
+from glitchwatch.store.bug_report import describe_crash
 from glitchwatch.store.index import Saved
 from glitchwatch.store.issues import Issue
 from glitchwatch.store.issues.issue import by_merit
@@ -120,11 +121,6 @@ def update(issue: Issue, news: News, files: Callable[[Saved], Line], room: Room)
     ]
 
 
-def source_name(record: IncidentRecord) -> str:
-    is_path = record.source.type in ("video", "screenshot")
-    return file_name(record.source.name) if is_path else record.source.name
-
-
 def _sightings(incidents: Sequence[Saved]) -> str:
     first, last = (_time(incidents[at].record.wall_time) for at in (0, -1))
     if len(incidents) == 1:
@@ -206,7 +202,7 @@ def _details(saved: Saved, room: Room) -> Iterator[Line]:
     elif not has_clip(saved):
         yield ["It has no clip"]
     if record.crash:
-        yield _ending(record.crash, room)
+        yield [Quoted(shortened(describe_crash(record.crash), room.note))]
     else:
         left, top, right, bottom = record.box
         width, height = record.width, record.height
@@ -215,7 +211,7 @@ def _details(saved: Saved, room: Room) -> Iterator[Line]:
             f"{bottom * height:.0f}) of {width}x{height} pixels"
         ]
         yield [f"Score: {record.score:.2f}"]
-    named = {"Build": record.build, "Source": source_name(record), "OS": record.system.os}
+    named = {"Build": record.build, "Source": source_name(record.source), "OS": record.system.os}
     named |= {"GPU": record.system.gpu, "Driver": record.system.driver, "Incident": record.id}
     named["Found by"] = f"glitchwatch {record.glitchwatch}, model {file_name(record.model.name)}"
     for name, value in named.items():
@@ -229,17 +225,6 @@ def _span(record: IncidentRecord) -> str:
     length_s = record.end_s - record.start_s
     length = f", for {'at least ' * record.ongoing}{length_s:.2f} s" if length_s > 0 else ""
     return f", {record.start_s:.2f} s into the stream{length}"
-
-
-def _ending(crash: CrashRecord, room: Room) -> Line:
-    if crash.cause == "hang":
-        return ["The game hung"]
-    if crash.signal is not None:
-        return ["The game was ended by ", room.quote(crash.signal)]
-    if (status := crash.exit_status) is None:
-        return ["The game ended, with an unknown exit status"]
-    code = f" (0x{status & 0xFFFFFFFF:08X})" if abs(status) >= 1 << 16 else ""  # as Windows has it
-    return [f"The game exited with status {status}{code}"]
 
 
 def _log(crash: CrashRecord, room: Room) -> list[Block]:

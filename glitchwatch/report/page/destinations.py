@@ -146,10 +146,10 @@ def _check_mark(path: Path, mark: re.Match[bytes] | None) -> None:
     if not mark:
         raise GlitchwatchError(
             f"{path} is not a glitchwatch report, so it is left as it is. "
-            "Move it, or write the report to a new place with --to."
+            "Move it, or write the report to a new place."
         )
     if int(mark[1]) > FORMAT:
         raise GlitchwatchError(
             f"{path} is a report in format {int(mark[1])}, and this glitchwatch replaces up to "
-            f"{FORMAT}. Upgrade glitchwatch, or write to a new place with --to."
+            f"{FORMAT}. Upgrade glitchwatch, or write to a new place."
         )

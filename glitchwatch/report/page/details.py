@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from glitchwatch.core.severity import SEVERITIES
-from glitchwatch.report.filing.privacy import file_name
+from glitchwatch.report.filing.privacy import source_name
 from glitchwatch.report.page.contents import BEFORE, CLIP, FRAME, MARKED, file_of
 from glitchwatch.report.page.examined import length
 from glitchwatch.report.page.summary import Addresses, time_ms
@@ -20,7 +20,6 @@ Rows = list[tuple[str, object]]
 
 _MOST_CONTEXT = 40
 _MOST_SPECIALISTS = 3
-_ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:[/\\]")
 
 
 def details(issue: Issue, addresses: Addresses, text: Text) -> dict[str, Any]:
@@ -123,9 +122,7 @@ def _known(rows: Rows) -> Rows:
 
 
 def _origin(record: IncidentRecord) -> Rows:
-    source = record.source
-    is_path = source.type in ("video", "screenshot") or _ABSOLUTE.match(source.name)
-    name = file_name(source.name) if is_path else source.name
+    source, name = record.source, source_name(record.source)
     is_still = source.type == "screenshot" or not record.width
     return [
         ("Game", record.game),

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from glitchwatch.core.text import printable
-from glitchwatch.report.filing.privacy import SECRET_VARIABLES, public, variable
+from glitchwatch.report.filing.privacy import public, secrets
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _LONGEST_VALUE = 500  # characters; incident.json has the rest
@@ -21,8 +21,7 @@ class Text:
     def __init__(self, out: Path) -> None:
         folders = sorted({str(out.absolute()), str(out.resolve())}, key=len, reverse=True)
         self._prefixes = [folder + os.sep for folder in folders]
-        tokens = filter(None, map(variable, SECRET_VARIABLES))
-        self._signs = ["/", "\\", *(token[:_TOKEN_START] for token in tokens)]
+        self._signs = ["/", "\\", *(token[:_TOKEN_START] for token in secrets())]
         self.line = lru_cache(_REMEMBERED)(self._line)  # most of an incident's text repeats
 
     def value(self, value: object) -> str:

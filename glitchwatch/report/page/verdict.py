@@ -26,12 +26,30 @@ def verdict(contents: Contents) -> dict[str, Any]:
         sum(one.frames for one in each),
     )
     gaps = [_gap(run, one) for run, one in zip(contents.runs, each, strict=True) if one.doubts]
-    gaps = gaps[::-1] if contents.runs else ["No run has ended here, or saved an incident."]
-    doubts = [*_first(gaps, "runs with gaps"), *_first(contents.problems, "unreadable files")]
-    tone, headline, detail = _saying(contents.issues, total, bool(doubts))
-    figures = [_examined(contents.runs, total, bool(gaps)), *_found(contents)]
+    doubts = [
+        *_first(gaps[::-1], "runs with gaps"),
+        *_first(_still_there(contents), "resolved issues that were seen again"),
+        *_first(contents.problems, "unreadable files"),
+    ]
+    tone, headline, detail, figures = "doubtful", "Inconclusive", "No run is in this report.", []
+    if contents.runs:
+        tone, headline, detail = _saying(contents.issues, total, bool(doubts))
+        figures = [_examined(contents.runs, total, bool(gaps)), *_found(contents)]
     said = {"tone": tone, "headline": headline, "detail": detail}
     return {**said, "doubts": doubts, "figures": figures}
+
+
+def _still_there(contents: Contents) -> list[str]:
+    """Such an issue fails a soak, though it is not open."""
+    return [
+        f"Issue {issue.id} is resolved, but the latest run saw it again, in a build that does not "
+        f"count as later: {issue.title}"
+        for run in contents.runs[-1:]
+        for issue in contents.issues
+        if issue.status == RESOLVED
+        and issue.history[-1].time < run.start
+        and any(saved.record.run == run.id for saved in issue.incidents)
+    ]
 
 
 def _saying(issues: Sequence[Issue], total: Examined, doubtful: bool) -> tuple[str, str, str]:

@@ -8,34 +8,34 @@ from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.page import destinations, evidence, markup
-from glitchwatch.report.page.contents import Contents, Everything, Scope
+from glitchwatch.report.page.contents import MARKED, Contents, Everything, Scope
 from glitchwatch.report.page.destinations import PAGE, Destination
 from glitchwatch.report.page.details import details
 from glitchwatch.report.page.evidence import Limits
 from glitchwatch.report.page.summary import summary
 from glitchwatch.report.page.text import Text
 from glitchwatch.report.page.thumbnails import thumbnail
+from glitchwatch.report.page.verdict import is_open
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
 from glitchwatch.store.issues import Issue
 
 _SURPLUS_SHARE = 0.1  # of the quota
+_MOST_THUMBNAILS = 200
 
 
-def write_report(
-    store: Store,
-    destination: Path,
-    *,
-    runs: Collection[str] | None = None,
-    game: str | None = None,
-    build: str | None = None,
-) -> Path:
+def write_report(store: Store, destination: Path, *, runs: Collection[str] | None = None) -> Path:
     """Write a folder, or a zip if `destination` ends in .zip. Gives the page, or the zip.
 
     `runs` are ids. Write it after they have ended: only then is it known what they examined.
     """
     limits = Limits(surplus_bytes=_SURPLUS_SHARE * store.quota_bytes or math.inf)
-    return write(Everything.read(store).within(Scope(runs, game, build)), destination, limits)
+    return write(Everything.read(store).within(Scope(runs)), destination, limits)
+
+
+def write_placeholder(store: Store, destination: Path, reason: str) -> None:
+    """An inconclusive report, which says only why there is no other."""
+    write(Contents(store.out, [], [], [reason]), destination, Limits())
 
 
 def write(contents: Contents, destination: Path, limits: Limits) -> Path:
@@ -46,7 +46,7 @@ def write(contents: Contents, destination: Path, limits: Limits) -> Path:
     except OSError as error:
         raise GlitchwatchError(
             f"The report cannot be written to {destination}: {error.strerror or error}. "
-            "Check that disk and folder, or write it elsewhere with `glitchwatch report --to`."
+            "Check that disk and folder, or write it elsewhere."
         ) from error
     return destination if is_zip else destination / PAGE
 
@@ -57,7 +57,7 @@ class _Written:
     def __init__(self, target: Destination) -> None:
         self._target = target
         self._files: dict[tuple[Path, str], str] = {}
-        self._thumbnails: dict[str, str] = {}
+        self._thumbnails: dict[str, str | None] = {}
 
     def add_file(self, saved: Saved, path: Path) -> None:
         name = f"{self._target.files}/{len(self._files)}-{path.name}"
@@ -65,18 +65,21 @@ class _Written:
             self._files[saved.folder, path.name] = name
 
     def add_thumbnails(self, issues: Sequence[Issue]) -> None:
-        with ThreadPoolExecutor() as pool:  # with many issues, decoding is most of the work
+        """Decoding is dear, so issues far down the list show their full picture, if it is in."""
+        issues = sorted(issues, key=lambda issue: not is_open(issue))[:_MOST_THUMBNAILS]
+        with ThreadPoolExecutor() as pool:
             pictures = pool.map(thumbnail, [issue.best for issue in issues])
             for issue, data in zip(issues, pictures, strict=True):
+                name = f"{self._target.files}/issue-{issue.id}.jpg"
+                self._thumbnails[issue.id] = name if data else None
                 if data:
-                    self._thumbnails[issue.id] = f"{self._target.files}/issue-{issue.id}.jpg"
-                    self._target.add(self._thumbnails[issue.id], data)
+                    self._target.add(name, data)
 
     def file(self, saved: Saved, name: str) -> str | None:
         return self._files.get((saved.folder, name))
 
     def thumbnail(self, issue: Issue) -> str | None:
-        return self._thumbnails.get(issue.id)
+        return self._thumbnails.get(issue.id, self.file(issue.best, MARKED))
 
     def details(self, issue: Issue) -> str:
         return f"{self._target.files}/issue-{issue.id}.js"

@@ -4,6 +4,7 @@ import pytest
 
 from glitchwatch.capture.processes import log
 from glitchwatch.capture.processes.log import Log, LogFile
+from tests.daemon.rig import until
 
 
 def drained(path, chunks):
@@ -25,6 +26,17 @@ def test_a_flood_is_bounded_and_its_end_kept(tmp_path, monkeypatch):
 def test_with_no_disk_the_tail_is_still_there(tmp_path):
     output = drained(tmp_path / "gone/game.log", (b"%d\n" % number for number in range(500)))
     assert output.tail().split("\n") == [str(number) for number in range(400, 500)]
+
+
+def test_a_secret_is_cut_out_though_it_comes_in_pieces(tmp_path):
+    output, (ours, theirs) = Log(tmp_path / "game.log", ["made-up-token"]), os.pipe()
+    thread = output.drain(ours)
+    with os.fdopen(theirs, "wb", buffering=0) as pipe:
+        pipe.write(b"key made-up")
+        until(output.tail)
+        pipe.write(b"-token was made")
+    thread.join()
+    assert output.tail() == output.path.read_text() == "key [hidden] was made"
 
 
 @pytest.mark.parametrize(

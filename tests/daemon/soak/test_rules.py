@@ -1,5 +1,6 @@
 """When a game has hung, how long a restart waits, and how a run is judged."""
 
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -55,6 +56,14 @@ def test_only_a_crash_outranks_too_little_examined(failing, examined_s, has_lost
     cases = tuple(Case(SimpleNamespace(kind=kind), (), "high", True) for kind in failing)
     shortfalls = tuple(shortfalls_of(run, tally, bar, ""))
     assert Verdict(run, tally, bar, cases, shortfalls, has_lost_crash).exit_code == code
+
+
+@pytest.mark.parametrize(("examined_s", "is_short"), [(3000, True), (20_000, False)])
+def test_a_night_spent_on_restarts_has_examined_too_little(examined_s, is_short):
+    run = make_run(None).finish([])
+    run = run.model_copy(update={"ended": run.started + timedelta(hours=8)})
+    tally = Tally(launches=900, ran_s=examined_s, examined_s=examined_s)
+    assert bool(shortfalls_of(run, tally, Bar("low", 0.75), "")) == is_short
 
 
 def test_a_severity_fails_from_the_bar_up():

@@ -63,10 +63,9 @@ def test_a_games_text_stays_text(github, jira, folder, file):
     assert not any("EVIL" in str(call.query) for call in github.calls + jira.calls)
 
 
-@pytest.mark.parametrize("letter", ["`", "\N{VIDEO GAME}\x01\n"])
-def test_long_text_is_cut_to_what_the_tracker_takes(github, jira, folder, file, letter):
+def test_long_text_is_cut_to_what_the_tracker_takes(github, jira, folder, file):
     """The servers refuse what is too long."""
-    for _ in range(2):
+    for letter in "`", "\N{VIDEO GAME}\x01\n":
         fields = everywhere(letter * 400, many=45)
         fields["crash"]["log"] += "last words"
         folder.add("deadbeef", **fields)
@@ -120,6 +119,12 @@ def test_no_path_or_token_leaves_the_machine(github, jira, chat, folder, file, t
         assert "ann/" not in text and "ann\\" not in text and "made-up" not in text
         assert str(tmp_path) not in text and incident.name in text
     assert "race.mp4" in texts[0]
+
+
+def test_a_hooked_games_folder_stays_here_too(folder, file, tmp_path):
+    folder.add("deadbeef", source={"type": "engine", "name": "/srv/unnamed/quest", "stream": 1})
+    shown = file("deadbeef", "--zip", tmp_path, "--dry-run").out
+    assert "Source: `quest`" in shown and "unnamed" not in shown
 
 
 def test_a_zip_has_the_markdown_and_the_files_that_it_names(folder, file, tmp_path):

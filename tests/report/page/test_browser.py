@@ -16,7 +16,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from glitchwatch.report.filing import destinations
-from glitchwatch.report.page import write_report
+from glitchwatch.report.page import markup, write_report
 from glitchwatch.report.page.contents import Scope
 from glitchwatch.report.page.server import serving
 from glitchwatch.store.issues import Ticket, find_issue, record_ticket, set_status
@@ -211,7 +211,11 @@ def test_a_server_that_forbids_scripts_still_shows_the_verdict(page, night, tmp_
     expect(page.get_by_role("link", name="clip")).to_have_count(3)
 
 
-def test_triage_by_keyboard_and_mouse_while_a_run_goes_on(page, night):
+def test_triage_by_keyboard_and_mouse_while_a_run_goes_on(page, night, monkeypatch):
+    eager = markup._script().replace("POLL_MS = 3000", "POLL_MS = 300")
+    monkeypatch.setattr(markup, "_script", lambda: eager)
+    monkeypatch.setattr(markup, "policy", markup.policy.__wrapped__)
+
     def statuses():
         return [find_issue(night.store, id_).status for id_ in ("cccc", "aaaa", "bbbb")]
 

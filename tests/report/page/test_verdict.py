@@ -63,6 +63,19 @@ def test_a_run_with_no_record_has_examined_an_unknown_amount(night):
     assert "still going or was cut off" in found["doubts"][0]
 
 
+def test_a_resolved_issue_that_the_latest_run_still_saw_is_not_clean(night):
+    night.incident()
+    night.run()
+    set_status(night.store, find_issue(night.store, "aaaa"), "resolved")
+    assert said(night)["tone"] == "clean"
+    night.incident(run="night-2")
+    night.run("night-2", day=36_500)
+    found = said(night)
+    assert (found["tone"], "saw it again" in found["doubts"][0]) == ("doubtful", True)
+    night.run("night-3", day=36_501)
+    assert said(night)["tone"] == "clean"
+
+
 def test_nothing_at_all_is_not_clean(night):
     assert said(night)["tone"] == "doubtful"
 

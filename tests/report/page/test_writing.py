@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.page import destinations, write_report, writing
@@ -61,6 +62,13 @@ def test_every_issue_gets_a_clip_before_any_gets_two(night, tmp_path):
     assert (page.parent / summary_in(page)["issues"][1]["thumbnail"]).is_file()
 
 
+def test_issues_far_down_the_list_show_their_full_picture(night, tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "_MOST_THUMBNAILS", 2)
+    page = write_report(night.usual().store, tmp_path / "report")
+    _, small, full = (issue["thumbnail"] for issue in summary_in(page)["issues"])
+    assert [Image.open(page.parent / name).width for name in (small, full)] == [240, 320]
+
+
 def test_it_can_be_limited_to_runs(night, tmp_path):
     night.usual().run("night-2", day=1)
     night.incident(run="night-2", severity="low", score=0.6)
@@ -111,7 +119,8 @@ def test_it_is_replaced_whole_and_other_files_stay(night, tmp_path):
     page = write_report(night.usual().store, tmp_path / "report")
     (page.parent / "mine.txt").write_text("keep")
     old = page.parent / summary_in(page)["issues"][0]["details"]
-    write_report(night.store, page.parent, build="1.1")
+    night.incident(run="night-2")
+    write_report(night.store, page.parent, runs=["night-2"])
     assert not old.parent.exists()
     assert len(list(page.parent.rglob("*.mp4"))) == 1
     assert (page.parent / "mine.txt").read_text() == "keep"
