@@ -162,25 +162,30 @@ class Run:
             self._stop_holding(job.record.id)
             self.tell(Lost(job.record.id))
 
-    def finish(self, streams: list[StreamRecord]) -> RunRecord:
-        for id_ in list(self._held):  # a hurried stop never settled them
-            self._stop_holding(id_)
-        self._retry_ends()
-        record = RunRecord(
+    def account(self, streams: list[StreamRecord]) -> RunRecord:
+        """So far. From any thread."""
+        silenced = dict(self.silenced)
+        return RunRecord(
             id=self.id,
             command=self.command,
             started=self.started,
             ended=now(),
             streams=streams,
             incidents=self.found,
-            incidents_unsaved=self.found - self.saved if self.store else 0,
-            incidents_silenced=self.silenced.total(),
-            silenced=dict(self.silenced),
+            incidents_unsaved=max(0, self.found - self.saved) if self.store else 0,
+            incidents_silenced=sum(silenced.values()),
+            silenced=silenced,
             messages_refused=self.messages_refused,
             model=self.model.used,
             provider=self.model.provider(),
             profile=self.model.profile_used,
         )
+
+    def finish(self, streams: list[StreamRecord]) -> RunRecord:
+        for id_ in list(self._held):  # a hurried stop never settled them
+            self._stop_holding(id_)
+        self._retry_ends()
+        record = self.account(streams)
         try:
             if self.store:
                 self.store.save_run(record)

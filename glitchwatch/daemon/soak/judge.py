@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import CRASH
-from glitchwatch.daemon.run import explain, now
+from glitchwatch.daemon.run import explain
 from glitchwatch.daemon.server import Daemon
 from glitchwatch.daemon.soak.supervisor import Supervisor
 from glitchwatch.daemon.soak.verdict import Bar, Verdict, cases_of, shortfalls_of
@@ -28,23 +28,7 @@ class Judge:
         return self._verdict(run, [*failures, *shortfalls])
 
     def record_so_far(self) -> RunRecord:
-        run = self._daemon.run
-        silenced = dict(run.silenced)
-        return RunRecord(
-            id=run.id,
-            command=run.command,
-            started=run.started,
-            ended=now(),
-            streams=self._daemon.accounts(),
-            incidents=run.found,
-            incidents_unsaved=max(0, run.found - run.saved),
-            incidents_silenced=sum(silenced.values()),
-            silenced=silenced,
-            messages_refused=run.messages_refused,
-            model=run.model.used,
-            provider=run.model.provider(),
-            profile=run.model.profile_used,
-        )
+        return self._daemon.run.account(self._daemon.accounts())
 
     def _verdict(self, run: RunRecord, shortfalls: list[str]) -> Verdict:
         tally, store = self._supervisor.tally(), self._daemon.run.store
