@@ -115,6 +115,7 @@ def test_sensitivity_moves_a_limit(play):
 
 
 def test_a_muzzle_flash_lightning_and_a_cut_raise_nothing(play):
+    """Field report 10: flashes mistaken for events."""
     pictures = play(40)
     for n in (10, 11):
         cv2.circle(pictures[n], (128, 100), 32, (255, 230, 140), cv2.FILLED)
@@ -132,6 +133,69 @@ def test_a_fade_to_black_and_a_blinking_hud_raise_nothing(play):
 
 def test_a_pause_with_an_overlay_is_no_freeze(play):
     assert not Watched(timed(play(AT) + [patched(play(1, AT)[0], 220)] * 70)).kinds()
+
+
+def test_a_pause_in_which_a_small_thing_blinks_is_no_freeze(play):
+    held, lit = play(1, AT)[0], play(1, AT)[0]
+    lit[4, 10:13] = 255 - lit[4, 10:13] // 8
+    assert Watched(timed(play(AT) + [held] * 70)).kinds() == ["freeze"]
+    assert not Watched(timed(play(AT) + ([held] * 10 + [lit] * 10) * 4)).kinds()
+
+
+def test_a_player_who_keeps_stopping_causes_no_hitch_or_freeze_but_lost_time_shows(play):
+    def stints(*rests):
+        pictures = play(10) + play(1, 9) * 22
+        for n, rest in enumerate(rests):
+            pictures += play(40, 10 + 40 * n) + play(1, 49 + 40 * n) * rest
+        return pictures
+
+    assert not Watched(timed(stints(22, 22, 8, 70))).kinds()
+    assert Watched(timed(stints(22, 8) + play(4, 98))).kinds() == ["hitch"]
+
+
+def test_a_far_layer_that_moves_now_and_then_is_no_tear(play):
+    near, far = play(60), play(30)
+    assert not Watched(
+        timed([np.vstack([far[n // 2][:50], near[n][50:]]) for n in range(60)])
+    ).kinds()
+
+
+def test_a_tear_shows_in_a_texture_too_coarse_for_a_seam():
+    noise = np.random.default_rng(0).integers(0, 256, (144, 256, 3), np.uint8)
+    good = [np.roll(noise, 2 * n, 1) for n in range(30)]
+    torn = [np.vstack([good[n - 1][: 8 * n - 60], good[n][8 * n - 60 :]]) for n in range(12, 22)]
+    assert Watched(timed(good[:12] + torn + good[22:])).kinds() == ["tearing"]
+
+
+def test_a_blank_frame_is_a_flash_however_fast_the_camera_turns(play):
+    pictures = play(120)[::8]
+    pictures[10] = np.full_like(pictures[10], 255)
+    assert Watched(timed(pictures)).kinds() == ["flash"]
+
+
+def test_a_wipe_to_black_is_no_black_region(play):
+    def judge(frame):
+        return finding(
+            0.05 if frame.pixels[40:].any(axis=2).all(axis=1).any() else 0.999, "black_region"
+        )
+
+    def covered(rows):
+        pictures = [np.maximum(picture, 40) for picture in play(10 + len(rows))]
+        for picture, count in zip(pictures[10:], rows, strict=True):
+            picture[144 - count :] = 0
+        return timed(pictures)
+
+    assert not Watched(covered(range(60, 144, 2)), judge=judge).kinds()
+    assert Watched(covered([110] * 42), judge=judge).kinds() == ["black_region"]
+
+
+def test_a_still_screen_after_a_cut_must_be_plainer_than_a_moving_one(play):
+    def judge(frame):
+        return finding(0.05 if frame.sequence < 10 else 0.9, "discoloration")
+
+    other = [np.ascontiguousarray(each[::-1, :, ::-1]) for each in play(50)]
+    assert not Watched(timed(play(10) + other[:1] * 50), judge=judge).kinds()
+    assert Watched(timed(play(10) + other), judge=judge).kinds() == ["discoloration"]
 
 
 def test_a_game_that_draws_slower_than_it_is_captured_raises_nothing(play):

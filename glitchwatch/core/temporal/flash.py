@@ -10,11 +10,11 @@ from glitchwatch.core.kinds import FLASH
 from glitchwatch.core.profile import Profile
 from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.state import State
-from glitchwatch.core.temporal.change import JOLT, Change
+from glitchwatch.core.temporal.change import JOLT, Change, shares_colours
 from glitchwatch.core.temporal.contract import TemporalDetector
 from glitchwatch.core.temporal.light import is_blank, is_glow, is_lighting
 from glitchwatch.core.temporal.motion import Motion
-from glitchwatch.core.temporal.view import Cells, Mask, largest_patch, pooled, share
+from glitchwatch.core.temporal.view import Cells, Mask, View, largest_patch, pooled, share
 
 _MOST_FRAMES = 2
 _BRIEF_NS = 11 * NS_PER_S // 100  # at a high rate of capture, one frame of the game is several
@@ -25,7 +25,11 @@ _NEW_COLOURS = 0.7  # of the region
 _LARGER_THAN_A_MUZZLE, _LARGER_THAN_A_THING = 0.12, 0.2
 _MOST_OF_THE_PICTURE = 0.45
 _UNLIT, _SATURATED = 4, 240  # levels of 255; a flat surface in the scene lies between
-_PLAIN = 28 / 255
+_PLAIN, _HARSH, _HARSH_AREA = 28 / 255, 100 / 255, 0.07
+_FLAT, _SCENE = 1.0, 6.0  # standard deviations, in levels of 255
+_MOST_NEW_COLOUR = 0.1  # of the picture
+_SURELY_BACK = 0.48  # of what was wrong
+_MOTION_UNSETTLES, _UNREST_KEPT, _UNREST_HIDES = 0.05, 0.7, 2.0
 _MOST_LEFT, _MOST_AWAY = 0.3, 0.7  # of what was wrong, with motion allowed for and without
 _OTHER_SCREEN, _UNREST_FORGIVEN = 0.025, 5.0  # of the picture; times what is usual
 
@@ -43,28 +47,35 @@ class Flash(TemporalDetector):
     def __init__(self, profile: Profile, motion: Motion, state: State) -> None:
         super().__init__(profile, motion, state)
         self._recent: deque[tuple[Change, float]] = deque(maxlen=_MOST_FRAMES)  # with the unrest
-        self._unrest = 0.0  # the share of the last change that motion did not explain
+        self._unrest = 0.0  # the share of recent changes that motion did not explain
         self._least_area = _LEAST_AREA / self.ease
 
     def see(self, change: Change) -> Sighting | None:
         for first, unrest in reversed(self._recent):
-            cells = self._wrong_cells(first, change, unrest)
-            if cells is not None and self._is_undone(first, change, cells, unrest):
-                if _is_light(first, cells):
-                    continue
+            if (cells := self._flashed(first, change, unrest)) is not None:
                 self._recent.clear()  # the frame that put things right is no flash itself
                 strength = share(cells) / self._least_area
                 frames = first.view.frame, first.previous.frame
                 return self.sighting((first.moment, change.last), strength, *frames, cells)
-        self._recent.append((change, self._unrest * (change.interval_ns <= _LONGEST_NS)))
-        self._unrest = cv2.mean(change.comparison.cells)[0]
+        self._unrest *= change.interval_ns <= _LONGEST_NS
+        self._recent.append((change, self._unrest))
+        unrest = cv2.mean(change.comparison.cells)[0] + _MOTION_UNSETTLES * change.moved
+        self._unrest = max(unrest, self._unrest * _UNREST_KEPT)
         return None
 
-    def _wrong_cells(self, first: Change, after: Change, unrest: float) -> Mask | None:
+    def _flashed(self, first: Change, after: Change, unrest: float) -> Mask | None:
         if first.jolt_area < self._least_area or not is_brief(first, after):
             return None
         if first.previous.is_black:
             return None
+        if unrest > _OTHER_SCREEN and _is_blank_between(first, after):
+            return np.ones(first.jolt.shape, bool)
+        cells = self._wrong_cells(first, after, unrest)
+        if cells is None or not self._is_undone(first, after, cells, unrest):
+            return None
+        return None if _is_light(first, cells) else cells
+
+    def _wrong_cells(self, first: Change, after: Change, unrest: float) -> Mask | None:
         cells = (_wrong(first, after) > _WRONG) & (first.jolt > JOLT)
         if share(cells) < _LARGER_THAN_A_THING:
             cells = largest_patch(cells)
@@ -73,17 +84,29 @@ class Flash(TemporalDetector):
 
     def _is_undone(self, first: Change, after: Change, cells: Mask, unrest: float) -> bool:
         back = self.motion.compare(first.previous, after.view)
-        if back.cells[cells].mean() > _MOST_LEFT * _wrong(first, after)[cells].mean():
-            return False
         if cv2.mean(back.cells)[0] > _OTHER_SCREEN + _UNREST_FORGIVEN * unrest:
             return False
+        away, left = (pooled(each.apart)[cells].mean() for each in (first.comparison, back))
+        if left <= _SURELY_BACK * away:  # however fast the camera turns
+            return True
         # Motion would also explain a thing that slid in and stayed.
-        away = pooled(first.comparison.apart)[cells].mean()
-        return bool(pooled(back.apart)[cells].mean() <= _MOST_AWAY * away)
+        explained = back.cells[cells].mean() <= _MOST_LEFT * _wrong(first, after)[cells].mean()
+        return bool(explained and left <= _MOST_AWAY * away)
 
 
 def _wrong(first: Change, after: Change) -> Cells:
     return np.minimum(first.comparison.cells, after.comparison.cells)
+
+
+def _is_blank_between(first: Change, after: Change) -> bool:
+    """In a fast turn nothing is as it was, but the scene keeps its colours."""
+    if _spread_of(first.view) > _FLAT or _spread_of(first.previous) < _SCENE:
+        return False
+    return shares_colours(first.previous, after.view, _MOST_NEW_COLOUR)
+
+
+def _spread_of(view: View) -> float:
+    return float(cv2.meanStdDev(view.cells)[1].max())
 
 
 def _is_light(change: Change, cells: Mask) -> bool:
@@ -100,5 +123,6 @@ def _is_foreign(change: Change, cells: Mask, unrest: float) -> bool:
     if is_blank(change, cells):
         level = np.median(change.view.cells[cells])
         return area >= _LARGER_THAN_A_MUZZLE or not _UNLIT < level < _SATURATED
-    large = area >= min(_LARGER_THAN_A_THING + _UNREST_FORGIVEN * unrest, _MOST_OF_THE_PICTURE)
-    return large and pooled(change.comparison.apart)[cells].mean() >= _PLAIN
+    apart = pooled(change.comparison.apart)[cells].mean()
+    least = _HARSH_AREA if apart >= _HARSH else _LARGER_THAN_A_THING
+    return apart >= _PLAIN and area >= min(least + _UNREST_HIDES * unrest, _MOST_OF_THE_PICTURE)

@@ -17,7 +17,6 @@ _MOSTLY = 0.85
 _HUE_SLACK = 20  # levels of 255
 _FLAT, _BLANK = 2.0, 0.7  # levels of 255, for this share of the pixels
 _RECTANGULAR = 0.9  # a disc fills 0.79 of its box
-_WHITE = 235
 
 
 def is_lighting(change: Change, cells: Mask) -> bool:
@@ -61,7 +60,7 @@ def is_glow(change: Change, cells: Mask) -> bool:
     *_, width, height = cv2.boundingRect(changed)
     if len(now) < _RECTANGULAR * width * height:
         return True
-    return bool(np.median(now.min(1)) < _WHITE or np.median(abs(now - np.median(now, 0))) >= _FLAT)
+    return bool(np.median(abs(now - np.median(now, 0))) >= _FLAT)
 
 
 def is_blank(change: Change, cells: Mask) -> bool:

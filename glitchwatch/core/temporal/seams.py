@@ -54,7 +54,7 @@ class Rows:
     frame: Frame
     levels: Any
     steps: Any  # the mean difference from each row to the next
-    changes: Any  # and of each row from the picture before, if that is known
+    changes: Any  # and of each row from the picture before; 0 if there is none
     steady: Any  # the less of that and the change before it
 
     @classmethod
@@ -64,16 +64,13 @@ class Rows:
         levels = frame.columns(min(_COLUMNS, width), row_step=-(-height // _MOST_ROWS))
         if hidden is not None:
             levels[cv2.resize(hidden, levels.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0] = 0
-        changes = steady = before and _apart(levels, before.levels)
-        if before and before.changes is not None:
-            steady = np.minimum(changes, before.changes)
+        changes = _apart(levels, before.levels if before else levels)
+        steady = np.minimum(changes, before.changes) if before else changes
         return cls(frame, levels, _apart(levels[:-1], levels[1:]), changes, steady)
 
 
 def stalled_seam(now: Rows, before: Rows) -> Seam | None:
     """The surest sign, and the one that a coarse texture does not hide."""
-    if before.changes is None:
-        return None
     above = _over_band(cv2.dilate, now.changes, upwards=True)[:-1]
     below = _over_band(cv2.erode, now.changes, upwards=False)[1:]
     was = _over_band(cv2.erode, before.changes, upwards=True)[:-1]

@@ -20,7 +20,7 @@ from glitchwatch.core.temporal.view import GRID, hidden_mask
 # The share of frames with each sign: while tearing, and in the cleanest play.
 _IN_A_TEAR = {Sign.STALLED: 0.3, Sign.MENDED: 0.5, Sign.STEP: 0.25}
 _AT_LEAST = {Sign.STALLED: 0.0005, Sign.MENDED: 0.008, Sign.STEP: 0.03}
-_UNSTALLED_WORTH = 0.35  # tearing nearly always starts with the surest sign
+_UNSTALLED = 3.0  # the most evidence without the surest sign
 _HABIT_FRAMES = 300
 _TELLING, _ENOUGH, _NO_SIGN_COSTS = 1.8, 9.5, 0.1  # logits
 _ADJACENT_NS = 15 * NS_PER_S // 100  # pictures further apart match across a seam only by chance
@@ -76,7 +76,8 @@ class Tearing(TemporalDetector):
         usual = max(self._habits[seam.sign], _AT_LEAST[seam.sign])
         if (worth := math.log(_IN_A_TEAR[seam.sign] / usual)) >= _TELLING:
             self._stalled |= seam.sign is Sign.STALLED
-            self._evidence += worth * self.ease * (1 if self._stalled else _UNSTALLED_WORTH)
+            self._evidence += worth * self.ease
+            self._evidence = self._evidence if self._stalled else min(self._evidence, _UNSTALLED)
             self._run = replace(run, end=now)
 
     def _begin(self, change: Change, seam: Seam) -> Sighting:
