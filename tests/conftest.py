@@ -11,6 +11,8 @@ from glitchwatch.cli.main import main
 
 DATA = Path(__file__).parent / "data"
 
+os.environ.setdefault("GLITCHWATCH_ENCODER", "software")  # the same clips with a card as without
+
 
 @pytest.fixture
 def x_display():
