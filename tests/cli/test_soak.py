@@ -115,12 +115,12 @@ def test_a_glitch_fails_the_run_until_it_is_dismissed(soak, tmp_path):
 
 def test_a_window_is_found_and_its_hang_is_one_incident(soak, x_display, tmp_path, monkeypatch):
     monkeypatch.setenv("DISPLAY", x_display)
-    orders = "until=seen1 play=40 say=waiting touch=game hang", "hang"
+    orders = "until=seen1 play=25 say=waiting touch=game hang", "hang"
 
     def has_crash():
         return any(each.record.crash for each in saved(tmp_path))
 
-    flags = "--hang-after", "3.5s", "--warm-up", "0", "--source", "screen"
+    flags = "--hang-after", "2.5s", "--warm-up", "0", "--source", "screen"
     code, _, said = soak(*flags, "--", *GAME, "window", *orders, ends_when=has_crash)
     (hang,) = [each for each in saved(tmp_path) if each.record.kind != "hitch"]  # a busy machine's
     record = hang.record

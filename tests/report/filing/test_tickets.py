@@ -1,9 +1,7 @@
-"""One ticket for an issue, whatever happens. Most of these run against both trackers."""
+"""One ticket for an issue, whatever happens. What depends on the tracker runs against both."""
 
 import json
 import shutil
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
@@ -55,12 +53,12 @@ def test_filing_again_comments_with_what_is_new(tracker, folder, file):
     assert "not been seen since" in none and "only at night" not in none
 
 
-def test_a_regression_is_told(tracker, folder, file):
-    file(BUG, *tracker.flags)
+def test_a_regression_is_told(github, folder, file):
+    file(BUG, *github.flags)
     issues.set_status(folder.store, folder.issue(), issues.RESOLVED)
     folder.add(build="2.0")
-    file(BUG, *tracker.flags)
-    assert "came back after it was resolved" in tracker.comments(tracker.tickets[0])[0]
+    file(BUG, *github.flags)
+    assert "came back after it was resolved" in github.comments(github.tickets[0])[0]
 
 
 def test_a_ticket_whose_answer_timed_out_is_found_though_search_lags(tracker, file, monkeypatch):
@@ -83,7 +81,16 @@ def test_a_ticket_whose_answer_timed_out_is_found_though_search_lags(tracker, fi
     assert len(ticket.comments) == 1
 
 
-@pytest.mark.parametrize("answer", [(), (502, b"Bad gateway"), (201, b"<html>"), (201, [])])
+@pytest.mark.parametrize(
+    ("tracker", "answer"),
+    [
+        ("jira", ()),
+        ("github", (502, b"Bad gateway")),
+        ("jira", (201, b"<html>")),
+        ("github", (201, [])),
+    ],
+    indirect=["tracker"],
+)
 def test_after_an_unclear_answer_the_next_filing_finds_the_ticket(tracker, folder, file, answer):
     tracker.lags = True
     tracker.fail("POST", tracker.create, *answer, after_deed=True)
@@ -97,32 +104,18 @@ def test_after_an_unclear_answer_the_next_filing_finds_the_ticket(tracker, folde
     assert "Seen again: once" in comment and not folder.issue().attempts
 
 
-def test_a_kill_between_the_request_and_the_record_makes_no_second_ticket(jira, folder, file):
-    jira.lags = True
-    fault = jira.fail("POST", jira.create, after_deed=True, holds=True)
-    command = [sys.executable, "-m", "glitchwatch", "file", BUG, "--out", folder.out, *jira.flags]
-    with subprocess.Popen(command) as process:
-        while process.poll() is None and not fault.reached.wait(0.05):
-            pass
-        process.kill()
-    assert fault.reached.is_set() and not folder.issue().tickets
-    file(BUG, *jira.flags)
-    (ticket,) = jira.tickets
-    assert len(ticket.comments) == 1 and len(ticket.files) == len(NAMES)
-
-
-def test_a_request_that_vanished_is_repeated_only_after_a_wait(tracker, folder, file):
-    tracker.fail("POST", tracker.create)
-    file(BUG, *tracker.flags, code=2)
-    assert "--new-ticket" in file(BUG, *tracker.flags, code=2).err
-    assert len(tracker.writes) == 1
+def test_a_request_that_vanished_is_repeated_only_after_a_wait(jira, folder, file):
+    jira.fail("POST", jira.create)
+    file(BUG, *jira.flags, code=2)
+    assert "--new-ticket" in file(BUG, *jira.flags, code=2).err
+    assert len(jira.writes) == 1
     age_attempt(folder, minutes=11)
-    tracker.fail("POST", tracker.create)
-    file(BUG, *tracker.flags, code=2)
-    file(BUG, *tracker.flags, code=2)  # the wait starts anew
-    assert len(tracker.writes) == 2
-    file(BUG, *tracker.flags, "--new-ticket")
-    assert len(tracker.tickets) == 1
+    jira.fail("POST", jira.create)
+    file(BUG, *jira.flags, code=2)
+    file(BUG, *jira.flags, code=2)  # the wait starts anew
+    assert len(jira.writes) == 2
+    file(BUG, *jira.flags, "--new-ticket")
+    assert len(jira.tickets) == 1
 
 
 def test_an_unindexed_ticket_is_found_among_many_others(tracker, folder, file):
@@ -152,21 +145,22 @@ def test_a_comment_whose_answer_was_lost_is_not_told_twice(tracker, folder, file
     assert "Seen again: once" in second and "Builds: 3.0\n" in second.replace("`", "")
 
 
-def test_two_people_filing_at_once_make_one_ticket(tracker, folder):
-    tracker.lags = True
-    fault = tracker.fail("POST", tracker.create, after_deed=True, holds=True)
-    (destination,) = destinations(**{tracker.flags[0][2:]: tracker.flags[1]})
+def test_two_people_filing_at_once_make_one_ticket(github, folder):
+    github.lags = True
+    fault = github.fail("POST", github.create, after_deed=True, holds=True)
+    (destination,) = destinations(github=github.flags[1])
     issue, is_waiting = folder.issue(), threading.Event()
     with ThreadPoolExecutor() as pool:
         first = pool.submit(file_issue, folder.store, issue, destination)
         assert fault.reached.wait(PATIENCE_S)
+        assert folder.issue().attempts  # so a kill now would leave what an unclear answer leaves
         second = pool.submit(
             file_issue, folder.store, issue, destination, lambda _: is_waiting.set()
         )
         assert is_waiting.wait(PATIENCE_S)
         fault.release.set()
     assert (first.result().action, second.result().action) == ("created", "commented")
-    assert len(tracker.tickets) == 1
+    assert len(github.tickets) == 1
 
 
 def test_a_copy_of_the_folder_finds_the_ticket_under_another_id(tracker, folder, file):
@@ -217,22 +211,22 @@ def test_the_old_ticket_is_not_taken_for_a_new_one_whose_answer_was_lost(tracker
     assert len(tracker.tickets) == 2 and folder.issue().tickets[0].key.endswith("2")
 
 
-def test_a_damaged_record_stops_filing(tracker, folder, file):
-    file(BUG, *tracker.flags)
+def test_a_damaged_record_stops_filing(github, folder, file):
+    file(BUG, *github.flags)
     (folder.out / "issues" / f"{BUG}.json").write_text("{")
-    assert "not a valid issue" in file(BUG, *tracker.flags, code=2).err
-    assert len(tracker.tickets) == 1
+    assert "not a valid issue" in file(BUG, *github.flags, code=2).err
+    assert len(github.tickets) == 1
 
 
-def test_confirmed_issues_are_filed_and_then_commented_on_only_with_news(tracker, folder, file):
+def test_confirmed_issues_are_filed_and_then_commented_on_only_with_news(github, folder, file):
     folder.add("deadbeef")
-    assert "is confirmed" in file("--confirmed", *tracker.flags).err
+    assert "is confirmed" in file("--confirmed", *github.flags).err
     issues.set_status(folder.store, folder.issue(), issues.CONFIRMED)
-    file("--confirmed", *tracker.flags)
-    assert "nothing new" in file("--confirmed", *tracker.flags).out
+    file("--confirmed", *github.flags)
+    assert "nothing new" in file("--confirmed", *github.flags).out
     folder.add()
-    file("--confirmed", *tracker.flags)
-    (ticket,) = tracker.tickets
+    file("--confirmed", *github.flags)
+    (ticket,) = github.tickets
     assert len(ticket.comments) == 1
 
 

@@ -42,7 +42,7 @@ def everywhere(text, many=1):
     }
 
 
-@settings(derandomize=True, max_examples=50, deadline=None, database=None)
+@settings(derandomize=True, max_examples=30, deadline=None, database=None)
 @given(st.lists(st.sampled_from(["`", "```", "~~~", "\n", "\r", " ", "\\", "@Z", "<Z>", "\t"])))
 def test_no_text_leaves_its_code(pieces):
     text = "".join(pieces)

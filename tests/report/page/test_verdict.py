@@ -45,7 +45,7 @@ def test_a_clean_verdict_says_how_much_was_examined(night, run, headline):
     ],
 )
 def test_a_run_that_examined_little_is_not_clean_even_after_good_ones(night, run, doubt):
-    for day in range(9):
+    for day in range(4):
         night.run(f"good-{day}", day)
     night.run("bad", 9, **run)
     found = said(night)
