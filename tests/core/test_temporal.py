@@ -173,6 +173,16 @@ def test_a_blank_frame_is_a_flash_however_fast_the_camera_turns(play):
     assert Watched(timed(pictures)).kinds() == ["flash"]
 
 
+def test_a_thing_that_brushes_past_a_moving_camera_is_no_flash(play):
+    def with_coin(pictures):
+        for radius, colour in ((60, (90, 40, 120)), (50, (200, 60, 230)), (20, (90, 40, 120))):
+            cv2.circle(pictures[10], (230, 120), radius, colour, cv2.FILLED)
+        return timed(pictures)
+
+    assert not Watched(with_coin(play(14))).kinds()
+    assert Watched(with_coin([play(1)[0] for _ in range(14)])).kinds() == ["flash"]
+
+
 def test_a_wipe_to_black_is_no_black_region(play):
     def judge(frame):
         return finding(

@@ -5,6 +5,7 @@ from collections import deque
 import cv2
 import numpy as np
 
+from glitchwatch.core.finding import box_of
 from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.core.kinds import FLASH
 from glitchwatch.core.profile import Profile
@@ -28,6 +29,8 @@ _UNLIT, _SATURATED = 4, 240  # levels of 255; a flat surface in the scene lies b
 _PLAIN, _HARSH, _HARSH_AREA = 28 / 255, 100 / 255, 0.07
 _FLAT, _SCENE = 1.0, 6.0  # standard deviations, in levels of 255
 _MOST_NEW_COLOUR = 0.1  # of the picture
+_MOVING = 0.008
+_RECTANGULAR, _UTTERLY = 0.93, 0.88  # of its box; of its pixels
 _SURELY_BACK = 0.48  # of what was wrong
 _MOTION_UNSETTLES, _UNREST_KEPT, _UNREST_HIDES = 0.05, 0.7, 2.0
 _MOST_LEFT, _MOST_AWAY = 0.3, 0.7  # of what was wrong, with motion allowed for and without
@@ -73,7 +76,9 @@ class Flash(TemporalDetector):
         cells = self._wrong_cells(first, after, unrest)
         if cells is None or not self._is_undone(first, after, cells, unrest):
             return None
-        return None if _is_light(first, cells) else cells
+        if _is_light(first, cells) or (unrest > _MOVING and _brushes_past(first, cells)):
+            return None
+        return cells
 
     def _wrong_cells(self, first: Change, after: Change, unrest: float) -> Mask | None:
         cells = (_wrong(first, after) > _WRONG) & (first.jolt > JOLT)
@@ -107,6 +112,16 @@ def _is_blank_between(first: Change, after: Change) -> bool:
 
 def _spread_of(view: View) -> float:
     return float(cv2.meanStdDev(view.cells)[1].max())
+
+
+def _brushes_past(change: Change, cells: Mask) -> bool:
+    """What a moving camera nearly touches fills an edge of the picture for a frame."""
+    if share(cells) >= _MOST_OF_THE_PICTURE or cells[1:-1, 1:-1].sum() == cells.sum():
+        return False
+    boxed = share(cells) >= _RECTANGULAR * box_of(cells).area
+    return not (boxed and share(cells) >= _LARGER_THAN_A_MUZZLE) and not is_blank(
+        change, cells, _UTTERLY
+    )
 
 
 def _is_light(change: Change, cells: Mask) -> bool:

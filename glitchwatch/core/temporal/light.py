@@ -63,10 +63,10 @@ def is_glow(change: Change, cells: Mask) -> bool:
     return bool(np.median(abs(now - np.median(now, 0))) >= _FLAT)
 
 
-def is_blank(change: Change, cells: Mask) -> bool:
+def is_blank(change: Change, cells: Mask, least_share: float = _BLANK) -> bool:
     """What changed is now all one colour, as nothing lit and textured is."""
     now = change.view.colour[(_pixels_of(cells) & change.comparison.unexplained) > 0]
-    return bool(len(now) and (abs(now - np.median(now, 0)).max(1) <= _FLAT).mean() >= _BLANK)
+    return bool(len(now) and (abs(now - np.median(now, 0)).max(1) <= _FLAT).mean() >= least_share)
 
 
 def _pixels_of(cells: Mask) -> Any:
