@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.train.corpus.manifest import Split
@@ -42,6 +50,9 @@ class Recipe:
     size: tuple[int, int]
     files: dict[str, str]
     scenes: tuple[Scene, ...]
+    pause: tuple[
+        str, ...
+    ] = ()  # the step that pauses or opens the menu, and the step back
 
     def scene(self, number: int) -> Scene:
         if not 0 <= number < len(self.scenes):
@@ -51,22 +62,23 @@ class Recipe:
         return self.scenes[number]
 
 
+def _well_formed(step: str) -> str:
+    verb, *words = step.split() or [""]
+    words = words[:1] if verb == "motion" else words  # the rest is xdotool's
+    wanted = {"wait": 1, "motion": 1, "hold": 2, "press": 2}.get(verb)
+    if not verb or (wanted and (len(words) != wanted or not 0 <= float(words[-1]) < 1e5)):
+        raise ValueError(f"{step!r} is not a step")
+    return step
+
+
+_Step = Annotated[str, AfterValidator(_well_formed)]
+
+
 class _Steps(BaseModel):
     model_config = ConfigDict(extra="forbid")
-    setup: tuple[str, ...] = ()
-    play: tuple[str, ...] = ()
+    setup: tuple[_Step, ...] = ()
+    play: tuple[_Step, ...] = ()
     faults: bool = False
-
-    @field_validator("setup", "play")
-    @classmethod
-    def _well_formed(cls, steps: tuple[str, ...]) -> tuple[str, ...]:
-        for step in steps:
-            verb, *words = step.split() or [""]
-            words = words[:1] if verb == "motion" else words  # the rest is xdotool's
-            wanted = {"wait": 1, "motion": 1, "hold": 2, "press": 2}.get(verb)
-            if not verb or (wanted and (len(words) != wanted or not 0 <= float(words[-1]) < 1e5)):
-                raise ValueError(f"{step!r} is not a step")
-        return steps
 
 
 class _StoredScene(_Steps):
@@ -76,6 +88,7 @@ class _StoredScene(_Steps):
 class _StoredRecipe(_Steps):
     packages: tuple[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9+.-]+$")], ...] = ()
     split: Split | None = None
+    pause: tuple[_Step, _Step] | None = None
     size: tuple[PositiveInt, PositiveInt] = (1280, 720)
     files: dict[str, str] = {}
     scenes: tuple[_StoredScene, ...] = Field(min_length=1)
@@ -115,7 +128,8 @@ def load_recipe(game: str) -> Recipe:
     for package in stored.packages:
         refuse_reserved(package)
     scenes = tuple(_scene(f"s{i}", scene, stored) for i, scene in enumerate(stored.scenes))
-    return Recipe(path.stem, stored.packages, stored.split, stored.size, stored.files, scenes)
+    setting = stored.packages, stored.split, stored.size, stored.files
+    return Recipe(path.stem, *setting, scenes, stored.pause or ())
 
 
 def _read(path: Path) -> _StoredRecipe:

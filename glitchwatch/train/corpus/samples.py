@@ -12,7 +12,7 @@ from glitchwatch.store.whole import write_whole_with
 from glitchwatch.train.corpus.launch import GameEnded, install
 from glitchwatch.train.corpus.outcome import Outcome
 from glitchwatch.train.corpus.recipe import Recipe, Scene
-from glitchwatch.train.corpus.script import PAUSES, Phase, film, script, ticks
+from glitchwatch.train.corpus.script import Phase, film, script, ticks
 from glitchwatch.train.corpus.stepper import PacedGame, built_injector, paced_game
 
 _TICKS_PER_S = 30  # at fewer, some games slow down, and some draw every step of their loading
@@ -63,8 +63,8 @@ def _samples(
             game.skip(1 / _TICKS_PER_S)
         return latest
 
-    pause, played = PAUSES.get(recipe.name, ()), 0
-    waits = script(game.screen, scene, pause, rng, first_pause_s=seconds / 2)
+    played = 0
+    waits = script(game.screen, scene, recipe.pause, rng, first_pause_s=seconds / 2)
     try:
         for tick, (phase, picture) in enumerate(
             film(game, ticks(waits, _TICKS_PER_S), _TICKS_PER_S, draw)

@@ -11,19 +11,6 @@ from glitchwatch.train.corpus.recipe import Scene
 from glitchwatch.train.corpus.screen import Screen
 from glitchwatch.train.corpus.stepper import PacedGame
 
-_ESCAPE = ("hold Escape 0.1",) * 2  # a game that polls its keys would miss a tap
-# The steps that pause a bundled game or open its menu, and that go back to play.
-PAUSES = {
-    "0ad": ("key Pause", "key Pause"),
-    "chromium-bsu": _ESCAPE,
-    "openttd": ("key F1", "key F1"),
-    "redeclipse": _ESCAPE,
-    "supertux": _ESCAPE,
-    "torcs": ("key p", "key p"),
-    "trackballs": ("key p", "key p"),
-    "wesnoth": _ESCAPE,
-}
-
 _BETWEEN_PAUSES_S, _PAUSE_S = (40, 80), (4, 8)
 _BETWEEN_MOVES_S = 0.05
 _LOADING_CPU_S = 2.0  # more than any one frame of play takes to draw

@@ -41,6 +41,7 @@ def evaluate(run, tmp_path):
 def write_recipe(path, command, faults=False):
     path.write_text(
         f'size = [320, 180]\nsetup = ["wait 0.5"]\nplay = ["wait 0.5"]\n'
+        'pause = ["key p", "key p"]\n'
         f"[[scenes]]\ncommand = '{command}'\nfaults = {str(faults).lower()}\n"
     )
     return path
@@ -87,7 +88,6 @@ def test_a_split_names_its_games_and_a_height_rewrites_their_size():
 def test_runs_add_up_with_every_frame_and_their_pauses(evaluate, tiles, tmp_path, monkeypatch):
     monkeypatch.setattr(script, "_BETWEEN_PAUSES_S", (0.5, 0.5))
     monkeypatch.setattr(script, "_PAUSE_S", (0.5, 0.5))
-    monkeypatch.setitem(script.PAUSES, "tiles", ("key p", "key p"))
     recipe = write_recipe(tmp_path / "tiles.toml", f"{tiles} arrays")
     for seconds, stretches in ((2, 1), (2, 1), (3, 2)):
         printed = evaluate("--play", recipe, "--duration", seconds).out

@@ -12,7 +12,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 from glitchwatch.train.corpus.launch import GameEnded, install
 from glitchwatch.train.corpus.recipe import Recipe, Scene
-from glitchwatch.train.corpus.script import PAUSES, Phase, film, script, ticks
+from glitchwatch.train.corpus.script import Phase, film, script, ticks
 from glitchwatch.train.corpus.stepper import PacedGame, built_injector, paced_game
 from glitchwatch.train.evaluation.video.judges import Judges
 from glitchwatch.train.evaluation.video.ledger import Ledger
@@ -117,7 +117,7 @@ class _Take:
             rng = random.Random(self._rng.random())
             self._stage = Stage(game, self._scene.faults, rng, 1 / fps, viewing.keep_picture)
         stage, saved_at = self._stage, time.monotonic()
-        pause = () if stage else PAUSES.get(self._recipe.name, ())
+        pause = () if stage else self._recipe.pause
         phases = ticks(script(game.screen, self._scene, pause, self._rng), fps)
 
         def draw() -> Pixels:
