@@ -10,6 +10,7 @@ import cv2
 from glitchwatch import __version__
 from glitchwatch.cli.loading import load_model, unprofiled
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.detectors.ensemble import Ensemble
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.report.terminal import say, say_json
 from glitchwatch.train.corpus.launch import check_machine
@@ -17,7 +18,7 @@ from glitchwatch.train.corpus.recipe import Recipe
 from glitchwatch.train.evaluation.run import check_writable, write
 from glitchwatch.train.evaluation.video.figures import figures
 from glitchwatch.train.evaluation.video.files import judge_file
-from glitchwatch.train.evaluation.video.judges import Judges, SharedEnsemble
+from glitchwatch.train.evaluation.video.judges import Judges
 from glitchwatch.train.evaluation.video.labels import find_footage
 from glitchwatch.train.evaluation.video.ledger import Ledger
 from glitchwatch.train.evaluation.video.play import Order, play_games
@@ -76,7 +77,7 @@ def evaluate_play(
 def _judges(model: str, profile: Path | None, games: Iterable[str]) -> dict[str, Judges]:
     """A folder of profiles has GAME.toml for each game."""
     cv2.setNumThreads(1)
-    plain = unprofiled(SharedEnsemble(model, Device.AUTO))
+    plain = unprofiled(Ensemble(model, Device.AUTO))
     paths = {
         game: profile / f"{game}.toml" if profile and profile.is_dir() else profile
         for game in games
