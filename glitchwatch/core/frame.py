@@ -56,7 +56,7 @@ class Frame:
     def columns(self, count: int, row_step: int) -> Pixels:
         """A grey copy of evenly spread columns, with no blending."""
         rows = self.pixels[::row_step]
-        picked = cv2.resize(rows, (count, len(rows)), interpolation=cv2.INTER_NEAREST)
+        picked: Any = cv2.resize(rows, (count, len(rows)), interpolation=cv2.INTER_NEAREST)
         return cast(Pixels, cv2.cvtColor(_to_rgb(picked, self.order), cv2.COLOR_RGB2GRAY))
 
     def thumbnail(self, width: int, height: int) -> Pixels:

@@ -50,9 +50,7 @@ class Recipe:
     size: tuple[int, int]
     files: dict[str, str]
     scenes: tuple[Scene, ...]
-    pause: tuple[
-        str, ...
-    ] = ()  # the step that pauses or opens the menu, and the step back
+    pause: tuple[str, ...] = ()  # the step that pauses or opens the menu, and the step back
 
     def scene(self, number: int) -> Scene:
         if not 0 <= number < len(self.scenes):
