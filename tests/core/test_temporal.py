@@ -17,6 +17,7 @@ from glitchwatch.core.temporal.motion import Motion
 from glitchwatch.core.temporal.view import View
 from glitchwatch.core.temporal.watch import DETECTORS
 from tests.core.scene import finding, ns
+from tests.core.scene import frames as numbered
 
 FPS = 20
 AT = 36  # the frame at which each glitch starts
@@ -129,6 +130,11 @@ def test_a_fade_to_black_and_a_blinking_hud_raise_nothing(play):
     pictures = [patched(p, 255) if n // 6 % 2 else p for n, p in enumerate(play(36))]
     fade = [cv2.convertScaleAbs(p, alpha=1 - n / 11) for n, p in enumerate(play(12, 36))]
     assert not Watched(timed(pictures + fade + fade[-1:] * 70)).kinds()
+
+
+@pytest.mark.parametrize("fps", [30, 60])
+def test_a_frame_counter_is_no_flicker(fps):
+    assert not Watched(numbered(1.5, fps=fps)).kinds()
 
 
 def test_a_pause_with_an_overlay_is_no_freeze(play):

@@ -20,7 +20,16 @@ from glitchwatch.core.temporal.change import Change
 from glitchwatch.core.temporal.contract import Stay, TemporalDetector
 from glitchwatch.core.temporal.light import is_glow, is_lighting
 from glitchwatch.core.temporal.motion import Motion
-from glitchwatch.core.temporal.view import GRID, Cells, Mask, largest_patch, over, pooled, spread
+from glitchwatch.core.temporal.view import (
+    GRID,
+    Cells,
+    Mask,
+    largest_patch,
+    over,
+    pooled,
+    share,
+    spread,
+)
 
 _UNMOVED = 3
 _SWING = 12  # levels of 255
@@ -32,6 +41,8 @@ _LEAST_SWINGS = 4.0  # within about that time
 _MOST_BY_CHANCE, _CALM_CELL = 1.5, 200  # swings that fast motion gives to all but the calmest third
 _ENOUGH = 14.0  # swings beyond those, summed over the cells of a patch
 _MOVING, _ENOUGH_IN_MOTION = 0.02, 32.0  # of the picture; a striped kerb strobes at speed
+_LEAST_AREA = 0.01
+_RIM, _LEAST_AT_THE_RIM = 3, 0.06  # cells, where timers and frame counters spin; of the picture
 _GONE_NS = 3 * NS_PER_S // 10
 _LEAST_NS = 3 * NS_PER_S // 10
 _SOME = 0.25
@@ -112,7 +123,8 @@ class Flicker(TemporalDetector):
     def _begin(self, cells: Mask, surplus: float, change: Change) -> None:
         moving = change.moved - cells.mean() >= _MOVING
         strength = surplus / (_ENOUGH_IN_MOTION if moving else _ENOUGH)
-        if strength < 1:
+        least_area = _LEAST_AREA if cells[_RIM:-_RIM, _RIM:-_RIM].any() else _LEAST_AT_THE_RIM
+        if strength < 1 or share(cells) * self.ease < least_area:
             return
         run = self._run_in(cells)
         length_ns = change.moment.time_ns - run[0].moment.time_ns
