@@ -15,6 +15,7 @@ from glitchwatch.core.sighting import DIP_NS, OVERTAKES, Sighting
 _TOGETHER_NS = 3 * NS_PER_S // 10
 _YOUNG_NS = 2 * NS_PER_S
 _SAME_PLACE = 0.3
+_SPECK = 0.03  # of the picture
 _STOPPAGES = FREEZE, HITCH, BLACK_SCREEN
 _SIDE_EFFECTS = FLASH, FLICKER, TEARING  # which a fault in a moving scene may also cause
 _NAMING_ORDER = BLACK_SCREEN, FREEZE, FLICKER
@@ -153,6 +154,8 @@ def _belongs_with(new: Sighting, old: Sighting, young: bool) -> bool:
     overlap = new.finding.box.overlap(old.finding.box)
     if young and min(new.finding.margin, old.finding.margin) < 0:
         return True  # a faint suspicion elsewhere is usually the same fault on another surface
+    if young and gap_ns <= _TOGETHER_NS and new.finding.box.area <= _SPECK < old.finding.box.area:
+        return True  # and so is a speck
     if kinds[0] == kinds[1]:
         return overlap > 0 or gap_ns >= 0 or not new.by_model
     if young and gap_ns <= _TOGETHER_NS and any(kind in _SIDE_EFFECTS for kind in kinds):

@@ -9,6 +9,7 @@ from glitchwatch.core.incident import Moment
 from glitchwatch.core.jolt import Jolt
 from glitchwatch.core.look import Look
 from glitchwatch.core.severity import severity
+from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.tracker import Tracker
 from glitchwatch.core.weighing import Weigher
 from tests.core.scene import ns, picture
@@ -109,6 +110,19 @@ def test_a_plain_glitch_on_top_of_a_faint_incident_keeps_its_own_start(looks):
     faint, plain = track(QUIET + "<" + "F" * looks + "<XXX<" + QUIET)
     assert (faint.kind, faint.end.sequence) == ("shapes", len(QUIET) + looks - 1)
     assert (plain.kind, plain.start.sequence) == ("morse_code", len(QUIET) + looks)
+
+
+@pytest.mark.parametrize(("box", "count"), [(Box(0.8, 0, 0.9, 0.2), 1), (RIGHT, 2)])
+def test_a_speck_beside_a_new_glitch_is_part_of_it(box, count):
+    tracker, numbers = Tracker(), set()
+    for kind, place, start_s in (("shapes", LEFT, 0), ("black_region", box, 1)):
+        span, found = (
+            (Moment(ns(start_s), 0), Moment(ns(1.1), 0)),
+            Finding(True, 0.9, kind, place, {}),
+        )
+        sighting = Sighting(kind, *span, True, Frame(PIXELS, 0, 0), found, None, by_model=True)
+        numbers |= {incident.number for incident in tracker.feed(sighting)}
+    assert len(numbers) == count
 
 
 def test_a_vague_jolt_backs_only_what_is_plain():
