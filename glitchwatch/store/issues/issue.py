@@ -19,6 +19,8 @@ from glitchwatch.store.issues.stored import (
 )
 from glitchwatch.store.issues.titles import title
 
+_SURE = 0.75  # a score
+
 
 @dataclass(frozen=True, slots=True)
 class Issue:
@@ -86,12 +88,18 @@ def rank(severity: str | None) -> int:
 
 
 def by_merit(incidents: Sequence[Saved], kind: str) -> list[Saved]:
-    """The best evidence first."""
+    """The best evidence first. A doubtful incident may be false, however large it is."""
 
-    def merit(saved: Saved) -> tuple[bool, bool, int, float]:
+    def merit(saved: Saved) -> tuple[bool, bool, bool, int, float]:
         record = saved.record
         has_clip = record.clip_duration_s is not None
-        return has_clip, record.kind == kind, rank(record.severity), record.score
+        return (
+            has_clip,
+            record.kind == kind,
+            record.score >= _SURE,
+            rank(record.severity),
+            record.score,
+        )
 
     return sorted(incidents, key=merit, reverse=True)
 

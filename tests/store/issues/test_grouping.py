@@ -35,6 +35,13 @@ def test_another_look_or_level_is_another_issue(tmp_path, other):
     assert sizes(tmp_path) == [1, 1]
 
 
+def test_a_sure_incident_stands_for_its_issue_before_a_larger_doubtful_one(tmp_path):
+    night = Night(tmp_path)
+    night.see(glitch(severity="high"), score=0.3)
+    sure = night.see(score=0.9)
+    assert only_issue(tmp_path).best.record.id == sure.record.id
+
+
 def test_games_and_manual_clips_are_never_merged(tmp_path):
     for game in "Quest", "Racer", None:
         Night(tmp_path, game=game).see()
