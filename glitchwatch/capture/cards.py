@@ -10,7 +10,7 @@ from glitchwatch.capture.levels import Levels
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 
-_LARGEST = 1920, 1080  # more costs four times the CPU, and clips are 720p
+_LARGEST = 1920, 1080  # more costs four times the CPU, and clips are at most 720p
 _SLOWEST_FPS, _FASTEST_FPS = 30, 60
 _NEARLY = 0.8  # so that 25 and 50 a second will do for 30 and 60
 

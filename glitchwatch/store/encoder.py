@@ -14,6 +14,7 @@ from glitchwatch.store.planes import to_planes
 NS_PER_MS = 1_000_000
 
 _LONG_SIDE, _SHORT_SIDE = 1280, 720
+_HALVED_FROM = 1080  # an exact half of 1080p costs half as much to scale and encode as 720p
 _GROUP_MS = 1000
 _GROUP_FRAMES = 100  # so that no encoder starts a group of its own accord
 
@@ -30,7 +31,8 @@ class Packet:
 
 def clip_size(size: Size) -> Size:
     """At most 720p, either way up, with the even sides that yuv420p needs."""
-    scale = min(1.0, _LONG_SIDE / max(size), _SHORT_SIDE / min(size))
+    most = 0.5 if min(size) >= _HALVED_FROM else 1.0
+    scale = min(most, _LONG_SIDE / max(size), _SHORT_SIDE / min(size))
     width, height = (max(2, round(side * scale) // 2 * 2) for side in size)
     return width, height
 

@@ -86,8 +86,10 @@ def test_each_game_gets_its_profile_and_the_model_runs_once(evaluate, tmp_path, 
     for game, text in (("strict", ""), ("lenient", "[kinds]\nmissing_texture = false\n")):
         write(tmp_path / "videos" / game / "a.mp4", [f[:: 1 if text else -1] for f in frames])
         (tmp_path / f"{game}.toml").write_text(f"format = 1\n{text}")
-    read, pictures = Ensemble.read, []
-    monkeypatch.setattr(Ensemble, "read", lambda e, batch: pictures.extend(batch) or read(e, batch))
+    run, pictures = Ensemble._run, []
+    monkeypatch.setattr(
+        Ensemble, "_run", lambda e, on, batch: pictures.extend(batch) or run(e, on, batch)
+    )
     printed = evaluate("--video", tmp_path / "videos", "--profile", tmp_path, "--json").out
     counts = {
         (game, judge): each["judges"][judge]["false_per_hour"]["per_kind"].get("missing_texture", 0)
