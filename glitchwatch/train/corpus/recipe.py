@@ -18,6 +18,7 @@ from pydantic import (
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.train.corpus.manifest import Split
 
+FORMAT = 1
 RECIPES = Path(__file__).with_name("recipes")
 
 # Releases are checked on these, so nothing may be trained, tuned or tested on them.
@@ -84,6 +85,7 @@ class _StoredScene(_Steps):
 
 
 class _StoredRecipe(_Steps):
+    format: int = Field(1, strict=True, ge=1)  # so a file without one always means 1
     packages: tuple[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9+.-]+$")], ...] = ()
     split: Split | None = None
     pause: tuple[_Step, _Step] | None = None
@@ -132,7 +134,14 @@ def load_recipe(game: str) -> Recipe:
 
 def _read(path: Path) -> _StoredRecipe:
     try:
-        return _StoredRecipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8")))
+        fields = tomllib.loads(path.read_text(encoding="utf-8"))
+        # First, or a later format's new keys would be reported as mistakes.
+        if isinstance(version := fields.get("format"), int) and version > FORMAT:
+            raise GlitchwatchError(
+                f"{path} is in recipe format {version}, and this glitchwatch reads up to {FORMAT}. "
+                "Upgrade glitchwatch."
+            )
+        return _StoredRecipe.model_validate(fields)
     except OSError as error:
         raise GlitchwatchError(f"Cannot read the recipe {path}: {error.strerror}.") from error
     except ValidationError as error:

@@ -174,6 +174,9 @@ def test_a_mistake_is_named_before_anything_is_made(run, tmp_path, monkeypatch, 
         ("scenes = []", "scenes"),
         ('setup = ["wait soon"]\n[[scenes]]\ncommand = "x"', "setup"),
         ('pakages = []\n[[scenes]]\ncommand = "x"', "pakages"),
+        ('format = 2\nlater = true\n[[scenes]]\ncommand = "x"', "Upgrade glitchwatch"),
+        ('format = "2"\n[[scenes]]\ncommand = "x"', "format: "),
+        ('format = 0\n[[scenes]]\ncommand = "x"', "format: "),
         ('files = {"../x" = ""}\n[[scenes]]\ncommand = "x"', "outside"),
         ('packages = ["nexuiz"]\n[[scenes]]\ncommand = "x"', "reserved"),
     ],
@@ -183,6 +186,13 @@ def test_a_bad_recipe_is_refused(run, tmp_path, text, message):
     code, _, errors = run("play", tmp_path / "mine.toml")
     assert code == 2
     assert message in errors
+
+
+def test_a_recipe_without_a_format_is_in_the_first(tmp_path):
+    path = write_recipe(tmp_path / "mine.toml", "x")
+    unstated = load_recipe(str(path))
+    path.write_text(f"format = 1\n{path.read_text()}")
+    assert load_recipe(str(path)) == unstated
 
 
 def test_record_says_what_the_machine_lacks(run, tmp_path, monkeypatch):
