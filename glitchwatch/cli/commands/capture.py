@@ -43,7 +43,12 @@ Compress = Annotated[
 Quality = Annotated[
     int | None,
     typer.Option(
-        "--quality", metavar="N", min=1, max=100, show_default=str(DEFAULT_QUALITY), help="Of JPEG."
+        "--quality",
+        metavar="N",
+        min=1,
+        max=100,
+        show_default=str(DEFAULT_QUALITY),
+        help="The JPEG quality.",
     ),
 ]
 RelayFlag = Annotated[

@@ -29,7 +29,9 @@ Effort = Annotated[
         min=0.001, max=1000, metavar="X", callback=a_number, help="Train X times as long."
     ),
 ]
-Seed = Annotated[int, typer.Option(min=0, max=2**31, metavar="N")]
+Seed = Annotated[
+    int, typer.Option(min=0, max=2**31, metavar="N", help="Chooses the random numbers.")
+]
 
 
 @encoder.command()

@@ -7,7 +7,9 @@ from glitchwatch.cli import filing, options, quota
 
 To = Annotated[
     Path | None,
-    typer.Option("--to", metavar="PATH", show_default="OUT/report", help="A folder or a .zip."),
+    typer.Option(
+        "--to", metavar="PATH", show_default="OUT/report", help="The folder or .zip to write."
+    ),
 ]
 Runs = Annotated[
     list[str] | None,
@@ -15,7 +17,13 @@ Runs = Annotated[
 ]
 Clips = Annotated[
     int | None,
-    typer.Option("--clips", min=0, metavar="N", show_default="3", help="Of each issue, at most."),
+    typer.Option(
+        "--clips",
+        min=0,
+        metavar="N",
+        show_default="3",
+        help="The most clips of each issue to include.",
+    ),
 ]
 MaxSize = Annotated[
     int | None,
@@ -24,7 +32,7 @@ MaxSize = Annotated[
         parser=quota.parse_quota,
         metavar="SIZE",
         show_default="500MB",
-        help="Of the clips and full pictures in it; or 'off'.",
+        help="The most that its clips and full pictures take, or 'off'.",
     ),
 ]
 Serve = Annotated[
@@ -32,7 +40,14 @@ Serve = Annotated[
 ]
 Port = Annotated[
     int | None,
-    typer.Option("--port", min=0, max=65535, show_default="any free one", help="To serve on."),
+    typer.Option(
+        "--port",
+        min=0,
+        max=65535,
+        metavar="N",
+        show_default="any free one",
+        help="The port for --serve.",
+    ),
 ]
 Open = Annotated[bool, typer.Option("--open", help="Open it in the browser.")]
 

@@ -37,7 +37,10 @@ def train(
         Path | None,
         typer.Option(metavar="DIR", help="Examples and checkpoints; FILE.work unless given."),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**31, metavar="N")] = 0,
+    seed: Annotated[
+        int,
+        typer.Option(min=0, max=2**31, metavar="N", help="Chooses the examples and first weights."),
+    ] = 0,
     effort: Annotated[
         float | None,
         typer.Option(
@@ -52,7 +55,7 @@ def train(
         Path | None,
         typer.Option(
             metavar="DIR",
-            help="default recipe: clean screenshots. Every other game's help set the threshold.",
+            help="default recipe: clean screenshots. Half of their games help set the threshold.",
         ),
     ] = None,
     search: Annotated[
