@@ -6,10 +6,11 @@ import errno
 import hashlib
 import re
 import shutil
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from glitchwatch.core.errors import GlitchwatchError
@@ -20,7 +21,10 @@ from glitchwatch.store.profile_schema import FORMAT, ProfileMistakes, parse_prof
 from glitchwatch.store.whole import write_whole_with
 
 _MAX_BYTES = 256 << 10
-_MOST_MISTAKES = 10
+# The parser's time and memory grow with the square of a key's parts. A profile's have two.
+_ENDLESS_KEY = re.compile(
+    r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){16}"""
+)
 
 TEMPLATE = f"""\
 # A glitchwatch profile. Edit it freely: `glitchwatch calibrate` keeps edits and comments.
@@ -89,14 +93,18 @@ def save_calibration(path: Path, calibration: Calibration) -> None:
     """Add it, or replace the same model's. The file is read now, since it may have been edited."""
     data = _read(path) if path.exists() else TEMPLATE.encode()
     before = _profile(path, _document(path, data))
-    text = with_calibration(_text(data), calibration)
+    refusal = GlitchwatchError(
+        f"{path} is laid out in a way that a calibration cannot be added to, and was left as "
+        "it is. Calibrate into a new file, and copy your settings there."
+    )
+    try:
+        text = with_calibration(_text(data), calibration)
+    except TOMLKitError as error:
+        raise refusal from error
     after = _profile(path, _document(path, text.encode()))
     same_settings = after == dataclasses.replace(before, calibrations=after.calibrations)
     if not same_settings or calibration not in after.calibrations:
-        raise GlitchwatchError(
-            f"{path} is laid out in a way that a calibration cannot be added to, and was left as "
-            "it is. Calibrate into a new file, and copy your settings there."
-        )
+        raise refusal
     bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
     _write(path, bom + (text.replace("\n", "\r\n") if b"\r\n" in data else text).encode())
 
@@ -122,14 +130,21 @@ def _text(data: bytes) -> str:
     return data.decode("utf-8-sig").replace("\r\n", "\n")
 
 
-def _document(path: Path, data: bytes) -> tomlkit.TOMLDocument:
+def _document(path: Path, data: bytes) -> dict[str, Any]:
+    """Not by tomlkit, which takes minutes over a few kilobytes of dotted keys."""
     try:
-        return tomlkit.parse(_text(data))
+        text = _text(data)
     except UnicodeDecodeError as error:
         raise GlitchwatchError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
-    except (TOMLKitError, ValueError, RecursionError) as error:
-        lines = data.decode("utf-8-sig").split("\n")
-        number = getattr(error, "line", 0)
+    if endless := _ENDLESS_KEY.search(text):
+        number = text.count("\n", 0, endless.start()) + 1
+        raise GlitchwatchError(f"{path}: line {number} has too many dotted parts. Delete it.")
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        lines = text.split("\n")
+        place = re.search(r"\(at (?:line (\d+), column \d+|end of document)\)$", str(error))
+        number = int(place[1] or len(text.rstrip().split("\n"))) if place else 0
         shown = f"\n    {lines[number - 1].strip()[:100]}" if 0 < number <= len(lines) else ""
         raise GlitchwatchError(
             f"{path} is not valid TOML: {str(error)[:200].rstrip('.')}. Words need straight "
@@ -137,8 +152,7 @@ def _document(path: Path, data: bytes) -> tomlkit.TOMLDocument:
         ) from error
 
 
-def _profile(path: Path, document: tomlkit.TOMLDocument) -> Profile:
-    fields = document.unwrap()
+def _profile(path: Path, fields: dict[str, Any]) -> Profile:
     if type(fields.get("format")) is int and FORMAT < fields["format"] < 2**63:  # TOML's range
         raise GlitchwatchError(
             f"{path} is in profile format {fields['format']}, and this glitchwatch reads up to "
@@ -147,7 +161,7 @@ def _profile(path: Path, document: tomlkit.TOMLDocument) -> Profile:
     try:
         return parse_profile(fields)
     except ProfileMistakes as error:
-        lines = (f"{path}: {mistake}" for mistake in error.args[:_MOST_MISTAKES])
+        lines = (f"{path}: {mistake}" for mistake in error.args)
         raise GlitchwatchError("\n".join(lines)) from error
 
 

@@ -4,6 +4,7 @@ import difflib
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Annotated, Any, get_args
 
 from pydantic import (
@@ -30,6 +31,8 @@ from glitchwatch.core.profile import (
 FORMAT = 1
 SENSITIVITIES = {"low": 0.25, "normal": NORMAL_SENSITIVITY, "high": 0.75}
 
+_MOST_MISTAKES = 10
+_LONGEST_QUOTE = 60
 _LEVELS = '"low", "normal", "high" or a number from 0 to 1'
 _EDGES = "[left, top, right, bottom], as fractions of the picture from 0 to 1"
 _BOX_WORDS = ("x", "y", "w", "h", "width", "height", "left", "top", "right", "bottom")
@@ -43,14 +46,14 @@ _MEANT: dict[str, object] = {
 
 
 class ProfileMistakes(Exception):
-    """Its `args` are sentences, one for each mistake."""
+    """Its `args` are sentences, one for each of the first mistakes."""
 
 
 def parse_profile(fields: Mapping[str, Any]) -> Profile:
     try:
         file = _File.model_validate(fields)
     except ValidationError as error:
-        raise ProfileMistakes(*_explained(error.errors())) from error
+        raise ProfileMistakes(*islice(_explained(error.errors()), _MOST_MISTAKES)) from error
     chosen: _Table = file.kinds
     kinds = {kind: value for kind, value in chosen if not isinstance(value, bool)}
     return Profile(
@@ -73,8 +76,14 @@ def _is_number(value: object) -> bool:
 
 
 def _spelled(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False, default=str)
-    return text if len(text) <= 60 else f"{text[:60]}..."
+    try:
+        return _cut(json.dumps(value, ensure_ascii=False, default=str))
+    except ValueError:  # Python will not write out thousands of digits
+        return "too long"
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
 
 
 def _refusal(value: object, wanted: str, closest: object = None) -> ValueError:
@@ -223,9 +232,9 @@ def _explained(errors: Iterable[Mapping[str, Any]]) -> Iterator[str]:
         if isinstance(key, int):
             yield f"each '{within[0]}' must be a table. Start each with [[{within[0]}]]."
         elif error["type"] == "extra_forbidden":
-            yield _unknown_key(key, within)
+            yield _unknown_key(_cut(key), within)
         elif error["type"] != "missing":
-            yield f"'{key}'{_place(within)} {_wrong_value(key, error)}"
+            yield f"'{_cut(key)}'{_place(within)} {_wrong_value(key, error)}"
         elif tuple(within) not in misspelled:
             yield f"'{key}' is missing{_place(within)}. Add it, or delete that table."
 

@@ -95,6 +95,24 @@ def test_a_mistake_is_named_with_its_file_and_remedy(path, text, said):
         read_profile(path)
 
 
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("a" + " . 'a'.\"a\".a" * 9000 + " = 1", "line 1 has too many dotted parts"),
+        ("".join(f"a.b.c.d.e.f.g.h.k{n} = 1\n" for n in range(2000)), "'a' is not a key"),
+        ("".join(f"k{n} = 1\n" for n in range(2000)), "'k9' is not a key"),
+        ("a" * 200_000 + " = 1", "is not a key"),
+        ("[[ignore]]\nbox = [0, 0, 1, 1]\nname = 0x" + "f" * 5000, "must be text in quotes"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_huge_mistake_gets_a_short_refusal(path, text, said):
+    path.write_text(text)
+    with pytest.raises(GlitchwatchError, match=said) as refusal:
+        read_profile(path)
+    assert len(str(refusal.value).replace(str(path), "")) < 1000
+
+
 def test_files_that_are_no_profile(path, tmp_path):
     with pytest.raises(GlitchwatchError, match="There is no profile"):
         read_profile(path)
