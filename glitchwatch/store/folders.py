@@ -17,11 +17,12 @@ from filelock import FileLock, Timeout
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.incident import Incident
 from glitchwatch.store import DEFAULT_QUOTA_BYTES, bug_report, clip, pictures
+from glitchwatch.store.author import has_gone, this_author
 from glitchwatch.store.index import Index, Listing, Saved
 from glitchwatch.store.record import FORMAT, IncidentRecord, RunRecord
 from glitchwatch.store.whole import rename, write_whole, write_whole_with
 
-_PENDING_S = 120  # a pending incident older than this belonged to a process that was killed
+_PENDING_S = 120  # one that is older was left by a killed process, perhaps on another machine
 _ABANDONED_S = 3600
 _LOCK_WAIT_S = 30
 
@@ -73,7 +74,8 @@ class Store:
                 shutil.rmtree(leftover, ignore_errors=True)
 
     def announce(self, pending: Pending) -> None:
-        text = json.dumps({"format": FORMAT, **asdict(pending)}, default=datetime.isoformat)
+        fields = {"format": FORMAT, **asdict(pending), "author": this_author()}
+        text = json.dumps(fields, default=datetime.isoformat)
         write_whole(self._unfinished / pending.id / "pending.json", text.encode())
 
     def pending(self) -> Iterator[Pending]:
@@ -209,7 +211,8 @@ def _pending(path: Path) -> Pending | None:
         with suppress(OSError, ValueError, KeyError, TypeError):  # published meanwhile
             fields = json.loads(path.read_bytes())
             fields["wall_time"] = datetime.fromisoformat(fields["wall_time"])
-            return Pending(*(fields[name] for name in Pending.__match_args__))
+            if not has_gone(fields.get("author")):
+                return Pending(*(fields[name] for name in Pending.__match_args__))
     return None
 
 

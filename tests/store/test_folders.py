@@ -2,6 +2,8 @@ import json
 import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -10,9 +12,10 @@ import pytest
 import glitchwatch
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon.recorder import Origin
+from glitchwatch.daemon.run import now
 from glitchwatch.daemon.scan import Scan
-from glitchwatch.store import whole
-from glitchwatch.store.folders import Store
+from glitchwatch.store import author, whole
+from glitchwatch.store.folders import Pending, Store
 from glitchwatch.store.record import IncidentRecord, Source
 from tests.core.scene import frames
 from tests.daemon.rig import make_run
@@ -118,6 +121,19 @@ def test_what_a_killed_run_left_is_cleared_but_not_a_live_runs(tmp_path):
     os.utime(old, (0, 0))
     Store(tmp_path).prepare()
     assert (old.exists(), fresh.exists()) == (False, True)
+
+
+def test_an_incident_is_pending_only_while_its_process_may_be_alive(tmp_path, monkeypatch):
+    store, pending = Store(tmp_path), Pending("new", "manual", None, None, now())
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as daemon:
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "getpid", lambda: daemon.pid)
+            store.announce(pending)
+        assert list(store.pending()) == [pending]
+        daemon.kill()
+    assert not list(store.pending())
+    monkeypatch.setattr(author, "_machine", lambda: "another, which shares the folder")
+    assert list(store.pending()) == [pending]
 
 
 def test_a_rename_that_windows_refuses_for_a_moment_is_tried_again(tmp_path, monkeypatch):
