@@ -1,23 +1,23 @@
 """The table that `glitchwatch incidents` prints. Folders are never cut, so they can be copied."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from glitchwatch.report import wording
 from glitchwatch.report.table import print_columns
 from glitchwatch.report.terminal import say
 from glitchwatch.store.folders import Pending
 from glitchwatch.store.index import Saved
-from glitchwatch.store.record import IncidentRecord
+from glitchwatch.store.record import IncidentRecord, Source
 
-_HEADINGS = "Kind", "Severity", "Score", "Start", "Length", "Game, build", "Folder"
+_HEADINGS = "Kind", "Severity", "Score", "Start", "Length", "Game, build", "Source", "Folder"
 
 
 def print_table(out: Path, saved: Sequence[Saved], pending: Sequence[Pending]) -> None:
     done = {item.record.id for item in saved}
     rows = [_row(item) for item in saved]
     rows += [
-        (item.kind, "", "", "", "", _labels(item), "pending")
+        (item.kind, "", "", "", "", _labels(item), "", "pending")
         for item in pending
         if item.id not in done
     ]
@@ -39,7 +39,13 @@ def _row(saved: Saved) -> tuple[str, ...]:
         length = f"{record.end_s - record.start_s:.1f} s{'+' if record.ongoing else ''}"
         times = wording.clock(record.start_s), length
     rating = record.severity or "-", f"{record.score:.2f}"
-    return record.kind, *rating, *times, _labels(record), saved.folder.name
+    return record.kind, *rating, *times, _labels(record), _name(record.source), saved.folder.name
+
+
+def _name(source: Source) -> str:
+    """A stream's name starts with its rig's, and a path ends with what tells files apart."""
+    is_file = source.type in ("video", "screenshot")
+    return (PureWindowsPath(source.name).name if is_file else source.name) or "-"
 
 
 def _labels(facts: IncidentRecord | Pending) -> str:

@@ -64,8 +64,9 @@ def summary(run: RunRecord, by_stream: bool) -> list[str]:
     lines = []
     if by_stream and 1 < len(run.streams) <= _MOST_STREAMS_LISTED:
         for stream in run.streams:
-            name = stream.game or stream.source.name or stream.source.type
-            lines.append(f"  #{stream.source.stream} {name[:60]}: {coverage([stream])}")
+            names = dict.fromkeys(name[:60] for name in (stream.game, stream.source.name) if name)
+            label = f"#{stream.source.stream} {', '.join(names) or stream.source.type}"
+            lines.append(f"  {label}: {coverage([stream])}")
     found = f"{count(run.incidents, 'incident')} found"
     if run.incidents_unsaved:
         found += f", {run.incidents_unsaved} NOT SAVED"
