@@ -111,7 +111,11 @@ def _show(result: ScanResult, bar: "Bar", json: bool) -> bool:
 
 def _sum_up(request: Request, record: RunRecord, scanned: int) -> int:
     done = f"Scanned {scanned} of {wording.count(len(request.inputs), 'input')}."
-    for line in [done, *wording.summary(record, by_stream=False)]:
+    *found, coverage = wording.summary(record, by_stream=False)
+    if not any(stream.frames for stream in record.streams):
+        # A worker's frames are counted only once its file is finished.
+        coverage = "No input was examined to its end."
+    for line in [done, *found, coverage]:
         say(line, sys.stderr if request.json else sys.stdout)
     if scanned < len(request.inputs) or record.incidents_unsaved:
         return COULD_NOT

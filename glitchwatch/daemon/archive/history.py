@@ -109,6 +109,9 @@ def _record_run(journal: Journal, store: Store) -> None:
     if not (ended := journal.get("ended")):
         return
     fields = journal.get("run")
+    target = store.out / "runs" / f"{fields['id']}.json"
+    if journal.get("recorded") == ended and target.exists():
+        return
     fates = Counter(journal.fates())
     silenced = {issue: count for (issue, _), count in fates.items() if issue}
     fields |= {
@@ -128,4 +131,5 @@ def _record_run(journal: Journal, store: Store) -> None:
                 file.write(f"{',' if position else ''}\n    {account}")
             file.write("\n  ]\n}\n")
 
-    write_whole_with(store.out / "runs" / f"{fields['id']}.json", write)
+    write_whole_with(target, write)
+    journal.put("recorded", ended)

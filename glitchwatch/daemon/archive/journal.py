@@ -106,7 +106,7 @@ class Journal:
 
     def drop_all_reports(self) -> None:
         self._write("UPDATE files SET reported = 0 WHERE reported")
-        self._write("DELETE FROM reports")
+        self._write("DELETE FROM reports WHERE true")  # a bare DELETE writes even to an empty table
 
     def claimed(self, slot: Slot) -> str | None:
         row = self._one("SELECT id FROM incidents WHERE file = ? AND frame = ? AND nth = ?", *slot)

@@ -67,6 +67,17 @@ def test_a_finished_scan_is_told_again_and_only_new_files_are_read(scan, threads
     assert (run["incidents"], len(run["streams"])) == (1, 2)
 
 
+def test_a_finished_scan_writes_nothing_but_a_record_that_was_deleted(scan, out):
+    def written():
+        return {path: path.stat().st_mtime_ns for path in out.rglob("*") if path.is_file()}
+
+    scan(*STILLS, *JOBS)
+    before, saved = written(), kept(out)
+    assert (scan(*STILLS, *JOBS)[0], written()) == (1, before)
+    shutil.rmtree(out / "runs")
+    assert (scan(*STILLS, *JOBS)[0], kept(out)) == (1, saved)
+
+
 @pytest.mark.parametrize("blow", ["worker", "ctrl-c", "client"])
 def test_a_file_that_was_half_saved_ends_as_if_nothing_had_happened(
     scan, threads, tmp_path, out, monkeypatch, blow
@@ -92,6 +103,7 @@ def test_a_file_that_was_half_saved_ends_as_if_nothing_had_happened(
     if blow == "ctrl-c":
         code, output, errors = scan("in", *JOBS)
         assert (code, "Scanned 0 of 3" in output, "interrupted" in errors) == (2, True, True)
+        assert output.endswith("No input was examined to its end.\n")
         assert [record["ongoing"] for record in records(out)] == [False, False]
     code, output, errors = scan("in", *JOBS)
     assert (code, without_ids(output)) == (1, without_ids(plain[1]))
