@@ -8,6 +8,8 @@ from glitchwatch.core.frame import NS_PER_S
 _RESET_NS = NS_PER_S
 # A sender that had really waited so long would have sent heartbeats, or been given up for dead.
 LEAP_NS = 10 * NS_PER_S
+# No game draws 10,000 frames a second, but one that stamps them in microseconds seems to.
+_STANDSTILL_FRAMES, _STANDSTILL_NS = 100, NS_PER_S // 100
 
 
 class StreamClock:
@@ -49,3 +51,19 @@ class StreamClock:
 
     def _leaps(self, time_ns: int) -> bool:
         return time_ns - time.monotonic_ns() > self._lead_ns + LEAP_NS
+
+
+class Standstill:
+    """Frames are sampled by their times, so few are examined while a clock stands still."""
+
+    def __init__(self) -> None:
+        self._last_ns = self._passed_ns = self._frames = 0
+
+    def begins(self, sender_ns: int) -> bool:
+        """Takes each frame's time. True once for each standstill."""
+        self._passed_ns += max(0, sender_ns - self._last_ns)
+        self._last_ns = sender_ns
+        self._frames += 1
+        if self._passed_ns >= _STANDSTILL_NS:
+            self._passed_ns = self._frames = 0
+        return self._frames == _STANDSTILL_FRAMES

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 
 from glitchwatch import __version__
+from glitchwatch.daemon.clock import Standstill
 from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.listener import Caller
 from glitchwatch.daemon.recorder import Origin
@@ -28,6 +29,7 @@ class Senders:
         self._run, self._settings = run, settings
         self._examine, self._save = examine, save
         self._sending: dict[bytes, Stream] = {}
+        self._standstills: dict[bytes, Standstill] = {}  # with the keys of `_sending`
         self._accounts: list[StreamRecord] = []  # of streams that are done
 
     def accounts(self) -> list[StreamRecord]:
@@ -87,6 +89,8 @@ class Senders:
         match message:
             case protocol.FrameMessage():
                 stream.on_frame(message)
+                if self._standstills[message.stream_id].begins(message.time_ns):
+                    self._run.complain("clock", _standstill_text(stream.label))
             case protocol.Context():
                 stream.on_context(message)
             case protocol.Marker():
@@ -136,11 +140,13 @@ class Senders:
         stream = settings.make_stream(self._run, origin, self._examine, self._save, settings.tap)
         stream.thread.start()
         self._sending[hello.stream_id] = stream
+        self._standstills[hello.stream_id] = Standstill()
         self._set_streams([*self.streams, stream])
         self._run.tell(Notice(f"{stream.label} connected."))
 
     def _let_go(self, stream_id: bytes) -> None:
         if (stream := self._sending.get(stream_id)) and stream.is_over():
+            del self._standstills[stream_id]
             self._sending.pop(stream_id).end()
             if notice := stream.farewell():
                 self._run.tell(notice)
@@ -149,6 +155,13 @@ class Senders:
         for stream in streams:
             stream.share = 1 / len(streams)
         self.streams = streams
+
+
+def _standstill_text(label: str) -> str:
+    return (
+        f"The clock of {label} stands still or runs backward, so few of its frames are examined. "
+        "Stamp frames with a monotonic clock, in nanoseconds."
+    )
 
 
 def _status_notice(label: str, beat: protocol.Heartbeat) -> Notice:

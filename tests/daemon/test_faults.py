@@ -100,6 +100,18 @@ def test_a_clock_that_leaps_repeats_or_goes_back_moves_no_incident(tmp_path):
     assert ["leapt forward" in problem for problem in rig.problems()] == [True]
 
 
+def test_a_clock_that_stands_still_or_is_in_the_wrong_unit_is_told_of_once(tmp_path):
+    steps_ns = {"stuck": 0, "micro": 33_333, "backward": -ns(1 / 30), "sound": ns(1 / 1000)}
+    still = picture(size=(32, 32))
+    with running(tmp_path) as rig:
+        for name, step_ns in steps_ns.items():
+            footage = (Frame(still, ns(50) + n * step_ns, n) for n in range(210))
+            rig.play(rig.sender(name=name), footage)
+        rig.stop()
+    told = [text.split()[4] for text in rig.problems() if "stands still" in text]
+    assert told == ["stuck", "micro", "backward"]
+
+
 def test_time_that_really_passed_is_no_leap(monkeypatch):
     leaps, ours = [], [0]
     monkeypatch.setattr(clock.time, "monotonic_ns", lambda: ns(ours[0]))
