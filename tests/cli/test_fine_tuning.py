@@ -86,6 +86,14 @@ def test_held_back_footage_is_the_last_and_is_no_partner_of_the_rest(footage, tm
     assert numbers == [list(range(12)), [12, 13, 14], list(range(15, 20))]
 
 
+def test_an_unreadable_file_is_named_and_the_rest_are_used(footage, tmp_path, capsys):
+    for name in ("05a.png", "05b.mp4"):
+        (footage / name).write_bytes(b"cut short")
+    parts = read_footage(footage, tmp_path / "stills", {})
+    assert len([*parts.training, *parts.threshold, *parts.held_back]) == 20
+    assert re.findall(r"05\w\.\w+", capsys.readouterr().err) == ["05a.png", "05b.mp4"]
+
+
 def test_footage_that_an_incident_shows_is_left_out(footage, tmp_path, game_frames):
     for number in (20, 21):
         write_picture(footage / f"{number}.png", signboard(game_frames[0], number))

@@ -1,11 +1,14 @@
 """A studio's clean footage as stills, divided so that the last of it is never trained on."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from glitchwatch.capture.files import find_media, read_picture
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.frame import Pixels
+from glitchwatch.core.text import printable
 from glitchwatch.train.corpus.footage import scene_name, shots
 from glitchwatch.train.corpus.likeness import Seen
 from glitchwatch.train.corpus.manifest import Game, Still, write_picture
@@ -39,7 +42,7 @@ def read_footage(path: Path, folder: Path, reviewed: Incidents) -> Footage:
             seen.add(read_picture(frame))
     for file in find_media([path]):
         scene, spans = scene_name(file), _spans(file, reviewed)
-        for index, (time_s, pixels) in enumerate(shots(file, _EVERY_S, _PER_VIDEO)):
+        for index, (time_s, pixels) in enumerate(_readable_shots(file)):
             if not any(start <= time_s <= end for start, end in spans) and seen.add(pixels):
                 saved = write_picture(folder / f"{scene}-{index:03}.png", pixels)
                 stills.append(Still(saved, scene, time_s))
@@ -50,6 +53,14 @@ def read_footage(path: Path, folder: Path, reviewed: Incidents) -> Footage:
         )
     first, second = (round(len(stills) * end) for end in (_TRAINING_ENDS, _THRESHOLD_ENDS))
     return Footage(*map(_backdrops, (stills[:first], stills[first:second], stills[second:])))
+
+
+def _readable_shots(file: Path) -> Iterator[tuple[float, Pixels]]:
+    """Told at once, since it may be why there are too few stills, and training takes long."""
+    try:
+        yield from shots(file, _EVERY_S, _PER_VIDEO)
+    except GlitchwatchError as error:
+        print(printable(f"glitchwatch: {error} Fine-tuning goes on."), file=sys.stderr)
 
 
 def _spans(file: Path, reviewed: Incidents) -> list[tuple[float, float]]:
