@@ -16,7 +16,7 @@ LIMITS = "-max_total_time=60", "-timeout=10", "-rss_limit_mb=1024"
 def main(name="", folder="", *flags):
     if name not in ("protocol", "profile") or not folder:
         sys.exit(__doc__)
-    with atheris.instrument_imports(include=["glitchwatch", "tomlkit"]):
+    with atheris.instrument_imports(include=["glitchwatch", "tomllib"]):
         from tests.fuzz import targets
     seeds, check = targets.MESSAGES, targets.check_message
     if name == "profile":
