@@ -73,19 +73,20 @@ class Job:
 
     def finish(self, trust: bool) -> int:
         """Returns the exit code."""
-        info = self._ensemble.info
+        info, log = self._ensemble.info, self._footage.effects
+        effects = [each.effect for each in log.occurrences]
         with StopRequests():  # a second Ctrl-C must not cost minutes of play
             result = fit(self._footage.shots, info, self._profile, trust)
             sample = self._footage.sample(list(result.learned))
-            memory = keep(self._path, self._ensemble, self._profile, result, sample)
+            memory = keep(self._path, self._ensemble, self._profile, result, effects, sample)
             preview = self._preview(unpacked_sample(sample))
-        warnings = calibration.warnings(result, info)
+        warnings = calibration.warnings(result, info) + calibration.effect_warnings(log)
         for line in warnings:
             warn(line)
         if self._json:
             paths = {"profile": self._path, "memory": memory, "preview": preview}
             say_json(
-                {name: path and str(path) for name, path in paths.items()}
+                {name: path and str(path.absolute()) for name, path in paths.items()}
                 | {
                     "frames": len(result.learned),
                     "duration_s": round(self._footage.duration_s, 1),
@@ -93,6 +94,7 @@ class Job:
                     "thresholds": dict(result.thresholds),
                     "left_out": calibration.listed(result.left_out),
                     "doubtful": calibration.listed(result.doubtful),
+                    "effects": calibration.listed_effects(log),
                     "warnings": warnings,
                     "errors": self._problems,
                 }
@@ -116,7 +118,7 @@ class Job:
             return None
 
     def _receive(self, address: str, duration_s: float | None, feed: _Feed | None) -> None:
-        sampler, done = Sampler(), threading.Event()
+        sampler, done = Sampler(self._footage.effects), threading.Event()
         run = Run("calibrate", unprofiled(self._ensemble), None, _show)
         daemon = Daemon(run, Settings(address, tell_status=not feed, tap=sampler.tap))
         with StopRequests() as stop, ThreadPoolExecutor(1) as pool:

@@ -32,7 +32,7 @@ def load_model(
         ProfiledDetector(ensemble, suited.judge),
         _used(ensemble),
         lambda: ensemble.provider,
-        file.profile,
+        suited.judge.profile,
         profile_used,
         suited.caveats,
         partial(_passed_over, ensemble),

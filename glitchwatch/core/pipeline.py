@@ -130,9 +130,13 @@ class Pipeline:
         incidents = [found for sighting in sightings for found in self._tracker.feed(sighting)]
         return incidents + self._tracker.advance(step.time_ns)
 
-    def finish(self) -> list[Incident]:
+    def take_sightings(self) -> list[Sighting]:
+        """What the every-frame detectors have seen, for a caller that has no back half."""
         waiting, self._sightings = self._sightings, {}
-        incidents = [found for each in waiting.values() for found in self._tracker.feed(each)]
+        return list(waiting.values())
+
+    def finish(self) -> list[Incident]:
+        incidents = [found for each in self.take_sightings() for found in self._tracker.feed(each)]
         return incidents + self._tracker.finish()
 
     def manual(self) -> Incident | None:

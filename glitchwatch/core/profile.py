@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from glitchwatch.core.effect import Effect
 from glitchwatch.core.finding import Box
 
 NORMAL_SENSITIVITY = 0.5
@@ -44,6 +45,7 @@ class Profile:
     clips: ClipLengths = ClipLengths()
     calibrations: tuple[Calibration, ...] = ()  # oldest first, and one for each model
     loading_limit_s: float = LOADING_LIMIT_S
+    effects: tuple[Effect, ...] = ()  # from a calibration's memory, once that has been read
 
     @property
     def ignored_boxes(self) -> tuple[Box, ...]:

@@ -8,13 +8,13 @@ import numpy as np
 
 from glitchwatch.core.finding import Box
 from glitchwatch.core.frame import NS_PER_S
+from glitchwatch.core.palette import coarse_colours, in_common
 from glitchwatch.core.sighting import Sighting
 
 _FORGOTTEN_NS = 30 * 60 * NS_PER_S  # after it was last seen
 _MOST_HELD = 256
 _THUMBNAIL = 128, 72
 _PATCH = 8, 8
-_BINS = 4
 _SAME_COLOURS = 0.5  # of the two patches' pixels
 _PLAINER = 1.5  # logits
 _SAME_PLACE = 0.6
@@ -43,13 +43,12 @@ class _Look:
         if finding.heat is not None:
             heat = cv2.resize(finding.heat, _THUMBNAIL)
             hot &= heat >= heat[window].max() / 2
-        colours = cv2.calcHist([small], [0, 1, 2], hot, [_BINS] * 3, [0, 256] * 3) / hot.sum()
         facts = finding.kind, finding.box, finding.margin, sighting.gradual
-        return cls(*facts, patch, colours, sighting.end.time_ns)
+        return cls(*facts, patch, coarse_colours(small, hot), sighting.end.time_ns)
 
     def foretells(self, new: Self) -> bool:
         """Whether what has now come into view is more of this."""
-        alike = np.minimum(self.colours, new.colours).sum() >= _SAME_COLOURS
+        alike = in_common(self.colours, new.colours) >= _SAME_COLOURS
         if self.kind != new.kind:
             return bool(alike and self.gradual and new.margin < self.margin + _PLAINER)
         return bool(alike or (self.gradual and new.margin < self.margin + _PLAINER))

@@ -1,12 +1,15 @@
 """Joins a model to a profile's calibration: keeps a new one, and finds the one that suits."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from glitchwatch.core.effect import Effect
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import ANOMALY
 from glitchwatch.core.profile import Calibration, Profile
+from glitchwatch.daemon.effects import from_arrays, to_arrays
 from glitchwatch.detectors.anomaly import Anomaly
 from glitchwatch.detectors.ensemble import Ensemble
 from glitchwatch.detectors.fitting import Fit
@@ -29,10 +32,17 @@ class Fitted:
     caveats: tuple[str, ...]
 
 
-def keep(path: Path, ensemble: Ensemble, profile: Profile, fit: Fit, sample: Pixels | None) -> Path:
+def keep(
+    path: Path,
+    ensemble: Ensemble,
+    profile: Profile,
+    fit: Fit,
+    effects: Sequence[Effect],
+    sample: Pixels | None,
+) -> Path:
     """Write the memory, and then the profile that names it. Returns the memory's path."""
     info, memory = ensemble.info, new_memory_path(path, ensemble.sha256)
-    arrays = fit.anomaly.to_arrays() if fit.anomaly else {}
+    arrays = to_arrays(effects) | (fit.anomaly.to_arrays() if fit.anomaly else {})
     arrays[_UNLEARNED] = covered(profile.ignored_boxes, *_UNLEARNED_GRID)
     write_memory(memory, arrays if sample is None else {**arrays, SAMPLE: sample})
     features = info.features if fit.anomaly else ""
@@ -71,7 +81,10 @@ def fitted(file: ProfileFile, ensemble: Ensemble) -> Fitted:
             f"The model {info.name} cannot say where a glitch is, so a kind that is switched off "
             "may still be reported under another's name."
         )
-    judge = Judge(info, file.profile, own.thresholds if own else {}, anomaly)
+    profile = file.profile
+    if newest_first:  # effects owe nothing to a model
+        profile = replace(profile, effects=_effects(file, chosen or newest_first[0]))
+    judge = Judge(info, profile, own.thresholds if own else {}, anomaly)
     return Fitted(judge, "full" if own else "memory" if anomaly else "none", tuple(caveats))
 
 
@@ -96,6 +109,14 @@ def _recall(file: ProfileFile, calibration: Calibration) -> tuple[Anomaly, list[
         "`anomaly` may report what is there. Run `glitchwatch calibrate` again."
     )
     return anomaly, [caveat] if unlearned.any() else []
+
+
+def _effects(file: ProfileFile, calibration: Calibration) -> tuple[Effect, ...]:
+    path = file.memory_path(calibration)
+    try:
+        return from_arrays(read_memory(path))
+    except (KeyError, ValueError, TypeError) as error:
+        raise damaged(path) from error
 
 
 def _check_thresholds(file: ProfileFile, calibration: Calibration, valid: tuple[str, ...]) -> None:

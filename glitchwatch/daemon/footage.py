@@ -7,7 +7,9 @@ import numpy as np
 
 from glitchwatch.capture.files import Video, is_video, read_picture
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
+from glitchwatch.core.pipeline import Pipeline
 from glitchwatch.core.profile import Profile
+from glitchwatch.daemon.effects import EffectLog
 from glitchwatch.detectors.ensemble import Ensemble
 from glitchwatch.detectors.fitting import Shot
 from glitchwatch.detectors.ignoring import covered
@@ -22,9 +24,14 @@ _NOISE = 10  # levels of 255
 _LEAST_CHANGE = 0.01  # of the thumbnail
 
 
+def next_due_ns(taken: Frame) -> int:
+    return (taken.time_ns // PERIOD_NS + 1) * PERIOD_NS
+
+
 class Footage:
     def __init__(self, ensemble: Ensemble, profile: Profile) -> None:
         self.shots: list[Shot] = []
+        self.effects = EffectLog()
         self._ensemble, self._profile = ensemble, profile
         self._watched = ~covered(profile.ignored_boxes, *_THUMBNAIL[::-1])
         self._thumbnails: list[Pixels] = []
@@ -42,8 +49,14 @@ class Footage:
         if not is_video(path):
             self._offer(str(path.parent), str(path), None, Frame(read_picture(path), 0, 0))
             return
+        pipeline, due_ns = Pipeline(self._profile), 0
         with Video(path) as video:
-            for frame in video.frames(PERIOD_NS):
+            for frame in video.frames():
+                pipeline.admit(frame)
+                self.effects.note(str(path), pipeline.take_sightings())
+                if frame.time_ns < due_ns:
+                    continue
+                due_ns = next_due_ns(frame)
                 self.add(str(path), frame)
                 yield min(1.0, frame.time_ns / NS_PER_S / (video.duration_s or np.inf))
 

@@ -13,6 +13,7 @@ from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Incident, Marker
 from glitchwatch.core.pipeline import Pipeline, Routing, Step
+from glitchwatch.core.sighting import Sighting
 from glitchwatch.daemon.backlog import Backlog
 from glitchwatch.daemon.clock import StreamClock
 from glitchwatch.daemon.events import Notice
@@ -37,8 +38,9 @@ _RATE_WINDOW_S = 2.0
 _FINDINGS_SHOWN = 40
 _EARLY_MARKERS = 20
 
-Tap = Callable[[str, Frame], None]
-"""Takes a stream's label and its frames in place of the detector and clips. It must not wait."""
+Tap = Callable[[str, list[Frame], list[Sighting]], None]
+"""Takes a stream's label, its frames to examine and its sightings, in place of the detector and
+clips. It must not wait."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -238,8 +240,8 @@ class Stream:
         for warning in routing.warnings:
             self._run.complain("capture", f"{self.label}: {warning}")
         if self._tap:
-            for frame in filter(None, (step.frame for step in routing.examine)):
-                self._tap(self.label, frame)
+            frames = [step.frame for step in routing.examine if step.frame]
+            self._tap(self.label, frames, self._pipeline.take_sightings())
             return
         for step in routing.record:
             self._to_record.put(step, int(RECORD_BYTES * self.share))

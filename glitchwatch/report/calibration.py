@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from glitchwatch.core.kinds import ANOMALY
+from glitchwatch.daemon.effects import MOST_EFFECTS, EffectLog
 from glitchwatch.detectors.fitting import Fit, Shot
 from glitchwatch.detectors.model_file import ModelInfo
 from glitchwatch.report import wording
@@ -50,6 +51,33 @@ def listed(shots: Mapping[Shot, str]) -> list[dict[str, Any]]:
     return [{"source": s.name, "time_s": s.time_s, "kind": kind} for s, kind in shots.items()]
 
 
+def effect_warnings(log: EffectLog) -> list[str]:
+    if not (found := log.occurrences):
+        return []
+    places = [
+        f"{each.source} {wording.span(each.time_s, each.time_s + each.effect.length_s)} "
+        f"({each.effect.kind})"
+        for each in found
+    ]
+    full = f" Only the first {MOST_EFFECTS} were kept." if log.is_full else ""
+    return [
+        f"Learned {wording.count(len(found), 'effect')} as intended, whose like will not be "
+        f"reported: {_first_few(places)}.{full} If those are glitches, calibrate without them."
+    ]
+
+
+def listed_effects(log: EffectLog) -> list[dict[str, Any]]:
+    return [
+        {"source": each.source, "time_s": round(each.time_s, 3), "kind": each.effect.kind}
+        for each in log.occurrences
+    ]
+
+
+def _first_few(places: Sequence[str]) -> str:
+    more = len(places) - _MOST_LISTED
+    return "; ".join([*places[:_MOST_LISTED], f"and {more} more"] if more > 0 else places)
+
+
 def _places(shots: Mapping[Shot, str]) -> str:
     stretches: list[list[Shot]] = []
     for last, shot in itertools.pairwise([None, *shots]):
@@ -58,9 +86,7 @@ def _places(shots: Mapping[Shot, str]) -> str:
             stretches[-1].append(shot)
         else:
             stretches.append([shot])
-    places = [_place(stretch, shots) for stretch in stretches[:_MOST_LISTED]]
-    more = len(stretches) - _MOST_LISTED
-    return "; ".join([*places, f"and {more} more"] if more > 0 else places)
+    return _first_few([_place(stretch, shots) for stretch in stretches])
 
 
 def _seconds(shot: Shot) -> float:

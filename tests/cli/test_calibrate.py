@@ -59,6 +59,32 @@ def test_from_ten_seconds_of_play_to_an_anomaly_incident(run, tmp_path):
     assert "Profile: `game`" in Path(found["folder"], "report.md").read_text()
 
 
+def respawning(black_frames):
+    """Two deaths, each with a black screen."""
+    for n in range(80):
+        is_black = n % 40 in range(20, 20 + black_frames)
+        yield Frame(np.roll(scene(0), 3 * n, 1) * (not is_black), ns(n / 10), n)
+
+
+def test_an_effect_in_the_footage_is_named_and_then_passed_over(run, glitchwatch, tmp_path):
+    def kinds(name, **model):
+        (result,) = json_lines(run("scan", name, "--no-save", "--json", **model)[1])
+        return [found["kind"] for found in result["incidents"] if found["kind"] != "anomaly"]
+
+    write_video(tmp_path / "deaths.mkv", respawning(10))
+    write_video(tmp_path / "bug.mkv", respawning(4))
+    run("calibrate", "clean.mkv")
+    assert kinds("deaths.mkv") == ["black_screen"] * 2
+    _, output, errors = run("calibrate", "deaths.mkv", "--json")
+    learned = {"source": "deaths.mkv", "time_s": 2, "kind": "black_screen"}
+    assert json_lines(output)[0]["effects"] == [learned]
+    assert "deaths.mkv from 2.00 s to 2.90 s (black_screen)" in errors
+    assert (kinds("deaths.mkv"), kinds("bug.mkv")) == ([], ["black_screen"] * 2)
+    assert "1 black_screen" in glitchwatch("profile", "game.toml", "--model", "m.onnx")[1]
+    write_seeing_model(tmp_path / "plain.onnx", features="", gains=(), offsets=())
+    assert kinds("deaths.mkv", model="plain.onnx") == []
+
+
 def test_a_clip_can_be_longer_than_the_usual_ring(run, tmp_path):
     (tmp_path / "game.toml").write_text("[clips]\nbefore_s = 40\nafter_s = 15")
     write_video(tmp_path / "long.mkv", play(62, [(MAGENTA, LEFT)], during=[44], fps=1))
@@ -115,6 +141,8 @@ def test_a_memory_that_cannot_be_used_is_refused_and_calibrating_mends_it(run, t
         ({"bank": arrays["bank"][:, 1:]}, "is damaged"),
         ({"mean": arrays["mean"][1:], "axes": arrays["axes"][1:]}, "is damaged"),
         ({"limits": [np.nan, 1]}, "is damaged"),
+        ({"effect_kind": ["flash"]}, "is damaged"),
+        ({name: [1] for name in arrays if name.startswith("effect")}, "is damaged"),
     ]
     for changes, said in spoiled:
         with memory.open("wb") as file:
@@ -151,21 +179,31 @@ def test_a_wrong_profile_stops_a_command_at_once_and_is_left_alone(run, tmp_path
     assert (tmp_path / "game.toml").read_text() == "sensitivty = 1"
 
 
-def test_an_engine_is_learned_from_until_it_leaves(run):
+def calibrated_live(run, frames):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"tcp://127.0.0.1:{free.getsockname()[1]}"
 
     def engine():
         sender = Sender(address)
-        for frame in play(6):
+        for frame in frames:
             sender.frame(frame)
         sender.send(protocol.Goodbye)
         sender.socket.close(linger=60_000)
 
     threading.Thread(target=engine, daemon=True).start()
     code, output, _ = run("calibrate", "--listen", address, "--json")
-    assert (code, json_lines(output)[0]["frames"]) == (0, 12)
+    assert code == 0
+    return json_lines(output)[0]
+
+
+def test_an_engine_is_learned_from_until_it_leaves(run):
+    assert calibrated_live(run, play(6))["frames"] == 12
     assert run("scan", "strange.png", "--no-save")[0] == 1
+
+
+def test_effects_are_learned_live(run):
+    (effect,) = calibrated_live(run, respawning(10))["effects"]
+    assert (effect["kind"], effect["time_s"]) == ("black_screen", 2)
 
 
 def test_a_screen_that_never_changes_is_too_little(run, x_display, monkeypatch, tmp_path):

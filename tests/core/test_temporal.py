@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+from glitchwatch.core.effect import Effect
 from glitchwatch.core.finding import WHOLE_PICTURE
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.jolt import Jolt
@@ -83,7 +84,17 @@ def staged(kind, play):
     return lead + [wrong(n) for n in range(count)] + play(4, AT + count), count / FPS
 
 
-@pytest.mark.parametrize("kind", sorted({detector.kind for detector in DETECTORS}))
+def effects_in(pictures):
+    pipeline = Pipeline()
+    for frame in timed(pictures):
+        pipeline.admit(frame)
+    return tuple(map(Effect.of, pipeline.take_sightings()))
+
+
+KINDS = sorted({detector.kind for detector in DETECTORS})
+
+
+@pytest.mark.parametrize("kind", KINDS)
 class TestContract:
     def test_its_glitch_is_one_incident_at_the_right_time(self, kind, play):
         pictures, length_s = staged(kind, play)
@@ -101,6 +112,41 @@ class TestContract:
 
     def test_it_is_normal_while_loading(self, kind, play):
         assert not Watched(timed(staged(kind, play)[0], game_state="loading")).kinds()
+
+    def test_an_effect_excuses_its_own_kind_and_no_other(self, kind, play):
+        pictures = staged(kind, play)[0]
+        others = [e for other in KINDS if other != kind for e in effects_in(staged(other, play)[0])]
+        assert not Watched(timed(pictures), effects=effects_in(pictures)).kinds()
+        assert Watched(timed(pictures), effects=tuple(others)).kinds() == [kind]
+
+
+@pytest.mark.parametrize(("count", "reported"), [(20, True), (38, False), (44, False), (70, True)])
+def test_an_intended_black_screen_has_its_own_length(play, count, reported):
+    def dark(frames):
+        return play(AT) + [play(1)[0] * 0] * frames + play(4, AT + frames)
+
+    found = Watched(timed(dark(count)), effects=effects_in(dark(40))).incidents()
+    assert [each.start.sequence for each in found] == [AT] * reported
+
+
+@pytest.mark.parametrize(("colour", "kinds"), [((0, 220, 10), []), ((250, 0, 250), ["flash"])])
+def test_an_intended_flash_has_its_own_colours_anywhere(play, colour, kinds):
+    pictures = play(AT, 20)
+    pictures[30][70:130, 130:230] = colour
+    assert Watched(timed(pictures), effects=effects_in(staged("flash", play)[0])).kinds() == kinds
+
+
+def test_a_learned_pause_is_known_by_its_caption_and_a_rest_only_for_a_while(play):
+    def stop(at, seconds, caption=""):
+        still = cv2.putText(play(1, at)[0], caption, (105, 20), 0, 0.4, (255, 0, 255), 2)
+        return play(AT, at - AT) + [still] * FPS * seconds + play(4, at + 1)
+
+    paused, rested = effects_in(stop(40, 4, "pause")), effects_in(stop(40, 4))
+    assert Watched(timed(stop(60, 25, "pause"))).kinds() == ["freeze"]
+    assert not Watched(timed(stop(60, 25, "pause")), effects=paused).kinds()
+    assert Watched(timed(stop(60, 4)), effects=paused + rested).kinds() == ["freeze"]
+    assert not Watched(timed(stop(40, 15)), effects=rested).kinds()
+    assert Watched(timed(stop(40, 25)), effects=rested).kinds() == ["freeze"]
 
 
 def test_neither_a_hook_nor_a_slide_show_has_tears(play):

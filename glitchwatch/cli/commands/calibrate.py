@@ -6,11 +6,9 @@ from typing import Annotated
 import typer
 
 from glitchwatch.cli import options
-from glitchwatch.cli.source import Fps, Monitor, Region, Window, choose_source
+from glitchwatch.cli.source import DEFAULT_FPS, Fps, Monitor, Region, Window, choose_source
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
-
-_LIVE_FPS = 5.0  # two a second are used
 
 
 def calibrate(
@@ -32,7 +30,7 @@ def calibrate(
     monitor: Monitor = None,
     region: Region = None,
     window: Window = None,
-    fps: Fps = _LIVE_FPS,
+    fps: Fps = DEFAULT_FPS,
     duration: options.Duration = None,
     trust: Annotated[
         bool, typer.Option("--trust", help="Learn every frame, even those that look glitched.")

@@ -199,9 +199,12 @@ def footage(
         int | None,
         typer.Option(min=144, max=4320, metavar="ROWS", help="Have the games draw at this size."),
     ] = None,
+    sparse: Annotated[
+        bool, typer.Option("--sparse", help="Two frames a second: cheap, but shows no effects.")
+    ] = False,
     seed: Seed = 0,
 ) -> None:
-    """Record clean play at two frames a second, menus included, for `calibrate`. Needs root."""
+    """Record clean play, menus included, for `calibrate`. Needs root."""
     from glitchwatch.train.corpus.choosing import chosen_recipes
     from glitchwatch.train.corpus.launch import check_machine
     from glitchwatch.train.corpus.samples import record_samples
@@ -209,7 +212,7 @@ def footage(
     recipes = chosen_recipes(games, height)
     check_machine()
     with interruptible("Run the same command to resume."):
-        outcomes = record_samples(folder, recipes, duration, seed)
+        outcomes = record_samples(folder, recipes, duration, seed, sparse)
         _report(outcomes, "The rest are recorded. Run the same command to try these again.")
 
 

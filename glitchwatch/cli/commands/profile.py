@@ -1,5 +1,6 @@
 """`glitchwatch profile`: check a profile after editing it, and draw its ignored regions."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -36,10 +37,11 @@ def profile(
             raise GlitchwatchError(f"{file} exists already. Leave out --new, or name another file.")
         create_profile(file)
     read = read_profile(file)
-    for caveat in load_model(model, Device.CPU, file).caveats:
+    loaded = load_model(model, Device.CPU, file)
+    for caveat in loaded.caveats:
         warn(caveat)
     say(f"{file} is valid.")
-    for line in _settings(read.profile):
+    for line in _settings(loaded.profile):
         say(f"  {line}")
     picture = sample_of(read) if picture is None else picture
     hint = " To draw it on the game, add --on SCREENSHOT." if picture is None else ""
@@ -55,5 +57,7 @@ def _settings(profile: "Profile") -> Iterator[str]:
     yield f"Clips: from {profile.clips.before_s:g} s before to {profile.clips.after_s:g} s after"
     for each in profile.calibrations:
         yield f"Calibrated for {each.model} ({each.sha256[:8]}) on {each.frames} frames"
+    if kinds := Counter(effect.kind for effect in profile.effects):
+        yield f"Intended effects: {', '.join(f'{n} {kind}' for kind, n in kinds.items())}"
     if not profile.calibrations:
         yield "Not calibrated"

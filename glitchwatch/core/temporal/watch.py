@@ -3,6 +3,7 @@
 from collections import deque
 from dataclasses import replace
 
+from glitchwatch.core.effect import Effect
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Moment
 from glitchwatch.core.profile import Profile
@@ -143,8 +144,15 @@ class Watch:
             if self.state in detector.states and detector.kind not in self._kinds_off
         ]
 
+    def _is_meant(self, sighting: Sighting) -> bool:
+        known = [each for each in self._profile.effects if each.kind == sighting.finding.kind]
+        if not known or self.state is State.LOADING:
+            return False
+        new = Effect.of(sighting)
+        return any(effect.excuses(new, sighting.ongoing) for effect in known)
+
     def _note(self, detector: TemporalDetector, sighting: Sighting | None) -> None:
-        if sighting is None:
+        if sighting is None or (detector not in self._ongoing and self._is_meant(sighting)):
             return
         self._found.append(sighting)
         if sighting.ongoing:

@@ -52,7 +52,7 @@ def _client(address: str) -> Any:
         import distributed
     except ImportError as error:
         raise GlitchwatchError(
-            "--cluster needs Dask. Install it with `pip install 'glitchwatch[cluster]'`, or use "
+            "--cluster needs Dask. Install glitchwatch with its `cluster` extra, or use "
             "--jobs, which needs nothing more."
         ) from error
     # Whatever goes wrong is told once, in our words. Versions that matter are checked by `_Line`.

@@ -11,8 +11,9 @@ from glitchwatch.core.frame import NS_PER_S, Pixels
 _TIME_BASE = Fraction(1, 90_000)
 _BT709 = 1  # FFmpeg's number
 # With B-frames, a long gap near the end gives the file a wrong duration.
-_OPTIONS = {"preset": "veryfast", "bf": "0", "x264-params": "log=-1"}
-_CRF = "14"  # keeps dots of one pixel
+_OPTIONS = {"bf": "0", "x264-params": "log=-1"}
+_LOSSY = {"preset": "veryfast", "crf": "14"}  # keeps dots of one pixel
+_LOSSLESS = {"preset": "ultrafast", "crf": "0"}
 
 
 class VideoWriter:
@@ -20,7 +21,7 @@ class VideoWriter:
         self._container = av.open(file, "w", format="mp4")
         codec = "libx264rgb" if lossless else "libx264"
         stream = self._container.add_stream(
-            codec, options={**_OPTIONS, "crf": "0" if lossless else _CRF}
+            codec, options=_OPTIONS | (_LOSSLESS if lossless else _LOSSY)
         )
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = size

@@ -1,4 +1,4 @@
-"""Sparse video of clean play, which is all that `calibrate` needs and is cheap to draw."""
+"""Video of clean play for `calibrate`."""
 
 import itertools
 import random
@@ -16,13 +16,14 @@ from glitchwatch.train.corpus.script import Phase, film, script, ticks
 from glitchwatch.train.corpus.stepper import PacedGame, built_injector, paced_game
 
 _TICKS_PER_S = 30  # at fewer, some games slow down, and some draw every step of their loading
-_KEEP_EVERY = 15  # ticks: `calibrate` takes two frames a second
+_SPARSE = 15  # ticks: `calibrate` shows the model two frames a second
 
 
 def record_samples(
-    folder: Path, recipes: Sequence[Recipe], seconds: float, seed: int
+    folder: Path, recipes: Sequence[Recipe], seconds: float, seed: int, sparse: bool
 ) -> Iterator[Outcome]:
     """`seconds` of each game after its setups, shared among its scenes. Keeps what is there."""
+    every = _SPARSE if sparse else 1
     with built_injector() as injector:
         for recipe in recipes:
             for scene in recipe.scenes:
@@ -31,33 +32,29 @@ def record_samples(
                 try:
                     if not path.exists():
                         rng = random.Random(f"footage {seed} {subject}")
-                        _record(path, recipe, scene, seconds / len(recipe.scenes), rng, injector)
+                        share_s = seconds / len(recipe.scenes)
+                        install(recipe.packages)
+                        with paced_game(recipe, scene, injector) as game:
+                            pictures = _samples(game, recipe, scene, share_s, rng, every)
+                            _write(path, recipe.size, pictures, every)
                 except GlitchwatchError as error:
                     yield Outcome(subject, str(error), failed=True)
                 else:
                     yield Outcome(subject, str(path))
 
 
-def _record(
-    path: Path, recipe: Recipe, scene: Scene, seconds: float, rng: random.Random, injector: Path
-) -> None:
-    install(recipe.packages)
-    with paced_game(recipe, scene, injector) as game:
-        _write(path, recipe.size, _samples(game, recipe, scene, seconds, rng))
-
-
 def _samples(
-    game: PacedGame, recipe: Recipe, scene: Scene, seconds: float, rng: random.Random
+    game: PacedGame, recipe: Recipe, scene: Scene, seconds: float, rng: random.Random, every: int
 ) -> Iterator[Pixels]:
     drawn, latest = itertools.count(), None
 
     def draw() -> Pixels:
         nonlocal latest
         # Two in a row, since engines that cull by the last frame's results need one to settle.
-        place = next(drawn) % _KEEP_EVERY
+        place = next(drawn) % every
         if latest is None or place == 0:
             latest = game.step(seconds=1 / _TICKS_PER_S)
-        elif place == _KEEP_EVERY - 1:
+        elif place == every - 1:
             game.step(seconds=1 / _TICKS_PER_S)
         else:
             game.skip(1 / _TICKS_PER_S)
@@ -69,7 +66,7 @@ def _samples(
         for tick, (phase, picture) in enumerate(
             film(game, ticks(waits, _TICKS_PER_S), _TICKS_PER_S, draw)
         ):
-            if tick % _KEEP_EVERY == 0:
+            if tick % every == 0:
                 yield picture
             played += phase is not Phase.LOADING
             if played >= seconds * _TICKS_PER_S:
@@ -79,11 +76,11 @@ def _samples(
             raise
 
 
-def _write(path: Path, size: tuple[int, int], pictures: Iterator[Pixels]) -> None:
+def _write(path: Path, size: tuple[int, int], pictures: Iterator[Pixels], every: int) -> None:
     def write(draft: Path) -> None:
         with draft.open("wb") as file, VideoWriter(file, size, lossless=True) as writer:
             for index, picture in enumerate(pictures):
-                writer.write(picture, index * NS_PER_S * _KEEP_EVERY // _TICKS_PER_S)
+                writer.write(picture, index * NS_PER_S * every // _TICKS_PER_S)
 
     try:
         write_whole_with(path, write)

@@ -149,5 +149,5 @@ def test_an_address_with_no_scheduler_says_so(scan, monkeypatch, address):
 def test_only_a_cluster_needs_dask(scan, threads, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     code, _, errors = scan(*STILLS, "--cluster", "tcp://127.0.0.1:1")
-    assert (code, "glitchwatch[cluster]" in errors) == (2, True)
+    assert (code, "`cluster` extra" in errors) == (2, True)
     assert scan(*STILLS, "--jobs", 1)[0] == 1

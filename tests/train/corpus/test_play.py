@@ -151,10 +151,12 @@ def test_staged_glitches_are_on_show_exactly_when_their_labels_say(
     )
 
 
-def test_footage_for_calibration_has_two_frames_a_second_of_play(run, tiles, tmp_path):
+@pytest.mark.parametrize(("flags", "fps"), [([], 30), (["--sparse"], 2)])
+def test_footage_for_calibration_shows_the_play_at_its_rate(run, tiles, tmp_path, flags, fps):
     recipe = write_recipe(tmp_path / "tiles.toml", f"{tiles} arrays")
-    run("corpus", "footage", tmp_path / "f", recipe, "--duration", 1.5)
+    run("corpus", "footage", tmp_path / "f", recipe, "--duration", 1.5, *flags)
     with Video(tmp_path / "f" / "tiles" / "s0.mp4") as video:
         frames = list(video.frames())
-    assert [frame.time_ns for frame in frames] == [n * 500_000_000 for n in range(4)]
-    assert not any(np.array_equal(a.pixels, b.pixels) for a, b in itertools.pairwise(frames[1:]))
+    assert 1.5 <= len(frames) / fps <= 2
+    assert [round(frame.time_ns * fps / 1e9, 2) for frame in frames] == list(range(len(frames)))
+    assert len({frame.pixels.tobytes() for frame in frames}) > len(frames) / 2
