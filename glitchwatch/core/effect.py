@@ -1,6 +1,6 @@
 """What an every-frame detector saw in clean play, which the game must therefore mean to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import cv2
@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.channels import difference
 from glitchwatch.core.finding import box_of
-from glitchwatch.core.frame import NS_PER_S, Pixels
+from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 from glitchwatch.core.kinds import BLACK_SCREEN, FLICKER, FREEZE, HITCH, TEARING
 from glitchwatch.core.palette import coarse_colours, in_common
 from glitchwatch.core.sighting import Sighting
-from glitchwatch.core.temporal.view import THUMBNAIL, Mask, largest_patch, share
+from glitchwatch.core.temporal.motion import Motion
+from glitchwatch.core.temporal.view import FINE, THUMBNAIL, Mask, View, largest_patch, share
 
 _SAME_LENGTH, _JITTER_S = 0.15, 0.04  # a game times its effects, give or take a frame
 _SAME_COLOURS = 0.6  # of the pixels
@@ -32,6 +33,11 @@ class Effect:
     during: Pixels  # thumbnails
     before: Pixels
     where: Mask
+    _caption: Mask = field(init=False)
+
+    def __post_init__(self) -> None:
+        caption = _drawn_over(self.during, self.before) if self.kind == FREEZE else self.where
+        object.__setattr__(self, "_caption", caption)
 
     @classmethod
     def of(cls, sighting: Sighting) -> Self:
@@ -60,8 +66,7 @@ class Effect:
         same = difference(self.during, new.during) <= _NOISE
         if share(same) >= _SAME_SCENE:
             return new.length_s <= max(_LONGEST_REST_S, 2 * self.length_s)
-        mine, theirs = (difference(each.during, each.before) > _DRAWN_OVER for each in (self, new))
-        return share(largest_patch(mine & theirs & same)) >= _LEAST_CAPTION
+        return share(largest_patch(self._caption & new._caption & same)) >= _LEAST_CAPTION
 
     def _looks_like(self, new: Self, in_place: bool) -> bool:
         smaller, larger = sorted((share(self.where), share(new.where)))
@@ -78,3 +83,14 @@ class Effect:
 
     def _colours(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         return coarse_colours(self.during, self.where), coarse_colours(self.before, self.where)
+
+
+def _drawn_over(during: Pixels, before: Pixels) -> Mask:
+    """Leaves out what only moved: in a game of flat colours, any two stops share such edges."""
+    comparison = Motion().compare(_view_of(before), _view_of(during))
+    return np.asarray((comparison.apart > _DRAWN_OVER) & (comparison.unexplained > 0))
+
+
+def _view_of(thumbnail: Pixels) -> View:
+    enlarged: Any = cv2.resize(thumbnail, FINE, interpolation=cv2.INTER_NEAREST)  # with no blur
+    return View.of(Frame(enlarged, 0, 0))

@@ -149,6 +149,23 @@ def test_a_learned_pause_is_known_by_its_caption_and_a_rest_only_for_a_while(pla
     assert Watched(timed(stop(40, 25)), effects=rested).kinds() == ["freeze"]
 
 
+@pytest.mark.parametrize(("at", "hud"), [(40, 200), (56, 0), (72, 0), (88, 0)])
+def test_the_moving_edges_of_flat_tiles_are_no_caption(at, hud):
+    colours = np.array([(110, 160, 230)] * 3 + [(150, 90, 40), (40, 160, 50)], np.uint8)
+    level = np.random.default_rng(0).choice(colours, (9, 48)).repeat(16, 0).repeat(16, 1)
+
+    def stop(at, seconds, hud=0):
+        places = [*range(at - AT, at), *[at] * FPS * seconds, at + 1]
+        pictures = [level[:, 4 * n : 4 * n + 256].copy() for n in places]
+        for picture in pictures:
+            picture[:16, :70] = hud
+        return pictures
+
+    rested = effects_in(stop(40, 4))
+    assert [effect.kind for effect in rested] == ["freeze"]
+    assert Watched(timed(stop(at, 22, hud)), effects=rested).kinds() == ["freeze"]
+
+
 def test_neither_a_hook_nor_a_slide_show_has_tears(play):
     torn = staged("tearing", play)[0]
     assert not Watched(timed(torn), source="engine").kinds()
