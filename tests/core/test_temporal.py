@@ -328,6 +328,20 @@ def test_black_at_the_start_raises_nothing_and_endless_black_one_warning(play):
     assert (never.kinds(), never.warnings) == ([], [source.ONLY_BLACK])
 
 
+@pytest.mark.parametrize(("seconds", "kinds"), [(4, []), (7, ["black_screen"])])
+def test_black_that_outlives_loading_or_a_change_of_size_has_the_loading_limit(
+    play, seconds, kinds
+):
+    black = play(1)[0] * 0
+    frames = timed(play(4) + [black] * FPS * seconds + play(4))
+    frames[4:10] = [replace(each, context={"game_state": "loading"}) for each in frames[4:10]]
+    assert Watched(frames, "engine", loading_limit_s=5).kinds() == kinds
+    assert Watched(frames[:12], "engine", loading_limit_s=5).beat(1, seconds).kinds() == kinds
+    resized = timed(play(4) + [black[:100]] * FPS * seconds)
+    assert Watched(resized, loading_limit_s=5).kinds() == kinds
+    assert not Watched(timed([black] * FPS * seconds), loading_limit_s=5).kinds()
+
+
 def test_a_picture_that_never_moved_gives_a_hint_and_no_freeze(play):
     run = Watched(timed(play(1) * 10), "screen").beat(1, 30)
     assert (run.kinds(), run.warnings) == ([], [source.NEVER_MOVED])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 
-from glitchwatch.core.frame import NS_PER_S
+from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Moment
 from glitchwatch.core.kinds import BLACK_SCREEN
 from glitchwatch.core.profile import Profile
@@ -28,9 +28,11 @@ _NEW_COLOUR_IN_PLAY, _NEW_COLOUR_IN_A_STILL = 0.25, 0.02  # of the picture
 
 @dataclass(slots=True)
 class _Spell:
-    first: Change
+    since: Moment
+    black: Frame
+    before: Frame | None
     patience_ns: float
-    abrupt: bool
+    cut: Change | None = None  # if it went black at once
     from_play: bool = False
     start: Moment | None = None  # once it is reported
 
@@ -63,40 +65,48 @@ class BlackScreen(TemporalDetector):
         return found
 
     def wait(self, stay: Stay) -> Sighting | None:
+        if self._spell is None and stay.view.is_black and stay.was_lit:
+            # It went black while loading, in an outage or with a change of size.
+            self._spell = _Spell(stay.now, stay.view.frame, None, self._loading_limit_ns)
         return self._check(stay.now)
+
+    @property
+    def _loading_limit_ns(self) -> float:
+        return self.profile.loading_limit_s * NS_PER_S
 
     def _begin(self, change: Change) -> _Spell:
         before = change.previous
+        outset = change.moment, change.view.frame, before.frame
         abrupt = before.lit >= _LEAST_LIT and _brightness(before) >= _FADED * self._peak
         if not abrupt:
-            return _Spell(change, self.profile.loading_limit_s * NS_PER_S, abrupt)
+            return _Spell(*outset, self._loading_limit_ns)
         playing = self._pace.has_run(_RUN_NS) and change.interval_ns < _RUN_NS
         patience_ns = (_FROM_PLAY_NS if playing else _FROM_STILL_NS) / self.ease
-        return _Spell(change, patience_ns, abrupt, playing)
+        return _Spell(*outset, patience_ns, change, playing)
 
     def _check(self, now: Moment) -> Sighting | None:
         spell = self._spell
-        if spell is None or now.time_ns - spell.first.moment.time_ns < spell.patience_ns:
+        if spell is None or now.time_ns - spell.since.time_ns < spell.patience_ns:
             return None
         # The start of a fade to endless black has long left the ring.
-        spell.start = spell.start or (spell.first.moment if spell.abrupt else now)
+        spell.start = spell.start or (spell.since if spell.cut else now)
         return self._sighting(spell, now, ongoing=True)
 
     def _sighting(self, spell: _Spell, end: Moment, ongoing: bool) -> Sighting:
-        first = spell.first
-        strength = 2 + (end.time_ns - first.moment.time_ns) / _FROM_PLAY_NS
-        frames = first.view.frame, first.previous.frame
-        return self.sighting((spell.start or first.moment, end), strength, *frames, ongoing=ongoing)
+        strength = 2 + (end.time_ns - spell.since.time_ns) / _FROM_PLAY_NS
+        frames = spell.black, spell.before
+        return self.sighting((spell.start or spell.since, end), strength, *frames, ongoing=ongoing)
 
 
 def _came_back(spell: _Spell, change: Change) -> bool:
     """The same scene returns at once, so the black was no transition."""
-    before = spell.first.previous
+    if spell.cut is None:
+        return False
+    before = spell.cut.previous
     dimmer, brighter = sorted((_brightness(before), _brightness(change.view)))
     most_new = _NEW_COLOUR_IN_PLAY if spell.from_play else _NEW_COLOUR_IN_A_STILL
     return (
-        spell.abrupt
-        and not is_brief(spell.first, change)
+        not is_brief(spell.cut, change)
         and dimmer >= _FADED * brighter
         and shares_colours(before, change.view, most_new)
     )

@@ -27,6 +27,7 @@ class Stay:
     now: Moment
     stirs: int  # how often some small thing has moved since
     stalled_ns: int  # for how long an engine has drawn nothing at all; 0 for other sources
+    was_lit: bool  # the stream has shown something other than black
 
 
 class TemporalDetector:

@@ -37,6 +37,10 @@ class SourceCheck:
     def overexposed(self) -> bool:
         return self._captured and self._clipped > _USUALLY * self._pictures
 
+    @property
+    def was_lit(self) -> bool:
+        return self._pictures > 0
+
     def see(self, view: View, changed: bool) -> None:
         if self._first_ns is None:
             self._first_ns = view.frame.time_ns

@@ -91,6 +91,7 @@ class Watch:
             now=Moment(time_ns, self.view.frame.sequence),
             stirs=self._changes.stirs,
             stalled_ns=time_ns - self._drawn_ns if self._source == "engine" else 0,
+            was_lit=self.check.was_lit,
         )
         for detector in self._detectors:
             self._note(detector, detector.wait(stay))
