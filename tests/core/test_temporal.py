@@ -136,6 +136,22 @@ def test_an_intended_flash_has_its_own_colours_anywhere(play, colour, kinds):
     assert Watched(timed(pictures), effects=effects_in(staged("flash", play)[0])).kinds() == kinds
 
 
+def test_a_learned_flicker_does_not_hide_another_beside_it(play):
+    def flickering(other_from):
+        pictures = play(AT + 30)
+        for n in range(10, len(pictures), 2):
+            pictures[n][PATCH] = 20, 30, 160
+            if n >= other_from:
+                pictures[n][80:130, 195:245] = 0, 255, 0
+        return pictures
+
+    learned = effects_in(flickering(np.inf))
+    assert not Watched(timed(flickering(np.inf)), effects=learned).kinds()
+    (found,) = Watched(timed(flickering(AT)), effects=learned).incidents()
+    assert found.kind == "flicker"
+    assert found.start.time_ns / 1e9 == pytest.approx(AT / FPS, abs=0.3)
+
+
 def test_a_learned_pause_is_known_by_its_caption_and_a_rest_only_for_a_while(play):
     def stop(at, seconds, caption=""):
         still = cv2.putText(play(1, at)[0], caption, (105, 20), 0, 0.4, (255, 0, 255), 2)

@@ -69,6 +69,7 @@ class Flicker(TemporalDetector):
         self._changes: deque[Change] = deque(maxlen=4)
         self._open: Sighting | None = None
         self._cells: Mask = self._count > 0
+        self._meant: Mask = self._count > 0
 
     def see(self, change: Change) -> Sighting | None:
         swung = self._swung_back(change)
@@ -82,6 +83,9 @@ class Flicker(TemporalDetector):
                 self._open = replace(self._open, end=change.moment)
                 self._cells = busy if busy.any() else self._cells
             return self._check(change.moment)
+        if self._meant.any():
+            self._follow_meant(surplus > 0)
+            busy &= ~spread(self._meant)
         if busy.any():
             cells = largest_patch(busy)
             self._begin(cells, float(surplus[cells].sum()), change)
@@ -89,6 +93,13 @@ class Flicker(TemporalDetector):
 
     def wait(self, stay: Stay) -> Sighting | None:
         return self._check(stay.now)
+
+    def pass_over(self) -> None:
+        self._meant, self._open = self._meant | self._cells, None
+
+    def _follow_meant(self, swinging: Mask) -> None:
+        """It may grow and move, and is forgotten where it has died down."""
+        self._meant = spread(self._meant, 2) & swinging
 
     def _check(self, now: Moment) -> Sighting | None:
         if self._open is None or now.time_ns - self._open.end.time_ns <= _GONE_NS:

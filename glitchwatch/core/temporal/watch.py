@@ -153,7 +153,10 @@ class Watch:
         return any(effect.excuses(new, sighting.ongoing) for effect in known)
 
     def _note(self, detector: TemporalDetector, sighting: Sighting | None) -> None:
-        if sighting is None or (detector not in self._ongoing and self._is_meant(sighting)):
+        if sighting is None:
+            return
+        if detector not in self._ongoing and self._is_meant(sighting):
+            detector.pass_over()
             return
         self._found.append(sighting)
         if sighting.ongoing:
