@@ -26,6 +26,7 @@ class Workbench(Bench):
     corpus: Path | None = None
     duration_s: float = 0.0
     kills: int | None = None
+    out: Path | None = None
 
 
 def row_in(module, function="figures"):
@@ -47,7 +48,7 @@ USUAL = {
     "hooks": row_in("engine_hooks"),
     "glitchify": row_in("glitchify"),
 }
-ON_REQUEST = {name: row_in(name) for name in ("endurance", "kills", "compression")}
+ON_REQUEST = {name: row_in(name) for name in ("endurance", "kills", "soak", "compression")}
 
 
 def parse_arguments():
@@ -57,7 +58,8 @@ def parse_arguments():
     parser.add_argument("--short", action="store_true", help="only show that the rows work")
     parser.add_argument("--json", action="store_true", help="print one object a line")
     parser.add_argument("--save", type=Path, metavar="FILE", help="also write the JSON here")
-    parser.add_argument("--duration", type=parse_duration, help="of endurance, such as 1h")
+    parser.add_argument("--duration", type=parse_duration, help="of endurance or soak, such as 1h")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="a new folder, to keep soak's")
     parser.add_argument("--kills", type=int, metavar="N", help="for kills; the default is 100")
     parser.add_argument("--corpus", type=Path, help="for compression")
     parser.add_argument("--model", default="default")
@@ -79,7 +81,7 @@ def main():
     say(", ".join(f"{name}: {value}" for name, value in machine.items()), sys.stderr)
     with TemporaryDirectory(prefix="glitchwatch-") as scratch:
         given = arguments.short, arguments.model, arguments.device, arguments.corpus, duration_s
-        bench = Workbench(Path(scratch), *given, arguments.kills)
+        bench = Workbench(Path(scratch), *given, arguments.kills, arguments.out)
         outcomes = show(measure(rows, bench), arguments.json)
     if arguments.save:
         lines = [machine, *(outcome.to_fields() for outcome in outcomes)]

@@ -80,6 +80,16 @@ class Control:
             "-GL_ARB_texture_filter_anisotropic",
         ]
 
+    @property
+    def pid(self) -> int:
+        """Of the process that last halted, or 0."""
+        return int(self.fields[_PID])
+
+    def release(self, fault: str | None, seed: int, seconds: float) -> None:
+        """Let a game that someone else runs draw one more frame, and do not wait for it."""
+        self.fields[[_FAULT, _SEED, _TICK_NS]] = _NUMBERS[fault], seed, round(seconds * NS_PER_S)
+        self.fields[_STOP_AT] = self.fields[_FRAMES] + 1
+
 
 class Stepper:
     """From its first step on, the game draws and its clock moves only when asked."""

@@ -1,0 +1,113 @@
+"""A soak of Neverball with staged renderer faults and one crash: is each bug one issue?"""
+
+import os
+import random
+import signal
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+
+from benchmarks.screen import on
+from glitchwatch.cli.benchmark.child import GLITCHWATCH, started
+from glitchwatch.cli.benchmark.figures import Figure
+from glitchwatch.core.kinds import CRASH
+from glitchwatch.store.record import IncidentRecord
+from glitchwatch.train.corpus.choosing import chosen_recipes
+from glitchwatch.train.corpus.launch import install
+from glitchwatch.train.corpus.screen import virtual_screen
+from glitchwatch.train.corpus.stepper import Control, built_injector, paced_game
+
+# With seeds that show from anywhere in the level. Some make two faults draw the very same black.
+FAULTS = (
+    ("missing_texture", 10),
+    ("exploding_vertices", 3),
+    ("nan_blocks", 7),
+    ("texture_garbage", 8),
+)
+ROWS, FPS, MAZE = 360, 20, 2
+EVERY_S, LASTS_S, TOLERANCE_S = 70.0, 1.5, 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Showing:
+    bug: str
+    time_s: float  # by the wall clock
+
+
+def figures(bench):
+    (recipe,) = chosen_recipes(["neverball"], ROWS)
+    install(recipe.packages)
+    scene, home, out = recipe.scenes[MAZE], bench.folder(), bench.out or bench.folder()
+    for name, text in recipe.files.items():
+        (home / name).parent.mkdir(exist_ok=True)
+        (home / name).write_text(text)
+    with built_injector() as library, virtual_screen(*recipe.size) as screen:
+        compile_shaders(recipe, scene, library)
+        control = Control(library, home / "control")
+        control.release(None, 0, 1 / FPS)
+        flags = "--duration", f"{bench.duration_s}s", "--fps", 2 * FPS, "--out", out, "--json"
+        names = "--game", "Neverball", "--build", "1.6.0"
+        quiet = "SDL_AUDIODRIVER=dummy", "LP_NUM_THREADS=0", f"HOME={home}"
+        game = "env", *control.variables, *quiet, *f"/usr/games/{scene.command}".split()
+        command = [*GLITCHWATCH, "soak", *flags, *names, *bench.model_flags, "--", *game]
+        moves = [*scene.play, *scene.setup[1:3]]  # those two give a new launch the keyboard
+        with started(command, on(screen)) as soak, screen.playing(moves, random.Random(0)):
+            showings = stage(control, bench.duration_s)
+            summary = soak.event("summary")["soak"]
+            soak.wait(1)
+    yield Figure("examined", 100 * summary["examined_s"] / summary["ran_s"], "%", at_least=75)
+    yield from score(showings, [*map(IncidentRecord.read, out.glob("incidents/*/incident.json"))])
+
+
+def compile_shaders(recipe, scene, library):
+    """Into the injector's cache. Otherwise each fault's first showing would bring a real hitch."""
+    with paced_game(recipe, scene, library) as game:
+        for step in [*scene.setup, *scene.play]:
+            game.screen.act(step, game.skip)
+            for fault in FAULTS:
+                game.step(*fault)
+
+
+def stage(control, duration_s):
+    """Paces the game. The faults take turns, and the crash comes between two, half way."""
+    every_s = min(EVERY_S, duration_s / (len(FAULTS) + 1))
+    showings, start_s, crashed = [], time.monotonic(), False
+    while (now_s := time.monotonic() - start_s) < duration_s:
+        turn, since_s = divmod(now_s, every_s)
+        is_due = turn and since_s < LASTS_S and now_s - since_s + every_s / 2 < duration_s
+        fault, seed = FAULTS[int(turn) % len(FAULTS)] if is_due else (None, 0)
+        if fault and len(showings) - crashed < turn:
+            showings.append(Showing(fault, time.time()))
+        is_between = every_s / 4 < since_s < every_s / 2
+        if control.pid and not crashed and now_s > duration_s / 2 and is_between:
+            os.kill(control.pid, signal.SIGSEGV)
+            showings.append(Showing(CRASH, time.time()))
+            crashed = True
+        control.release(fault, seed, 1 / FPS)
+        time.sleep(1 / FPS - time.monotonic() % (1 / FPS))
+    return showings
+
+
+def score(showings, incidents):
+    """An incident that starts during a showing is that bug's, and any other is false."""
+    issues_of, bugs_in, found, false = defaultdict(set), defaultdict(set), set(), 0
+    for incident in incidents:
+        showing = next((each for each in showings if is_of(incident, each)), None)
+        false += showing is None
+        if showing:
+            found.add(showing)
+            issues_of[showing.bug].add(incident.issue)
+            bugs_in[incident.issue].add(showing.bug)
+    bugs = {showing.bug for showing in showings}
+    alone = [own for own in issues_of.values() if [len(bugs_in[issue]) for issue in own] == [1]]
+    others = {incident.issue for incident in incidents} - bugs_in.keys()
+    yield Figure("showings found", len(found), "showings", "staged", len(showings))
+    yield Figure("bugs that are one issue", len(alone), "bugs", at_least=len(bugs))
+    yield Figure("issues that show no bug", len(others), "issues")
+    yield Figure("false incidents", false, "incidents", "all", len(incidents))
+
+
+def is_of(incident, showing):
+    if CRASH in (incident.kind, showing.bug):
+        return incident.kind == showing.bug
+    return -TOLERANCE_S <= incident.wall_time.timestamp() - showing.time_s <= LASTS_S + TOLERANCE_S
