@@ -31,7 +31,9 @@ _BINS = {
     "gain": 10,  # of the whole picture's light
     "grain": 8,
     "place": 16,
-    "size": 6,
+    "size": 6,  # of the box, which may hold one piece of a scattered glitch or all of them
+    "new": 64,  # the colours that the whole picture has gained, wherever the camera has turned
+    "extent": 6,  # how much of the picture those are
 }
 _ENDS = list(itertools.accumulate(_BINS.values()))
 _PARTS = {name: slice(end - _BINS[name], end) for name, end in zip(_BINS, _ENDS, strict=True)}
@@ -41,9 +43,9 @@ SIZE = _ENDS[-1]
 # or place of its own, and black has no grain. Place alone never splits a bug: cameras move.
 _WEIGHTS = {
     "discoloration": {"kind": 0.1, "colours": 1.2, "hues": 0.35, "gain": 0.5},
-    "black_region": {"kind": 0.1, "hues": 1.2, "place": 0.1, "size": 0.2},
+    "black_region": {"kind": 0.1, "hues": 1.2, "place": 0.1, "extent": 0.15},
 }
-_USUAL_WEIGHTS = {"kind": 0.1, "hues": 0.5, "grain": 0.5, "place": 0.1, "size": 0.1}
+_USUAL_WEIGHTS = {"kind": 0.1, "hues": 0.3, "new": 0.2, "grain": 0.5, "place": 0.1, "extent": 0.1}
 
 _SURELY_SAME_BUG = 0.9
 _SURELY_ALIKE = 0.75  # in each of these parts, whatever its weight:
@@ -52,6 +54,7 @@ _TELLING_PARTS = "kind", "colours", "hues", "covered", "size"
 _THUMBNAIL = 160, 90
 _SLACK = np.ones((7, 7), np.uint8)  # for what moved since the last clean frame
 _CHANGED_FROM, _CHANGED_BY = 10, 40  # levels of 255
+_WITHOUT_HEAT, _ANOTHER_SCENE = 0.15, 0.5  # the worth of a change; the share that has changed
 _CLIPPED, _UNLIT = 240, 5
 
 
@@ -59,9 +62,10 @@ def look_of(worst: Frame, finding: Finding, before: Frame | None) -> Look:
     now: Any = worst.sampled(*_THUMBNAIL)
     then: Any = before.sampled(*_THUMBNAIL) if before else _plain(now)
     hot = _heat(finding)
-    # The model's heat is coarse, and misses much of a glitch that a clean frame gives away.
-    changed = _change(now, then) * (0.15 + hot) + 1e-3 * hot
+    changed = _with_heat(_change(now, then), hot)
     lit, was_lit = now.astype(np.float32), then.astype(np.float32)
+    shares, old_shares = (_colours(p / 255, np.ones_like(hot)) for p in (lit, was_lit))
+    gained = np.maximum(shares - old_shares, 0)
     kind = _KINDS.index(finding.kind) if finding.kind in _KINDS else len(_KINDS)
     parts = {
         "kind": np.arange(_BINS["kind"]) == kind,
@@ -71,7 +75,9 @@ def look_of(worst: Frame, finding: Finding, before: Frame | None) -> Look:
         "gain": _histogram([(_gain_stops(now, then) + 2) / 9], 1, _BINS["gain"]),
         "grain": _histogram([np.log2(_edges(worst) / 2 + 1) / 7], changed, _BINS["grain"]),
         "place": cv2.resize(changed, (4, 4), interpolation=cv2.INTER_AREA).ravel(),
-        "size": _histogram([1 + np.log2(finding.box.area + 0.004) / 8], 1, _BINS["size"]),
+        "size": _area(finding.box.area),
+        "new": gained**2 / (shares + 1) + 1e-6,
+        "extent": _area(float(gained.sum()) / hot.size),
     }
     roots = [np.sqrt(parts[name] / max(float(parts[name].sum()), 1e-9)) for name in _BINS]
     return np.asarray(np.round(np.concatenate(roots) * 255), np.uint8)
@@ -83,11 +89,12 @@ def comparable(looks: Look) -> Looks:
 
 def likeness(own: Looks, others: Looks) -> NDArray[np.float32]:
     """Of one look to each of the others: 1 if equal, and less by each part's weighted distance."""
-    kind = (*_KINDS, "")[int(own[0, _PARTS["kind"]].argmax())]
-    weights, weighted = _WEIGHTS.get(kind, _USUAL_WEIGHTS), np.zeros(SIZE, np.float32)
-    for name, weight in weights.items():
-        weighted[_PARTS[name]] = weight * own[0, _PARTS[name]]
-    return np.asarray(others @ weighted + (1 - sum(weights.values())), np.float32)
+    kind = int(own[0, _PARTS["kind"]].argmax())
+    usual = _weighed(own, others, _USUAL_WEIGHTS)
+    if weights := _WEIGHTS.get((*_KINDS, "")[kind]):
+        agrees = others[:, _PARTS["kind"]][:, kind] > 0
+        return np.where(agrees, _weighed(own, others, weights), usual)
+    return usual
 
 
 def surely_same(own: Looks, others: Looks) -> NDArray[np.bool_]:
@@ -96,6 +103,13 @@ def surely_same(own: Looks, others: Looks) -> NDArray[np.bool_]:
     for name in _TELLING_PARTS:
         sure &= others[:, _PARTS[name]] @ own[0, _PARTS[name]] >= _SURELY_ALIKE
     return sure
+
+
+def _weighed(own: Looks, others: Looks, weights: dict[str, float]) -> NDArray[np.float32]:
+    weighted = np.zeros(SIZE, np.float32)
+    for name, weight in weights.items():
+        weighted[_PARTS[name]] = weight * own[0, _PARTS[name]]
+    return np.asarray(others @ weighted + (1 - sum(weights.values())), np.float32)
 
 
 def _plain(picture: Any) -> Any:
@@ -117,6 +131,16 @@ def _change(now: Any, then: Any) -> Any:
     below = cv2.subtract(cv2.erode(then, _SLACK), now)
     levels = np.maximum(above, below).max(axis=2).astype(np.float32)
     return np.clip((levels - _CHANGED_FROM) / (_CHANGED_BY - _CHANGED_FROM), 0, 1)
+
+
+def _with_heat(change: Any, hot: Any) -> Any:
+    """The heat misses much that a clean frame gives away, unless that is of another scene."""
+    elsewhere = float((change * (1 - hot)).sum() / ((1 - hot).sum() + 1))
+    return change * (hot + _WITHOUT_HEAT * max(0.0, 1 - elsewhere / _ANOTHER_SCENE)) + 1e-3 * hot
+
+
+def _area(share: float) -> Any:
+    return _histogram([1 + np.log2(share + 0.004) / 8], 1, _BINS["size"])
 
 
 def _gain_stops(now: Any, then: Any) -> float:

@@ -1,6 +1,8 @@
 import json
 import shutil
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from glitchwatch.core.finding import Box
@@ -33,6 +35,19 @@ def test_another_look_or_level_is_another_issue(tmp_path, other):
     night.see(glitch(level="docks"))
     night.see(other)
     assert sizes(tmp_path) == [1, 1]
+
+
+def test_scattered_black_is_one_issue_whichever_pieces_were_boxed(tmp_path, game_frames):
+    def blocks(box):
+        found = glitch(BLACK, Box(0.1, 0.2, 0.2, 0.35), scene=np.array(game_frames[0] // 2 + 90))
+        for other in Box(0.45, 0.5, 0.55, 0.65), Box(0.8, 0.7, 0.9, 0.85):
+            found.worst.pixels[other.slices(*found.worst.pixels.shape[:2])] = BLACK
+        return replace(found, finding=replace(found.finding, box=box))
+
+    night = Night(tmp_path)
+    night.see(blocks(Box(0.1, 0.2, 0.9, 0.85)))
+    night.see(blocks(Box(0.1, 0.2, 0.2, 0.35)))
+    assert sizes(tmp_path) == [2]
 
 
 def test_a_sure_incident_stands_for_its_issue_before_a_larger_doubtful_one(tmp_path):
