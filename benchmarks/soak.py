@@ -10,20 +10,19 @@ from dataclasses import dataclass
 from benchmarks.screen import on
 from glitchwatch.cli.benchmark.child import GLITCHWATCH, started
 from glitchwatch.cli.benchmark.figures import Figure
+from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import CRASH
 from glitchwatch.store.record import IncidentRecord
 from glitchwatch.train.corpus.choosing import chosen_recipes
+from glitchwatch.train.corpus.clips import MIN_AREA
+from glitchwatch.train.corpus.faults import Attempt, Moment
 from glitchwatch.train.corpus.launch import install
 from glitchwatch.train.corpus.screen import virtual_screen
 from glitchwatch.train.corpus.stepper import Control, built_injector, paced_game
 
-# With seeds that show from anywhere in the level. Some make two faults draw the very same black.
-FAULTS = (
-    ("missing_texture", 10),
-    ("exploding_vertices", 3),
-    ("nan_blocks", 7),
-    ("texture_garbage", 8),
-)
+# The injector's texture faults reach only this game's text.
+FAULTS = "lost_channel", "exploding_vertices", "nan_blocks", "blown_exposure"
+SEEDS, MOMENTS = range(1, 30), 4
 ROWS, FPS, MAZE = 360, 20, 2
 EVERY_S, LASTS_S, TOLERANCE_S = 70.0, 1.5, 1.0
 
@@ -42,7 +41,7 @@ def figures(bench):
         (home / name).parent.mkdir(exist_ok=True)
         (home / name).write_text(text)
     with built_injector() as library, virtual_screen(*recipe.size) as screen:
-        compile_shaders(recipe, scene, library)
+        faults = rehearse(recipe, scene, library)
         control = Control(library, home / "control")
         control.release(None, 0, 1 / FPS)
         flags = "--duration", f"{bench.duration_s}s", "--fps", 2 * FPS, "--out", out, "--json"
@@ -52,30 +51,48 @@ def figures(bench):
         command = [*GLITCHWATCH, "soak", *flags, *names, *bench.model_flags, "--", *game]
         moves = [*scene.play, *scene.setup[1:3]]  # those two give a new launch the keyboard
         with started(command, on(screen)) as soak, screen.playing(moves, random.Random(0)):
-            showings = stage(control, bench.duration_s)
+            showings = stage(control, faults, bench.duration_s)
             summary = soak.event("summary")["soak"]
             soak.wait(1)
     yield Figure("examined", 100 * summary["examined_s"] / summary["ran_s"], "%", at_least=75)
     yield from score(showings, [*map(IncidentRecord.read, out.glob("incidents/*/incident.json"))])
 
 
-def compile_shaders(recipe, scene, library):
-    """Into the injector's cache. Otherwise each fault's first showing would bring a real hitch."""
+def rehearse(recipe, scene, library):
+    """Gives each fault the first seed with which it covers 5% of the picture at every moment.
+
+    This also fills the shader cache. Otherwise each fault's first showing would bring a real hitch.
+    """
+    seeds, rng = dict.fromkeys(FAULTS, SEEDS), random.Random(0)
     with paced_game(recipe, scene, library) as game:
-        for step in [*scene.setup, *scene.play]:
-            game.screen.act(step, game.skip)
-            for fault in FAULTS:
-                game.step(*fault)
+
+        def act(steps):
+            for step in steps:
+                game.screen.act(step, lambda seconds: (game.skip(seconds), game.step()))
+
+        act(scene.setup)
+        for _ in range(MOMENTS):
+            act(rng.choices([step for step in scene.play if step.startswith("hold")], k=5))
+            seeds = {name: [s for s in seeds[name] if shows(game, name, s)] for name in FAULTS}
+    if not all(seeds.values()):
+        raise GlitchwatchError("A fault does not show in this build of Neverball, with any seed.")
+    return [(name, seeds[name][0]) for name in FAULTS]
 
 
-def stage(control, duration_s):
+def shows(game, name, seed):
+    before, attempt = game.step(), Attempt(name, game.step(name, seed))
+    mask = Moment(before, game.step()).mask(attempt)
+    return mask is not None and mask.mean() >= MIN_AREA
+
+
+def stage(control, faults, duration_s):
     """Paces the game. The faults take turns, and the crash comes between two, half way."""
-    every_s = min(EVERY_S, duration_s / (len(FAULTS) + 1))
+    every_s = min(EVERY_S, duration_s / (len(faults) + 1))
     showings, start_s, crashed = [], time.monotonic(), False
     while (now_s := time.monotonic() - start_s) < duration_s:
         turn, since_s = divmod(now_s, every_s)
         is_due = turn and since_s < LASTS_S and now_s - since_s + every_s / 2 < duration_s
-        fault, seed = FAULTS[int(turn) % len(FAULTS)] if is_due else (None, 0)
+        fault, seed = faults[int(turn) % len(faults)] if is_due else (None, 0)
         if fault and len(showings) - crashed < turn:
             showings.append(Showing(fault, time.time()))
         is_between = every_s / 4 < since_s < every_s / 2
