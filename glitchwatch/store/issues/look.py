@@ -39,11 +39,16 @@ _ENDS = list(itertools.accumulate(_BINS.values()))
 _PARTS = {name: slice(end - _BINS[name], end) for name, end in zip(_BINS, _ENDS, strict=True)}
 SIZE = _ENDS[-1]
 
+_GEOMETRY, _FILLS = "broken_geometry", 0.7  # in the last bin of size: 57% of the picture
+
 # What it costs to have nothing in common, as chosen with benchmarks/grouping. A tint has no grain
 # or place of its own, and black has no grain. Place alone never splits a bug: cameras move.
+# Geometry that fills the picture has the colours of whatever was nearest. A kind's own weights
+# hold only between two looks of that kind.
 _WEIGHTS = {
     "discoloration": {"kind": 0.1, "colours": 1.2, "hues": 0.35, "gain": 0.5},
     "black_region": {"kind": 0.1, "hues": 1.2, "place": 0.1, "extent": 0.15},
+    _GEOMETRY: {"grain": 0.5, "place": 0.1},
 }
 _USUAL_WEIGHTS = {"kind": 0.1, "hues": 0.3, "new": 0.2, "grain": 0.5, "place": 0.1, "extent": 0.1}
 
@@ -90,11 +95,11 @@ def comparable(looks: Look) -> Looks:
 def likeness(own: Looks, others: Looks) -> NDArray[np.float32]:
     """Of one look to each of the others: 1 if equal, and less by each part's weighted distance."""
     kind = int(own[0, _PARTS["kind"]].argmax())
-    usual = _weighed(own, others, _USUAL_WEIGHTS)
-    if weights := _WEIGHTS.get((*_KINDS, "")[kind]):
-        agrees = others[:, _PARTS["kind"]][:, kind] > 0
-        return np.where(agrees, _weighed(own, others, weights), usual)
-    return usual
+    name, agrees = (*_KINDS, "")[kind], others[:, _PARTS["kind"]][:, kind] > 0
+    if name == _GEOMETRY:
+        agrees &= _fills_the_picture(own) & _fills_the_picture(others)
+    weights = _WEIGHTS.get(name, _USUAL_WEIGHTS)
+    return np.where(agrees, _weighed(own, others, weights), _weighed(own, others, _USUAL_WEIGHTS))
 
 
 def surely_same(own: Looks, others: Looks) -> NDArray[np.bool_]:
@@ -110,6 +115,10 @@ def _weighed(own: Looks, others: Looks, weights: dict[str, float]) -> NDArray[np
     for name, weight in weights.items():
         weighted[_PARTS[name]] = weight * own[0, _PARTS[name]]
     return np.asarray(others @ weighted + (1 - sum(weights.values())), np.float32)
+
+
+def _fills_the_picture(looks: Looks) -> NDArray[np.bool_]:
+    return np.asarray(looks[:, _PARTS["size"]][:, -1] > _FILLS)
 
 
 def _plain(picture: Any) -> Any:
