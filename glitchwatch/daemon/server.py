@@ -8,6 +8,7 @@ from collections.abc import Callable
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.examiner import Examiner
+from glitchwatch.daemon.heap import keep_trimming
 from glitchwatch.daemon.intake import BEHIND, Intake
 from glitchwatch.daemon.listener import Listener
 from glitchwatch.daemon.run import Job, Run
@@ -44,14 +45,17 @@ class Daemon:
         on_skip = (lambda: run.complain("slow", BEHIND)) if settings.real_time else None
         self._intake = Intake(listener, on_skip)
         self._manual_requests: deque[None] = deque(maxlen=1)
-        self._stopping = False
+        self._stopping = threading.Event()
         self._writer = Writer(run)
         self._examiner = Examiner(run, lambda: self._senders.streams)
         self._senders: Senders = Senders(run, settings, self._examiner.wake, self._writer.put)
         self._receiver = threading.Thread(target=self._keep_receiving, name="receive", daemon=True)
+        self._trimmer = threading.Thread(
+            target=keep_trimming, args=[self._stopping], name="trim", daemon=True
+        )
 
     def start(self) -> None:
-        for thread in (self._writer.thread, self._examiner.thread, self._receiver):
+        for thread in (self._writer.thread, self._examiner.thread, self._receiver, self._trimmer):
             thread.start()
 
     @property
@@ -77,8 +81,9 @@ class Daemon:
 
     def stop(self, hurry: Callable[[], bool] = lambda: False) -> RunRecord:
         """Examine what has arrived, unless told to hurry, and finish every clip."""
-        self._stopping = True
+        self._stopping.set()
         self._receiver.join()
+        self._trimmer.join()
         self._intake.close()
         self._senders.end()
         for stream in self._senders.streams:
@@ -124,7 +129,7 @@ class Daemon:
 
     def _keep_receiving(self) -> None:
         last_round_s = time.monotonic()
-        while not self._stopping:
+        while not self._stopping.is_set():
             self._receive(_POLL_MS)
             if (elapsed_s := time.monotonic() - last_round_s) >= _ROUNDS_S:
                 last_round_s += elapsed_s
