@@ -39,15 +39,17 @@ _ENDS = list(itertools.accumulate(_BINS.values()))
 _PARTS = {name: slice(end - _BINS[name], end) for name, end in zip(_BINS, _ENDS, strict=True)}
 SIZE = _ENDS[-1]
 
-_GEOMETRY, _FILLS = "broken_geometry", 0.7  # in the last bin of size: 57% of the picture
+_GEOMETRY = "broken_geometry"
+_BOX_FILLS, _CHANGE_FILLS = 0.7, 0.8  # in the last bins: 57% and 26% of the picture
 
 # What it costs to have nothing in common, as chosen with benchmarks/grouping. A tint has no grain
 # or place of its own, and black has no grain. Place alone never splits a bug: cameras move.
 # Geometry that fills the picture has the colours of whatever was nearest. A kind's own weights
-# hold only between two looks of that kind.
+# hold only between two looks of that kind. Gain and extent count for little: clipping spoils the
+# one, and a turn of the camera the other.
 _WEIGHTS = {
-    "discoloration": {"kind": 0.1, "colours": 1.2, "hues": 0.35, "gain": 0.5},
-    "black_region": {"kind": 0.1, "hues": 1.2, "place": 0.1, "extent": 0.15},
+    "discoloration": {"kind": 0.1, "colours": 1.2, "hues": 0.35, "gain": 0.1},
+    "black_region": {"kind": 0.1, "colours": 0.5, "hues": 0.5, "place": 0.1, "size": 0.05},
     _GEOMETRY: {"grain": 0.5, "place": 0.1},
 }
 _USUAL_WEIGHTS = {"kind": 0.1, "hues": 0.3, "new": 0.2, "grain": 0.5, "place": 0.1, "extent": 0.1}
@@ -118,7 +120,8 @@ def _weighed(own: Looks, others: Looks, weights: dict[str, float]) -> NDArray[np
 
 
 def _fills_the_picture(looks: Looks) -> NDArray[np.bool_]:
-    return np.asarray(looks[:, _PARTS["size"]][:, -1] > _FILLS)
+    boxed, changed = looks[:, _PARTS["size"]][:, -1], looks[:, _PARTS["extent"]][:, -2:]
+    return np.asarray((boxed > _BOX_FILLS) | ((changed**2).sum(axis=1) > _CHANGE_FILLS))
 
 
 def _plain(picture: Any) -> Any:

@@ -42,7 +42,8 @@ def test_scattered_black_is_one_issue_whichever_pieces_were_boxed(tmp_path, game
         found = glitch(BLACK, Box(0.1, 0.2, 0.2, 0.35), scene=np.array(game_frames[0] // 2 + 90))
         for other in Box(0.45, 0.5, 0.55, 0.65), Box(0.8, 0.7, 0.9, 0.85):
             found.worst.pixels[other.slices(*found.worst.pixels.shape[:2])] = BLACK
-        return replace(found, finding=replace(found.finding, box=box))
+        heat = (found.worst.pixels.max(axis=2) == 0).astype(np.float32)
+        return replace(found, finding=replace(found.finding, box=box, heat=heat))
 
     night = Night(tmp_path)
     night.see(blocks(Box(0.1, 0.2, 0.9, 0.85)))
