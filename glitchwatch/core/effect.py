@@ -1,6 +1,7 @@
 """What an every-frame detector saw in clean play, which the game must therefore mean to do."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import cv2
@@ -26,18 +27,13 @@ _SAME_SCENE = 0.98  # of the pixels
 _LONGEST_REST_S = 20.0  # a game can also hang on a picture on which it often rests
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Effect:
     kind: str
     length_s: float
     during: Pixels  # thumbnails
     before: Pixels
     where: Mask
-    _caption: Mask = field(init=False)
-
-    def __post_init__(self) -> None:
-        caption = _drawn_over(self.during, self.before) if self.kind == FREEZE else self.where
-        object.__setattr__(self, "_caption", caption)
 
     @classmethod
     def of(cls, sighting: Sighting) -> Self:
@@ -67,6 +63,10 @@ class Effect:
         if share(same) >= _SAME_SCENE:
             return new.length_s <= max(_LONGEST_REST_S, 2 * self.length_s)
         return share(largest_patch(self._caption & new._caption & same)) >= _LEAST_CAPTION
+
+    @cached_property
+    def _caption(self) -> Mask:
+        return _drawn_over(self.during, self.before)
 
     def _looks_like(self, new: Self, in_place: bool) -> bool:
         smaller, larger = sorted((share(self.where), share(new.where)))

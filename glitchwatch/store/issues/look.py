@@ -98,10 +98,12 @@ def likeness(own: Looks, others: Looks) -> NDArray[np.float32]:
     """Of one look to each of the others: 1 if equal, and less by each part's weighted distance."""
     kind = int(own[0, _PARTS["kind"]].argmax())
     name, agrees = (*_KINDS, "")[kind], others[:, _PARTS["kind"]][:, kind] > 0
+    usual = _weighed(own, others, _USUAL_WEIGHTS)
+    if name not in _WEIGHTS:
+        return usual
     if name == _GEOMETRY:
         agrees &= _fills_the_picture(own) & _fills_the_picture(others)
-    weights = _WEIGHTS.get(name, _USUAL_WEIGHTS)
-    return np.where(agrees, _weighed(own, others, weights), _weighed(own, others, _USUAL_WEIGHTS))
+    return np.where(agrees, _weighed(own, others, _WEIGHTS[name]), usual)
 
 
 def surely_same(own: Looks, others: Looks) -> NDArray[np.bool_]:
