@@ -11,7 +11,7 @@ from glitchwatch.train.corpus.recipe import Scene
 from glitchwatch.train.corpus.screen import Screen
 from glitchwatch.train.corpus.stepper import PacedGame
 
-_BETWEEN_PAUSES_S, _PAUSE_S = (40, 80), (4, 8)
+_BETWEEN_PAUSES_S, _PAUSE_S = (80, 140), (4, 8)
 _BETWEEN_MOVES_S = 0.05
 _LOADING_CPU_S = 2.0  # more than any one frame of play takes to draw
 _LONGEST_LOADING_S = 10.0  # or a slow machine would pad the footage with stills
