@@ -252,6 +252,38 @@ def test_a_tear_shows_in_a_texture_too_coarse_for_a_seam():
     assert Watched(timed(good[:12] + torn + good[22:])).kinds() == ["tearing"]
 
 
+@pytest.mark.parametrize(("goes_on", "kinds"), [(True, ["tearing"]), (False, [])])
+def test_one_seam_in_mid_motion_is_a_tear_unless_the_rows_above_have_stopped(play, goes_on, kinds):
+    pictures = play(30)
+    for n in (20,) if goes_on else range(20, 30):
+        pictures[n][:70] = pictures[19][:70]
+    assert Watched(timed(pictures)).kinds() == kinds
+
+
+def test_a_panel_that_slides_on_while_the_map_halts_is_no_tear(play):
+    pictures = play(60)
+    for n in range(10, 50, 4):
+        pictures[n] = pictures[n - 1].copy()
+        pictures[n][120:, 60:200] = np.roll(pictures[n][120:, 60:200], 1, 1)
+    assert not Watched(timed(pictures)).kinds()
+
+
+@pytest.mark.parametrize("colour", [(255, 255, 255), (255, 140, 0), (0, 0, 0)])
+def test_a_small_blank_box_is_a_flash_in_any_colour(play, colour):
+    pictures = play(14)
+    pictures[10][37:74, 83:133] = colour
+    assert Watched(timed(pictures)).kinds() == ["flash"]
+
+
+def test_a_misplaced_part_that_leaves_no_trace_is_a_flash_but_a_jerk_of_the_camera_is_not(play):
+    still = play(1)[0]
+    wrong = still.copy()
+    wrong[40:100, 100:170] = still[40:100, 100:170][::-1, ::-1, ::-1]
+    assert Watched(timed([still] * 9 + [wrong, still])).kinds() == ["flash"]
+    wrong = np.where(wrong == still, np.roll(still, 3, 1), wrong)
+    assert not Watched(timed([still] * 9 + [wrong, still])).kinds()
+
+
 def test_a_blank_frame_is_a_flash_however_fast_the_camera_turns(play):
     pictures = play(120)[::8]
     pictures[10] = np.full_like(pictures[10], 255)

@@ -5,6 +5,7 @@ from collections import deque
 import cv2
 import numpy as np
 
+from glitchwatch.core.channels import difference
 from glitchwatch.core.finding import box_of
 from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.core.kinds import FLASH
@@ -14,8 +15,18 @@ from glitchwatch.core.state import State
 from glitchwatch.core.temporal.change import JOLT, Change, shares_colours
 from glitchwatch.core.temporal.contract import TemporalDetector
 from glitchwatch.core.temporal.light import is_blank, is_glow, is_lighting
-from glitchwatch.core.temporal.motion import Motion
-from glitchwatch.core.temporal.view import Cells, Mask, View, largest_patch, pooled, share
+from glitchwatch.core.temporal.motion import Comparison, Motion
+from glitchwatch.core.temporal.stamp import stamp_in
+from glitchwatch.core.temporal.view import (
+    Cells,
+    Mask,
+    View,
+    largest_patch,
+    over,
+    pooled,
+    share,
+    spread,
+)
 
 _MOST_FRAMES = 2
 _BRIEF_NS = 11 * NS_PER_S // 100  # at a high rate of capture, one frame of the game is several
@@ -29,9 +40,12 @@ _UNLIT, _SATURATED = 4, 240  # levels of 255; a flat surface in the scene lies b
 _PLAIN, _HARSH, _HARSH_AREA = 28 / 255, 100 / 255, 0.07
 _FLAT, _SCENE = 1.0, 6.0  # standard deviations, in levels of 255
 _MOST_NEW_COLOUR = 0.1  # of the picture
-_MOVING = 0.008
+_MOVING, _STEADY, _TURMOIL = 0.008, 0.12, 0.25  # of unrest
 _RECTANGULAR, _UTTERLY = 0.93, 0.88  # of its box; of its pixels
-_SURELY_BACK = 0.48  # of what was wrong
+_BOXED = 0.88  # of its box, for a stamp; a disc fills 0.79
+_SURELY_BACK, _EXACTLY_BACK = 0.48, 0.22  # of what was wrong
+_NOTICED, _JERKED = 14, 0.06  # levels of 255, in this share of the rest
+_LARGER_THAN_A_SPRITE = 0.05
 _MOTION_UNSETTLES, _UNREST_KEPT, _UNREST_HIDES = 0.05, 0.7, 2.0
 _MOST_LEFT, _MOST_AWAY = 0.3, 0.7  # of what was wrong, with motion allowed for and without
 _OTHER_SCREEN, _UNREST_FORGIVEN = 0.025, 5.0  # of the picture; times what is usual
@@ -73,30 +87,73 @@ class Flash(TemporalDetector):
             return None
         if unrest > _OTHER_SCREEN and _is_blank_between(first, after):
             return np.ones(first.jolt.shape, bool)
-        cells = self._wrong_cells(first, after, unrest)
-        if cells is None or not self._is_undone(first, after, cells, unrest):
-            return None
-        if _is_light(first, cells) or (unrest > _MOVING and _brushes_past(first, cells)):
-            return None
-        return cells
-
-    def _wrong_cells(self, first: Change, after: Change, unrest: float) -> Mask | None:
         cells = (_wrong(first, after) > _WRONG) & (first.jolt > JOLT)
         if share(cells) < _LARGER_THAN_A_THING:
             cells = largest_patch(cells)
-        plain = share(cells) >= self._least_area and _is_foreign(first, cells, unrest)
-        return cells if plain else None
-
-    def _is_undone(self, first: Change, after: Change, cells: Mask, unrest: float) -> bool:
+        if share(cells) < self._least_area:
+            return None
+        left = _left(first, after, cells)
+        if left > _MOST_AWAY:
+            return None
         back = self.motion.compare(first.previous, after.view)
         if cv2.mean(back.cells)[0] > _OTHER_SCREEN + _UNREST_FORGIVEN * unrest:
+            return None
+        if unrest > _TURMOIL and not _stands_out_in_turmoil(first, cells):
+            return None
+        jerked = _is_jerk(first, back, cells)
+        if not jerked and _is_stamped(first, after, cells):
+            return cells
+        traceless = left <= _EXACTLY_BACK and unrest <= _STEADY and not jerked
+        if unrest > _MOVING and not traceless and _brushes_past(first, cells):
+            return None
+        if traceless and self._is_out_of_place(first, cells):
+            return cells
+        undone = left <= _SURELY_BACK or _motion_undoes(first, after, back, cells)
+        wrong = undone and _is_foreign(first, cells, unrest) and not _is_light(first, cells)
+        return cells if wrong else None
+
+    def _is_out_of_place(self, change: Change, cells: Mask) -> bool:
+        """For a change that left no trace: only a sprite, a glow or a tint explains that."""
+        if share(cells) * self.ease < _LARGER_THAN_A_SPRITE or is_glow(change, cells):
             return False
-        away, left = (pooled(each.apart)[cells].mean() for each in (first.comparison, back))
-        if left <= _SURELY_BACK * away:  # however fast the camera turns
-            return True
-        # Motion would also explain a thing that slid in and stayed.
-        explained = back.cells[cells].mean() <= _MOST_LEFT * _wrong(first, after)[cells].mean()
-        return bool(explained and left <= _MOST_AWAY * away)
+        return share(cells) < _LARGER_THAN_A_THING or not is_lighting(change, cells)
+
+
+def _left(first: Change, after: Change, cells: Mask) -> float:
+    """How much of the change is still there afterwards, with no motion allowed for."""
+    left = pooled(difference(after.view.colour, first.previous.colour))[cells].mean()
+    return float(left / pooled(first.comparison.apart)[cells].mean())
+
+
+def _motion_undoes(first: Change, after: Change, back: Comparison, cells: Mask) -> bool:
+    return bool(back.cells[cells].mean() <= _MOST_LEFT * _wrong(first, after)[cells].mean())
+
+
+def _is_stamped(first: Change, after: Change, cells: Mask) -> bool:
+    """A flat-shaded thing enters from an edge, and a sprite that is hit may turn white."""
+    stamp = stamp_in(first.previous, first.view, after.view, cells)
+    if stamp is None:
+        return False
+    if share(stamp) >= _BOXED * box_of(stamp).area:
+        return True
+    return not _touches_edge(stamp) and not is_glow(first, cells)
+
+
+def _stands_out_in_turmoil(change: Change, cells: Mask) -> bool:
+    """Among things that fly past, any part of the picture may show something for one frame."""
+    area = share(cells)
+    return area >= _MOST_OF_THE_PICTURE or change.new_colour >= _NEW_COLOURS * area
+
+
+def _is_jerk(first: Change, back: Comparison, cells: Mask) -> bool:
+    """The rest of the view went away and came back too, as when a script flicks the mouse."""
+    rest = ~spread(cells)
+    away, left = (pooled(over(each.apart, _NOTICED))[rest] for each in (first.comparison, back))
+    return bool(rest.any() and away.mean() >= left.mean() + _JERKED)
+
+
+def _touches_edge(mask: Mask) -> bool:
+    return bool(mask[1:-1, 1:-1].sum() < mask.sum())
 
 
 def _wrong(first: Change, after: Change) -> Cells:
@@ -116,7 +173,7 @@ def _spread_of(view: View) -> float:
 
 def _brushes_past(change: Change, cells: Mask) -> bool:
     """What a moving camera nearly touches fills an edge of the picture for a frame."""
-    if share(cells) >= _MOST_OF_THE_PICTURE or cells[1:-1, 1:-1].sum() == cells.sum():
+    if share(cells) >= _MOST_OF_THE_PICTURE or not _touches_edge(cells):
         return False
     boxed = share(cells) >= _RECTANGULAR * box_of(cells).area
     return not (boxed and share(cells) >= _LARGER_THAN_A_MUZZLE) and not is_blank(

@@ -22,6 +22,8 @@ _BAND = np.ones((4, 1), np.uint8)
 _LEAST_LEAP = 3.0  # levels of 255, averaged along the rows below
 _STALLED, _WAS_MOVING = 0.1, 0.4  # of that
 _ALL_ABOVE = 0.8  # of the rows
+_KEPT_PACE = 0.45  # the change below a seam, against the last; a panel may slide on by itself
+_NEW_STEP = 1.5  # times the step that was at that row
 
 _TWO_EACH_WAY = np.array([[1], [1], [0], [1], [1]], np.uint8)
 _TRIED = 3  # rows with a new step
@@ -45,6 +47,7 @@ class Sign(Enum):
 class Seam:
     place: float  # from the top, as a share of the height
     sign: Sign
+    severs: bool = False  # it stalled in mid-motion, and cuts across what was continuous
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -84,7 +87,17 @@ def stalled_seam(now: Rows, before: Rows) -> Seam | None:
     # A distant layer of a scrolling scene also stands still, but moves only now and then.
     steady = before.steady[row + 1 - len(_BAND) : row + 1].min() >= _WAS_MOVING * leaps[row]
     whole = share(now.changes[:row] <= _STALLED * leaps[row]) >= _ALL_ABOVE
-    return Seam(row / len(leaps), Sign.STALLED if steady and whole else Sign.MENDED)
+    pace, last_pace = (each.changes[row + 1 :].mean() for each in (now, before))
+    if not (steady and whole and pace >= _KEPT_PACE * last_pace):
+        return Seam(row / len(leaps), Sign.MENDED)
+    severs = last_pace >= _KEPT_PACE * pace and now.steps[row] >= _NEW_STEP * before.steps[row]
+    return Seam(row / len(leaps), Sign.STALLED, bool(severs))
+
+
+def moves_again(seam: Seam, now: Rows, earlier: Rows) -> bool:
+    """Whether the rows above a seam move on as they did in the frame before they stalled."""
+    above = slice(round(seam.place * len(now.steps)))
+    return bool(now.changes[above].mean() >= _KEPT_PACE * earlier.changes[above].mean())
 
 
 def stepped_seam(now: Rows, before: Rows) -> Seam | None:

@@ -14,13 +14,22 @@ from glitchwatch.core.state import State
 from glitchwatch.core.temporal.change import Change
 from glitchwatch.core.temporal.contract import Stay, TemporalDetector
 from glitchwatch.core.temporal.motion import Motion
-from glitchwatch.core.temporal.seams import LEAST_ROWS, Rows, Seam, Sign, stalled_seam, stepped_seam
+from glitchwatch.core.temporal.seams import (
+    LEAST_ROWS,
+    Rows,
+    Seam,
+    Sign,
+    moves_again,
+    stalled_seam,
+    stepped_seam,
+)
 from glitchwatch.core.temporal.view import GRID, hidden_mask
 
 # The share of frames with each sign: while tearing, and in the cleanest play.
 _IN_A_TEAR = {Sign.STALLED: 0.3, Sign.MENDED: 0.5, Sign.STEP: 0.25}
 _AT_LEAST = {Sign.STALLED: 0.0005, Sign.MENDED: 0.008, Sign.STEP: 0.03}
 _UNSTALLED = 3.0  # the most evidence without the surest sign
+_SEVERED_WORTH = 4.0  # on top of that sign, so that one such seam is enough where they are rare
 _HABIT_FRAMES = 300
 _TELLING, _ENOUGH, _NO_SIGN_COSTS = 1.8, 9.5, 0.1  # logits
 _ADJACENT_NS = 15 * NS_PER_S // 100  # pictures further apart match across a seam only by chance
@@ -37,6 +46,7 @@ class Tearing(TemporalDetector):
         super().__init__(profile, motion, state)
         self._hidden = hidden_mask(profile.ignored_boxes)
         self._rows: Rows | None = None
+        self._severed: tuple[Seam, Rows] | None = None  # in the last picture, and the one before it
         self._habits = dict.fromkeys(Sign, 0.0)
         self._run: Sighting | None = None
         self._evidence, self._stalled = 0.0, False
@@ -62,12 +72,17 @@ class Tearing(TemporalDetector):
 
     def _seam(self, change: Change) -> Seam | None:
         frame, previous, before = change.view.frame, change.previous.frame, self._rows
+        severed, self._severed = self._severed, None
         if change.interval_ns > _ADJACENT_NS or frame.size[1] < LEAST_ROWS:
             return None
         if before is None or before.frame is not previous:
             before = Rows.of(previous, None, self._hidden)
         self._rows = now = Rows.of(frame, before, self._hidden)
-        return stalled_seam(now, before) or stepped_seam(now, before)
+        if severed and self._stalled and moves_again(severed[0], now, severed[1]):
+            self._evidence += _SEVERED_WORTH * self.ease
+        seam = stalled_seam(now, before) or stepped_seam(now, before)
+        self._severed = (seam, before) if seam and seam.severs else None
+        return seam
 
     def _weigh(self, run: Sighting, seam: Seam | None, now: Moment) -> None:
         if seam is None:
