@@ -216,6 +216,21 @@ def test_a_frame_counter_is_no_flicker(fps):
     assert not Watched(numbered(1.5, fps=fps)).kinds()
 
 
+def test_z_fighting_in_stripes_finer_than_the_thumbnail_is_a_flicker(play):
+    dice, pictures = np.random.default_rng(0), [play(1)[0] for _ in range(30)]
+    for picture in pictures[5:]:
+        picture[PATCH][dice.random(60) < 0.5] = 70, 60, 50
+    assert Watched(timed(pictures, fps=30)).kinds() == ["flicker"]
+
+
+def test_a_coarse_wall_that_rushes_past_is_no_flicker(play):
+    dice, pictures = np.random.default_rng(0), play(60)
+    for picture in pictures:
+        stones = dice.integers(40, 140, (36, 20, 1), np.uint8).repeat(3, 2)
+        picture[:, :80] = cv2.resize(stones, (80, 144), interpolation=cv2.INTER_CUBIC)
+    assert not Watched(timed(pictures, fps=30)).kinds()
+
+
 def test_a_pause_with_an_overlay_is_no_freeze(play):
     assert not Watched(timed(play(AT) + [patched(play(1, AT)[0], 220)] * 70)).kinds()
 
