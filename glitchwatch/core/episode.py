@@ -30,6 +30,10 @@ _ORDINARY_COSTS = 3.0
 _ORDINARY_STAYED, _ORDINARY_RETURNED = 1.0, 2.4  # taken off that cost
 # Light changes colours and shades. It draws no lines, dots or mosaics.
 _LIKE_LIGHT = "discoloration", "shader", "shapes", "black_region", "missing_texture", ANOMALY
+# A wall that a fast camera passes can look broken or black. In a calm scene, nothing flies past.
+_LIKE_A_WALL = "broken_geometry", "black_region"
+_RESTLESS, _WALL_COSTS = 0.05, 1.5
+_CALM, _BLINK_WORTH = 0.025, 1.2
 _TELLING_NS = NS_PER_S  # what the model says later is no longer about the jolt
 _STAYED_NS = 3 * NS_PER_S // 10
 _RETURN_WITHIN_NS = 3 * NS_PER_S
@@ -128,9 +132,12 @@ class Episode:
         stayed = self._length_ns >= _STAYED_NS
         if stayed:  # in fast play, whatever flies past comes and goes with a jolt
             evidence += _STAYED_WORTH + _RETURN_WORTH * self._returned
-        if jolt.cut or (
-            jolt.light and self.kind in _LIKE_LIGHT
-        ):  # a camera may also switch away and back
+        elif self._returned and jolt.unrest <= _CALM:
+            evidence += _BLINK_WORTH
+        if jolt.unrest >= _RESTLESS and self.kind in _LIKE_A_WALL:
+            evidence -= _WALL_COSTS
+        like_light = jolt.light and self.kind in _LIKE_LIGHT
+        if jolt.cut or like_light:  # a camera may also switch away and back
             cleared = _ORDINARY_RETURNED if self._returned else _ORDINARY_STAYED
             evidence -= _ORDINARY_COSTS - cleared * stayed
         return float(evidence - _ENOUGH)

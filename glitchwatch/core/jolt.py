@@ -33,6 +33,7 @@ class Jolt:
     before: Pixels  # each cell's colour
     after: Pixels
     vague: bool = False  # frames are so far apart that any stride would be a jolt
+    unrest: float = 0.0
 
     @classmethod
     def of(cls, change: Change, abruptness: float) -> Self | None:
@@ -47,7 +48,8 @@ class Jolt:
         light = not cut and (wide or is_glow(change, cells) or is_lighting(change, cells))
         vague = change.interval_ns > _SLOW_NS and change.moved - cells.mean() > _ELSE_MOVING
         colours = change.previous.cells, change.view.cells
-        return cls(change.moment, change.last, cells, abruptness, cut, light, *colours, bool(vague))
+        facts = cells, abruptness, cut, light, *colours, bool(vague), change.unrest
+        return cls(change.moment, change.last, *facts)
 
     def restores(self, earlier: Self) -> bool:
         """After a cut, whether this one is back in the scene that it left."""

@@ -21,6 +21,7 @@ _SAME_PLACE = 0.6
 _SAME_PATCH = 16  # levels of 255
 _ICON, _PANEL = 0.05, 0.25  # of the picture
 _PANEL_REPORTS = 4
+_FAINT = 1.5  # logits over the threshold
 
 
 @dataclass(slots=True, eq=False)
@@ -53,6 +54,14 @@ class _Look:
             return bool(alike and self.gradual and new.margin < self.margin + _PLAINER)
         return bool(alike or (self.gradual and new.margin < self.margin + _PLAINER))
 
+    def is_same_effect(self, new: Self) -> bool:
+        """Such as an explosion, which is over another scene each time."""
+        return (
+            self.kind == new.kind
+            and self.box.overlap(new.box) >= _SAME_PLACE
+            and in_common(self.colours, new.colours) >= _SAME_COLOURS
+        )
+
     def is_same_spot(self, new: Self) -> bool:
         return (
             self.kind == new.kind
@@ -78,11 +87,14 @@ class Repeats:
         """Whether a tester has already been shown this, often enough."""
         area, now_ns = sighting.finding.box.area, sighting.end.time_ns
         known = [look for _, look in self._looks.values() if now_ns - look.seen_ns < _FORGOTTEN_NS]
-        if not known or (area > _PANEL and not sighting.gradual):
+        faint = sighting.by_model and sighting.finding.margin < _FAINT
+        if not known or (area > _PANEL and not (sighting.gradual or faint)):
             return False
         new = _Look.of(sighting)
         if sighting.gradual:
             same, enough = [look for look in known if look.foretells(new)], 1
+        elif area > _PANEL:
+            same, enough = [look for look in known if look.is_same_effect(new)], 1
         else:
             same = [look for look in known if look.is_same_spot(new)]
             enough = 1 if area <= _ICON else _PANEL_REPORTS

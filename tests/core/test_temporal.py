@@ -231,6 +231,20 @@ def test_a_coarse_wall_that_rushes_past_is_no_flicker(play):
     assert not Watched(timed(pictures, fps=30)).kinds()
 
 
+def test_a_flame_that_lights_the_room_in_bursts_is_no_flicker(play):
+    distance = np.hypot(*np.mgrid[-90:54, -150:106])
+    flame = np.clip(230 * np.exp(-distance / 28), 0, 255)[..., None] * (1, 0.85, 0.6)
+    dim = play(1)[0] // 3
+    lit = np.minimum(dim + flame, 255).astype(np.uint8)
+    assert not Watched(timed([dim, dim, lit] * 15, fps=30)).kinds()
+
+
+def test_a_game_that_steps_unevenly_can_freeze_on_a_small_step(play):
+    nudged = play(1, AT - 1)[0]
+    nudged[60:66, 100:108] //= 2
+    assert Watched(timed(play(AT) + [nudged] * 70)).kinds() == ["freeze"]
+
+
 def test_a_pause_with_an_overlay_is_no_freeze(play):
     assert not Watched(timed(play(AT) + [patched(play(1, AT)[0], 220)] * 70)).kinds()
 

@@ -20,15 +20,17 @@ LEFT, RIGHT = Box(0, 0, 0.3, 1), Box(0.7, 0, 1, 1)
 SUSPECTED = {
     ".": (-3.0, {}),
     "f": (-1.8, {"shapes": 1.0}),  # faint
+    "b": (-1.0, {"shapes": 2.5}),
     "s": (0.5, {"shapes": 5.0}),
     "F": (-0.3, {"shapes": 4.0}),
+    "w": (0.0, {"broken_geometry": 1.5}),  # as a near wall gives
     "X": (5.0, {"morse_code": 10.0}),
     "M": (4.0, {"shapes": 5.0}),
     "S": (4.0, {"shapes": 9.0}),
     "T": (4.0, {"shader": 9.0}),
     "B": (4.0, {"shapes": 9.0, "shader": 9.0}),
 }
-PLACES = {"shapes": LEFT, "shader": RIGHT, "morse_code": LEFT}
+PLACES = {"shapes": LEFT, "shader": RIGHT, "morse_code": LEFT, "broken_geometry": LEFT}
 
 
 def chance(logit):
@@ -50,7 +52,7 @@ def finding_for(symbol):
     return Finding(margin >= 0, chance(margin), kind, PLACES[kind], scores, heats[kind], heats)
 
 
-def track(script, vague=False):
+def track(script, **facts):
     """A symbol for each fifth of a second. `<` and `>` are a jolt on the left or on the right."""
     weigher, tracker, latest, jolts, index = Weigher(), Tracker(), {}, [], 0
     for symbol in script:
@@ -59,7 +61,7 @@ def track(script, vague=False):
             last = Moment(ns((index - 1) / 5), index - 1)
             cells = cells_in(LEFT if symbol == "<" else RIGHT)
             plain = {"cut": False, "light": False, "before": PIXELS, "after": PIXELS}
-            jolts.append(Jolt(Moment.of(frame), last, cells, 16.0, vague=vague, **plain))
+            jolts.append(Jolt(Moment.of(frame), last, cells, 16.0, **plain | facts))
             continue
         sightings = weigher.feed(Look.of(frame, finding_for(symbol)), jolts)
         found = [incident for sighting in sightings for incident in tracker.feed(sighting)]
@@ -128,6 +130,21 @@ def test_a_speck_beside_a_new_glitch_is_part_of_it(box, count):
 def test_a_vague_jolt_backs_only_what_is_plain():
     assert not track(QUIET + "<FFFF<" + QUIET, vague=True)
     assert len(track(QUIET + "<S<" + QUIET, vague=True)) == 1
+
+
+def test_what_a_passing_wall_could_explain_needs_more_in_a_restless_scene():
+    script = QUIET + "<www" + QUIET
+    assert [len(track(script, unrest=unrest)) for unrest in (0.01, 0.1)] == [1, 0]
+
+
+def test_a_blink_counts_for_more_in_a_calm_scene():
+    script = QUIET + "<b<" + QUIET
+    assert [len(track(script, unrest=unrest)) for unrest in (0.01, 0.04)] == [1, 0]
+
+
+@pytest.mark.parametrize(("symbol", "count"), [("s", 1), ("S", 3)])
+def test_a_large_effect_that_recurs_is_reported_again_only_if_it_is_plain(symbol, count):
+    assert len(track((QUIET + "<" + symbol * 5 + "<") * 3 + QUIET)) == count
 
 
 def test_the_evidence_is_the_worst_frame_and_the_last_clean_one():

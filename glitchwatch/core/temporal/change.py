@@ -48,6 +48,7 @@ class Change:
     amount: float  # the mean difference, in levels of 255
     comparison: Comparison
     jolt: Cells  # how much more of each cell is unexplained than has lately been usual there
+    unrest: float  # the share of the picture that was usually unexplained, before this
     jolt_area: float  # the share of the cells that changed at once
     fading: bool  # nearly all of it got brighter, or darker
     new_detail: Cells  # thin lines and dots, which the thumbnail averages away
@@ -86,7 +87,10 @@ class Changes:
         stirs, self.stirs = self.stirs, 0
         comparison = self._motion.compare(previous, view, apart)
         interval_s = (view.frame.time_ns - previous.frame.time_ns) / NS_PER_S
-        jolt = self._jolt(comparison.cells, interval_s)
+        if interval_s > 2 * _UNREST_FADES_S:
+            self._unrest *= _UNREST_FADES_S / interval_s
+        unrest = float(self._unrest.mean())
+        jolt = self._jolt(comparison.cells)
         return Change(
             view=view,
             previous=previous,
@@ -98,15 +102,14 @@ class Changes:
             amount=cv2.mean(apart)[0],
             comparison=comparison,
             jolt=jolt,
+            unrest=unrest,
             jolt_area=share(jolt > JOLT),
             fading=moved >= _FADE_AREA and _goes_one_way(view.grey, previous.grey),
             new_detail=self._new_detail(view),
             new_colour=self._new_colour(view),
         )
 
-    def _jolt(self, unexplained: Cells, interval_s: float) -> Cells:
-        if interval_s > 2 * _UNREST_FADES_S:
-            self._unrest *= _UNREST_FADES_S / interval_s
+    def _jolt(self, unexplained: Cells) -> Cells:
         jolt = unexplained - _UNREST_FORGIVEN * cv2.blur(self._unrest, (3, 3))
         self._unrest += _UNREST_STEP * (unexplained - self._unrest)
         return np.asarray(np.maximum(jolt, 0), np.float32)

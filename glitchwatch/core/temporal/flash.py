@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from glitchwatch.core.channels import difference
-from glitchwatch.core.finding import box_of
 from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.core.kinds import FLASH
 from glitchwatch.core.profile import Profile
@@ -14,13 +13,21 @@ from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.state import State
 from glitchwatch.core.temporal.change import JOLT, Change, shares_colours
 from glitchwatch.core.temporal.contract import TemporalDetector
-from glitchwatch.core.temporal.light import is_blank, is_glow, is_lighting
+from glitchwatch.core.temporal.intruder import (
+    FLAT,
+    LARGER_THAN_A_THING,
+    brushes_past,
+    is_foreign,
+    is_light,
+    is_stamped,
+    is_unlit,
+    spread_of,
+    stands_out_in_turmoil,
+)
 from glitchwatch.core.temporal.motion import Comparison, Motion
-from glitchwatch.core.temporal.stamp import stamp_in
 from glitchwatch.core.temporal.view import (
     Cells,
     Mask,
-    View,
     largest_patch,
     over,
     pooled,
@@ -33,20 +40,13 @@ _BRIEF_NS = 11 * NS_PER_S // 100  # at a high rate of capture, one frame of the 
 _LONGEST_NS = NS_PER_S // 4
 _LEAST_AREA = 0.022  # whole cells, of a patch of 3%
 _WRONG = 0.45  # of a cell
-_NEW_COLOURS = 0.7  # of the region
-_LARGER_THAN_A_MUZZLE, _LARGER_THAN_A_THING = 0.12, 0.2
-_MOST_OF_THE_PICTURE = 0.45
-_UNLIT, _SATURATED = 4, 240  # levels of 255; a flat surface in the scene lies between
-_PLAIN, _HARSH, _HARSH_AREA = 28 / 255, 100 / 255, 0.07
-_FLAT, _SCENE = 1.0, 6.0  # standard deviations, in levels of 255
+_SCENE = 6.0  # a standard deviation, in levels of 255
 _MOST_NEW_COLOUR = 0.1  # of the picture
 _MOVING, _STEADY, _TURMOIL = 0.008, 0.12, 0.25  # of unrest
-_RECTANGULAR, _UTTERLY = 0.93, 0.88  # of its box; of its pixels
-_BOXED = 0.88  # of its box, for a stamp; a disc fills 0.79
 _SURELY_BACK, _EXACTLY_BACK = 0.48, 0.22  # of what was wrong
 _NOTICED, _JERKED = 14, 0.06  # levels of 255, in this share of the rest
 _LARGER_THAN_A_SPRITE = 0.05
-_MOTION_UNSETTLES, _UNREST_KEPT, _UNREST_HIDES = 0.05, 0.7, 2.0
+_MOTION_UNSETTLES, _UNREST_KEPT = 0.05, 0.7
 _MOST_LEFT, _MOST_AWAY = 0.3, 0.7  # of what was wrong, with motion allowed for and without
 _OTHER_SCREEN, _UNREST_FORGIVEN = 0.025, 5.0  # of the picture; times what is usual
 
@@ -88,7 +88,7 @@ class Flash(TemporalDetector):
         if unrest > _OTHER_SCREEN and _is_blank_between(first, after):
             return np.ones(first.jolt.shape, bool)
         cells = (_wrong(first, after) > _WRONG) & (first.jolt > JOLT)
-        if share(cells) < _LARGER_THAN_A_THING:
+        if share(cells) < LARGER_THAN_A_THING:
             cells = largest_patch(cells)
         if share(cells) < self._least_area:
             return None
@@ -98,25 +98,23 @@ class Flash(TemporalDetector):
         back = self.motion.compare(first.previous, after.view)
         if cv2.mean(back.cells)[0] > _OTHER_SCREEN + _UNREST_FORGIVEN * unrest:
             return None
-        if unrest > _TURMOIL and not _stands_out_in_turmoil(first, cells):
+        if unrest > _TURMOIL and not stands_out_in_turmoil(first, cells):
             return None
         jerked = _is_jerk(first, back, cells)
-        if not jerked and _is_stamped(first, after, cells):
+        if not jerked and is_stamped(first, after, cells):
             return cells
         traceless = left <= _EXACTLY_BACK and unrest <= _STEADY and not jerked
-        if unrest > _MOVING and not traceless and _brushes_past(first, cells):
+        if unrest > _MOVING and not traceless and brushes_past(first, cells):
             return None
-        if traceless and self._is_out_of_place(first, cells):
+        if (
+            traceless
+            and share(cells) * self.ease >= _LARGER_THAN_A_SPRITE
+            and is_unlit(first, cells)
+        ):
             return cells
         undone = left <= _SURELY_BACK or _motion_undoes(first, after, back, cells)
-        wrong = undone and _is_foreign(first, cells, unrest) and not _is_light(first, cells)
+        wrong = undone and is_foreign(first, cells, unrest) and not is_light(first, cells)
         return cells if wrong else None
-
-    def _is_out_of_place(self, change: Change, cells: Mask) -> bool:
-        """For a change that left no trace: only a sprite, a glow or a tint explains that."""
-        if share(cells) * self.ease < _LARGER_THAN_A_SPRITE or is_glow(change, cells):
-            return False
-        return share(cells) < _LARGER_THAN_A_THING or not is_lighting(change, cells)
 
 
 def _left(first: Change, after: Change, cells: Mask) -> float:
@@ -129,31 +127,11 @@ def _motion_undoes(first: Change, after: Change, back: Comparison, cells: Mask) 
     return bool(back.cells[cells].mean() <= _MOST_LEFT * _wrong(first, after)[cells].mean())
 
 
-def _is_stamped(first: Change, after: Change, cells: Mask) -> bool:
-    """A flat-shaded thing enters from an edge, and a sprite that is hit may turn white."""
-    stamp = stamp_in(first.previous, first.view, after.view, cells)
-    if stamp is None:
-        return False
-    if share(stamp) >= _BOXED * box_of(stamp).area:
-        return True
-    return not _touches_edge(stamp) and not is_glow(first, cells)
-
-
-def _stands_out_in_turmoil(change: Change, cells: Mask) -> bool:
-    """Among things that fly past, any part of the picture may show something for one frame."""
-    area = share(cells)
-    return area >= _MOST_OF_THE_PICTURE or change.new_colour >= _NEW_COLOURS * area
-
-
 def _is_jerk(first: Change, back: Comparison, cells: Mask) -> bool:
     """The rest of the view went away and came back too, as when a script flicks the mouse."""
     rest = ~spread(cells)
     away, left = (pooled(over(each.apart, _NOTICED))[rest] for each in (first.comparison, back))
     return bool(rest.any() and away.mean() >= left.mean() + _JERKED)
-
-
-def _touches_edge(mask: Mask) -> bool:
-    return bool(mask[1:-1, 1:-1].sum() < mask.sum())
 
 
 def _wrong(first: Change, after: Change) -> Cells:
@@ -162,39 +140,6 @@ def _wrong(first: Change, after: Change) -> Cells:
 
 def _is_blank_between(first: Change, after: Change) -> bool:
     """In a fast turn nothing is as it was, but the scene keeps its colours."""
-    if _spread_of(first.view) > _FLAT or _spread_of(first.previous) < _SCENE:
+    if spread_of(first.view) > FLAT or spread_of(first.previous) < _SCENE:
         return False
     return shares_colours(first.previous, after.view, _MOST_NEW_COLOUR)
-
-
-def _spread_of(view: View) -> float:
-    return float(cv2.meanStdDev(view.cells)[1].max())
-
-
-def _brushes_past(change: Change, cells: Mask) -> bool:
-    """What a moving camera nearly touches fills an edge of the picture for a frame."""
-    if share(cells) >= _MOST_OF_THE_PICTURE or not _touches_edge(cells):
-        return False
-    boxed = share(cells) >= _RECTANGULAR * box_of(cells).area
-    return not (boxed and share(cells) >= _LARGER_THAN_A_MUZZLE) and not is_blank(
-        change, cells, _UTTERLY
-    )
-
-
-def _is_light(change: Change, cells: Mask) -> bool:
-    if share(cells) >= _LARGER_THAN_A_MUZZLE and is_blank(change, cells):
-        return False
-    return is_glow(change, cells) or is_lighting(change, cells)
-
-
-def _is_foreign(change: Change, cells: Mask, unrest: float) -> bool:
-    """A rocket that passes the camera, or a step of an animation, also shows for one frame."""
-    area = share(cells)
-    if change.new_colour >= _NEW_COLOURS * area:
-        return True
-    if is_blank(change, cells):
-        level = np.median(change.view.cells[cells])
-        return area >= _LARGER_THAN_A_MUZZLE or not _UNLIT < level < _SATURATED
-    apart = pooled(change.comparison.apart)[cells].mean()
-    least = _HARSH_AREA if apart >= _HARSH else _LARGER_THAN_A_THING
-    return apart >= _PLAIN and area >= min(least + _UNREST_HIDES * unrest, _MOST_OF_THE_PICTURE)

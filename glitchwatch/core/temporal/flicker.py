@@ -1,14 +1,12 @@
 """A region that keeps going back and forth, as two surfaces do when they fight for depth."""
 
 from collections import deque
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from glitchwatch.core.channels import strongest_channel
 from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.core.incident import Moment
 from glitchwatch.core.kinds import FLICKER
@@ -17,7 +15,7 @@ from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.state import State
 from glitchwatch.core.temporal.change import Change
 from glitchwatch.core.temporal.contract import Stay, TemporalDetector
-from glitchwatch.core.temporal.light import is_glow
+from glitchwatch.core.temporal.light import is_flame
 from glitchwatch.core.temporal.motion import Motion
 from glitchwatch.core.temporal.swings import Swings
 from glitchwatch.core.temporal.view import GRID, Cells, Mask, largest_patch, share, spread
@@ -32,7 +30,6 @@ _LEAST_NS = 3 * NS_PER_S // 10
 _SOME = 0.25
 _SQUARE = np.ones((2, 2), np.uint8)
 _SLOWEST_PER_S = 9.0  # swings; a blinking HUD and the light of automatic fire are slower
-_LARGEST_GLOW, _BRIGHT = 0.05, 170  # of the picture; levels of 255
 
 
 class _Swung(NamedTuple):
@@ -100,7 +97,7 @@ class Flicker(TemporalDetector):
         length_ns = change.moment.time_ns - run[0].moment.time_ns
         if length_ns < _LEAST_NS or (len(run) - 1) * NS_PER_S < _SLOWEST_PER_S * length_ns:
             return
-        if _is_gunfire(self._swings.changes, cells):
+        if any(is_flame(each, cells) for each in self._swings.changes):
             return
         worst = max(self._swings.changes, key=lambda each: each.comparison.cells[cells].sum())
         self._cells = cells
@@ -129,10 +126,3 @@ def _without_lines(cells: Mask) -> Mask:
         return cells
     corners = cv2.erode(cells.astype(np.uint8), _SQUARE, anchor=(0, 0), borderValue=0)
     return np.asarray(cells & spread(cv2.dilate(corners, _SQUARE, anchor=(1, 1)) > 0))
-
-
-def _is_gunfire(changes: Iterable[Change], cells: Mask) -> bool:
-    return share(cells) < _LARGEST_GLOW and any(
-        strongest_channel(each.view.cells)[cells].max() >= _BRIGHT and is_glow(each, cells)
-        for each in changes
-    )

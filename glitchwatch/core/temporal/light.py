@@ -6,6 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from glitchwatch.core.channels import strongest_channel
 from glitchwatch.core.temporal.change import Change
 from glitchwatch.core.temporal.view import THUMBNAIL, Mask, pooled, share
 
@@ -16,6 +17,8 @@ _DARKEST_SHADE = 0.25  # of the brightness before
 _MOSTLY = 0.85
 _HUE_SLACK = 20  # levels of 255
 _FLAT, _BLANK = 2.0, 0.7  # levels of 255, for this share of the pixels
+_BRIGHT, _SMALL_GLOW = 170, 0.05  # levels of 255; of the picture
+_FADES, _HEART = 0.5, 2.5  # correlation; times the light that it throws on the rest
 _RECTANGULAR = 0.9  # a disc fills 0.79 of its box
 
 
@@ -61,6 +64,19 @@ def is_glow(change: Change, cells: Mask) -> bool:
     if len(now) < _RECTANGULAR * width * height:
         return True
     return bool(np.median(abs(now - np.median(now, 0))) >= _FLAT)
+
+
+def is_flame(change: Change, cells: Mask) -> bool:
+    """A glow with a bright heart, which is small or fades with the distance from that."""
+    now, before = (strongest_channel(view.cells)[cells] for view in (change.view, change.previous))
+    if now.max() < _BRIGHT or not is_glow(change, cells):
+        return False
+    if share(cells) < _SMALL_GLOW:
+        return True
+    added, places = now.astype(np.float32) - before, np.argwhere(cells)
+    distances = np.linalg.norm(places - places[added.argmax()], axis=1)
+    fades = _correlation(added - added.mean(), distances.mean() - distances) >= _FADES
+    return bool(fades and added.max() >= _HEART * np.median(added))
 
 
 def is_blank(change: Change, cells: Mask, least_share: float = _BLANK) -> bool:

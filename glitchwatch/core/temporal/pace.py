@@ -83,10 +83,13 @@ class Pace:
     def was_cut_off(self, least_moved: float) -> bool:
         """Whether motion was in full flow at the last change, with no fade and nothing new."""
         beats = self.last()
-        *earlier, final = beats
+        earlier = beats[:-1]
         if not earlier or median(beat.moved for beat in beats) < least_moved:
             return False
-        slowed = final.amount < _SLOWED * median(beat.amount for beat in earlier)
+        # A game that steps unevenly may have ended on a frame in which little moved.
+        slowed = max(beat.amount for beat in beats[-2:]) < _SLOWED * median(
+            beat.amount for beat in earlier
+        )
         fading = all(beat.fading for beat in beats[-3:])
         return not (slowed or fading or self.ended_on_overlay())
 

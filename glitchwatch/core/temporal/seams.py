@@ -22,7 +22,7 @@ _BAND = np.ones((4, 1), np.uint8)
 _LEAST_LEAP = 3.0  # levels of 255, averaged along the rows below
 _STALLED, _WAS_MOVING = 0.1, 0.4  # of that
 _ALL_ABOVE = 0.8  # of the rows
-_KEPT_PACE = 0.45  # the change below a seam, against the last; a panel may slide on by itself
+_KEPT_PACE, _NEARLY = 0.45, 0.7  # of what the frame before had
 _NEW_STEP = 1.5  # times the step that was at that row
 
 _TWO_EACH_WAY = np.array([[1], [1], [0], [1], [1]], np.uint8)
@@ -88,10 +88,13 @@ def stalled_seam(now: Rows, before: Rows) -> Seam | None:
     steady = before.steady[row + 1 - len(_BAND) : row + 1].min() >= _WAS_MOVING * leaps[row]
     whole = share(now.changes[:row] <= _STALLED * leaps[row]) >= _ALL_ABOVE
     pace, last_pace = (each.changes[row + 1 :].mean() for each in (now, before))
-    if not (steady and whole and pace >= _KEPT_PACE * last_pace):
-        return Seam(row / len(leaps), Sign.MENDED)
-    severs = last_pace >= _KEPT_PACE * pace and now.steps[row] >= _NEW_STEP * before.steps[row]
-    return Seam(row / len(leaps), Sign.STALLED, bool(severs))
+    step, last_step = now.steps[row], before.steps[row]
+    alike = min(pace, last_pace) >= _KEPT_PACE * max(pace, last_pace)
+    severs = bool(steady and whole and alike and step >= _NEW_STEP * last_step)
+    # Otherwise a panel slides on by itself, or a ledge has moved down from under a blank sky.
+    carried_on = pace >= _NEARLY * last_pace and step >= _NEARLY * last_step
+    stalled = severs or (steady and whole and carried_on)
+    return Seam(row / len(leaps), Sign.STALLED if stalled else Sign.MENDED, severs)
 
 
 def moves_again(seam: Seam, now: Rows, earlier: Rows) -> bool:

@@ -87,7 +87,7 @@ class Swings:
         }
 
     def _of_samples(self, change: Change) -> dict[str, Any]:
-        """These are not averaged, so each shows one surface or the other, however fine the stripes."""
+        """These are not averaged, so each shows one surface or the other in fine stripes too."""
         now = change.view.fine
         jump = away = cv2.absdiff(now, change.previous.fine)
         for earlier in self._earlier:
