@@ -20,7 +20,7 @@ _PLAINER = 1.5  # logits
 _SAME_PLACE = 0.6
 _SAME_PATCH = 16  # levels of 255
 _ICON, _PANEL = 0.05, 0.25  # of the picture
-_PANEL_REPORTS = 4
+_PANEL_REPORTS, _EFFECT_REPORTS = 4, 2
 _FAINT = 1.5  # logits over the threshold
 
 
@@ -94,7 +94,7 @@ class Repeats:
         if sighting.gradual:
             same, enough = [look for look in known if look.foretells(new)], 1
         elif area > _PANEL:
-            same, enough = [look for look in known if look.is_same_effect(new)], 1
+            same, enough = [look for look in known if look.is_same_effect(new)], _EFFECT_REPORTS
         else:
             same = [look for look in known if look.is_same_spot(new)]
             enough = 1 if area <= _ICON else _PANEL_REPORTS

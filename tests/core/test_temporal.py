@@ -223,6 +223,19 @@ def test_z_fighting_in_stripes_finer_than_the_thumbnail_is_a_flicker(play):
     assert Watched(timed(pictures, fps=30)).kinds() == ["flicker"]
 
 
+def test_a_light_that_flickers_on_a_passing_scene_is_a_flicker(play):
+    pictures = play(40)
+    for picture in pictures[10::2]:
+        picture[PATCH] = picture[PATCH] // 2 + np.uint8((10, 15, 80))
+    assert Watched(timed(pictures, fps=15)).kinds() == ["flicker"]
+
+
+def test_a_large_sprite_that_is_tinted_for_a_frame_is_no_flash(play):
+    pictures = [play(1)[0] for _ in range(12)]
+    pictures[9][40:95, 100:155, 1:] //= 2
+    assert not Watched(timed(pictures)).kinds()
+
+
 def test_a_coarse_wall_that_rushes_past_is_no_flicker(play):
     dice, pictures = np.random.default_rng(0), play(60)
     for picture in pictures:

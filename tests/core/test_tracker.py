@@ -142,9 +142,9 @@ def test_a_blink_counts_for_more_in_a_calm_scene():
     assert [len(track(script, unrest=unrest)) for unrest in (0.01, 0.04)] == [1, 0]
 
 
-@pytest.mark.parametrize(("symbol", "count"), [("s", 1), ("S", 3)])
-def test_a_large_effect_that_recurs_is_reported_again_only_if_it_is_plain(symbol, count):
-    assert len(track((QUIET + "<" + symbol * 5 + "<") * 3 + QUIET)) == count
+@pytest.mark.parametrize(("symbol", "count"), [("s", 2), ("S", 4)])
+def test_a_large_effect_that_recurs_is_reported_only_twice_unless_it_is_plain(symbol, count):
+    assert len(track((QUIET + "<" + symbol * 5 + "<") * 4 + QUIET)) == count
 
 
 def test_the_evidence_is_the_worst_frame_and_the_last_clean_one():

@@ -20,7 +20,6 @@ from glitchwatch.core.temporal.intruder import (
     is_foreign,
     is_light,
     is_stamped,
-    is_unlit,
     spread_of,
     stands_out_in_turmoil,
 )
@@ -106,15 +105,12 @@ class Flash(TemporalDetector):
         traceless = left <= _EXACTLY_BACK and unrest <= _STEADY and not jerked
         if unrest > _MOVING and not traceless and brushes_past(first, cells):
             return None
-        if (
-            traceless
-            and share(cells) * self.ease >= _LARGER_THAN_A_SPRITE
-            and is_unlit(first, cells)
-        ):
-            return cells
-        undone = left <= _SURELY_BACK or _motion_undoes(first, after, back, cells)
-        wrong = undone and is_foreign(first, cells, unrest) and not is_light(first, cells)
-        return cells if wrong else None
+        if traceless and share(cells) * self.ease >= _LARGER_THAN_A_SPRITE:
+            wrong = True
+        else:
+            undone = left <= _SURELY_BACK or _motion_undoes(first, after, back, cells)
+            wrong = undone and is_foreign(first, cells, unrest)
+        return cells if wrong and not is_light(first, cells) else None
 
 
 def _left(first: Change, after: Change, cells: Mask) -> float:

@@ -66,7 +66,8 @@ class Flicker(TemporalDetector):
             self._follow_meant(swinging)
             busy &= ~spread(self._meant)
         if busy.any():
-            self._begin(largest_patch(_core_of(largest_patch(busy), count)), change)
+            core = _without_lines(_core_of(largest_patch(busy), count))
+            self._begin(largest_patch(core), change)
         return self._open
 
     def wait(self, stay: Stay) -> Sighting | None:
@@ -95,7 +96,8 @@ class Flicker(TemporalDetector):
             return
         run = self._run_in(cells)
         length_ns = change.moment.time_ns - run[0].moment.time_ns
-        if length_ns < _LEAST_NS or (len(run) - 1) * NS_PER_S < _SLOWEST_PER_S * length_ns:
+        swings = (len(run) - 1) * self.ease
+        if length_ns < _LEAST_NS or swings * NS_PER_S < _SLOWEST_PER_S * length_ns:
             return
         if any(is_flame(each, cells) for each in self._swings.changes):
             return

@@ -73,9 +73,3 @@ def _touches_edge(mask: Mask) -> bool:
 
 def spread_of(view: View) -> float:
     return float(cv2.meanStdDev(view.cells)[1].max())
-
-
-def is_unlit(change: Change, cells: Mask) -> bool:
-    """Neither a glow nor a wide tint explains it."""
-    is_tint = share(cells) >= LARGER_THAN_A_THING and is_lighting(change, cells)
-    return not (is_tint or is_glow(change, cells))

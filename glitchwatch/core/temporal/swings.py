@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from glitchwatch.core.channels import difference
+from glitchwatch.core.channels import difference, strongest_channel
 from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.core.temporal.change import Change
 from glitchwatch.core.temporal.view import GRID, Cells, Mask, View, over, pooled, share
@@ -33,6 +33,7 @@ class Swings:
     def __init__(self) -> None:
         self.changes: deque[Change] = deque(maxlen=_UNMOVED + 1)
         self._origins: Any = None
+        self._left_over: list[Any] = []  # by motion, in each cell, over 1, 2 and more changes
         self._sums: dict[str, Any] = {}  # for each cell, fading over _MEMORY_S
 
     def add(self, change: Change) -> Cells:
@@ -101,8 +102,18 @@ class Swings:
         shaded = away = difference(now, change.previous.cells).astype(np.float32)
         for earlier in self._earlier:
             away = np.minimum(away, difference(now, earlier.cells))
+        # In a pan a cell holds another thing each time, but what motion leaves over still cancels.
+        expected = cv2.resize(change.comparison.expected, GRID, interpolation=cv2.INTER_AREA)
+        left = now.astype(np.float32) - expected
+        self._left_over = [left, *(left + each for each in self._left_over[:_UNMOVED])]
+        for each in self._left_over[1:]:
+            away = np.minimum(away, np.maximum(_strongest(each), shaded - _strongest(left)))
         return {"shaded": shaded, "shade_back": np.maximum(0, shaded - 2 * away)}
 
     @property
     def _earlier(self) -> list[View]:
         return [change.previous for change in self.changes][-_UNMOVED:]
+
+
+def _strongest(colours: Any) -> Any:
+    return strongest_channel(abs(colours))
