@@ -236,6 +236,12 @@ def test_a_large_sprite_that_is_tinted_for_a_frame_is_no_flash(play):
     assert not Watched(timed(pictures)).kinds()
 
 
+def test_a_bright_caption_that_keeps_dimming_is_a_flicker():
+    caption = np.full((144, 256, 3), 30, np.uint8)
+    cv2.putText(caption, "GAME", (100, 75), 0, 0.7, (255, 255, 255), 3)
+    assert Watched(timed([caption, caption // 3] * 15, fps=30)).kinds() == ["flicker"]
+
+
 def test_a_coarse_wall_that_rushes_past_is_no_flicker(play):
     dice, pictures = np.random.default_rng(0), play(60)
     for picture in pictures:

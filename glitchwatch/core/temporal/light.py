@@ -18,7 +18,8 @@ _MOSTLY = 0.85
 _HUE_SLACK = 20  # levels of 255
 _FLAT, _BLANK = 2.0, 0.7  # levels of 255, for this share of the pixels
 _BRIGHT, _SMALL_GLOW = 170, 0.05  # levels of 255; of the picture
-_FADES, _HEART = 0.5, 2.5  # correlation; times the light that it throws on the rest
+_FADES, _GAIN = 0.5, 0.6  # correlations
+_HEART = 2.5  # times the light that it throws on the rest
 _RECTANGULAR = 0.9  # a disc fills 0.79 of its box
 
 
@@ -71,9 +72,11 @@ def is_flame(change: Change, cells: Mask) -> bool:
     now, before = (strongest_channel(view.cells)[cells] for view in (change.view, change.previous))
     if now.max() < _BRIGHT or not is_glow(change, cells):
         return False
+    added, places = now.astype(np.float32) - before, np.argwhere(cells)
+    if _correlation(added - added.mean(), before - before.mean()) >= _GAIN:
+        return False  # what was bright has come back from being dimmed
     if share(cells) < _SMALL_GLOW:
         return True
-    added, places = now.astype(np.float32) - before, np.argwhere(cells)
     distances = np.linalg.norm(places - places[added.argmax()], axis=1)
     fades = _correlation(added - added.mean(), distances.mean() - distances) >= _FADES
     return bool(fades and added.max() >= _HEART * np.median(added))
