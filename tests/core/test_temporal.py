@@ -262,6 +262,7 @@ def test_a_game_that_steps_unevenly_can_freeze_on_a_small_step(play):
     nudged = play(1, AT - 1)[0]
     nudged[60:66, 100:108] //= 2
     assert Watched(timed(play(AT) + [nudged] * 70)).kinds() == ["freeze"]
+    assert not Watched(timed(play(AT) + [nudged] * 8 + play(4, AT))).kinds()  # the player let go
 
 
 def test_a_pause_with_an_overlay_is_no_freeze(play):

@@ -18,6 +18,7 @@ FREEZE_NS = 29 * NS_PER_S // 10
 
 _RUN_NS = 3 * NS_PER_S // 2  # longer than a menu's slide or a nudge of a map
 _LEAST_MOVED = 0.002
+_UNEVEN = 2  # changes: a game that steps unevenly may stop on a frame in which little moved
 _ALIVE = 2  # stirs: a pause's small caption blinks, or an idle figure breathes
 # Where the picture often stops dead and goes on, a player is thinking.
 _HABIT, _REST_NS, _AGAINST_HABIT_NS = 2, NS_PER_S, 20 * NS_PER_S
@@ -64,7 +65,8 @@ class Freeze(TemporalDetector):
         is_habit = self._pace.rests(stay.since_ns, _REST_NS) >= _HABIT
         if is_habit and (stay.now.time_ns - stay.since_ns) * self.ease < _AGAINST_HABIT_NS:
             return False
-        return self._pace.has_run(_RUN_NS) and self._pace.was_cut_off(_LEAST_MOVED / self.ease)
+        least = _LEAST_MOVED / self.ease
+        return self._pace.has_run(_RUN_NS) and self._pace.was_cut_off(least, _UNEVEN)
 
     def _has_hung(self, stay: Stay) -> bool:
         """An engine that was drawing has stopped, and not on a loading screen that it just drew."""

@@ -80,14 +80,13 @@ class Pace:
         flowing = (beat for beat in self.last(span_ns) if beat.moved >= least_moved)
         return sum(min(beat.interval_ns, span_ns // 4) for beat in flowing) >= _MOSTLY * span_ns
 
-    def was_cut_off(self, least_moved: float) -> bool:
-        """Whether motion was in full flow at the last change, with no fade and nothing new."""
+    def was_cut_off(self, least_moved: float, within: int = 1) -> bool:
+        """Whether motion was in full flow so many changes ago, with no fade and nothing new."""
         beats = self.last()
         earlier = beats[:-1]
         if not earlier or median(beat.moved for beat in beats) < least_moved:
             return False
-        # A game that steps unevenly may have ended on a frame in which little moved.
-        slowed = max(beat.amount for beat in beats[-2:]) < _SLOWED * median(
+        slowed = max(beat.amount for beat in beats[-within:]) < _SLOWED * median(
             beat.amount for beat in earlier
         )
         fading = all(beat.fading for beat in beats[-3:])
