@@ -49,25 +49,23 @@ class _Look:
 
     def foretells(self, new: Self) -> bool:
         """Whether what has now come into view is more of this."""
-        alike = in_common(self.colours, new.colours) >= _SAME_COLOURS
+        alike = self._is_alike(new)
         if self.kind != new.kind:
             return bool(alike and self.gradual and new.margin < self.margin + _PLAINER)
         return bool(alike or (self.gradual and new.margin < self.margin + _PLAINER))
 
     def is_same_effect(self, new: Self) -> bool:
         """Such as an explosion, which is over another scene each time."""
-        return (
-            self.kind == new.kind
-            and self.box.overlap(new.box) >= _SAME_PLACE
-            and in_common(self.colours, new.colours) >= _SAME_COLOURS
-        )
+        return self._is_in_place(new) and self._is_alike(new)
 
     def is_same_spot(self, new: Self) -> bool:
-        return (
-            self.kind == new.kind
-            and self.box.overlap(new.box) >= _SAME_PLACE
-            and cv2.absdiff(self.patch, new.patch).mean() <= _SAME_PATCH
-        )
+        return self._is_in_place(new) and cv2.absdiff(self.patch, new.patch).mean() <= _SAME_PATCH
+
+    def _is_in_place(self, new: Self) -> bool:
+        return self.kind == new.kind and self.box.overlap(new.box) >= _SAME_PLACE
+
+    def _is_alike(self, new: Self) -> bool:
+        return in_common(self.colours, new.colours) >= _SAME_COLOURS
 
 
 class Repeats:

@@ -67,7 +67,7 @@ class Swings:
         )
 
     def forget(self) -> None:
-        self._sums = {"count": np.zeros(GRID[::-1], np.float32)}
+        self._sums = {}
 
     def _of_pixels(self, change: Change) -> dict[str, Any]:
         now, comparison = change.view.colour, change.comparison
@@ -106,8 +106,9 @@ class Swings:
         expected = cv2.resize(change.comparison.expected, GRID, interpolation=cv2.INTER_AREA)
         left = now.astype(np.float32) - expected
         self._left_over = [left, *(left + each for each in self._left_over[:_UNMOVED])]
+        explained = shaded - _strongest(left)
         for each in self._left_over[1:]:
-            away = np.minimum(away, np.maximum(_strongest(each), shaded - _strongest(left)))
+            away = np.minimum(away, np.maximum(_strongest(each), explained))
         return {"shaded": shaded, "shade_back": np.maximum(0, shaded - 2 * away)}
 
     @property
