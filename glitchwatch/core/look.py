@@ -1,7 +1,8 @@
 """One examined frame, with the model's suspicion laid on the grid of the every-frame work."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import cv2
 import numpy as np
@@ -9,13 +10,16 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.finding import Finding, box_of
 from glitchwatch.core.frame import Frame
-from glitchwatch.core.odds import logit, mean_of_hottest
+from glitchwatch.core.odds import logit, mean_of_hottest, sigmoid
 from glitchwatch.core.temporal.view import GRID, Cells, Mask
 
 UNSUSPECTED = -7.0  # logits; differences below it mean nothing
 
+_Heats: TypeAlias = Mapping[str, NDArray[np.float32]]
+
 _SUREST = 12.0
 _SAME_PLACE = 0.3
+_CALMER = 0.25  # of the cells
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -54,10 +58,45 @@ class Look:
         found = self.finding
         if not found.heats or (found.glitch and box_of(cells).overlap(found.box) > _SAME_PLACE):
             return replace(found, glitch=True, heats={})
-        heats = {kind: cv2.resize(heat, GRID) * cells for kind, heat in found.heats.items()}
-        kind = max(heats, key=lambda name: mean_of_hottest(heats[name]))
-        heat = np.asarray(heats[kind] / max(float(heats[kind].max()), 1e-6), np.float32)
-        return replace(found, glitch=True, kind=kind, box=box_of(cells), heat=heat, heats={})
+        return replace(_pointed_at(found, cells), glitch=True, heats={})
+
+    def parted(self, kinds: Collection[str]) -> tuple[Self, Self]:
+        """The cells that look most like one of these kinds, and the others."""
+        heats = self.finding.heats
+        theirs = {kind: heat for kind, heat in heats.items() if kind in kinds}
+        others = {kind: heat for kind, heat in heats.items() if kind not in kinds}
+        cells = _hottest_kind(theirs) > _hottest_kind(others)
+        leads = self.finding.kind in kinds
+        return self._only(theirs, cells, leads), self._only(others, ~cells, not leads)
+
+    def _only(self, heats: _Heats, cells: Mask, leads: bool) -> Self:
+        """The other cells become no more suspect than the calmer part of the picture."""
+        ground = np.quantile(self.suspicion, _CALMER)
+        suspicion = np.where(cells, self.suspicion, np.minimum(self.suspicion, ground))
+        found = replace(self.finding, heats=heats)
+        if leads:
+            return replace(self, finding=found, suspicion=suspicion)
+        level = mean_of_hottest(suspicion)
+        margin = self.margin - (mean_of_hottest(self.suspicion) - level)
+        found = replace(
+            _pointed_at(found, suspicion >= (level + ground) / 2) if heats else found,
+            glitch=bool(heats) and found.glitch and margin >= 0,
+            score=float(sigmoid(margin + logit(found.threshold))),
+        )
+        return replace(self, finding=found, suspicion=suspicion, margin=margin)
+
+
+def _pointed_at(found: Finding, cells: Mask) -> Finding:
+    heats = {kind: cv2.resize(heat, GRID) * cells for kind, heat in found.heats.items()}
+    kind = max(heats, key=lambda name: mean_of_hottest(heats[name]))
+    heat = np.asarray(heats[kind] / max(float(heats[kind].max()), 1e-6), np.float32)
+    return replace(found, kind=kind, box=box_of(cells), heat=heat)
+
+
+def _hottest_kind(heats: _Heats) -> Cells:
+    on_grid = (cv2.resize(heat, GRID) for heat in heats.values())
+    hottest: Cells = np.max([np.zeros(GRID[::-1], np.float32), *on_grid], 0)
+    return hottest
 
 
 def _logits(chances: Any) -> Any:

@@ -19,12 +19,12 @@ from glitchwatch.core.jolt import Jolt
 from glitchwatch.core.kinds import BLACK_REGION
 from glitchwatch.core.look import Look
 from glitchwatch.core.profile import Profile
+from glitchwatch.core.scenery import SceneryWeigher
 from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.state import state_in
 from glitchwatch.core.temporal.change import Change
 from glitchwatch.core.temporal.watch import Watch
 from glitchwatch.core.tracker import Tracker
-from glitchwatch.core.weighing import Weigher
 
 SAMPLE_PERIOD_NS = NS_PER_S // 5
 CLIP_PERIOD_NS = NS_PER_S // 30
@@ -70,7 +70,7 @@ class Pipeline:
         # The front half adds to these two and the back half takes, so no dropped step loses any.
         self._jolts: deque[Jolt] = deque(maxlen=_MOST_JOLTS)
         self._sightings: dict[Hashable, Sighting] = {}
-        self._weigher, self._tracker = Weigher(), Tracker()
+        self._weigher, self._tracker = SceneryWeigher(), Tracker()
         self._judged: int | None = None  # the frame last concluded, unless that failed
         self._judged_ns = 0
 

@@ -1,5 +1,6 @@
 """Remembers what a stream has had reported, so that a steady source is not reported for ever."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import numpy as np
 from glitchwatch.core.finding import Box
 from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.core.palette import coarse_colours, in_common
-from glitchwatch.core.sighting import Sighting
+from glitchwatch.core.sighting import SCENERY_NS, Sighting
 
 _FORGOTTEN_NS = 30 * 60 * NS_PER_S  # after it was last seen
 _MOST_HELD = 256
@@ -17,6 +18,7 @@ _THUMBNAIL = 128, 72
 _PATCH = 8, 8
 _SAME_COLOURS = 0.5  # of the two patches' pixels
 _PLAINER = 1.5  # logits
+_BLATANT = 3.0  # logits over the threshold; any more says little
 _SAME_PLACE = 0.6
 _SAME_PATCH = 16  # levels of 255
 _ICON, _PANEL = 0.05, 0.25  # of the picture
@@ -33,6 +35,7 @@ class _Look:
     patch: Any
     colours: Any
     seen_ns: int
+    scenery: bool = False  # it came into view, and then stayed or came again
 
     @classmethod
     def of(cls, sighting: Sighting) -> Self:
@@ -49,10 +52,16 @@ class _Look:
 
     def foretells(self, new: Self) -> bool:
         """Whether what has now come into view is more of this."""
-        alike = self._is_alike(new)
+        alike, no_plainer = self._is_alike(new), new.margin < self.margin + _PLAINER
         if self.kind != new.kind:
-            return bool(alike and self.gradual and new.margin < self.margin + _PLAINER)
-        return bool(alike or (self.gradual and new.margin < self.margin + _PLAINER))
+            return alike and self.gradual and no_plainer
+        return alike or (self.gradual and (no_plainer or self.margin >= _BLATANT))
+
+    def is_same_thing(self, new: Self) -> bool:
+        """The model may give part of it another name, though less surely."""
+        return (self.kind == new.kind or new.margin < self.margin - _PLAINER) and self._is_alike(
+            new
+        )
 
     def is_same_effect(self, new: Self) -> bool:
         """Such as an explosion, which is over another scene each time."""
@@ -70,32 +79,60 @@ class _Look:
 
 class Repeats:
     def __init__(self) -> None:
-        self._looks: dict[int, tuple[int, _Look]] = {}  # by incident, with the frame's number
+        # By incident and whether it came into view, with the frame's number.
+        self._looks: dict[tuple[int, bool], tuple[int, _Look]] = {}
+        self._passed_over: dict[Hashable, None] = {}  # the latest sightings' keys
 
     def remember(self, incident: int, sighting: Sighting) -> None:
-        sequence, look = self._looks.get(incident, (None, None))
+        key = incident, sighting.gradual
+        sequence, look = self._looks.get(key, (None, None))
         if look is None or sequence != sighting.worst.sequence:
             look = _Look.of(sighting)
         look.seen_ns = sighting.end.time_ns
-        self._looks[incident] = sighting.worst.sequence, look
+        look.scenery |= look.gradual and look.seen_ns - sighting.start.time_ns >= SCENERY_NS
+        self._looks[key] = sighting.worst.sequence, look
         if len(self._looks) > _MOST_HELD:
-            del self._looks[min(self._looks, key=lambda number: self._looks[number][1].seen_ns)]
+            del self._looks[min(self._looks, key=lambda each: self._looks[each][1].seen_ns)]
 
-    def is_stale(self, sighting: Sighting) -> bool:
-        """Whether a tester has already been shown this, often enough."""
-        area, now_ns = sighting.finding.box.area, sighting.end.time_ns
-        known = [look for _, look in self._looks.values() if now_ns - look.seen_ns < _FORGOTTEN_NS]
-        faint = sighting.by_model and sighting.finding.margin < _FAINT
-        if not known or (area > _PANEL and not (sighting.gradual or faint)):
+    def passes_over(self, sighting: Sighting, joining: int | None) -> bool:
+        """Whether a tester has been shown this often enough, apart from the incident it would join.
+
+        A steady source that joined a new glitch would give it a wrong start, end or name.
+        """
+        now_ns, again = sighting.end.time_ns, sighting.key in self._passed_over
+        known = [
+            look
+            for (incident, _), (_, look) in self._looks.items()
+            if now_ns - look.seen_ns < _FORGOTTEN_NS
+            and incident != joining
+            and (joining is None or again or look.gradual)
+        ]
+        if not (known and _is_stale(sighting, known)):
             return False
-        new = _Look.of(sighting)
-        if sighting.gradual:
-            same, enough = [look for look in known if look.foretells(new)], 1
-        elif area > _PANEL:
-            same, enough = [look for look in known if look.is_same_effect(new)], _EFFECT_REPORTS
-        else:
-            same = [look for look in known if look.is_same_spot(new)]
-            enough = 1 if area <= _ICON else _PANEL_REPORTS
+        self._passed_over[sighting.key] = None
+        if len(self._passed_over) > _MOST_HELD:
+            del self._passed_over[next(iter(self._passed_over))]
+        return True
+
+
+def _is_stale(sighting: Sighting, known: list[_Look]) -> bool:
+    area, scenery = sighting.finding.box.area, [look for look in known if look.scenery]
+    faint = sighting.by_model and sighting.finding.margin < _FAINT
+    if area > _PANEL and not (sighting.gradual or faint or (scenery and sighting.by_model)):
+        return False
+    new = _Look.of(sighting)
+    if sighting.gradual:
+        same, enough = [look for look in known if look.foretells(new)], 1
         for look in same:
-            look.seen_ns = now_ns
-        return len(same) >= enough
+            look.scenery |= look.gradual and look.is_same_thing(new)
+    elif same := [look for look in scenery if look.is_same_thing(new)]:
+        enough = 1
+    elif area > _PANEL:
+        same = [look for look in known if faint and look.is_same_effect(new)]
+        enough = _EFFECT_REPORTS
+    else:
+        same = [look for look in known if look.is_same_spot(new)]
+        enough = 1 if area <= _ICON else _PANEL_REPORTS
+    for look in same:
+        look.seen_ns = sighting.end.time_ns
+    return len(same) >= enough

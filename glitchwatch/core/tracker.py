@@ -30,12 +30,14 @@ class Tracker:
         self._repeats = Repeats()
 
     def feed(self, sighting: Sighting) -> list[Incident]:
-        own = (track for track in self._tracks if sighting.key in track.sightings)
-        akin = (track for track in reversed(self._tracks) if track.is_same_event(sighting))
-        track = next(itertools.chain(own, akin), None)
+        track = next((each for each in self._tracks if sighting.key in each.sightings), None)
         if track is None:
-            if self._repeats.is_stale(sighting):
+            track = next(
+                (each for each in self._tracks[::-1] if each.is_same_event(sighting)), None
+            )
+            if self._repeats.passes_over(sighting, track.incident.number if track else None):
                 return []
+        if track is None:
             track = _Track(_incident_of(next(self._numbers), sighting))
             self._tracks.append(track)
         track.add(sighting)

@@ -53,6 +53,16 @@ class Weigher:
             episode.hold(time_ns)
         return self._report()
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._episodes)
+
+    def hand_over(self, kind: str, other: "Weigher") -> None:
+        """The other goes on with this kind's episodes, from the same past."""
+        other._episodes += [episode for episode in self._episodes if episode.kind == kind]
+        self._episodes = [episode for episode in self._episodes if episode.kind != kind]
+        other._recent, other.last_clean = self._recent.copy(), self.last_clean
+
     def _appeared(self, look: Look, jolts: list[Jolt]) -> Episode | None:
         """Where the model's suspicion has risen most, among the places that changed at once."""
         jolts = [jolt for jolt in jolts if not jolt.vague or look.margin >= _PLAIN]

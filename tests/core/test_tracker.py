@@ -8,10 +8,10 @@ from glitchwatch.core.frame import Frame
 from glitchwatch.core.incident import Moment
 from glitchwatch.core.jolt import Jolt
 from glitchwatch.core.look import Look
+from glitchwatch.core.scenery import SceneryWeigher
 from glitchwatch.core.severity import severity
 from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.tracker import Tracker
-from glitchwatch.core.weighing import Weigher
 from tests.core.scene import ns, picture
 
 PIXELS = picture()
@@ -29,6 +29,8 @@ SUSPECTED = {
     "S": (4.0, {"shapes": 9.0}),
     "T": (4.0, {"shader": 9.0}),
     "B": (4.0, {"shapes": 9.0, "shader": 9.0}),
+    "P": (7.0, {"shapes": 9.0}),  # the same thing, of which the combiner is surer
+    "x": (4.0, {"morse_code": 8.0}),
 }
 PLACES = {"shapes": LEFT, "shader": RIGHT, "morse_code": LEFT, "broken_geometry": LEFT}
 
@@ -44,6 +46,8 @@ def cells_in(box):
 
 
 def finding_for(symbol):
+    if symbol == "A":
+        return Finding(True, chance(3.0), "anomaly", RIGHT, dict.fromkeys(PLACES, chance(-4.0)))
     margin, suspected = SUSPECTED[symbol]
     logits = {kind: suspected.get(kind, -4.0) for kind in PLACES}
     heats = {k: chance(np.where(cells_in(PLACES[k]), logits[k], -6)).astype("f") for k in PLACES}
@@ -54,7 +58,7 @@ def finding_for(symbol):
 
 def track(script, **facts):
     """A symbol for each fifth of a second. `<` and `>` are a jolt on the left or on the right."""
-    weigher, tracker, latest, jolts, index = Weigher(), Tracker(), {}, [], 0
+    weigher, tracker, latest, jolts, index = SceneryWeigher(), Tracker(), {}, [], 0
     for symbol in script:
         frame = Frame(PIXELS, ns(index / 5), index, context={"index": index})
         if symbol in "<>":
@@ -100,6 +104,28 @@ def test_evidence_over_time_makes_one_incident_of_one_glitch(script, expected):
     incidents = track(script)
     assert [(i.kind, i.start.sequence, i.end.sequence) for i in incidents] == expected
     assert not any(incident.ongoing for incident in incidents)
+
+
+SCENERY = ".." + "S" * 20
+
+
+@pytest.mark.parametrize(
+    ("then", "expected"),
+    [
+        (QUIET + "<SS<" + QUIET, []),  # the camera jumps to it and away
+        (QUIET + "PPPPP" + QUIET, []),
+        ("<xxxxx<SSSSS" + QUIET, [("morse_code", 22, 26)]),  # a fainter glitch covers it
+        (QUIET + ">TTTBB>" + "S" * 20 + QUIET, [("shader", 32, 36)]),  # it returns during one
+        (QUIET + "SSSSS>BBBBB>SSSSS" + QUIET, [("shader", 37, 41)]),
+        (QUIET + ">AAA>" + QUIET, [("anomaly", 32, 34)]),
+        ("." * 400 + ">TTT>" + QUIET, [("shader", 422, 424)]),
+    ],
+    ids=lambda value: value.strip(".") if isinstance(value, str) else "",
+)
+def test_a_steady_source_is_one_incident_and_leaves_other_glitches_whole(then, expected):
+    source, *others = track(SCENERY + then)
+    assert (source.kind, source.start.sequence) == ("shapes", 2)
+    assert [(i.kind, i.start.sequence, i.end.sequence) for i in others] == expected
 
 
 def test_a_faint_suspicion_does_not_give_its_start_to_the_glitch_that_covers_it():
@@ -159,7 +185,7 @@ def test_only_the_end_changes_once_an_incident_may_have_been_published():
 
 
 def test_a_heartbeat_that_ran_ahead_is_taken_back():
-    weigher = Weigher()
+    weigher = SceneryWeigher()
     weigher.feed(Look.of(Frame(PIXELS, 0, 0), finding_for("S")), [])
     assert weigher.hold(ns(4))[0].end.time_ns == ns(4)
     (sighting,) = weigher.feed(Look.of(Frame(PIXELS, ns(0.2), 1), finding_for(".")), [])
