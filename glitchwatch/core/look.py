@@ -19,7 +19,8 @@ _Heats: TypeAlias = Mapping[str, NDArray[np.float32]]
 
 _SUREST = 12.0
 _SAME_PLACE = 0.3
-_CALMER = 0.25  # of the cells
+_CALMER = 0.25  # of the cells. Their level is what clean is in this game
+_MOST_GROUND = 0.0  # logits; a glitch may leave no calm part
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -60,18 +61,23 @@ class Look:
             return replace(found, glitch=True, heats={})
         return replace(_pointed_at(found, cells), glitch=True, heats={})
 
-    def parted(self, kinds: Collection[str]) -> tuple[Self, Self]:
-        """The cells that look most like one of these kinds, and the others."""
+    def cells_like(self, kinds: Collection[str]) -> Mask:
+        """Those that look more like one of these kinds than like any other."""
+        heats = self.finding.heats.items()
+        theirs = _hottest_kind({kind: heat for kind, heat in heats if kind in kinds})
+        return theirs > _hottest_kind({kind: heat for kind, heat in heats if kind not in kinds})
+
+    def parted(self, kinds: Collection[str], cells: Mask) -> tuple[Self, Self]:
+        """These cells, under these kinds' names, and the others."""
         heats = self.finding.heats
         theirs = {kind: heat for kind, heat in heats.items() if kind in kinds}
         others = {kind: heat for kind, heat in heats.items() if kind not in kinds}
-        cells = _hottest_kind(theirs) > _hottest_kind(others)
         leads = self.finding.kind in kinds
         return self._only(theirs, cells, leads), self._only(others, ~cells, not leads)
 
     def _only(self, heats: _Heats, cells: Mask, leads: bool) -> Self:
         """The other cells become no more suspect than the calmer part of the picture."""
-        ground = np.quantile(self.suspicion, _CALMER)
+        ground = min(float(np.quantile(self.suspicion, _CALMER)), _MOST_GROUND)
         suspicion = np.where(cells, self.suspicion, np.minimum(self.suspicion, ground))
         found = replace(self.finding, heats=heats)
         if leads:

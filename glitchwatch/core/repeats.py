@@ -55,13 +55,13 @@ class _Look:
         alike, no_plainer = self._is_alike(new), new.margin < self.margin + _PLAINER
         if self.kind != new.kind:
             return alike and self.gradual and no_plainer
-        return alike or (self.gradual and (no_plainer or self.margin >= _BLATANT))
+        blatant = self.scenery and self.margin >= _BLATANT
+        return alike or (self.gradual and (no_plainer or blatant))
 
     def is_same_thing(self, new: Self) -> bool:
         """The model may give part of it another name, though less surely."""
-        return (self.kind == new.kind or new.margin < self.margin - _PLAINER) and self._is_alike(
-            new
-        )
+        unsure = new.margin < min(_BLATANT, self.margin - _PLAINER)
+        return (self.kind == new.kind or unsure) and self._is_alike(new)
 
     def is_same_effect(self, new: Self) -> bool:
         """Such as an explosion, which is over another scene each time."""
@@ -94,20 +94,22 @@ class Repeats:
         if len(self._looks) > _MOST_HELD:
             del self._looks[min(self._looks, key=lambda each: self._looks[each][1].seen_ns)]
 
-    def passes_over(self, sighting: Sighting, joining: int | None) -> bool:
-        """Whether a tester has been shown this often enough, apart from the incident it would join.
+    def pass_over(self, sighting: Sighting, joining: int | None) -> bool:
+        """Count the sighting as a repeat, if a tester has been shown it often enough.
 
-        A steady source that joined a new glitch would give it a wrong start, end or name.
+        That holds even if it would join an incident of something else, whose start, end or name it
+        would spoil.
         """
-        now_ns, again = sighting.end.time_ns, sighting.key in self._passed_over
-        known = [
-            look
-            for (incident, _), (_, look) in self._looks.items()
-            if now_ns - look.seen_ns < _FORGOTTEN_NS
-            and incident != joining
-            and (joining is None or again or look.gradual)
-        ]
-        if not (known and _is_stale(sighting, known)):
+        now_ns = sighting.end.time_ns
+        own: list[_Look] = []
+        known: list[_Look] = []
+        for (incident, _), (_, look) in self._looks.items():
+            if now_ns - look.seen_ns < _FORGOTTEN_NS:
+                (own if incident == joining else known).append(look)
+        # What began with a glitch is part of it, even if an earlier one looked the same.
+        if joining is not None and sighting.key not in self._passed_over:
+            known = [look for look in known if look.gradual]
+        if not (known and _count_as_repeat(sighting, known, own)):
             return False
         self._passed_over[sighting.key] = None
         if len(self._passed_over) > _MOST_HELD:
@@ -115,12 +117,15 @@ class Repeats:
         return True
 
 
-def _is_stale(sighting: Sighting, known: list[_Look]) -> bool:
-    area, scenery = sighting.finding.box.area, [look for look in known if look.scenery]
+def _count_as_repeat(sighting: Sighting, known: list[_Look], own: list[_Look]) -> bool:
+    area = sighting.finding.box.area
+    scenery = [look for look in known if look.scenery and sighting.by_model]
     faint = sighting.by_model and sighting.finding.margin < _FAINT
-    if area > _PANEL and not (sighting.gradual or faint or (scenery and sighting.by_model)):
+    if area > _PANEL and not (sighting.gradual or faint or scenery):
         return False
     new = _Look.of(sighting)
+    if any(look.is_same_effect(new) for look in own):
+        return False
     if sighting.gradual:
         same, enough = [look for look in known if look.foretells(new)], 1
         for look in same:

@@ -33,7 +33,9 @@ class SceneryWeigher:
         self._spans = {kind: s for kind, s in self._spans.items() if s.last_ns > since_ns}
         apart = self._apart
         if apart or self._scenery.is_busy:
-            scenery, rest = look.parted(apart)
+            # The model may change its mind about a thing's kind. Only a jolt brings a new thing.
+            cells = look.cells_like(apart) | self._scenery.undisturbed(jolts)
+            scenery, rest = look.parted(apart, cells & ~self._rest.undisturbed(jolts))
             found = self._scenery.feed(scenery, jolts, overexposed)
             found += self._rest.feed(rest, jolts, overexposed)
         else:

@@ -32,10 +32,9 @@ class Tracker:
     def feed(self, sighting: Sighting) -> list[Incident]:
         track = next((each for each in self._tracks if sighting.key in each.sightings), None)
         if track is None:
-            track = next(
-                (each for each in self._tracks[::-1] if each.is_same_event(sighting)), None
-            )
-            if self._repeats.passes_over(sighting, track.incident.number if track else None):
+            akin = (each for each in reversed(self._tracks) if each.is_same_event(sighting))
+            track = next(akin, None)
+            if self._repeats.pass_over(sighting, track.incident.number if track else None):
                 return []
         if track is None:
             track = _Track(_incident_of(next(self._numbers), sighting))

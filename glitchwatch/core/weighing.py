@@ -57,6 +57,15 @@ class Weigher:
     def is_busy(self) -> bool:
         return bool(self._episodes)
 
+    def undisturbed(self, jolts: list[Jolt]) -> Mask:
+        """The cells of reported glitches that are on show, and that none of the jolts touched."""
+        cells = np.zeros(GRID[::-1], bool)
+        for episode in self._episodes:
+            touched = any((jolt.cells & episode.cells).any() for jolt in jolts)
+            if episode.showing and episode.reported and not touched:
+                cells |= episode.cells
+        return cells
+
     def hand_over(self, kind: str, other: "Weigher") -> None:
         """The other goes on with this kind's episodes, from the same past."""
         other._episodes += [episode for episode in self._episodes if episode.kind == kind]

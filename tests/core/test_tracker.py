@@ -31,8 +31,11 @@ SUSPECTED = {
     "B": (4.0, {"shapes": 9.0, "shader": 9.0}),
     "P": (7.0, {"shapes": 9.0}),  # the same thing, of which the combiner is surer
     "x": (4.0, {"morse_code": 8.0}),
+    "r": (0.8, {"morse_code": 6.0, "shapes": 5.0}),  # the same thing, renamed
+    "D": (4.0, {"discoloration": 9.0}),
 }
 PLACES = {"shapes": LEFT, "shader": RIGHT, "morse_code": LEFT, "broken_geometry": LEFT}
+PLACES["discoloration"] = Box(0, 0, 1, 1)
 
 
 def chance(logit):
@@ -117,6 +120,7 @@ SCENERY = ".." + "S" * 20
         ("<xxxxx<SSSSS" + QUIET, [("morse_code", 22, 26)]),  # a fainter glitch covers it
         (QUIET + ">TTTBB>" + "S" * 20 + QUIET, [("shader", 32, 36)]),  # it returns during one
         (QUIET + "SSSSS>BBBBB>SSSSS" + QUIET, [("shader", 37, 41)]),
+        (QUIET + "<>DDDDD<>" + QUIET, [("discoloration", 32, 36)]),
         (QUIET + ">AAA>" + QUIET, [("anomaly", 32, 34)]),
         ("." * 400 + ">TTT>" + QUIET, [("shader", 422, 424)]),
     ],
@@ -126,6 +130,41 @@ def test_a_steady_source_is_one_incident_and_leaves_other_glitches_whole(then, e
     source, *others = track(SCENERY + then)
     assert (source.kind, source.start.sequence) == ("shapes", 2)
     assert [(i.kind, i.start.sequence, i.end.sequence) for i in others] == expected
+
+
+def test_what_came_into_view_lasts_on_when_the_model_renames_it():
+    (found,) = track(SCENERY + "r" * 100 + QUIET)
+    assert found.end.sequence == len(SCENERY) + 99
+
+
+def seen(kind, start_s, length_s, margin=4.0, colour=(20, 20, 20), box=RIGHT, **facts):
+    frame = Frame(np.full((72, 128, 3), colour, np.uint8), ns(start_s), ns(start_s))
+    span = Moment(ns(start_s), 0), Moment(ns(start_s + length_s), 0)
+    found = Finding(True, chance(margin), kind, box, {})
+    return Sighting(object(), *span, False, frame, found, None, **{"by_model": True} | facts)
+
+
+RED = 230, 30, 30
+SMALL = Box(0.8, 0, 1, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("stayed_s", "later", "heard"),
+    [
+        (4, [seen("morse_code", 10, 1, margin=2)], [False]),
+        (4, [seen("morse_code", 10, 1, margin=5)], [True]),
+        (4, [seen("flicker", 10, 1, margin=2, box=SMALL, by_model=False)], [True]),
+        (4, [seen("shapes", 10, 1, colour=RED)], [True]),
+        (4, [seen("shapes", 10, 1, 10, RED, gradual=True)], [False]),
+        (1, [seen("shapes", 10, 1, 10, RED, gradual=True)], [True]),
+        (1, [seen("shapes", 10, 1, 4, RED), seen("shapes", 11.4, 9, 4, RED, gradual=True)], [1, 1]),
+    ],
+)
+def test_scenery_silences_only_what_could_be_more_of_it(stayed_s, later, heard):
+    tracker = Tracker()
+    assert tracker.feed(seen("shapes", 0, stayed_s, margin=7, box=LEFT, gradual=True))
+    tracker.advance(ns(9))
+    assert [bool(tracker.feed(sighting)) for sighting in later] == heard
 
 
 def test_a_faint_suspicion_does_not_give_its_start_to_the_glitch_that_covers_it():
