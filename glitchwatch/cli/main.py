@@ -37,7 +37,7 @@ from glitchwatch.core.text import printable
 
 COULD_NOT_DO_THE_JOB = 2
 
-_BESIDE_A_GAME = "demo", "watch", "daemon", "capture", "calibrate", "scan", "soak"
+_BESIDE_A_GAME = "demo", "watch", "daemon", "capture", "calibrate", "scan", "soak", "evaluate"
 
 app = typer.Typer(
     help="Watches a running game, spots rendering glitches and saves each as a clip.",
