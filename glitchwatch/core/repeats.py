@@ -1,5 +1,6 @@
 """Remembers what a stream has had reported, so that a steady source is not reported for ever."""
 
+import itertools
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -35,7 +36,7 @@ class _Look:
     patch: Any
     colours: Any
     seen_ns: int
-    scenery: bool = False  # it came into view, and then stayed or came again
+    scenery: bool = False  # it, or another of its kind, came into view and stayed or came again
 
     @classmethod
     def of(cls, sighting: Sighting) -> Self:
@@ -81,6 +82,7 @@ class Repeats:
     def __init__(self) -> None:
         # By incident and whether it came into view, with the frame's number.
         self._looks: dict[tuple[int, bool], tuple[int, _Look]] = {}
+        self._unreported = itertools.count(-1, -1)  # numbers for looks of no incident
         self._passed_over: dict[Hashable, None] = {}  # the latest sightings' keys
 
     def remember(self, incident: int, sighting: Sighting) -> None:
@@ -89,7 +91,8 @@ class Repeats:
         if look is None or sequence != sighting.worst.sequence:
             look = _Look.of(sighting)
         look.seen_ns = sighting.end.time_ns
-        look.scenery |= look.gradual and look.seen_ns - sighting.start.time_ns >= SCENERY_NS
+        stayed = look.gradual and look.seen_ns - sighting.start.time_ns >= SCENERY_NS
+        look.scenery = look.scenery or stayed or bool(self._scenery_like(sighting))
         self._looks[key] = sighting.worst.sequence, look
         if len(self._looks) > _MOST_HELD:
             del self._looks[min(self._looks, key=lambda each: self._looks[each][1].seen_ns)]
@@ -114,7 +117,17 @@ class Repeats:
         self._passed_over[sighting.key] = None
         if len(self._passed_over) > _MOST_HELD:
             del self._passed_over[next(iter(self._passed_over))]
+        if sighting.gradual and (scenery := self._scenery_like(sighting)):
+            new = _Look.of(sighting)
+            if not any(look.is_same_thing(new) for look in scenery):  # the light has changed
+                self.remember(next(self._unreported), sighting)
         return True
+
+    def _scenery_like(self, sighting: Sighting) -> list[_Look]:
+        """The known scenery of its kind."""
+        since_ns, kind = sighting.end.time_ns - _FORGOTTEN_NS, sighting.finding.kind
+        scenery = (look for _, look in self._looks.values() if look.scenery)
+        return [look for look in scenery if look.kind == kind and look.seen_ns > since_ns]
 
 
 def _count_as_repeat(sighting: Sighting, known: list[_Look], own: list[_Look]) -> bool:

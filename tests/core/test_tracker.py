@@ -154,7 +154,10 @@ SMALL = Box(0.8, 0, 1, 0.5)
         (4, [seen("morse_code", 10, 1, margin=2)], [False]),
         (4, [seen("morse_code", 10, 1, margin=5)], [True]),
         (4, [seen("flicker", 10, 1, margin=2, box=SMALL, by_model=False)], [True]),
-        (4, [seen("shapes", 10, 1, colour=RED)], [True]),
+        # Night falls, and the camera jumps to it.
+        (4, [seen("shapes", at_s, 1, colour=RED) for at_s in (10, 15, 20)], [True, False, False]),
+        (4, [seen("shapes", 10, 1, 4, RED, gradual=True), seen("shapes", 15, 1, 4, RED)], [0, 0]),
+        (1, [seen("shapes", at_s, 1, colour=RED) for at_s in (10, 15, 20)], [True, True, True]),
         (4, [seen("shapes", 10, 1, 10, RED, gradual=True)], [False]),
         (1, [seen("shapes", 10, 1, 10, RED, gradual=True)], [True]),
         (1, [seen("shapes", 10, 1, 4, RED), seen("shapes", 11.4, 9, 4, RED, gradual=True)], [1, 1]),
