@@ -63,17 +63,19 @@ class Look:
 
     def cells_like(self, kinds: Collection[str]) -> Mask:
         """Those that look more like one of these kinds than like any other."""
-        heats = self.finding.heats.items()
-        theirs = _hottest_kind({kind: heat for kind, heat in heats if kind in kinds})
-        return theirs > _hottest_kind({kind: heat for kind, heat in heats if kind not in kinds})
+        theirs, others = self._heats_parted(kinds)
+        return _hottest_kind(theirs) > _hottest_kind(others)
 
     def parted(self, kinds: Collection[str], cells: Mask) -> tuple[Self, Self]:
         """These cells, under these kinds' names, and the others."""
-        heats = self.finding.heats
-        theirs = {kind: heat for kind, heat in heats.items() if kind in kinds}
-        others = {kind: heat for kind, heat in heats.items() if kind not in kinds}
+        theirs, others = self._heats_parted(kinds)
         leads = self.finding.kind in kinds
         return self._only(theirs, cells, leads), self._only(others, ~cells, not leads)
+
+    def _heats_parted(self, kinds: Collection[str]) -> tuple[_Heats, _Heats]:
+        heats = self.finding.heats.items()
+        theirs = {kind: heat for kind, heat in heats if kind in kinds}
+        return theirs, {kind: heat for kind, heat in heats if kind not in kinds}
 
     def _only(self, heats: _Heats, cells: Mask, leads: bool) -> Self:
         """The other cells become no more suspect than the calmer part of the picture."""

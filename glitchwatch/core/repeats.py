@@ -1,7 +1,7 @@
 """Remembers what a stream has had reported, so that a steady source is not reported for ever."""
 
 import itertools
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -103,12 +103,10 @@ class Repeats:
         That holds even if it would join an incident of something else, whose start, end or name it
         would spoil.
         """
-        now_ns = sighting.end.time_ns
         own: list[_Look] = []
         known: list[_Look] = []
-        for (incident, _), (_, look) in self._looks.items():
-            if now_ns - look.seen_ns < _FORGOTTEN_NS:
-                (own if incident == joining else known).append(look)
+        for incident, look in self._unforgotten(sighting.end.time_ns):
+            (own if incident == joining else known).append(look)
         # What began with a glitch is part of it, even if an earlier one looked the same.
         if joining is not None and sighting.key not in self._passed_over:
             known = [look for look in known if look.gradual]
@@ -125,9 +123,13 @@ class Repeats:
 
     def _scenery_like(self, sighting: Sighting) -> list[_Look]:
         """The known scenery of its kind."""
-        since_ns, kind = sighting.end.time_ns - _FORGOTTEN_NS, sighting.finding.kind
-        scenery = (look for _, look in self._looks.values() if look.scenery)
-        return [look for look in scenery if look.kind == kind and look.seen_ns > since_ns]
+        looks = self._unforgotten(sighting.end.time_ns)
+        return [look for _, look in looks if look.scenery and look.kind == sighting.finding.kind]
+
+    def _unforgotten(self, now_ns: int) -> Iterator[tuple[int, _Look]]:
+        for (incident, _), (_, look) in self._looks.items():
+            if now_ns - look.seen_ns < _FORGOTTEN_NS:
+                yield incident, look
 
 
 def _count_as_repeat(sighting: Sighting, known: list[_Look], own: list[_Look]) -> bool:
