@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import av
 import numpy as np
@@ -32,6 +32,8 @@ _OPEN_OPTIONS = {
     "protocol_whitelist": "file",
 }
 _SIZE_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
+# PyAV 18 refuses a file whose tags are not UTF-8, unless told otherwise. 19 takes any.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _CUT_SHORT = "Was its recording or copying interrupted?"
 _INDEXED = "mov", "matroska"  # seeking in the others is guesswork
 _MOST_LANDMARKS = 1000
@@ -219,7 +221,7 @@ def _open(path: Path) -> InputContainer:
             f"file:{path.absolute()}",
             container_options=_OPEN_OPTIONS,
             options=_SIZE_OPTIONS,
-            metadata_errors="replace",
+            **_ANY_TAGS,
         )
     except av.FFmpegError:
         if is_cut_short(path):

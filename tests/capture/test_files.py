@@ -32,11 +32,13 @@ def write_video(
     picture=None,
     options=None,
     rotation=0,
+    title="",
 ):
     if picture is None:
         picture = np.full((size[1], size[0], 3), ORANGE, np.uint8)
     with av.open(f"file:{path}", "w", options=options or {}) as container:
         stream = container.add_stream(codec, rate=25, options={"g": "5", "threads": "1"})
+        container.metadata["title"] = stream.metadata["title"] = title
         stream.height, stream.width = picture.shape[:2]
         stream.pix_fmt = pixels
         stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
@@ -141,6 +143,14 @@ def test_a_name_is_only_a_name(tmp_path, monkeypatch, stem):
     video, picture = find_media([Path()])
     assert len(read_video(video)) == len(STEADY_MS)
     assert_orange(read_picture(picture))
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_tags_that_are_not_utf_8_do_not_matter(tmp_path, name):
+    data = write_video(tmp_path / name, title="cafe!").read_bytes()
+    assert b"cafe!" in data
+    (tmp_path / name).write_bytes(data.replace(b"cafe!", b"caf\xe9\xff"))
+    assert len(read_video(tmp_path / name)) == len(STEADY_MS)
 
 
 def test_a_playlist_is_not_followed(tmp_path):
