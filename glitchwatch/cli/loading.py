@@ -51,7 +51,7 @@ def unprofiled(ensemble: Ensemble) -> LoadedModel:
 
 def _passed_over(ensemble: Ensemble) -> list[str]:
     """A run on the CPU says so already, and most such machines have no card to mend."""
-    return ensemble.passed_over if ensemble.provider != Device.CPU else []
+    return ensemble.passed_over if ensemble.has_gpu else []
 
 
 def _used(ensemble: Ensemble) -> ModelUsed:

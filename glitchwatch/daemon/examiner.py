@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 
+from glitchwatch.capture.watchdog import Hung, Watchdog
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.pipeline import Step
 from glitchwatch.daemon import watchdog
@@ -17,7 +18,6 @@ class Examiner:
         self.batches = 0
         self.thread = threading.Thread(target=self._keep_examining, name="examine", daemon=True)
         self._run, self._streams = run, streams
-        self._watchdog = watchdog.Watchdog("detect")
         self._turn = 0
         self._stopped = False
 
@@ -26,7 +26,7 @@ class Examiner:
         self.wake.set()
 
     def _keep_examining(self) -> None:
-        self._watchdog.thread.start()
+        self._watchdog = Watchdog("detect")
         while True:
             self.wake.clear()
             if self._stopped:
@@ -66,8 +66,8 @@ class Examiner:
         if not any(step.frame for step in steps):
             return [None] * len(steps)
         try:
-            return self._watchdog.call(lambda: self._run.model.examine(steps))
-        except watchdog.Hung:  # the every-frame detectors' sightings must not wait for it
+            return self._watchdog.call(lambda: self._run.model.examine(steps), watchdog.HUNG_S)
+        except Hung:  # the every-frame detectors' sightings must not wait for it
             self._run.complain(
                 "detector",
                 f"The detector has not answered for {watchdog.HUNG_S:g} s. Until it does, frames "

@@ -12,17 +12,15 @@ from numpy.typing import NDArray
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.finding import WHOLE_PICTURE, Finding
 from glitchwatch.core.frame import Pixels
-from glitchwatch.detectors import gpu_front_end, runtime
+from glitchwatch.detectors import gpu_front_end
 from glitchwatch.detectors.front_ends import FRONT_ENDS, front_end
 from glitchwatch.detectors.locate import box_around
 from glitchwatch.detectors.model_file import ModelInfo, find_model, parse_info
 from glitchwatch.detectors.repeats import Repeats
-from glitchwatch.detectors.runtime import Device
+from glitchwatch.detectors.runtime import Arrays, Device, Session
 
 BATCH = 4
 _WARM_UP_PICTURE = np.zeros((360, 640, 3), np.uint8)
-
-Arrays = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,44 +42,45 @@ class Ensemble:
         path = find_model(model)
         try:
             data = path.read_bytes()
-            self._session = runtime.open_cpu_session(data, threads)
+            self._session = Session(data, threads)
         except Exception as error:
             raise GlitchwatchError(
                 f"{path} cannot be loaded as an ONNX model ({str(error)[:200]}). "
                 "Copy it again, or use --model default."
             ) from error
-        self.info = parse_info(self._session.get_modelmeta().custom_metadata_map, path)
+        self.info = parse_info(self._session.metadata, path)
         if self.info.front_end not in FRONT_ENDS:
             raise GlitchwatchError(
                 f"{path} needs the front end '{self.info.front_end}', which this glitchwatch "
                 "lacks. Upgrade glitchwatch."
             )
         self.sha256 = hashlib.sha256(data).hexdigest()
-        self.passed_over: list[str] = []  # why the model, or its front end, is not on a GPU
         self._front_end = front_end(self.info.front_end)
-        self._outputs = [output.name for output in self._session.get_outputs()]
         self._repeats: Repeats[Reading] = Repeats()
         self._on_gpu: gpu_front_end.GpuFrontEnd | None = None
         if device is not Device.CPU:
-            self._move_to_gpu(data, device)
-
-    def _move_to_gpu(self, model: bytes, device: Device) -> None:
-        session, self.passed_over = runtime.open_gpu_session(
-            model, device, lambda session: self._run(session, [_WARM_UP_PICTURE])
-        )
-        self._session = session or self._session
-        if session and self.info.front_end == gpu_front_end.FRONT_END:
-            gpu = runtime.device_in_use(session)
-            self._on_gpu = gpu_front_end.GpuFrontEnd(model, gpu, self.passed_over.append)
+            self._session.move_to(device, self._inputs([_WARM_UP_PICTURE], BATCH))
+        if (gpu := self._session.gpu) and self.info.front_end == gpu_front_end.FRONT_END:
+            self._on_gpu = gpu_front_end.GpuFrontEnd(data, gpu, self.passed_over.append)
 
     @property
     def provider(self) -> str:
         """Where the model runs now: `cpu`, `cuda` or `directml`."""
-        return runtime.device_in_use(self._session).value
+        return self._session.device.value
+
+    @property
+    def has_gpu(self) -> bool:
+        """True also while that GPU is lost."""
+        return self._session.gpu is not None
+
+    @property
+    def passed_over(self) -> list[str]:
+        """Why the model, or its front end, is not on a GPU, or once was not."""
+        return self._session.passed_over
 
     @property
     def has_heat(self) -> bool:
-        return "heat" in self._outputs
+        return "heat" in self._session.outputs
 
     def examine(self, pictures: Sequence[Pixels]) -> list[Finding]:
         return [plain_finding(self.info, reading) for reading in self.read(pictures)]
@@ -92,7 +91,7 @@ class Ensemble:
         waiting = [at for at, reading in enumerate(readings) if reading is None]
         for start in range(0, len(waiting), BATCH):
             batch = waiting[start : start + BATCH]
-            outputs = self._run(self._session, [pictures[at] for at in batch])
+            outputs = self._session.run(self._inputs([pictures[at] for at in batch], BATCH))
             for row, at in enumerate(batch):
                 readings[at] = self._remembered(pictures[at], outputs, row)
         return [reading for reading in readings if reading]
@@ -101,22 +100,17 @@ class Ensemble:
         """None if the picture is better read in a batch, which pays only on a GPU."""
         if known := self._repeats.answer_for(picture):
             return known
-        if runtime.device_in_use(self._session) is Device.CPU:
-            return self._remembered(picture, self._run(self._session, [picture]), 0)
-        if self._on_gpu and (outputs := self._on_gpu.run(self._outputs, picture)):
-            return self._remembered(picture, dict(zip(self._outputs, outputs, strict=True)), 0)
+        if self._session.device is Device.CPU:
+            return self._remembered(picture, self._session.run(self._inputs([picture], 1)), 0)
+        if self._on_gpu and (outputs := self._on_gpu.run(self._session.outputs, picture)):
+            return self._remembered(picture, outputs, 0)
         return None
 
-    def _run(self, session: runtime.Session, pictures: Sequence[Pixels]) -> Arrays:
+    def _inputs(self, pictures: Sequence[Pixels], batch: int) -> Arrays:
+        """Padded to `batch`, since every new shape makes a GPU plan its kernels again."""
         rows = [self._front_end(picture) for picture in pictures]
-        if runtime.device_in_use(session) is not Device.CPU:
-            # Every new shape makes a GPU provider plan its kernels again.
-            rows += rows[-1:] * (BATCH - len(rows))
-        inputs = {
-            wanted.name: np.stack([row[wanted.name] for row in rows])
-            for wanted in session.get_inputs()
-        }
-        return dict(zip(self._outputs, session.run(self._outputs, inputs), strict=True))
+        rows += rows[-1:] * (batch - len(rows))
+        return {name: np.stack([row[name] for row in rows]) for name in self._session.inputs}
 
     def _remembered(self, picture: Pixels, outputs: Arrays, row: int) -> Reading:
         reading = self._reading(outputs, row)

@@ -6,6 +6,7 @@ its kernels for fixed shapes, so each size of frame has a session of its own.
 
 from collections import Counter, deque
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 import cv2
@@ -13,11 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glitchwatch.core.frame import Pixels
-from glitchwatch.detectors import runtime
 from glitchwatch.detectors.graph import Graph
 from glitchwatch.detectors.residual2 import as_graph, model_inputs
 from glitchwatch.detectors.residual2.as_graph import Size
-from glitchwatch.detectors.runtime import Device, Session
+from glitchwatch.detectors.runtime import Arrays, Device, GpuSession, Run
 
 FRONT_END = "residual-2"
 
@@ -29,41 +29,41 @@ _ROUNDING = 1  # the most by which a probe's inputs may differ from the CPU's
 
 
 class GpuFrontEnd:
-    def __init__(self, model: bytes, device: Device, give_up: Callable[[str], None]) -> None:
-        """`give_up` is told the reason, if ever the front end goes back to the CPU for good."""
-        self._model, self._device, self._give_up = model, device, give_up
-        self._sessions: dict[Size, Session] = {}
+    def __init__(self, model: bytes, device: Device, warn: Callable[[str], None]) -> None:
+        """`warn` is told why, the first time that the GPU fails."""
+        self._model, self._device, self._warn = model, device, warn
+        self._sessions: dict[Size, GpuSession] = {}
         self._recent: deque[Size] = deque(maxlen=_RECENT_FRAMES)
-        self._failed = False
+        self._has_warned = False
 
-    def run(self, outputs: list[str], picture: Pixels) -> list[NDArray[Any]] | None:
+    def run(self, outputs: list[str], picture: Pixels) -> Arrays | None:
         """The model's outputs for a batch of one, or None if the CPU's front end must serve."""
         size = picture.shape[0], picture.shape[1]
-        if self._failed or not as_graph.suits(size):
+        if not as_graph.suits(size):
             return None
         self._recent.append(size)
-        try:
-            session = self._session_for(size)
-            return None if session is None else _run(session, outputs, picture)
-        except Exception as error:  # noqa: BLE001 - ONNX Runtime's errors share no base class
-            self._failed, self._sessions = True, {}
-            self._give_up(
-                f"The front end runs on the CPU, which costs more: on {self._device} at "
-                f"{size[1]}x{size[0]}, {runtime.cause_of(error)}. A newer driver may help."
-            )
+        if (session := self._session_for(size)) is None:
             return None
+        arrays = session.run(outputs, _inputs(picture))
+        if arrays is None and not self._has_warned:
+            self._has_warned = True
+            self._warn(
+                f"The front end runs on the CPU for now, which costs more: on {self._device} at "
+                f"{size[1]}x{size[0]}, {session.cause}. If that lasts, a newer driver may help."
+            )
+        return arrays
 
-    def _session_for(self, size: Size) -> Session | None:
+    def _session_for(self, size: Size) -> GpuSession | None:
         if size not in self._sessions:
             counts = Counter(self._recent)
             if self._sessions and counts[size] < _FRAMES_WORTH_A_SESSION:
                 return None
-            self._sessions = {old: kept for old, kept in self._sessions.items() if counts[old]}
+            for old in self._sessions.keys() - counts.keys():
+                self._sessions.pop(old).close()
             if len(self._sessions) >= _MOST_SESSIONS:
                 return None
-            session = runtime.open_session(joined(self._model, size), self._device)
-            _probe(session, size)
-            self._sessions[size] = session
+            model = partial(joined, self._model, size)
+            self._sessions[size] = GpuSession(model, self._device, partial(_probe, size=size))
         return self._sessions[size]
 
 
@@ -74,11 +74,11 @@ def joined(model: bytes, size: Size) -> bytes:
     return graph.serialized()
 
 
-def gaps_from_cpu(session: Session, picture: Pixels) -> list[NDArray[Any]]:
+def gaps_from_cpu(run: Run, picture: Pixels) -> list[NDArray[Any]]:
     """For each of the front end's outputs."""
     expected = model_inputs(picture)
-    pairs = zip(_run(session, list(expected), picture), expected.values(), strict=True)
-    return [np.abs(ours[0].astype(np.int16) - theirs) for ours, theirs in pairs]
+    ours = run(list(expected), _inputs(picture))
+    return [np.abs(ours[name][0].astype(np.int16) - theirs) for name, theirs in expected.items()]
 
 
 def probe_picture(size: Size) -> Pixels:
@@ -94,11 +94,11 @@ def probe_picture(size: Size) -> Pixels:
     return picture
 
 
-def _probe(session: Session, size: Size) -> None:
-    gap = max(gaps.max() for gaps in gaps_from_cpu(session, probe_picture(size)))
+def _probe(run: Run, size: Size) -> None:
+    gap = max(gaps.max() for gaps in gaps_from_cpu(run, probe_picture(size)))
     if gap > _ROUNDING:
         raise RuntimeError(f"a test picture came out up to {gap} levels from the CPU's")
 
 
-def _run(session: Session, outputs: list[str], picture: Pixels) -> list[NDArray[Any]]:
-    return list(session.run(outputs, {_FRAME: np.ascontiguousarray(picture)[None]}))
+def _inputs(picture: Pixels) -> Arrays:
+    return {_FRAME: np.ascontiguousarray(picture)[None]}

@@ -1,18 +1,31 @@
-"""Opens an ONNX Runtime session on the device asked for, and says where it really runs."""
+"""Runs an ONNX model on the device asked for, and on the CPU while a GPU is lost."""
 
 import contextlib
+import gc
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
+from functools import cache, partial
 from typing import Any
+from weakref import WeakSet
 
+import numpy as np
+from numpy.typing import NDArray
+
+from glitchwatch.capture.recovering import Recovering
+from glitchwatch.capture.watchdog import Watchdog
 from glitchwatch.core.errors import GlitchwatchError
 
-Session = Any  # ONNX Runtime ships no type information
+Arrays = dict[str, NDArray[Any]]
+Inputs = Mapping[str, NDArray[Any]]
+OrtSession = Any  # ONNX Runtime ships no type information
 
 _FATAL_ONLY = 4
 _GPU_MEMORY_BYTES = 1 << 30  # the game needs the rest
+_GPU_TIMEOUT_S = 8.0  # a driver resets after 2 s. Two of these must fit the daemon's own limit
+_REOPEN_PAUSES_S = 5.0, 300.0  # opening a session takes a core from the game for a moment
+_LOST = "The model runs on the CPU for now"
 
 
 class Device(StrEnum):
@@ -41,6 +54,124 @@ _REMEDIES = {
 }
 
 
+class Session:
+    """A model that goes on answering through a reset of the graphics driver.
+
+    One thread at a time may run it. It starts on the CPU, and raises if `model` is no ONNX file.
+    """
+
+    def __init__(self, model: bytes, threads: int = 1) -> None:
+        self.passed_over: list[str] = []  # why it is not on a GPU, or once was not
+        self._model, self._cpu = model, open_cpu_session(model, threads)
+        self._gpu: GpuSession | None = None
+        self.metadata: dict[str, str] = self._cpu.get_modelmeta().custom_metadata_map
+        self.inputs: list[str] = [one.name for one in self._cpu.get_inputs()]
+        self.outputs: list[str] = [one.name for one in self._cpu.get_outputs()]
+
+    def move_to(self, device: Device, example: Inputs) -> None:
+        """`example` has the shapes of later inputs, since a GPU plans its kernels for each shape.
+
+        Only `auto` may go without: a device asked for by name that cannot be had is an error.
+        """
+        for gpu in _gpus_for(device):
+            session = GpuSession(lambda: self._model, gpu, lambda run: run(self.outputs, example))
+            if session.is_open:
+                self._gpu = session
+                return
+            self.passed_over.append(f"{gpu} cannot be used: {session.cause}. {_REMEDIES[gpu]}")
+        if device in _REMEDIES:
+            raise GlitchwatchError(f"--device {self.passed_over[-1]} Otherwise use --device cpu.")
+
+    @property
+    def gpu(self) -> Device | None:
+        """The GPU that it has been given, lost or not."""
+        return self._gpu.device if self._gpu else None
+
+    @property
+    def device(self) -> Device:
+        """Where it runs now."""
+        return self._gpu.device if self._gpu and self._gpu.is_open else Device.CPU
+
+    def run(self, inputs: Inputs) -> Arrays:
+        """Every output. What the GPU fails on is run again on the CPU."""
+        if self._gpu and (outputs := self._gpu.run(self.outputs, inputs)):
+            return outputs
+        outputs = _run(self._cpu, self.outputs, inputs)
+        if self._gpu and not any(said.startswith(_LOST) for said in self.passed_over):
+            self.passed_over.append(
+                f"{_LOST}: {self._gpu.device} failed ({self._gpu.cause}), as when a graphics "
+                "driver resets. It goes back by itself when it can."
+            )
+        return outputs
+
+
+Run = Callable[[Sequence[str], Inputs], Arrays]
+"""Takes the names of the outputs wanted, and the inputs."""
+
+
+class GpuSession:
+    """The GPU's half of a `Session`, for a graph that is not worth running anywhere else."""
+
+    def __init__(
+        self, model: Callable[[], bytes], device: Device, check: Callable[[Run], object]
+    ) -> None:
+        """`check` runs the model each time that it is opened, and raises if it is unfit."""
+        self.device, self._model, self._check = device, model, check
+        self._kept: OrtSession | None = None
+        self._has_tried = False
+        self._run: Recovering[Run] = Recovering(self._open, _REOPEN_PAUSES_S)
+        _GPU_SESSIONS.add(self)
+
+    @property
+    def is_open(self) -> bool:
+        return self._run.current is not None
+
+    @property
+    def cause(self) -> str:
+        """Of the latest failure."""
+        return self._run.cause
+
+    def run(self, outputs: Sequence[str], inputs: Inputs) -> Arrays | None:
+        """None if the GPU fails, and from then until it has been opened again."""
+        if run := self._run.get():
+            try:
+                return run(outputs, inputs)
+            except Exception as error:  # noqa: BLE001 - ONNX Runtime's errors share no base class
+                self._run.lose(error)
+        return None
+
+    def close(self) -> None:
+        self._run.close()
+        self._kept = None
+
+    def _open(self) -> Run:
+        is_again, self._has_tried = self._has_tried, True
+        if is_again and self.device is Device.DIRECTML:
+            # Direct3D makes no new device while anything in the process holds the lost one.
+            for other in list(_GPU_SESSIONS):
+                other._drop_if_lost()
+            gc.collect()
+        session = self._kept or _open_on(self._model(), self.device)
+        if self.device is Device.CUDA:
+            # An error that spoils this session would spoil a new one too, and freeing it then
+            # aborts the process.
+            self._kept = session
+        run = partial(_run_finite, session)
+        self._check(run)  # with no time limit, since a first run may compile kernels
+        watchdog = Watchdog("gpu")
+        return lambda outputs, inputs: watchdog.call(partial(run, outputs, inputs), _GPU_TIMEOUT_S)
+
+    def _drop_if_lost(self) -> None:
+        if run := self._run.current:
+            try:
+                self._check(run)
+            except Exception as error:  # noqa: BLE001
+                self._run.lose(error)
+
+
+_GPU_SESSIONS: WeakSet[GpuSession] = WeakSet()
+
+
 def onnxruntime() -> Any:
     """Import ONNX Runtime with its telemetry off, which only works before the first import."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -51,55 +182,39 @@ def onnxruntime() -> Any:
     return ort
 
 
-def device_in_use(session: Session) -> Device:
-    provider = session.get_providers()[0]
-    return next(device for device, (name, _) in _PROVIDERS.items() if name == provider)
-
-
-def open_cpu_session(model: bytes, threads: int) -> Session:
+def open_cpu_session(model: bytes, threads: int) -> OrtSession:
     return _create(model, Device.CPU, threads)
 
 
-def open_session(model: bytes, gpu: Device) -> Session:
+def _gpus_for(device: Device) -> list[Device]:
+    return [gpu for gpu in _REMEDIES if gpu is device or (device is Device.AUTO and _has(gpu))]
+
+
+def _has(gpu: Device) -> bool:
+    return _PROVIDERS[gpu][0] in onnxruntime().get_available_providers()
+
+
+def _open_on(model: bytes, gpu: Device) -> OrtSession:
     """Raises where ONNX Runtime would quietly use the CPU instead."""
+    if not _has(gpu):
+        raise RuntimeError("this build of ONNX Runtime does not include it")
+    if gpu is Device.CUDA:
+        _load_cuda()
     session = _create(model, gpu, threads=1)
-    if device_in_use(session) is not gpu:
+    if session.get_providers()[0] != _PROVIDERS[gpu][0]:
         raise RuntimeError("its libraries or its card were not found")
     return session
 
 
-def cause_of(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0][:200].rstrip(".")
+@cache
+def _load_cuda() -> None:
+    # It complains on standard output, where `--json` goes. Only once, at the start, since the
+    # redirection would also swallow what other threads print.
+    with contextlib.redirect_stdout(io.StringIO()):
+        onnxruntime().preload_dlls()
 
 
-def open_gpu_session(
-    model: bytes, device: Device, warm_up: Callable[[Session], object]
-) -> tuple[Session | None, list[str]]:
-    """Return a session that has run on a GPU, or None and why each device was passed over.
-
-    Only `auto` may go without: a device asked for by name that cannot be had is an error.
-    """
-    available = onnxruntime().get_available_providers()
-    wanted = [device]
-    if device is Device.AUTO:
-        wanted = [gpu for gpu in _REMEDIES if _PROVIDERS[gpu][0] in available]
-    reasons = []
-    for gpu in wanted:
-        try:
-            if _PROVIDERS[gpu][0] not in available:
-                raise RuntimeError("this build of ONNX Runtime does not include it")
-            session = open_session(model, gpu)
-            warm_up(session)
-        except Exception as error:  # noqa: BLE001 - ONNX Runtime's errors share no base class
-            reasons.append(f"{gpu} cannot be used: {cause_of(error)}. {_REMEDIES[gpu]}")
-        else:
-            return session, reasons
-    if device is not Device.AUTO:
-        raise GlitchwatchError(f"--device {reasons[0]} Otherwise use --device cpu.")
-    return None, reasons
-
-
-def _create(model: bytes, device: Device, threads: int) -> Session:
+def _create(model: bytes, device: Device, threads: int) -> OrtSession:
     ort = onnxruntime()
     options = ort.SessionOptions()
     options.log_severity_level = _FATAL_ONLY
@@ -107,10 +222,15 @@ def _create(model: bytes, device: Device, threads: int) -> Session:
     # Idle workers would otherwise spin on cores that the game wants.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.enable_mem_pattern = device is not Device.DIRECTML
-    # The runtime prints its complaints on standard output, where `--json` goes.
-    with contextlib.redirect_stdout(io.StringIO()):
-        if device is Device.CUDA:
-            ort.preload_dlls()
-        return ort.InferenceSession(
-            model, options, providers=[_PROVIDERS[device]], enable_fallback=0
-        )
+    return ort.InferenceSession(model, options, providers=[_PROVIDERS[device]], enable_fallback=0)
+
+
+def _run(session: OrtSession, outputs: Sequence[str], inputs: Inputs) -> Arrays:
+    return dict(zip(outputs, session.run(list(outputs), dict(inputs)), strict=True))
+
+
+def _run_finite(session: OrtSession, outputs: Sequence[str], inputs: Inputs) -> Arrays:
+    arrays = _run(session, outputs, inputs)
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise RuntimeError("it gave an answer that is not a number")
+    return arrays

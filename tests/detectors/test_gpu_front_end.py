@@ -1,5 +1,7 @@
 """The graph that a GPU is given, run here by ONNX Runtime's CPU provider."""
 
+from functools import partial
+
 import numpy as np
 import onnx
 import pytest
@@ -28,7 +30,7 @@ def tiny(tmp_path_factory):
 def test_the_graph_differs_from_opencv_only_by_rounding(tiny, size, monkeypatch):
     monkeypatch.setattr(shrinking, "_MAX_PIXELS", 900_000)  # so that the last is halved first
     session = runtime.open_cpu_session(joined(tiny, size), 1)
-    for gaps in gaps_from_cpu(session, probe_picture(size)):
+    for gaps in gaps_from_cpu(partial(runtime._run, session), probe_picture(size)):
         assert gaps.max() <= 1
         assert gaps.mean() < 0.1
 

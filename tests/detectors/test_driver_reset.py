@@ -1,0 +1,191 @@
+"""The real ONNX Runtime on the CPU, behind a stand-in for a card whose driver resets."""
+
+import gc
+import threading
+import weakref
+from itertools import count
+
+import numpy as np
+import pytest
+
+from glitchwatch.cli.live import LiveRun
+from glitchwatch.cli.signals import StopRequests
+from glitchwatch.daemon.listener import ANY_FREE_PORT
+from glitchwatch.daemon.server import Settings
+from glitchwatch.detectors import runtime
+from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.detectors.runtime import Device, Session
+from tests.core.scene import frames
+from tests.daemon.rig import Sender, until
+from tests.detectors.tiny_model import write_tiny_model
+
+CUDA, DML, CPU = "CUDAExecutionProvider", "DmlExecutionProvider", "CPUExecutionProvider"
+
+
+class Card:
+    """As in Direct3D 12, a session dies with its device, and while one is held none can open."""
+
+    def __init__(self):
+        self.provider, self.resets, self.is_up = DML, 0, True
+        self.fault = self.fail
+        self.sessions, self.opens, self.uploads = weakref.WeakSet(), 0, []
+
+    def reset(self):
+        self.resets, self.is_up = self.resets + 1, False
+
+    def fail(self, outputs=None):
+        raise RuntimeError("887A0005 The GPU device instance has been suspended.\nat some address")
+
+    def open(self, session):
+        self.opens += 1
+        if not self.is_up or any(held.resets != self.resets for held in self.sessions):
+            self.fail()
+        session.resets = self.resets
+        self.sessions.add(session)
+
+
+@pytest.fixture
+def card(monkeypatch):
+    ort, card = runtime.onnxruntime(), Card()
+
+    class OrtSession(ort.InferenceSession):
+        def __init__(self, model, options, providers, **more):
+            self.asked = providers[0][0]
+            if self.asked != CPU:
+                card.open(self)
+            super().__init__(model, options, providers=[CPU], **more)
+
+        def get_providers(self):
+            return [self.asked]
+
+        def run(self, names, inputs):
+            outputs = super().run(names, inputs)
+            if self.asked == CPU:
+                return outputs
+            card.uploads.append(list(inputs))
+            return outputs if self.resets == card.resets else card.fault(outputs)
+
+    monkeypatch.setattr(ort, "InferenceSession", OrtSession)
+    monkeypatch.setattr(ort, "get_available_providers", lambda: [card.provider, CPU])
+    monkeypatch.setattr(ort, "preload_dlls", lambda: None)
+    monkeypatch.setattr(runtime, "_REOPEN_PAUSES_S", (0, 0))
+    monkeypatch.setattr(runtime, "_GPU_SESSIONS", weakref.WeakSet())
+    gc.freeze()  # or each collection would walk all that the test run has imported
+    yield card
+    gc.unfreeze()
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return write_tiny_model(tmp_path_factory.mktemp("model") / "tiny.onnx")
+
+
+def red(level):
+    return {
+        "detail": np.full((1, 6, 180, 320), level, np.uint8),
+        "texture": np.zeros((1, 24, 90, 160), np.uint8),
+    }
+
+
+def on_gpu(tiny):
+    session = Session(tiny.read_bytes())
+    session.move_to(Device.AUTO, red(0))
+    return session
+
+
+def device_after_a_right_answer(session):
+    assert session.run(red(51))["score"] == pytest.approx([0.2])
+    return session.device
+
+
+def test_every_picture_is_read_right_through_resets_and_all_goes_back_to_the_gpu(card, tiny):
+    ensemble, numbers = Ensemble(tiny), count()
+
+    def examine():
+        level = next(numbers) % 250
+        (finding,) = ensemble.examine([np.full((180, 320, 3), (level, 0, 0), np.uint8)])
+        assert round(finding.score * 255) == level
+
+    def is_all_on_the_gpu():
+        before = len(card.uploads)
+        examine()
+        return ensemble.provider == "directml" and card.uploads[before:] == [["glitchwatch/frame"]]
+
+    for _ in range(2):
+        until(is_all_on_the_gpu)
+        card.reset()
+        opens = card.opens
+        until(lambda: examine() or card.opens > opens + 1)  # noqa: B023
+        assert ensemble.provider == "cpu"
+        card.is_up = True
+    until(is_all_on_the_gpu)
+    (said,) = [said for said in ensemble.passed_over if said.startswith("The model")]
+    assert "directml failed (887A0005" in said and "address" not in said
+
+
+def test_an_idle_model_does_not_keep_another_from_coming_back(card, tiny):
+    busy, idle = on_gpu(tiny), on_gpu(tiny)
+    card.reset()
+    assert device_after_a_right_answer(busy) is Device.CPU
+    card.is_up = True
+    until(lambda: device_after_a_right_answer(busy) is Device.DIRECTML)
+    until(lambda: device_after_a_right_answer(idle) is Device.DIRECTML)
+
+
+def test_one_model_s_own_failure_leaves_another_on_the_gpu(card, tiny):
+    failing, other = on_gpu(tiny), on_gpu(tiny)
+    with pytest.raises(Exception, match="invalid dimensions"):
+        failing.run(red(0) | {"detail": np.zeros((1, 6, 1, 1), np.uint8)})
+    until(lambda: device_after_a_right_answer(failing) is Device.DIRECTML)
+    assert (other.device, other.passed_over, card.opens) == (Device.DIRECTML, [], 3)
+
+
+def test_a_gpu_that_answers_nonsense_is_lost(card, tiny):
+    session = on_gpu(tiny)
+    card.fault = lambda outputs: [output * np.nan for output in outputs]
+    card.reset()
+    assert device_after_a_right_answer(session) is Device.CPU
+    assert "not a number" in session.passed_over[0]
+
+
+def test_a_gpu_that_hangs_is_lost_and_comes_back_once_it_lets_go(card, tiny, monkeypatch):
+    session, lets_go = on_gpu(tiny), threading.Event()
+    card.fault = lambda _: lets_go.wait() and card.fail()
+    card.reset()
+    with monkeypatch.context() as patch:
+        patch.setattr(runtime, "_GPU_TIMEOUT_S", 0.01)
+        assert device_after_a_right_answer(session) is Device.CPU
+    assert "does not answer" in session.passed_over[0]
+    card.is_up = True
+    lets_go.set()
+    until(lambda: device_after_a_right_answer(session) is Device.DIRECTML)
+
+
+def test_a_failed_cuda_session_is_tried_again_and_never_freed(card, tiny):
+    card.provider = CUDA
+    session = on_gpu(tiny)
+    card.resets = 1
+    until(lambda: device_after_a_right_answer(session) is Device.CPU and len(card.uploads) > 3)
+    gc.collect()
+    assert len(card.sessions) == 1
+    card.resets = 0  # as when the game gives memory back
+    until(lambda: device_after_a_right_answer(session) is Device.CUDA)
+    assert card.opens == 1
+
+
+def test_a_live_run_says_once_that_the_gpu_is_lost_and_fails_no_frame(card, tiny, tmp_path, capsys):
+    def play(daemon, _):
+        game = Sender(daemon.address)
+        for frame in frames(1, fps=5, size=(320, 180)):
+            game.frame(frame)
+        game.sync()
+        account = until(lambda: (now := daemon.status()[0].account).frames_examined >= 3 and now)
+        assert account.frames_failed == 0
+        game.socket.close()
+
+    run = LiveRun("test", Settings(ANY_FREE_PORT), tmp_path, tiny, Device.AUTO, json=False)
+    card.reset()
+    run.go(StopRequests(), None, play)
+    said = capsys.readouterr().err
+    assert said.count("The model runs on the CPU for now") == 1
+    assert "The detector failed" not in said
