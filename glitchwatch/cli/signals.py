@@ -11,6 +11,7 @@ class StopRequests:
 
     def __init__(self) -> None:
         self.count = 0
+        self.cause: str | None = None  # of the first request, such as SIGTERM
         self._before: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
@@ -25,5 +26,6 @@ class StopRequests:
         for number, handler in self._before.items():
             signal.signal(number, handler)
 
-    def add(self, *_: object) -> None:
+    def add(self, number: int | None = None, *_: object) -> None:
+        self.cause = self.cause or (signal.Signals(number).name if number else "a key press")
         self.count += 1
