@@ -1,58 +1,112 @@
 """Finds and reads the videos and screenshots that people save."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from glitchwatch.capture.picture import read_picture
+from glitchwatch.capture.animation import is_animation
+from glitchwatch.capture.numbered import is_pattern
+from glitchwatch.capture.picture import open_picture, read_picture, reading
+from glitchwatch.capture.playlist import is_playlist, read_playlist
 from glitchwatch.capture.video import Video
 from glitchwatch.core.errors import GlitchwatchError
 
-__all__ = ["Video", "find_media", "is_video", "read_picture"]
+__all__ = [
+    "Found",
+    "Video",
+    "find_media",
+    "is_video",
+    "looks_like_picture",
+    "read_picture",
+    "search",
+]
 
-_PICTURES = {".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".tga", ".tif", ".tiff"}
-_VIDEOS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".ts", ".m2ts", ".mts", ".avi", ".flv", ".wmv"}
-_TS_PACKET_BYTES = 188
+# What looks like footage, readable or not: a failure to read such a file is an error.
+_PICTURES = {
+    *(".png", ".apng", ".jpg", ".jpeg", ".jfif", ".webp", ".avif", ".gif", ".bmp", ".tga", ".tif"),
+    *(".tiff", ".dds", ".ppm", ".qoi", ".jxr", ".wdp", ".jxl", ".heic", ".heif", ".exr", ".hdr"),
+    *(".jp2", ".pcx", ".dpx"),
+}
+_VIDEOS = {
+    *(".mp4", ".m4v", ".m4s", ".mov", ".mkv", ".webm", ".ts", ".m2ts", ".mts", ".avi", ".flv"),
+    *(".f4v", ".wmv", ".asf", ".ogv", ".mpg", ".mpeg", ".vob", ".mxf", ".3gp", ".nut", ".ivf"),
+    *(".y4m", ".h264", ".h265", ".hevc", ".mjpeg", ".bik", ".bk2", ".mpd", ".m3u8"),
+}
+_TEXT_SAMPLE_BYTES = 1024
+
+
+@dataclass(slots=True)
+class Found:
+    media: list[Path] = field(default_factory=list)
+    left_out: list[Path] = field(default_factory=list)  # files that are no footage
 
 
 def is_video(path: Path) -> bool:
-    """By its suffix or, where that says nothing (`play.mkv.part`), by its content."""
-    if path.suffix.lower() in _VIDEOS | _PICTURES:
-        return path.suffix.lower() in _VIDEOS
-    try:
-        Video(path).close()
-    except (GlitchwatchError, OSError):
-        return False
-    return True
+    """Or an animation, or a pattern. By its content where its suffix leaves that open."""
+    if is_pattern(path) or path.suffix.lower() in _VIDEOS:
+        return True
+    if looks_like_picture(path) or _opens_as_picture(path):
+        return is_animation(path)
+    return _opens_as_video(path)
 
 
-def find_media(paths: Iterable[Path]) -> Iterator[Path]:
+def looks_like_picture(path: Path) -> bool:
+    return path.suffix.lower() in _PICTURES
+
+
+def find_media(paths: Iterable[Path]) -> list[Path]:
+    return search(paths).media
+
+
+def search(paths: Iterable[Path]) -> Found:
     """Each path that is not a folder, and the videos and pictures under each that is.
 
-    What is missing or cannot be listed is yielded too, so that reading it reports the cause.
+    What is missing or cannot be listed is among them, so that reading it reports the cause.
     """
+    found = Found()
     for path in paths:
-        if _is_folder(path):
-            yield from _walk(path, seen=set())
-        else:
-            yield path
+        if not _is_folder(path):
+            found.media.append(path)
+            continue
+        for file in _without_pieces(_walk(path, seen=set())):
+            (found.media if _is_media(file) else found.left_out).append(file)
+    return found
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def _walk(folder: Path, seen: set[Path]) -> list[Path]:
     if folder.resolve() in seen:  # a link that leads back
-        return
+        return []
     seen.add(folder.resolve())
     try:
         entries = sorted(folder.iterdir())
     except OSError:
-        yield folder
-        return
+        return [folder]
+    files = []
     for entry in entries:
         if not _is_folder(entry):
-            if _is_media(entry):
-                yield entry
-        elif not os.path.lexists(entry / "incident.json"):
-            yield from _walk(entry, seen)
+            files.append(entry)
+        elif entry.name != ".unfinished" and not os.path.lexists(entry / "incident.json"):
+            files += _walk(entry, seen)  # those two hold what glitchwatch itself has saved
+    return files
+
+
+def _without_pieces(files: list[Path]) -> list[Path]:
+    """A playlist stands for the files that it names, and for other lists of the same pieces."""
+    named: set[Path] = set()
+    recordings: set[tuple[Path, ...]] = set()
+    playlists = {}
+    for path in filter(is_playlist, files):
+        with suppress(GlitchwatchError):  # reading it again reports the cause
+            playlists[path] = read_playlist(path)
+    kept = set()
+    for path, playlist in sorted(playlists.items(), key=lambda each: -len(each[1].files)):
+        if path not in named and tuple(playlist.pieces) not in recordings:
+            kept.add(path)
+        recordings.add(tuple(playlist.pieces))
+        named |= {path, *playlist.files}
+    return [path for path in files if path in kept or path not in named]
 
 
 def _is_folder(path: Path) -> bool:
@@ -62,18 +116,35 @@ def _is_folder(path: Path) -> bool:
 def _is_media(path: Path) -> bool:
     if path.name.startswith("._"):  # macOS leaves one beside each file on a shared drive
         return False
-    if path.suffix.lower() == ".ts":
-        return not _is_source_code(path)
-    return path.suffix.lower() in _VIDEOS | _PICTURES
+    if path.suffix.lower() in (".ts", ".mts"):
+        return not _is_text(path)
+    if path.suffix.lower() in _VIDEOS | _PICTURES or _is_folder(path):
+        return True
+    return _opens_as_picture(path) or _opens_as_video(path)
 
 
-def _is_source_code(path: Path) -> bool:
-    """TypeScript and Qt translations share their suffix with transport streams."""
+def _opens_as_video(path: Path) -> bool:
+    try:
+        Video(path).close()
+    except (GlitchwatchError, OSError):
+        return False
+    return True
+
+
+def _opens_as_picture(path: Path) -> bool:
+    try:
+        with reading(path), open_picture(path) as image:
+            return image.format != "TGA"  # it has no signature, so other data can pass for one
+    except GlitchwatchError:
+        return False
+
+
+def _is_text(path: Path) -> bool:
+    """TypeScript and Qt translations share their suffixes with transport streams."""
     try:
         if not path.is_file():
             return False
         with path.open("rb") as file:
-            start = file.read(4 * _TS_PACKET_BYTES)
+            return b"\0" not in file.read(_TEXT_SAMPLE_BYTES)
     except OSError:
         return False
-    return b"\0" not in start

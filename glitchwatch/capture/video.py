@@ -1,4 +1,4 @@
-"""Reads a video file as frames."""
+"""Reads a video as frames: a file, a recording in pieces, an animation or numbered pictures."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -6,36 +6,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Self, cast
 
 import av
+import cv2
 import numpy as np
-from av.container import InputContainer
-from av.stream import Disposition
-from av.video.stream import VideoStream
 
+from glitchwatch.capture.animation import Animation, is_animation
 from glitchwatch.capture.colours import Converter
-from glitchwatch.capture.truncation import is_cut_short
-from glitchwatch.capture.unreadable import (
-    MAX_PIXELS,
-    SIZE_LIMIT,
-    check_file,
-    check_size,
-    unreadable,
-)
+from glitchwatch.capture.container import Container
+from glitchwatch.capture.decoder import Decoder
+from glitchwatch.capture.numbered import NumberedFrames, is_pattern
+from glitchwatch.capture.unreadable import SIZE_LIMIT, check_file, check_size, unreadable
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 from glitchwatch.core.incident import Moment
 
-_OPEN_OPTIONS = {
-    # No playlists or picture sequences: they would lead FFmpeg to other files, or to the network.
-    "format_whitelist": "mov,matroska,mpegts,avi,flv,asf",
-    "protocol_whitelist": "file",
-}
-_SIZE_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
-# PyAV 18 refuses a file whose tags are not UTF-8, unless told otherwise. 19 takes any.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
-_CUT_SHORT = "Was its recording or copying interrupted?"
-_INDEXED = "mov", "matroska"  # seeking in the others is guesswork
 _MOST_LANDMARKS = 1000
 _LANDMARK_FRAMES = 15  # at least, between two; nearer than this, decoding on is as quick
 
@@ -49,20 +34,16 @@ class _Landmark:
 
 
 class Video:
-    """An open video file. Close it, or use it in a `with` block."""
+    """An open video. Close it, or use it in a `with` block."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._container = _open(path)
-        try:
-            self._stream = _choose_stream(path, self._container)
-        except BaseException:
-            self.close()
-            raise
-        self.duration_s: float | None = _duration_s(self._container, self._stream)
+    def __init__(self, path: Path, fps: float | None = None) -> None:
+        """`fps` is the rate of numbered frames. Other footage states its own."""
+        self._path, self._fps = path, fps
+        self._decoder = _open(path, fps)
+        self.duration_s = self._decoder.duration_s
         self._converter = Converter()
         self._landmarks: deque[_Landmark] = deque(maxlen=_MOST_LANDMARKS)
-        self._is_seekable = self._container.format.name.startswith(_INDEXED)
+        self._is_seekable = self._decoder.is_seekable
         self._last_stamp: int | None = None
 
     def __enter__(self) -> Self:
@@ -72,7 +53,7 @@ class Video:
         self.close()
 
     def close(self) -> None:
-        self._container.close()
+        self._decoder.close()
 
     def frames(self, every_ns: int = 0) -> Iterator[Frame]:
         """RGB frames, once through. A damaged file gives its sound frames, and then raises.
@@ -80,15 +61,15 @@ class Video:
         A decoder's guesses look like glitches, so damage is skipped up to the next keyframe and
         shows as a gap in `sequence`. With `every_ns`, only the first of each such period is given.
         """
-        clock = _Clock(float(self._stream.guessed_rate or 30))
+        clock = _Clock(self._decoder.fps)
         damaged_at_ns, skipping, time_ns = None, False, None
         due_ns = 0
-        for sequence, decoded in enumerate(self._decode()):
+        for sequence, decoded in enumerate(self._decoder.decode()):
             self._note_landmark(sequence, decoded)
             if decoded is None or decoded.is_corrupt:
                 skipping = True
-                # A transport stream may start between keyframes, which is no damage.
-                if damaged_at_ns is None and (time_ns is not None or not self._is_broadcast()):
+                is_lead_in = time_ns is None and self._decoder.may_start_midway
+                if damaged_at_ns is None and not is_lead_in:
                     damaged_at_ns = time_ns or 0
             elif decoded.key_frame or not skipping:
                 skipping, time_ns = False, clock.time_ns(decoded.time)
@@ -112,34 +93,24 @@ class Video:
         known = self._landmarks.copy() if self._is_seekable else ()  # another thread may be adding
         return next((each for each in reversed(known) if each.sequence <= sequence), None)
 
-    def _is_broadcast(self) -> bool:
-        return self._container.format.name == "mpegts"
-
-    def _decode(self) -> Iterator[av.VideoFrame | None]:
-        """None stands for a frame that could not be decoded."""
-        try:
-            for packet in self._container.demux(self._stream):
-                try:
-                    yield from self._stream.decode(packet)
-                except av.FFmpegError:
-                    yield None
-        except av.FFmpegError:
-            yield None
-
     def _to_rgb(self, decoded: av.VideoFrame) -> Pixels:
-        check_size(self._path, decoded.width, decoded.height)
+        width = max(1, round(decoded.width * self._decoder.pixel_aspect))
+        check_size(self._path, max(width, decoded.width), decoded.height)
         try:
             pixels = self._converter.to_rgb(decoded)
         except av.FFmpegError as error:
             cause = f"its {decoded.format.name} colours cannot be converted ({error.strerror})."
             raise unreadable(self._path, cause) from None
+        if width != decoded.width:
+            pixels = cast(Pixels, cv2.resize(pixels, (width, decoded.height)))
         upright = np.rot90(pixels, round(decoded.rotation / 90))
         return cast(Pixels, np.ascontiguousarray(upright))
 
     def _check_ending(self, last_ns: int | None, damaged_at_ns: int | None) -> None:
-        check_file(self._path)
-        if is_cut_short(self._path):
-            cause = f"the file is cut short after {(last_ns or 0) / NS_PER_S:.1f} s. {_CUT_SHORT}"
+        if not isinstance(self._decoder, NumberedFrames):
+            check_file(self._path)  # a drive that has gone looks like the end of the file
+        if self._decoder.fault:
+            cause = self._decoder.fault
         elif last_ns is None:
             # A decoder gives one error for both, if the file understates its size.
             cause = f"none of its frames can be decoded, being damaged or too large. {SIZE_LIMIT}"
@@ -179,12 +150,12 @@ class Rereader:
 
     def _start_at(self, landmark: _Landmark | None) -> None:
         self.close()
-        self._video = video = Video(self._original._path)
-        self._pictures, self._next = video._decode(), 0
+        self._video = video = Video(self._original._path, self._original._fps)
+        self._pictures, self._next = video._decoder.decode(), 0
         if landmark is None:
             return
         with suppress(av.FFmpegError):
-            video._container.seek(landmark.stamp, stream=video._stream)
+            video._decoder.seek(landmark.stamp)
             for first in filter(None, self._pictures):
                 if first.pts == landmark.stamp:
                     self._pictures, self._next = chain([first], self._pictures), landmark.sequence
@@ -214,42 +185,8 @@ class _Clock:
         return round(self._now_s * NS_PER_S)
 
 
-def _open(path: Path) -> InputContainer:
+def _open(path: Path, fps: float | None) -> Decoder:
+    if is_pattern(path):
+        return NumberedFrames(path, fps)
     check_file(path)
-    try:
-        return av.open(
-            f"file:{path.absolute()}",
-            container_options=_OPEN_OPTIONS,
-            options=_SIZE_OPTIONS,
-            **_ANY_TAGS,
-        )
-    except av.FFmpegError:
-        if is_cut_short(path):
-            raise unreadable(path, f"the file is cut short. {_CUT_SHORT}") from None
-        cause = "it is not an MP4, MOV, MKV, WebM, TS, AVI, FLV or WMV video, or it is damaged."
-        raise unreadable(path, cause) from None
-
-
-def _choose_stream(path: Path, container: InputContainer) -> VideoStream:
-    videos = [
-        one for one in container.streams.video if not one.disposition & Disposition.attached_pic
-    ]
-    if not videos:
-        raise unreadable(path, "it holds no video.")
-    stream = videos[0]
-    if not stream.codec_context:
-        raise unreadable(path, "its codec is unknown. Convert it to H.264.")
-    check_size(path, stream.width, stream.height)
-    stream.codec_context.options = dict(_SIZE_OPTIONS)
-    stream.thread_type = "AUTO"
-    return stream
-
-
-def _duration_s(container: InputContainer, stream: VideoStream) -> float | None:
-    if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    if not container.duration:
-        return None
-    # Matroska's duration counts from timestamp 0, not from the first frame.
-    start = (container.start_time or 0) if "matroska" in container.format.name else 0
-    return (container.duration - (start if start < container.duration else 0)) / av.time_base
+    return Animation(path) if is_animation(path) else Container(path)

@@ -13,7 +13,8 @@ from glitchwatch.capture.agent import run_agent
 from glitchwatch.capture.source import Source
 from glitchwatch.cli.loading import load_ensemble, unprofiled
 from glitchwatch.cli.previewing import is_preview, save_preview
-from glitchwatch.cli.scanning import COULD_NOT, Bar, find_inputs
+from glitchwatch.cli.inputs import gather_inputs
+from glitchwatch.cli.scanning import COULD_NOT, Bar
 from glitchwatch.cli.signals import StopRequests
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
@@ -49,7 +50,7 @@ class Job:
         self._problems: list[str] = []
 
     def read_files(self, paths: Sequence[Path]) -> None:
-        inputs = [path for path in find_inputs(paths) if not is_preview(path)]
+        inputs = [path for path in gather_inputs(paths, None).media if not is_preview(path)]
         with StopRequests() as stop, (bar := Bar(len(inputs), stop)).shown():
             for number, path in enumerate(inputs, 1):
                 bar.begin(number, path)

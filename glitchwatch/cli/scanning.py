@@ -10,7 +10,6 @@ from rich import progress
 from rich.console import Console
 from rich.table import Column
 
-from glitchwatch.capture.files import find_media
 from glitchwatch.cli.signals import StopRequests
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon.archive.kit import Kit
@@ -25,15 +24,6 @@ from glitchwatch.store.folders import Store
 from glitchwatch.store.record import RunRecord
 
 CLEAN, GLITCHES, COULD_NOT = 0, 1, 2
-
-
-def find_inputs(paths: Sequence[Path]) -> list[Path]:
-    # A scan that was killed can leave a draft's pictures in an --out that lies among the inputs.
-    if inputs := [path for path in find_media(paths) if path.parent.parent.name != ".unfinished"]:
-        return inputs
-    raise GlitchwatchError(
-        f"There are no videos or screenshots in {', '.join(map(str, paths))}. Nothing was examined."
-    )
 
 
 @contextmanager
@@ -59,6 +49,8 @@ class Request:
     build: str | None
     json: bool
     announce: Tell
+    fps: float | None = None  # of numbered frames
+    left_out: int = 0  # files in the folders that were no footage
 
 
 def scan_all(request: Request, stop: StopRequests) -> int:
@@ -69,9 +61,11 @@ def scan_all(request: Request, stop: StopRequests) -> int:
             if stop.count:
                 break
             bar.begin(number, path)
-            result = scan_file(run, path, number, request.game, request.build, bar.advance)
+            result = scan_file(
+                run, path, number, request.game, request.build, bar.advance, request.fps
+            )
             accounts.append(result.account)
-            scanned += _show(result, bar, request.json)
+            scanned += _show(result, bar, request)
     return _sum_up(request, run.finish(accounts), scanned)
 
 
@@ -79,9 +73,9 @@ def scan_spread(
     request: Request, paths: Sequence[Path], kit: Kit, pool: Pool, stop: StopRequests
 ) -> int:
     """Many files at once, with the same output and exit code."""
-    plan = Plan(paths, request.inputs, kit, request.game, request.build, request.store)
+    plan = Plan(paths, request.inputs, kit, request.game, request.build, request.store, request.fps)
     with _begun(request, stop) as (run, bar), open_archive(run, plan, pool) as archive:
-        scanned = sum(_show(result, bar, request.json) for result in archive.results(bar.reach))
+        scanned = sum(_show(result, bar, request) for result in archive.results(bar.reach))
     return _sum_up(request, archive.summary(), scanned)
 
 
@@ -102,10 +96,10 @@ def _begun(request: Request, stop: StopRequests) -> Iterator[tuple[Run, "Bar"]]:
         yield Run("scan", request.model, store, tell, dismissals=request.store), bar
 
 
-def _show(result: ScanResult, bar: "Bar", json: bool) -> bool:
+def _show(result: ScanResult, bar: "Bar", request: Request) -> bool:
     """Returns whether the whole input was examined."""
     with bar.hidden():
-        _print_json(result) if json else _print_text(result)
+        _print_json(result, request.left_out) if request.json else _print_text(result)
     return result.error is None
 
 
@@ -122,8 +116,8 @@ def _sum_up(request: Request, record: RunRecord, scanned: int) -> int:
     return GLITCHES if record.incidents else CLEAN
 
 
-def _print_json(result: ScanResult) -> None:
-    say_json(result.to_fields())
+def _print_json(result: ScanResult, left_out: int) -> None:
+    say_json(result.to_fields() | ({"files_left_out": left_out} if left_out else {}))
     if result.error:
         warn(result.error)
 

@@ -39,11 +39,14 @@ class ScanResult:
     error: str | None = None  # with one, the rest describes only the part that was read
 
     def to_fields(self) -> dict[str, Any]:
+        head: dict[str, Any] = {"path": str(self.path)}
         if self.error:
-            return {"path": str(self.path), "error": self.error}
-        return {
-            "path": str(self.path),
-            "glitch": bool(self.incidents),
+            head["error"] = self.error
+        if self.incidents or not self.error:  # only a sound input can be called clean
+            head["glitch"] = bool(self.incidents)
+        elif not self.account.frames:
+            return head
+        return head | {
             "score": round(self.score, 4),
             "incidents": self.incidents,
             "duration_s": self.account.duration_s,
@@ -53,14 +56,20 @@ class ScanResult:
 
 
 def scan_file(
-    run: Run, path: Path, number: int, game: str | None, build: str | None, progress: Progress
+    run: Run,
+    path: Path,
+    number: int,
+    game: str | None,
+    build: str | None,
+    progress: Progress,
+    fps: float | None = None,
 ) -> ScanResult:
     kind = "video" if is_video(path) else "screenshot"
     origin = Origin(Source(type=kind, name=str(path.absolute()), stream=number), game, build)
     scan, problem = Scan(run, origin), None
     try:
         if kind == "video":
-            with Video(path) as video, closing(_read_ahead(video.frames())) as frames:
+            with Video(path, fps) as video, closing(_read_ahead(video.frames())) as frames:
                 scan = _VideoScan(run, origin, video)
                 scan.read(frames, video.duration_s, progress)
         else:

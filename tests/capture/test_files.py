@@ -13,6 +13,7 @@ from PIL import Image
 
 from glitchwatch.capture.files import Video, find_media, is_video, read_picture
 from glitchwatch.core.errors import GlitchwatchError
+from tests.capture.made import read_until_error, read_video
 
 ORANGE = (220, 90, 30)
 MATRIX_TAGS = {"itu709": 1, "itu601": 6}
@@ -58,19 +59,6 @@ def write_video(
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return path
-
-
-def read_video(path):
-    with Video(path) as video:
-        return list(video.frames())
-
-
-def read_until_error(path, match):
-    frames = []
-    with pytest.raises(GlitchwatchError, match=match) as raised, Video(path) as video:
-        frames.extend(video.frames())
-    assert path.name in str(raised.value)
-    return frames
 
 
 def assert_orange(pixels, tolerance=5):
@@ -156,7 +144,7 @@ def test_tags_that_are_not_utf_8_do_not_matter(tmp_path, name):
 def test_a_playlist_is_not_followed(tmp_path):
     write_video(tmp_path / "real.mp4")
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")
-    assert not read_until_error(tmp_path / "list.mp4", "not an MP4")
+    assert not read_until_error(tmp_path / "list.mp4", "not a video")
 
 
 @pytest.mark.parametrize(

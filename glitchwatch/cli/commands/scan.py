@@ -31,6 +31,15 @@ def scan(
     device: options.DeviceOption = Device.AUTO,
     game: options.Game = None,
     build: options.Build = None,
+    fps: Annotated[
+        float | None,
+        typer.Option(
+            min=0.01,
+            max=1000,
+            metavar="RATE",
+            help="The rate of numbered frames, named by a pattern such as shot_%05d.png.",
+        ),
+    ] = None,
     json: options.Json = False,
     quota: Quota = DEFAULT_QUOTA_BYTES,
     webhook: Webhook = None,
@@ -44,16 +53,20 @@ def scan(
     ] = None,
 ) -> None:
     """Look for glitches in files. Exits 0 if clean, 1 on glitches, 2 if an input failed."""
+    from glitchwatch.cli.inputs import gather_inputs
     from glitchwatch.cli.loading import load_model
-    from glitchwatch.cli.scanning import Request, announcing, find_inputs, scan_all, scan_spread
+    from glitchwatch.cli.scanning import Request, announcing, scan_all, scan_spread
     from glitchwatch.daemon.archive.kit import Kit
     from glitchwatch.store.folders import Store
 
     with announcing(webhook, save) as announce, _pool(jobs, cluster) as pool:
-        inputs = find_inputs(paths)
+        found = gather_inputs(paths, fps)
         # With workers, this copy only checks the model and the profile. It needs no GPU.
         loaded = load_model(model, Device.CPU if pool else device, profile)
-        request = Request(inputs, loaded, Store(out, quota), save, game, build, json, announce)
+        store, left_out = Store(out, quota), len(found.left_out)
+        request = Request(
+            found.media, loaded, store, save, game, build, json, announce, fps, left_out
+        )
         with StopRequests() as stop:
             if pool:
                 kit = Kit.of(loaded, model, device, profile)

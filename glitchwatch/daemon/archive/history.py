@@ -31,7 +31,7 @@ def take_up(run: Run, paths: Sequence[Path], setup: Setup) -> Iterator[Journal]:
         "the profile": kit.profile_digest,
         "glitchwatch's version": setup.version,
     }
-    scan = _digest([_folders(paths), setup.game, setup.build])
+    scan = _digest([_folders(paths), setup.game, setup.build, *filter(None, [setup.fps])])
     path = run.store.out / "scans" / f"{scan}-{_digest(settings)}.sqlite"
     with open_journal(path) as journal:
         if not journal.get("run"):

@@ -46,6 +46,7 @@ class Plan:
     game: str | None
     build: str | None
     dismissals: Store  # the --out folder, also if nothing is saved in it
+    fps: float | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -65,7 +66,9 @@ class _File:
 
 @contextmanager
 def open_archive(run: Run, plan: Plan, pool: Pool) -> Iterator["Archive"]:
-    setup = Setup(__version__, plan.kit, plan.game, plan.build, saving=bool(run.store))
+    setup = Setup(
+        __version__, plan.kit, plan.game, plan.build, saving=bool(run.store), fps=plan.fps
+    )
     if not run.store:
         setup = replace(setup, dismissed=tuple(dismissed_issues(plan.dismissals).values()))
     if pool.remote:
@@ -135,7 +138,9 @@ class Archive:
             self._add_bytes(file, self._journal.report_bytes(file.number))
         elif entry.mark is None:  # a plain scan's error says why, and a worker's might not
             relay, setup = Relay(self._run.model, self._setup), self._setup
-            result = scan_file(relay, path, file.number, setup.game, setup.build, lambda _: True)
+            result = scan_file(
+                relay, path, file.number, setup.game, setup.build, lambda _: True, setup.fps
+            )
             self._hear(file, relay.report(1.0, result))
         else:
             self._journal.begin_again(file.number)

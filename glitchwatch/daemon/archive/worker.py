@@ -93,5 +93,5 @@ def _scan(task: Task, model: LoadedModel, setup: Setup, reply: Reply) -> object:
             due_s = time.monotonic() + _STEP_S
         return True
 
-    result = scan_file(relay, task.path, task.number, setup.game, setup.build, progress)
+    result = scan_file(relay, task.path, task.number, setup.game, setup.build, progress, setup.fps)
     return relay.report(1.0, result)
