@@ -45,6 +45,8 @@ class Container:
         self.is_seekable = self._container.format.name.startswith(_INDEXED)
         # Such a stream may be cut and joined anywhere, and so states no length.
         self.may_start_midway = bool(self._container.format.flags & Flags.ts_discont.value)
+        # FFmpeg withholds the length of a WMV whose size is not the stated one.
+        self._has_lost_length = self._container.format.name == "asf" and not stream.duration
         self.fault = playlist.fault if playlist else None
         self._start_s = float((stream.start_time or 0) * (stream.time_base or 0))
         self._end_s = self._stated_end_s()
@@ -66,6 +68,7 @@ class Container:
                     yield from [None] if packet.size and is_torn else self._frames_in(packet)
         except av.FFmpegError:
             yield None
+        is_torn |= self._has_lost_length
         if is_torn or reached_s < self._end_s - max(_SLACK_S, _SLACK_FRAMES / self.fps):
             length_s = max(0.0, reached_s - self._start_s)
             self.fault = self.fault or f"it is cut short after {length_s:.1f} s. {_INTERRUPTED}"

@@ -10,14 +10,12 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from glitchwatch.capture import hdr
 from glitchwatch.capture.hotkey.chord import Chord
 from glitchwatch.cli.loading import load_model
 from glitchwatch.cli.options import NO_HOTKEY
 from glitchwatch.cli.signals import StopRequests
 from glitchwatch.cli.tester import Tester
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.temporal.source import OVEREXPOSED
 from glitchwatch.daemon.events import Event, Notice
 from glitchwatch.daemon.run import Run, explain
 from glitchwatch.daemon.server import Daemon, Settings
@@ -68,7 +66,6 @@ class LiveRun:
         self._stop_feed = threading.Event()
         self.failure: str | None = None
         self.record: RunRecord | None = None
-        self._warned_of_hdr = False
         self._tester = Tester(self.daemon, out, chord, sound)
 
     def go(
@@ -148,17 +145,10 @@ class LiveRun:
 
     def _show_events(self) -> None:
         while not self._events.empty():
-            if not self._repeats_hdr_warning(event := self._events.get()):
-                self.view.show(event)
-                self._tester.answer(event)
-                if self._announcer:
-                    self._announcer.tell(event)
-
-    def _repeats_hdr_warning(self, event: Event) -> bool:
-        """Windows tells the agent of HDR, and the pictures then tell the daemon the same."""
-        text = event.text if isinstance(event, Notice) else ""
-        self._warned_of_hdr |= text == hdr.WARNING
-        return self._warned_of_hdr and text.endswith(OVEREXPOSED)
+            self.view.show(event := self._events.get())
+            self._tester.answer(event)
+            if self._announcer:
+                self._announcer.tell(event)
 
 
 def _announcer(webhook: str | None, warn: Callable[[str], None]) -> "Announcer | None":

@@ -46,7 +46,6 @@ class Step:
     frame: Frame | None = None
     priority: float = 0.0  # a full queue drops the lowest
     black: bool = False  # the frame has nothing in it to judge
-    overexposed: bool = False  # the capture seems to be
     wiping: bool = False  # to or from black
     still: bool = False  # the picture has not changed since the last examined frame
 
@@ -195,14 +194,13 @@ class Pipeline:
             jolts.append(self._jolts.popleft())
         black = step.black or (step.wiping and finding.kind == BLACK_REGION)
         look = Look.of(step.frame, finding, black, step.still)
-        return self._weigher.feed(look, jolts, step.overexposed)
+        return self._weigher.feed(look, jolts)
 
     def _examine(self, frame: Frame, routing: Routing, priority: float) -> None:
         self._latest_examined = True
         view = self._watch.view
         black = bool(view and view.is_black) and not self._is_screenshot
-        overexposed = self._watch.check.overexposed and not self._is_screenshot
-        states = black, overexposed, self._watch.is_wiping, self._still
+        states = black, self._watch.is_wiping, self._still
         self._still = True
         routing.examine.append(Step(frame.time_ns, frame.sequence, frame, priority, *states))
         if not self._latest_recorded:  # any examined frame may be the one that a clip is for

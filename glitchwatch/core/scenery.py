@@ -27,7 +27,7 @@ class SceneryWeigher:
     def last_clean(self) -> Frame | None:
         return self._rest.last_clean
 
-    def feed(self, look: Look, jolts: list[Jolt], overexposed: bool = False) -> list[Sighting]:
+    def feed(self, look: Look, jolts: list[Jolt]) -> list[Sighting]:
         """Take the next examined frame, and the jolts since the last."""
         since_ns = look.frame.time_ns - _APART_NS
         self._spans = {kind: s for kind, s in self._spans.items() if s.last_ns > since_ns}
@@ -36,10 +36,10 @@ class SceneryWeigher:
             # The model may change its mind about a thing's kind. Only a jolt brings a new thing.
             cells = look.cells_like(apart) | self._scenery.undisturbed(jolts)
             scenery, rest = look.parted(apart, cells & ~self._rest.undisturbed(jolts))
-            found = self._scenery.feed(scenery, jolts, overexposed)
-            found += self._rest.feed(rest, jolts, overexposed)
+            found = self._scenery.feed(scenery, jolts)
+            found += self._rest.feed(rest, jolts)
         else:
-            found = self._rest.feed(look, jolts, overexposed)
+            found = self._rest.feed(look, jolts)
         if look.finding.heats:  # only they say which cells are of which kind
             self._note(found)
         for kind in self._apart - apart:

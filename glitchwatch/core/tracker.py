@@ -8,14 +8,15 @@ from glitchwatch.core.finding import WHOLE_PICTURE, Finding
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import EVIDENCE_NS, Incident, Moment
 from glitchwatch.core.kinds import BLACK_SCREEN, FLASH, FLICKER, FREEZE, HITCH, MANUAL, TEARING
-from glitchwatch.core.repeats import Repeats
 from glitchwatch.core.severity import severity
 from glitchwatch.core.sighting import DIP_NS, OVERTAKES, Sighting
+from glitchwatch.core.state import level_of
 
 _TOGETHER_NS = 3 * NS_PER_S // 10
 _YOUNG_NS = 2 * NS_PER_S
 _SAME_PLACE = 0.3
 _SPECK = 0.03  # of the picture
+_FAR_LARGER = 3.0  # times
 _STOPPAGES = FREEZE, HITCH, BLACK_SCREEN
 _SIDE_EFFECTS = FLASH, FLICKER, TEARING  # which a fault in a moving scene may also cause
 _NAMING_ORDER = BLACK_SCREEN, FREEZE, FLICKER
@@ -27,20 +28,16 @@ class Tracker:
     def __init__(self) -> None:
         self._numbers = itertools.count()
         self._tracks: list[_Track] = []
-        self._repeats = Repeats()
 
     def feed(self, sighting: Sighting) -> list[Incident]:
         track = next((each for each in self._tracks if sighting.key in each.sightings), None)
         if track is None:
             akin = (each for each in reversed(self._tracks) if each.is_same_event(sighting))
             track = next(akin, None)
-            if self._repeats.pass_over(sighting, track.incident.number if track else None):
-                return []
         if track is None:
             track = _Track(_incident_of(next(self._numbers), sighting))
             self._tracks.append(track)
         track.add(sighting)
-        self._repeats.remember(track.incident.number, sighting)
         return [track.incident]
 
     def advance(self, time_ns: int) -> list[Incident]:
@@ -95,6 +92,8 @@ class _Track:
         age_ns = new.start.time_ns - self.incident.start.time_ns
         if abs(age_ns) <= _TOGETHER_NS:
             return True
+        if self._would_hide(new):
+            return False
         return any(_belongs_with(new, old, age_ns < _YOUNG_NS) for old in self.sightings.values())
 
     def add(self, sighting: Sighting) -> None:
@@ -112,6 +111,15 @@ class _Track:
         for key in [key for key, each in self.sightings.items() if not each.ongoing][:-2]:
             if self.sightings[key].end is not end:
                 del self.sightings[key]
+
+    def _would_hide(self, new: Sighting) -> bool:
+        """Whether the incident's level, picture or clip would say nothing of the sighting."""
+        own, found = self.incident.finding, new.finding
+        if level_of(new.context or new.worst.context) != level_of(self.incident.context):
+            return True
+        if self._settled:
+            return found.kind != own.kind or found.box.overlap(own.box) < _SAME_PLACE
+        return found.box.area > _FAR_LARGER * own.box.area and not found.box.overlap(own.box)
 
     def _weigh(self, new: Sighting) -> None:
         so_far, lead = self.incident, self._lead

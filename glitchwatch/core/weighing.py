@@ -18,7 +18,6 @@ _RECENT_NS = 6 * NS_PER_S // 10
 _PLAIN = 1.0  # logits over the threshold
 _ECLIPSES = 1.0  # logits
 _MOST_EPISODES = 4  # each holds two frames
-_BLOWN_OUT_KINDS = "discoloration", "shapes", "shader"  # what overexposure looks like
 
 
 class _Past(NamedTuple):
@@ -32,11 +31,9 @@ class Weigher:
         self.last_clean: Frame | None = None
         self._recent: deque[_Past] = deque(maxlen=8)
         self._episodes: list[Episode] = []
-        self._overexposed = False
 
-    def feed(self, look: Look, jolts: list[Jolt], overexposed: bool = False) -> list[Sighting]:
+    def feed(self, look: Look, jolts: list[Jolt]) -> list[Sighting]:
         """Take the next examined frame, and the jolts since the last."""
-        self._overexposed = overexposed
         promises = {episode: episode.promise for episode in self._episodes}  # before this frame
         for episode in self._episodes:
             episode.follow(look, jolts)
@@ -125,11 +122,7 @@ class Weigher:
         return found
 
     def _is_glitch(self, episode: Episode) -> bool:
-        if episode.abrupt_evidence >= 0:
-            return True
-        if self._overexposed and (episode.stands_alone or episode.kind in _BLOWN_OUT_KINDS):
-            return episode.has_lasted and episode.kind not in _BLOWN_OUT_KINDS
-        return episode.stands_alone or episode.has_lasted
+        return episode.abrupt_evidence >= 0 or episode.stands_alone or episode.has_lasted
 
 
 def _is_eclipsed(old: Episode, promise: float, new: Episode) -> bool:

@@ -118,7 +118,7 @@ def test_a_video_cut_anywhere_gives_its_sound_frames_and_an_error(tmp_path, how)
     assert len(whole) == 40
     for tenths in range(3, 9):
         path.write_bytes(data[: len(data) * tenths // 10])
-        frames = read_until_error(path, "cut short|damaged at")
+        frames = read_until_error(path, "cut short")
         assert frames
         sound = {frame.time_ns: frame.pixels for frame in whole}
         assert all(np.array_equal(frame.pixels, sound[frame.time_ns]) for frame in frames)

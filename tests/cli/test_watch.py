@@ -7,10 +7,7 @@ from pathlib import Path
 import pytest
 from Xlib import X
 
-from glitchwatch.capture import hdr
 from glitchwatch.cli.commands import watch as command
-from glitchwatch.core.temporal.source import OVEREXPOSED
-from glitchwatch.daemon.events import Notice
 from glitchwatch.report.sound import FALLING_HZ, RISING_HZ, tune
 from glitchwatch.store.folders import Store
 from tests.capture.desk import PRIVATE, Desk
@@ -60,18 +57,6 @@ def test_a_hook_is_given_the_games_own_flags(glitchwatch, monkeypatch, magenta_m
     code, _, errors = glitchwatch("watch", *flags, "--hook", "opengl", "--", "game", "--fps", "x")
     assert calls == [("opengl", ["game", "--fps", "x"], 12)]
     assert (code, "No frame was examined" in errors, "hotkey" in errors) == (2, True, False)
-
-
-@pytest.mark.parametrize("told", [[hdr.WARNING, f"#1: {OVEREXPOSED}"], [f"#1: {OVEREXPOSED}"]])
-def test_hdr_gets_one_warning_however_it_is_found(glitchwatch, monkeypatch, magenta_model, told):
-    def feed(daemon, _):
-        for text in told:
-            daemon.run.tell(Notice(text, problem=True))
-
-    monkeypatch.setattr(command, "hook_feed", lambda *_: feed)
-    flags = "--model", magenta_model, "--hotkey", "off", "--hook", "opengl", "game"
-    lines = glitchwatch("watch", *flags)[2].splitlines()
-    assert [line for line in lines if "HDR" in line] == [f"glitchwatch: {told[0]}"]
 
 
 @pytest.mark.parametrize(

@@ -444,17 +444,20 @@ def test_a_picture_that_never_moved_gives_a_hint_and_no_freeze(play):
     assert (run.kinds(), run.warnings) == ([], [source.NEVER_MOVED])
 
 
-def test_overexposed_capture_gives_one_warning_and_no_incident(play):
-    blown = [cv2.convertScaleAbs(picture, alpha=2.5, beta=100) for picture in play(40)]
-    run = Watched(timed(blown, fps=8), "screen", lambda _: finding(0.99, "discoloration"))
-    assert (run.kinds(), run.warnings) == ([], [source.OVEREXPOSED])
+@pytest.mark.parametrize("colour", [(255, 0, 255), (255, 255, 255)])
+def test_a_magenta_floor_or_a_bright_sky_is_no_fault_of_the_capture(play, colour):
+    pictures = play(40)
+    for picture in pictures:
+        picture[90:] = colour
+    run = Watched(timed(pictures, fps=8), judge=lambda _: finding(0.99, "discoloration"))
+    assert (run.kinds(), run.warnings) == (["discoloration"], [])
 
 
-def test_an_icon_that_flashes_again_and_again_is_one_incident(play):
+def test_an_icon_that_flashes_again_and_again_is_recorded_each_time(play):
     still = play(1)[0]
     icon = still.copy()
     icon[8:40, 8:56] = 255, 0, 255
-    assert Watched(timed(([still] * 39 + [icon]) * 5 + [still])).kinds() == ["flash"]
+    assert Watched(timed(([still] * 39 + [icon]) * 5 + [still])).kinds() == ["flash"] * 5
 
 
 def test_thin_lines_of_one_frame_are_examined(game_frames):

@@ -93,7 +93,7 @@ QUIET = "." * 10
         (".." + "s" * 50, []),  # a look-alike comes into view
         ("..S....", []),
         ("..SSSSS.", [("shapes", 2, 6)]),  # a blatant one does
-        (".." + ("SSSSS" + QUIET * 3) * 5, [("shapes", 2, 6)]),  # and keeps coming back
+        (".." + ("SSSSS" + QUIET * 3) * 2, [("shapes", 2, 6), ("shapes", 37, 41)]),  # and again
         ("..SSSSS" + QUIET + "<SS<.", [("shapes", 2, 6), ("shapes", 17, 18)]),
         ("..<SS<.....<SS<.", [("shapes", 2, 10)]),  # a dip of a second
         ("..<SS<.......<SS<.", [("shapes", 2, 3), ("shapes", 11, 12)]),
@@ -115,18 +115,18 @@ SCENERY = ".." + "S" * 20
 @pytest.mark.parametrize(
     ("then", "expected"),
     [
-        (QUIET + "<SS<" + QUIET, []),  # the camera jumps to it and away
-        (QUIET + "PPPPP" + QUIET, []),
-        ("<xxxxx<SSSSS" + QUIET, [("morse_code", 22, 26)]),  # a fainter glitch covers it
-        (QUIET + ">TTTBB>" + "S" * 20 + QUIET, [("shader", 32, 36)]),  # it returns during one
-        (QUIET + "SSSSS>BBBBB>SSSSS" + QUIET, [("shader", 37, 41)]),
+        (QUIET + "<SS<" + QUIET, [("shapes", 32, 33)]),  # the camera jumps to it and away
+        (QUIET + "PPPPP" + QUIET, [("shapes", 32, 36)]),
+        ("<xxxxx<SSSSS" + QUIET, [("morse_code", 22, 31)]),  # a fainter glitch covers it
+        (QUIET + ">TTTBB>" + "S" * 20 + QUIET, [("shader", 32, 36), ("shapes", 35, 56)]),
+        (QUIET + "SSSSS>BBBBB>SSSSS" + QUIET, [("shapes", 32, 46), ("shader", 37, 41)]),
         (QUIET + "<>DDDDD<>" + QUIET, [("discoloration", 32, 36)]),
         (QUIET + ">AAA>" + QUIET, [("anomaly", 32, 34)]),
         ("." * 400 + ">TTT>" + QUIET, [("shader", 422, 424)]),
     ],
     ids=lambda value: value.strip(".") if isinstance(value, str) else "",
 )
-def test_a_steady_source_is_one_incident_and_leaves_other_glitches_whole(then, expected):
+def test_a_steady_source_hides_no_other_glitch_and_is_reported_when_it_returns(then, expected):
     source, *others = track(SCENERY + then)
     assert (source.kind, source.start.sequence) == ("shapes", 2)
     assert [(i.kind, i.start.sequence, i.end.sequence) for i in others] == expected
@@ -144,30 +144,39 @@ def seen(kind, start_s, length_s, margin=4.0, colour=(20, 20, 20), box=RIGHT, **
     return Sighting(object(), *span, False, frame, found, None, **{"by_model": True} | facts)
 
 
-RED = 230, 30, 30
-SMALL = Box(0.8, 0, 1, 0.5)
+SMALL = Box(0.8, 0, 1, 0.2)
+
+
+def numbers_of(*sightings):
+    tracker, numbers = Tracker(), []
+    for sighting in sightings:
+        tracker.advance(sighting.start.time_ns)
+        numbers += [incident.number for incident in tracker.feed(sighting)]
+    return numbers
+
+
+@pytest.mark.parametrize("gradual", [False, True])
+@pytest.mark.parametrize("box", [SMALL, RIGHT, Box(0, 0, 1, 1)])
+def test_no_earlier_glitch_hides_a_later_one(box, gradual):
+    first = seen("shapes", 0, 4, margin=7, box=SMALL, gradual=True)
+    later = [seen("shapes", at_s, 1, box=box, gradual=gradual) for at_s in range(10, 40, 5)]
+    assert numbers_of(first, *later) == list(range(7))
 
 
 @pytest.mark.parametrize(
-    ("stayed_s", "later", "heard"),
+    ("lasted_s", "then", "numbers"),
     [
-        (4, [seen("morse_code", 10, 1, margin=2)], [False]),
-        (4, [seen("morse_code", 10, 1, margin=5)], [True]),
-        (4, [seen("flicker", 10, 1, margin=2, box=SMALL, by_model=False)], [True]),
-        # Night falls, and the camera jumps to it.
-        (4, [seen("shapes", at_s, 1, colour=RED) for at_s in (10, 15, 20)], [True, False, False]),
-        (4, [seen("shapes", 10, 1, 4, RED, gradual=True), seen("shapes", 15, 1, 4, RED)], [0, 0]),
-        (1, [seen("shapes", at_s, 1, colour=RED) for at_s in (10, 15, 20)], [True, True, True]),
-        (4, [seen("shapes", 10, 1, 10, RED, gradual=True)], [False]),
-        (1, [seen("shapes", 10, 1, 10, RED, gradual=True)], [True]),
-        (1, [seen("shapes", 10, 1, 4, RED), seen("shapes", 11.4, 9, 4, RED, gradual=True)], [1, 1]),
+        (3, {"box": SMALL}, [0, 0]),
+        (3, {"box": LEFT}, [0, 1]),
+        (3, {"box": SMALL, "context": {"level": "docks"}}, [0, 1]),
+        (3, {"box": Box(0, 0, 0.2, 0.2)}, [0, 0]),
+        (30, {"box": Box(0, 0, 0.2, 0.2)}, [0, 1]),  # the first one's clip has ended
+        (30, {"box": SMALL}, [0, 0]),
     ],
 )
-def test_scenery_silences_only_what_could_be_more_of_it(stayed_s, later, heard):
-    tracker = Tracker()
-    assert tracker.feed(seen("shapes", 0, stayed_s, margin=7, box=LEFT, gradual=True))
-    tracker.advance(ns(9))
-    assert [bool(tracker.feed(sighting)) for sighting in later] == heard
+def test_what_follows_at_once_joins_only_an_incident_that_shows_it(lasted_s, then, numbers):
+    first = seen("shapes", 0, lasted_s, box=SMALL)
+    assert numbers_of(first, seen("shapes", lasted_s + 1, 1, **then)) == numbers
 
 
 def test_a_faint_suspicion_does_not_give_its_start_to_the_glitch_that_covers_it():
@@ -210,9 +219,9 @@ def test_a_blink_counts_for_more_in_a_calm_scene():
     assert [len(track(script, unrest=unrest)) for unrest in (0.01, 0.04)] == [1, 0]
 
 
-@pytest.mark.parametrize(("symbol", "count"), [("s", 2), ("S", 4)])
-def test_a_large_effect_that_recurs_is_reported_only_twice_unless_it_is_plain(symbol, count):
-    assert len(track((QUIET + "<" + symbol * 5 + "<") * 4 + QUIET)) == count
+@pytest.mark.parametrize("symbol", "sS")
+def test_a_large_effect_that_recurs_is_reported_each_time(symbol):
+    assert len(track((QUIET + "<" + symbol * 5 + "<") * 4 + QUIET)) == 4
 
 
 def test_the_evidence_is_the_worst_frame_and_the_last_clean_one():

@@ -25,6 +25,9 @@ JOLT = 0.3  # from this much on, a cell has changed at once
 
 _NOISE = 10  # levels of 255; a keyframe of a compressed still picture stays below it
 _LEAST_MOVED = 0.0005
+# An encoder goes on refining a picture that repeats, faintly and in few places.
+_FAINT, _SPARSE = 40, 0.25  # levels of 255; of what the picture's arrival moved
+_FAINT_STEPS, _STEPS_KEPT = 2.0, 0.8  # more in a row are the game's; from one frame to the next
 _STIR, _LEAST_STIRRED = 24, 0.00005  # levels of 255, in two of the sampled pixels
 _UNREST_FADES_S = 0.2
 _UNREST_STEP = 0.25  # so that a glitch's arrival does not hide its departure a frame later
@@ -71,19 +74,22 @@ class Changes:
         self.shown = first
         self.stirs = 0  # since then
         self._motion = motion
-        self._last, self._last_fine = Moment.of(first.frame), first.fine
+        self._last, self._last_view = Moment.of(first.frame), first
+        self._moved, self._faint_steps = 1.0, 0.0
         self._unrest: Any = np.zeros(GRID[::-1], np.float32)
         self._detail, self._palette = _detail(first), _palette(first.colour)
 
     def to(self, view: View, watched: bool) -> Change | None:
         last, self._last = self._last, Moment.of(view.frame)
-        last_fine, self._last_fine = self._last_fine, view.fine
+        last_view, self._last_view = self._last_view, view
         apart = difference(view.colour, self.shown.colour)
         moved = share_over(apart, _NOISE)
-        if moved < _LEAST_MOVED:
-            self.stirs += share_over(cv2.absdiff(view.fine, last_fine), _STIR) >= _LEAST_STIRRED
+        is_faint = moved < _SPARSE * self._moved and int(apart.max()) <= _FAINT
+        if self._is_refinement(view, last_view, is_faint) or moved < _LEAST_MOVED:
+            stirred = share_over(cv2.absdiff(view.fine, last_view.fine), _STIR)
+            self.stirs += stirred >= _LEAST_STIRRED and last_view is not self.shown
             return None
-        previous, self.shown = self.shown, view
+        previous, self.shown, self._moved = self.shown, view, moved
         stirs, self.stirs = self.stirs, 0
         comparison = self._motion.compare(previous, view, apart)
         interval_s = (view.frame.time_ns - previous.frame.time_ns) / NS_PER_S
@@ -108,6 +114,15 @@ class Changes:
             new_detail=self._new_detail(view),
             new_colour=self._new_colour(view),
         )
+
+    def _is_refinement(self, view: View, last: View, is_faint: bool) -> bool:
+        """Faint flicker differs from it in going on from frame to frame."""
+        if not is_faint:
+            self._faint_steps = 0.0
+            return False
+        has_stepped = share_over(difference(view.colour, last.colour), _NOISE) >= _LEAST_MOVED
+        self._faint_steps = self._faint_steps * _STEPS_KEPT + has_stepped
+        return self._faint_steps < _FAINT_STEPS
 
     def _jolt(self, unexplained: Cells) -> Cells:
         jolt = unexplained - _UNREST_FORGIVEN * cv2.blur(self._unrest, (3, 3))

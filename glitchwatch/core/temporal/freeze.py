@@ -60,7 +60,7 @@ class Freeze(TemporalDetector):
     def _stopped_abruptly(self, stay: Stay) -> bool:
         if self.state is State.CUTSCENE:  # a director may hold a picture
             return False
-        if stay.stirs >= _ALIVE:
+        if stay.stirs >= _ALIVE or self._pace.ended_on_overlay():
             return False
         is_habit = self._pace.rests(stay.since_ns, _REST_NS) >= _HABIT
         if is_habit and (stay.now.time_ns - stay.since_ns) * self.ease < _AGAINST_HABIT_NS:

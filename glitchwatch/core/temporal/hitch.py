@@ -22,6 +22,7 @@ _RUN_NS = NS_PER_S
 _LEAST_MOVED = 0.004
 _LEAST_HALTED = 0.015  # of the picture; less is one figure, which may stop by itself
 _CEASELESS_NS = 3 * NS_PER_S // 2
+_QUICKEST_MENU_NS = NS_PER_S // 2  # in which a player can open one and close it
 _HABIT = 3  # rests
 _WENT_ON, _LEAPT = 0.5, 2.5  # times the change of a usual frame
 _CUT_COLOURS = 0.25
@@ -63,6 +64,8 @@ class Hitch(TemporalDetector):
         least = _LEAST_HALTED / self.ease
         if change.stirs or not (pace.has_flowed(_RUN_NS, least) and pace.was_cut_off(least)):
             return False
+        if pace.ended_on_overlay():
+            return change.interval_ns < _QUICKEST_MENU_NS and pace.caught_up(change) >= CAUGHT_UP
         rests = pace.rests(change.moment.time_ns, LEAST_REST_NS)
         if rests >= _HABIT:
             return pace.caught_up(change) >= _LEAPT

@@ -81,7 +81,7 @@ class Pace:
         return sum(min(beat.interval_ns, span_ns // 4) for beat in flowing) >= _MOSTLY * span_ns
 
     def was_cut_off(self, least_moved: float, within: int = 1) -> bool:
-        """Whether motion was in full flow in the last changes, with no fade and nothing new."""
+        """Whether motion was in full flow in the last changes, with no fade."""
         beats = self.last()
         earlier = beats[:-1]
         if not earlier or median(beat.moved for beat in beats) < least_moved:
@@ -89,7 +89,7 @@ class Pace:
         final = max(beat.amount for beat in beats[-within:])
         slowed = final < _SLOWED * median(beat.amount for beat in earlier)
         fading = all(beat.fading for beat in beats[-3:])
-        return not (slowed or fading or self.ended_on_overlay())
+        return not (slowed or fading)
 
     def ended_on_overlay(self) -> bool:
         """A menu, a caption or another screen came with one of the last two changes."""

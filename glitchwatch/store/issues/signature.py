@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.incident import Incident
 from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, HITCH, MANUAL, TEARING
+from glitchwatch.core.state import level_of
 from glitchwatch.store.issues.crashes import crash_key
 from glitchwatch.store.issues.look import look_of
 from glitchwatch.store.record import IncidentRecord, Signature
@@ -19,16 +20,7 @@ from glitchwatch.store.record import IncidentRecord, Signature
 VERSION = 1
 LOOKLESS = CRASH, FREEZE, HITCH, BLACK_SCREEN, TEARING  # these happen to any picture
 
-_LEVEL_KEYS = "level", "map", "scene"
-_LONGEST_LEVEL = 200  # characters
 _SCENE = 12, 7
-
-
-def level_of(context: Mapping[str, Any]) -> str | None:
-    """The rest of an engine's context, such as the camera, changes from frame to frame."""
-    values = (context.get(key) for key in _LEVEL_KEYS)
-    levels = (str(value) for value in values if isinstance(value, str | int) and value != "")
-    return next((level[:_LONGEST_LEVEL] for level in levels), None)
 
 
 def signature_of(incident: Incident) -> Signature | None:

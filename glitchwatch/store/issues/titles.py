@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH, MANUAL, TEARING
+from glitchwatch.core.state import level_of
 from glitchwatch.store.issues.crashes import last_words
-from glitchwatch.store.issues.signature import level_of
 from glitchwatch.store.record import CrashRecord, IncidentRecord
 
 _LONGEST_QUOTE = 60  # characters
