@@ -9,10 +9,9 @@ from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
 
-import zmq
-
 from glitchwatch.capture.wire import decompress
 from glitchwatch.daemon.listener import Caller, Listener
+from glitchwatch.daemon.zmtp import Part
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.dialer import Verdict
 
@@ -106,7 +105,9 @@ def _pixels(message: object) -> int:
     return message.width * message.height if isinstance(message, protocol.FrameMessage) else 0
 
 
-def _read(caller: Caller, parts: list[zmq.Frame]) -> protocol.Message | Exception:
+def _read(caller: Caller, parts: list[Part]) -> protocol.Message | Exception:
+    if caller.fault:
+        return protocol.ProtocolError(caller.fault)
     try:
         message = protocol.decode(parts)
     except Exception as error:  # noqa: BLE001 - raised again where the message is handled

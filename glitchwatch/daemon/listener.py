@@ -1,15 +1,19 @@
 """Opens the sockets that senders connect to. Only one that asks for keys may leave loopback."""
 
+import errno
 import ipaddress
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import zmq
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon.doorkeeper import Complain, Doorkeeper
+from glitchwatch.daemon.local_socket import LocalSocket
+from glitchwatch.daemon.zmtp import Part, TooLarge
 from glitchwatch.sdk import protocol
 from glitchwatch.store.keys import KeyFolder
 
@@ -24,80 +28,92 @@ _MESSAGES_HELD = 4  # for each sender; ZeroMQ's default of 1000 would be gigabyt
 class Caller:
     """Where a message came from."""
 
-    socket: zmq.Socket[bytes]
-    route: bytes
+    reply: Callable[[Sequence[Part]], None]  # which never waits: a sender need not read replies
     rig: str = ""  # the name of its key, if it needed one
     allowed: bool = True  # False once that key has been removed
-
-    def reply(self, parts: list[bytes | memoryview]) -> None:
-        with suppress(zmq.Again):  # a sender need not read its replies
-            self.socket.send_multipart([self.route, *parts], zmq.NOBLOCK)
+    fault: str | None = None  # why its message was not read
 
 
 class Listener:
     """For one thread at a time."""
 
     def __init__(self) -> None:
-        self.sockets: list[zmq.Socket[bytes]] = []
-        self._keepers: dict[zmq.Socket[bytes], Doorkeeper] = {}
+        self.local: LocalSocket | None = None
+        self._rigs: tuple[zmq.Socket[bytes], Doorkeeper] | None = None
         self._poller = zmq.Poller()
 
     def open(self, address: str, flag: str = "--listen") -> str:
         """Take any sender on this machine. Gives the address, with its port filled in."""
-        return self._bind(self._router(), loopback_endpoint(address), address, flag)
+        host = loopback_endpoint(address).rpartition(":")[0]
+        ip, port = _split(address)
+        try:
+            self.local = LocalSocket(str(ip), port)
+        except OSError as error:
+            raise _cannot_listen(error, address, flag) from error
+        self._poller.register(self.local.fileno(), zmq.POLLIN)
+        return f"{host}:{self.local.port}"
 
     def open_to_rigs(self, address: str, keys: KeyFolder, complain: Complain) -> str:
-        wanted, socket = endpoint(address), self._router()
-        socket.setsockopt(zmq.TCP_KEEPALIVE, 1)  # or a rig that lost power would stay for ever
-        self._keepers[socket] = Doorkeeper(socket, keys, complain)
-        for each in self._keepers[socket].sockets:
-            self._poller.register(each, zmq.POLLIN)
-        return self._bind(socket, wanted, address, "--listen")
-
-    def receive(self, timeout_ms: int) -> Iterator[tuple[Caller, list[zmq.Frame]]]:
-        """At most one message from each socket."""
-        for socket, _ in self._poller.poll(timeout_ms):
-            if socket not in self.sockets:
-                for keeper in self._keepers.values():
-                    keeper.attend()
-                continue
-            route, *parts = socket.recv_multipart(copy=False)
-            rig = self._keepers[socket].rig_of(parts[-1]) if socket in self._keepers else ""
-            yield Caller(socket, route.bytes, rig or "", allowed=rig is not None), parts
-
-    def close(self) -> None:
-        for socket in self._keepers:
-            socket.disable_monitor()
-            socket.close(0)  # before the keeper's own sockets, so that it is never unguarded
-        self._keepers.clear()
-        for socket in self.sockets:
-            socket.context.destroy(0)
-
-    def _router(self) -> zmq.Socket[bytes]:
+        wanted = endpoint(address)
         socket = zmq.Context().socket(zmq.ROUTER)  # a doorkeeper guards its whole context
-        # With a domain, ZeroMQ refuses its two oldest protocols. The first has no greeting, so
-        # that a web page's request to loopback could pass for messages.
         socket.setsockopt(zmq.ZAP_DOMAIN, b"glitchwatch")
         socket.setsockopt(zmq.LINGER, 0)
         socket.setsockopt(zmq.RCVHWM, _MESSAGES_HELD)
         socket.setsockopt(zmq.MAXMSGSIZE, protocol.MAX_FRAME_BYTES)
-        self.sockets.append(socket)
-        self._poller.register(socket, zmq.POLLIN)
-        return socket
-
-    def _bind(self, socket: zmq.Socket[bytes], wanted: str, address: str, flag: str) -> str:
+        socket.setsockopt(zmq.TCP_KEEPALIVE, 1)  # or a rig that lost power would stay for ever
         socket.setsockopt(zmq.IPV6, "[" in wanted)
+        self._rigs = socket, (keeper := Doorkeeper(socket, keys, complain))
+        for each in (socket, *keeper.sockets):
+            self._poller.register(each, zmq.POLLIN)
         try:
             socket.bind(wanted)
         except zmq.ZMQError as error:
-            taken = error.errno == zmq.EADDRINUSE
-            rival = "another daemon" if flag == "--listen" else "--listen or another daemon"
-            cause = f"the port is in use, perhaps by {rival}" if taken else error.strerror
-            raise GlitchwatchError(
-                f"Cannot listen on {address}: {cause}."
-                f" Give {flag} another {'port' if taken else 'address'}."
-            ) from error
+            raise _cannot_listen(error, address, "--listen") from error
         return socket.getsockopt_string(zmq.LAST_ENDPOINT)
+
+    def receive(self, timeout_ms: int) -> Iterator[tuple[Caller, list[Part]]]:
+        """At most one message from each socket."""
+        ready = dict(self._poller.poll(timeout_ms))
+        if self.local and (taken := self.local.take()):
+            connection, message = taken
+            if isinstance(message, TooLarge):
+                yield Caller(connection.send, fault=f"{message}, so its connection is closed"), []
+            else:
+                yield Caller(connection.send), message
+        if self._rigs:
+            socket, keeper = self._rigs
+            if ready.keys() & keeper.sockets:
+                keeper.attend()
+            if socket in ready:
+                route, *parts = socket.recv_multipart(copy=False)
+                rig = keeper.rig_of(parts[-1])
+                caller = Caller(partial(_reply, socket, route.bytes), rig or "", rig is not None)
+                yield caller, [part.buffer for part in parts]
+
+    def close(self) -> None:
+        local, rigs, self.local, self._rigs = self.local, self._rigs, None, None
+        if local:
+            local.close()
+        if rigs:
+            socket = rigs[0]
+            socket.disable_monitor()
+            socket.close(0)  # before the keeper's own sockets, so that it is never unguarded
+            socket.context.destroy(0)
+
+
+def _reply(socket: zmq.Socket[bytes], route: bytes, parts: Sequence[Part]) -> None:
+    with suppress(zmq.Again):
+        socket.send_multipart([route, *parts], zmq.NOBLOCK)
+
+
+def _cannot_listen(error: OSError | zmq.ZMQError, address: str, flag: str) -> GlitchwatchError:
+    taken = error.errno in (errno.EADDRINUSE, zmq.EADDRINUSE)
+    rival = "another daemon" if flag == "--listen" else "--listen or another daemon"
+    cause = f"the port is in use, perhaps by {rival}" if taken else error.strerror
+    return GlitchwatchError(
+        f"Cannot listen on {address}: {cause}."
+        f" Give {flag} another {'port' if taken else 'address'}."
+    )
 
 
 def endpoint(address: str) -> str:

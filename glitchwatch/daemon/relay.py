@@ -10,6 +10,7 @@ import zmq
 
 from glitchwatch.capture.wire import compress
 from glitchwatch.daemon.listener import Caller, Listener
+from glitchwatch.daemon.zmtp import Part
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.dialer import ANSWER_S, Dialer, RigKey, Verdict
 from glitchwatch.sdk.protocol import FrameMessage, ProtocolError, Refusal
@@ -27,7 +28,7 @@ _FLUSH_S = 2.0
 
 @dataclass(frozen=True, slots=True, eq=False)
 class _Waiting:
-    parts: list[zmq.Frame]  # passed on as they came, so a later release's fields survive
+    parts: list[Part]  # passed on as they came, so a later release's fields survive
     frame: FrameMessage | None
 
 
@@ -70,8 +71,8 @@ class Relay:
         poller = zmq.Poller()
         poller.register(self._dialer.socket, zmq.POLLIN | (zmq.POLLOUT if self._waiting else 0))
         poller.register(self._dialer.monitor, zmq.POLLIN)
-        if has_room:
-            poller.register(self._listener.sockets[0], zmq.POLLIN)
+        if has_room and self._listener.local:
+            poller.register(self._listener.local.fileno(), zmq.POLLIN)
         poller.poll(_POLL_MS)
         self._follow_connection()
         self._pass_replies_back()
@@ -121,7 +122,7 @@ class Relay:
         elif isinstance(reply, Refusal) and reply.code != protocol.UNKNOWN_STREAM:
             self.refusal = reply.reason or reply.code
 
-    def _take(self, caller: Caller, parts: list[zmq.Frame]) -> None:
+    def _take(self, caller: Caller, parts: list[Part]) -> None:
         message = protocol.decode(parts)
         frame = message if isinstance(message, FrameMessage) else None
         known = self._callers.pop(message.stream_id, None) or isinstance(message, protocol.Hello)

@@ -2,9 +2,9 @@
 
 A sender's DEALER socket talks to the daemon's ROUTER. The receiving side must do this:
 
-1. Bind with MAXMSGSIZE = MAX_FRAME_BYTES, a small RCVHWM and LINGER 0. Leave HEARTBEAT_IVL unset:
-   it drops hand-written ZMTP clients. Receive `route, *parts` (copy=False) and `decode(parts)`.
-   Reply `[route, *encode(reply)]` without blocking; a sender may never read its replies.
+1. Refuse a body over MAX_FRAME_BYTES before reading it, and hold few messages for each sender.
+   Send no PING: hand-written ZMTP clients do not answer. `decode` each message's parts. Reply
+   with `encode(reply)` without blocking; a sender may never read its replies.
 2. Know a stream by `stream_id`, never by route. A sender keeps its id, numbering and clock when it
    reconnects, and a relay carries several streams on one route.
 3. Answer every Hello with Welcome, or with Refusal(BUSY) at the stream limit. A Hello with a

@@ -2,16 +2,16 @@
 
 import threading
 import weakref
+from collections import deque
 from contextlib import closing, contextmanager
-from itertools import pairwise
+from itertools import cycle, islice, pairwise
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import zmq
 
 from glitchwatch.daemon import intake, stream
-from glitchwatch.daemon.listener import ANY_FREE_PORT, Listener
+from glitchwatch.daemon.listener import ANY_FREE_PORT, Caller
 from glitchwatch.daemon.recorder import Origin
 from glitchwatch.daemon.server import Settings
 from glitchwatch.sdk import protocol
@@ -37,19 +37,20 @@ def moving(number):
 def slow_receiver(monkeypatch, on_skip):
     """An intake on a clock of the test's own, and a function that sends to it.
 
-    Within one process, a message has arrived as soon as it is sent.
+    A message has arrived as soon as it is sent, and senders take turns.
     """
     clock = SimpleNamespace(now_s=0.0)
     monkeypatch.setattr(intake, "time", SimpleNamespace(monotonic=lambda: clock.now_s))
-    listener = Listener()
-    listener.open(ANY_FREE_PORT)
-    listener.sockets[0].bind("inproc://test")
-    senders = {name: listener.sockets[0].context.socket(zmq.DEALER) for name in (FLOOD, QUIET)}
-    for sender in senders.values():
-        sender.setsockopt(zmq.SNDHWM, 0)
-        sender.connect("inproc://test")
+    queues = {FLOOD: deque(), QUIET: deque()}
+    turns = cycle(queues.values())
+
+    def receive(_):
+        waiting = filter(None, islice(turns, len(queues)))
+        return [(Caller(pytest.fail), queue.popleft()) for queue in islice(waiting, 1)]
+
+    listener = SimpleNamespace(receive=receive, close=lambda: None)
     with closing(intake.Intake(listener, on_skip)) as taker:
-        yield taker, clock, lambda m: senders[m.stream_id].send_multipart(protocol.encode(m))
+        yield taker, clock, lambda m: queues[m.stream_id].append(protocol.encode(m))
 
 
 def flood(monkeypatch, on_skip):
