@@ -20,7 +20,7 @@ __all__ = ["probe_capture", "run_agent"]
 STUCK_S = 1.0  # a grab that takes longer is an outage, and must not pass for a frozen game
 _STARTING_S = 5.0  # the same while there is an outage anyway: a card takes seconds to open
 _RETRY_S = 0.5
-_FIRST_TRIES = 6  # enough for dxcam to give way to mss, and for mss to fail too
+_FIRST_TRIES = 6  # a source that has never worked is an error, not an outage
 _POLL_S = 0.1
 _NO_SIGNAL = "the card sends no picture; check that the console is on, and its HDCP off"
 
@@ -131,7 +131,7 @@ class _Agent:
                 if not self._first_tries_left:
                     raise
             self._pause(SourceStatus.DOWN, error)
-            return _RETRY_S
+            return _RETRY_S if self._is_card or self._first_tries_left else _POLL_S
         if self._is_card:  # it sets the pace
             return 0.0
         if not self._client.connected:  # spare the game the cost of frames that nobody takes

@@ -1,12 +1,20 @@
 """Captures one monitor on Windows through dxcam (DXGI desktop duplication)."""
 
-import re
-from typing import Any
+import logging
+from contextlib import suppress
+from typing import Any, NoReturn
 
 from glitchwatch.capture.geometry import Rect
 from glitchwatch.core.frame import Pixels
 
-_DXGI_ERROR_UNSUPPORTED = -2005270524
+LOCKED = "the screen is locked, shows a security prompt or is disconnected"
+
+_MEANINGS = {  # of COM's error codes
+    -2147024891: LOCKED,  # E_ACCESSDENIED
+    -2005270488: LOCKED,  # DXGI_ERROR_SESSION_DISCONNECTED
+    -2005270524: "error -2005270524, unsupported, which is usual on a laptop with two GPUs: set "
+    "Python to 'Power saving' in Windows' graphics settings",
+}
 
 
 class DuplicationError(Exception):
@@ -14,57 +22,62 @@ class DuplicationError(Exception):
 
 
 class Duplication:
+    """After any failure it is of no more use: close it, and make another."""
+
     def __init__(self, monitor: Rect) -> None:
         self._monitor = monitor
         self._camera = _create(monitor)
+        # dxcam would retry for ever inside `grab`, on a device that a driver reset has removed.
+        # It has no setting for that, which is one reason for pinning its version.
+        self._camera._recover_output = _give_up
 
     def grab(self, area: Rect) -> Pixels | None:
-        """BGRA, or None with no picture yet. While access is lost it blocks, without limit."""
+        """BGRA, or None with no picture yet."""
         inside = area.moved(-self._monitor.left, -self._monitor.top)
-        # With no region, dxcam follows a change of display mode by itself.
+        # With no region, the picture is whole even if the monitor's size has just changed.
         region = (
             None
             if area == self._monitor
             else (inside.left, inside.top, inside.right, inside.bottom)
         )
         try:
-            # It repeats a still screen as mss does, but never a picture from before lost access.
+            # It repeats a still screen, as mss does.
             pixels: Pixels | None = self._camera.grab(region=region, new_frame_only=False)
         except Exception as error:  # COM errors share no narrower base
             raise DuplicationError(_explain(error)) from error
         return pixels
 
     def close(self) -> None:
-        self._camera.release()
+        with suppress(Exception):  # handing a frame back to a removed device fails
+            self._camera.release()
+
+
+def _give_up() -> NoReturn:
+    raise DuplicationError("the display mode has changed, or the graphics driver has reset")
 
 
 def _create(monitor: Rect) -> Any:
+    logging.getLogger("dxcam").setLevel(logging.CRITICAL)  # its lines would break the live view
+    cause = "it does not list this monitor"
     try:
-        import dxcam  # importing it already talks to the graphics driver
+        import dxcam
 
-        outputs = re.findall(r"Device\[(\d+)\] Output\[(\d+)\]", dxcam.output_info())
+        # Not `dxcam.create`, which keeps its first devices and monitors for ever.
+        factory = dxcam.DXFactory()
     except Exception as error:
         raise DuplicationError(_explain(error)) from error
-    cause = "it does not list this monitor"
-    for device, output in outputs:  # on a laptop with two GPUs, only one of them may work
-        try:
-            camera = dxcam.create(
-                device_idx=int(device), output_idx=int(output), output_color="BGRA"
-            )
-            # dxcam 0.3 has no public way to tell which monitor an output is.
-            corner = camera._output.desc.DesktopCoordinates
+    for device, outputs in enumerate(factory.outputs):  # of a laptop's two GPUs, one may work
+        for number, output in enumerate(outputs):
+            corner = output.desc.DesktopCoordinates
             if (corner.left, corner.top) == (monitor.left, monitor.top):
-                return camera
-            camera.release()
-        except Exception as error:  # noqa: BLE001
-            cause = _explain(error)
+                try:
+                    return factory.create(device, number, output_color="BGRA")
+                except Exception as error:  # noqa: BLE001
+                    cause = _explain(error)
     raise DuplicationError(cause)
 
 
 def _explain(error: Exception) -> str:
-    if _DXGI_ERROR_UNSUPPORTED in error.args:
-        return (
-            f"error {_DXGI_ERROR_UNSUPPORTED}, unsupported, which is usual on a laptop with two"
-            " GPUs: set Python to 'Power saving' in Windows' graphics settings"
-        )
-    return f"{type(error).__name__}: {error}"
+    if isinstance(error, DuplicationError):
+        return str(error)
+    return _MEANINGS.get(getattr(error, "hresult", 0), f"{type(error).__name__}: {error}")

@@ -1,5 +1,6 @@
 """Finds and reads the videos and screenshots that people save."""
 
+import glob
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -66,13 +67,21 @@ def search(paths: Iterable[Path]) -> Found:
     What is missing or cannot be listed is among them, so that reading it reports the cause.
     """
     found = Found()
-    for path in paths:
+    for path in (each for given in paths for each in _expanded(given)):
         if not _is_folder(path):
             found.media.append(path)
             continue
         for file in _without_pieces(_walk(path, seen=set())):
             (found.media if _is_media(file) else found.left_out).append(file)
     return found
+
+
+def _expanded(path: Path) -> list[Path]:
+    """Windows' shells leave `~` and `*.mp4` to the program."""
+    if os.path.lexists(path):
+        return [path]
+    pattern = os.path.expanduser(path)  # noqa: PTH111 - Path.expanduser raises on an unknown user
+    return sorted(map(Path, glob.glob(pattern, recursive=True))) or [Path(pattern)]  # noqa: PTH207
 
 
 def _walk(folder: Path, seen: set[Path]) -> list[Path]:

@@ -4,17 +4,18 @@ import contextlib
 import math
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import mss
 import numpy as np
 
 from glitchwatch.capture import hdr, system
-from glitchwatch.capture.duplication import Duplication, DuplicationError
+from glitchwatch.capture.duplication import LOCKED, Duplication, DuplicationError
 from glitchwatch.capture.geometry import Rect
+from glitchwatch.capture.recovering import Recovering
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 
 _RELIST_S = 1.0  # neither backend announces a change of monitors
 _HDR_CHECK_S = 5.0  # a game may switch HDR on when it starts
-_DXCAM_TRIES = 3  # failed grabs in a row before a monitor is left to mss
+_REOPEN_PAUSES_S = 0.25, 30.0
+_WAIT_FOR_DXCAM_S = 3.0  # before mss stands in, which may see what is behind a fullscreen game
 
 
 class CaptureDown(GlitchwatchError):
@@ -59,9 +61,11 @@ def _open_mss() -> mss.MSS:
     try:
         return mss.MSS()
     except (mss.ScreenShotError, OSError, AssertionError) as error:
+        cause = f"The screen cannot be opened: {error}"
+        if system.name() in ("win32", "darwin"):  # which outlive a reset, as an X server does not
+            raise CaptureDown(cause) from None
         remedy = "Check that DISPLAY names a running X server, and that libxcb is installed."
-        advice = "" if system.name() in ("win32", "darwin") else f"\n{remedy}"
-        raise GlitchwatchError(f"The screen cannot be opened: {error}{advice}") from None
+        raise GlitchwatchError(f"{cause}\n{remedy}") from None
 
 
 class Screen:
@@ -73,8 +77,9 @@ class Screen:
         self._listed_at_s = time.monotonic()
         self._mss: mss.MSS | None = None
         self._shared: SharedGrabs | None = None
-        self._duplications: dict[Rect, Duplication] = {}
-        self._failures: Counter[Rect] = Counter()
+        self._duplications: dict[Rect, Recovering[Duplication]] = {}
+        self._dxcam_has_worked = self._has_warned_of_mss = False
+        self._dxcam_lost_s = math.inf
         self._hdr_check_due_s = 0.0 if system.name() == "win32" else math.inf
 
     def monitors(self) -> Monitors:
@@ -83,7 +88,6 @@ class Screen:
             if monitors != self._monitors:
                 self.close()
                 self._monitors = monitors
-                self._failures.clear()
         return self._monitors
 
     def grab(self, area: Rect) -> Pixels | None:
@@ -93,18 +97,22 @@ class Screen:
         """
         self._warn_of_hdr(area)
         monitor = next((one for one in self._monitors.areas if area.is_on([one])), None)
-        if monitor is None or (duplication := self._duplication(monitor)) is None:
+        if monitor is None or system.name() != "win32":
             return self.grab_with_mss(area)
-        try:
-            pixels = duplication.grab(area)
-        except DuplicationError as error:
-            self._duplications.pop(monitor).close()
-            self._failures[monitor] += 1
-            if self._failures[monitor] == _DXCAM_TRIES:
-                self._fall_back(monitor, error)
-            raise CaptureDown(f"dxcam has failed ({error}).") from None
-        self._failures[monitor] = 0
-        return pixels
+        if monitor not in self._duplications:
+            opening = partial(Duplication, monitor)
+            self._duplications[monitor] = Recovering(opening, _REOPEN_PAUSES_S, Duplication.close)
+        held = self._duplications[monitor]
+        if duplication := held.get():
+            try:
+                pixels = duplication.grab(area)
+            except DuplicationError as error:
+                held.lose(error)
+            else:
+                self._dxcam_has_worked, self._dxcam_lost_s = True, math.inf
+                self._close_mss()  # so that it is opened afresh after the next reset
+                return pixels
+        return self._grab_without_dxcam(area, held.cause)
 
     def grab_with_mss(self, area: Rect) -> Pixels:
         if self._shared and (pixels := self._shared.grab(area)) is not None:
@@ -146,18 +154,17 @@ class Screen:
             with contextlib.suppress(mss.ScreenShotError):  # the display may have gone
                 session.close()
 
-    def _duplication(self, monitor: Rect) -> Duplication | None:
-        wanted = system.name() == "win32" and self._failures[monitor] < _DXCAM_TRIES
-        if wanted and monitor not in self._duplications:
-            try:
-                self._duplications[monitor] = Duplication(monitor)
-            except DuplicationError as error:
-                self._fall_back(monitor, error)
-        return self._duplications.get(monitor)
-
-    def _fall_back(self, monitor: Rect, error: DuplicationError) -> None:
-        self._failures[monitor] = _DXCAM_TRIES
-        self._warn(
-            f"Capturing with mss, because dxcam does not work ({error}). mss is slower and can"
-            " miss a fullscreen game; use borderless mode."
-        )
+    def _grab_without_dxcam(self, area: Rect, cause: str) -> Pixels:
+        now_s = time.monotonic()
+        if self._dxcam_has_worked:
+            # No backend can read a locked screen, and mss may give black for it.
+            self._dxcam_lost_s = now_s if cause == LOCKED else min(self._dxcam_lost_s, now_s)
+            if cause == LOCKED or now_s - self._dxcam_lost_s < _WAIT_FOR_DXCAM_S:
+                raise CaptureDown(cause)
+        if not self._has_warned_of_mss:
+            self._has_warned_of_mss = True
+            self._warn(
+                f"Capturing with mss for as long as dxcam does not work ({cause}). mss is slower"
+                " and can miss a fullscreen game; use borderless mode."
+            )
+        return self.grab_with_mss(area)

@@ -95,7 +95,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):  # a legacy code page cannot spell every path
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="glitchwatch")
+        # Typer would expand *, ~ and %NAME% on Windows, in the game's own arguments too.
+        app(prog_name="glitchwatch", windows_expand_args=False)
     except (GlitchwatchError, OSError) as error:
         lines = str(error).split("\n")
         print("glitchwatch:", "\n".join(map(printable, lines)), file=sys.stderr)

@@ -1,10 +1,12 @@
 """This machine's OS, GPU and driver, which every graphics bug report is asked for."""
 
 import functools
+import importlib
 import json
 import platform
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from glitchwatch.store.record import System
@@ -14,10 +16,8 @@ _Card = tuple[str, str]  # name and driver
 _TIMEOUT_S = 5
 _DRM = Path("/sys/class/drm")
 _PCI_VENDORS = {"0x10de": "NVIDIA", "0x1002": "AMD", "0x8086": "Intel"}
-_WINDOWS_QUERY = (
-    "[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false); ConvertTo-Json "
-    "@(Get-CimInstance Win32_VideoController | Select-Object Name, DriverVersion)"
-)
+_CARD_VALUES = "DriverDesc", "DriverVersion"
+_MACHINE = "\\registry\\machine\\"
 
 
 @functools.cache
@@ -36,8 +36,16 @@ def this_system() -> System:
 
 
 def _windows_cards() -> list[_Card]:
-    output = _output("powershell", "-NoProfile", "-NonInteractive", "-Command", _WINDOWS_QUERY)
-    return [(card["Name"], card["DriverVersion"]) for card in json.loads(output) if card["Name"]]
+    """Windows lists the registry key of each display device that is present now."""
+    registry = importlib.import_module("winreg")
+    root, cards = registry.HKEY_LOCAL_MACHINE, []
+    with registry.OpenKey(root, r"HARDWARE\DEVICEMAP\VIDEO") as devices:
+        values = [registry.EnumValue(devices, n) for n in range(registry.QueryInfoKey(devices)[1])]
+    for path in (str(value).lower() for _, value, _ in values):
+        with suppress(OSError), registry.OpenKey(root, path.removeprefix(_MACHINE)) as key:
+            name, driver = (registry.QueryValueEx(key, n)[0] for n in _CARD_VALUES)
+            cards.append((str(name), str(driver)))
+    return list(dict.fromkeys(cards))  # a card has a device for each of its outputs
 
 
 def _mac_cards() -> list[_Card]:

@@ -1,21 +1,24 @@
-"""The Windows path, with a stand-in for dxcam 0.3. The mss fall-back is real, on Xvfb."""
+"""The Windows path, with a stand-in for dxcam 0.4. The mss fall-back is real, on Xvfb."""
 
 import ctypes
+import logging
 import math
 import struct
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from types import SimpleNamespace
 
 import av
+import mss
 import numpy as np
 import pytest
 
 from glitchwatch.capture import screen, system
 from glitchwatch.capture.agent import probe_capture, run_agent
+from glitchwatch.capture.duplication import LOCKED
 from glitchwatch.capture.geometry import Rect
 from glitchwatch.capture.source import MonitorSource, RegionSource
 from glitchwatch.sdk import Client
@@ -28,38 +31,83 @@ GREY = 0x505050
 
 
 class COMError(Exception):
-    pass
+    def __init__(self, hresult, text):
+        super().__init__(hresult, text, None)
+        self.hresult = hresult
 
 
-UNSUPPORTED = COMError(-2005270524, "The specified device interface is not supported.", None)
+UNSUPPORTED = COMError(-2005270524, "The specified device interface is not supported.")
+REMOVED = COMError(-2005270523, "The GPU device instance has been suspended.")
+DENIED = COMError(-2147024891, "Access is denied.")
+
+
+class Monitor:
+    """One output, on a graphics card of its own."""
+
+    def __init__(self, left=0, size=(640, 360), pictures=math.inf, refusal=None):
+        self.desc = SimpleNamespace(DesktopCoordinates=SimpleNamespace(left=left, top=0))
+        self.size, self.pictures, self.level = size, pictures, GREY & 0xFF
+        self.refusal = refusal  # what duplicating it raises
+        self.error = None  # what a grab raises: dxcam passes on those that it does not know
+        self.resets, self.tries, self.regions, self.camera = 0, 0, [], None
+        self.answers = threading.Event()
+        self.answers.set()
+
+    @property
+    def is_released(self):
+        return self.camera is None
+
+    def lose_access(self, refusal=None, reset=False):
+        self.refusal, self.resets = refusal, self.resets + reset
+        self.camera.has_access = False
 
 
 class Camera:
-    def __init__(self, left=0, size=(640, 360), pictures=math.inf):
-        corner = SimpleNamespace(left=left, top=0)
-        self._output = SimpleNamespace(desc=SimpleNamespace(DesktopCoordinates=corner))
-        self.size, self.regions, self.is_released = size, [], False
-        self.pictures, self.level, self.error = pictures, GREY & 0xFF, None
-        self.has_access = threading.Event()
-        self.has_access.set()
+    """As DXCamera does, it keeps the device that it was made with."""
 
-    def grab(self, region=None, copy=True, new_frame_only=True):
+    def __init__(self, monitor, resets):
+        self.monitor, self.resets, self.is_released = monitor, resets, False
+        self._duplicate()
+
+    def _duplicate(self):
+        monitor = self.monitor
+        monitor.tries += 1
+        if refusal := monitor.refusal or (self.resets != monitor.resets and REMOVED):
+            raise COMError(*refusal.args[:2])
+        if monitor.camera not in (None, self):  # one duplication of an output in a process
+            raise COMError(-2147024809, "The parameter is incorrect.")
+        monitor.camera, self.size, self.has_access = self, monitor.size, True
+
+    def _recover_output(self):
+        for _ in range(int(20 * DEADLINE_S)):  # dxcam has no limit
+            with suppress(COMError):
+                return self._duplicate()
+            time.sleep(0.1)
+        raise AssertionError("dxcam would still be trying")
+
+    def grab(self, region=None, new_frame_only=True):
         assert not self.is_released
-        self.regions.append(region)
-        self.has_access.wait()
+        monitor = self.monitor
+        monitor.regions.append(region)
         left, top, right, bottom = region or (0, 0, *self.size)
         if not (0 <= left < right <= self.size[0] and 0 <= top < bottom <= self.size[1]):
             raise ValueError("Invalid Region")
-        if self.error:
-            raise self.error
-        shape = bottom - top, right - left, 4
-        if not self.pictures:
+        monitor.answers.wait()
+        if monitor.error:
+            raise monitor.error
+        if not self.has_access:
+            logging.getLogger("dxcam.dxcam").warning("Output change/access loss detected")
+            self._recover_output()
             return None
-        self.pictures -= 1
-        return np.full(shape, self.level, np.uint8)
+        if not monitor.pictures:
+            return None
+        monitor.pictures -= 1
+        return np.full((bottom - top, right - left, 4), monitor.level, np.uint8)
 
     def release(self):
-        self.is_released = True
+        self.is_released, self.monitor.camera = True, None
+        if self.monitor.error:  # from giving back the frame that it holds
+            raise self.monitor.error
 
 
 @pytest.fixture
@@ -104,25 +152,34 @@ def displays(monkeypatch):
 
 @pytest.fixture
 def devices(desk, displays, monkeypatch):
-    """One output a device: a Camera, or the error that creating it raises."""
+    """The monitors that are plugged in."""
     devices = []
 
-    def create(device_idx=0, output_idx=None, region=None, output_color="RGB"):
-        assert (output_idx, output_color) == (0, "BGRA")
-        if isinstance(camera := devices[device_idx], Exception):
-            raise camera
-        camera.is_released = False
-        return camera
+    class DXFactory:
+        """Lists the monitors, and makes their devices, only once."""
 
-    def output_info():
-        line = "Device[{}] Output[0]: Res:(640, 360) Rot:0 Primary:True\n"
-        return "".join(map(line.format, range(len(devices))))
+        def __init__(self):
+            self.outputs = [[monitor] for monitor in devices]
+            self.resets = [monitor.resets for monitor in devices]
+
+        def create(self, device_idx=0, output_idx=None, region=None, output_color="RGB"):
+            assert output_color == "BGRA"
+            return Camera(self.outputs[device_idx][output_idx], self.resets[device_idx])
 
     desk.window("Game", (0, 0, 640, 360))
     monkeypatch.setattr(system, "name", lambda: "win32")
-    dxcam = SimpleNamespace(create=create, output_info=output_info)
-    monkeypatch.setitem(sys.modules, "dxcam", dxcam)
+    monkeypatch.setitem(sys.modules, "dxcam", SimpleNamespace(DXFactory=DXFactory))
     return devices
+
+
+@pytest.fixture
+def hurried(monkeypatch):
+    monkeypatch.setattr(screen, "_REOPEN_PAUSES_S", (0, 0))
+    monkeypatch.setattr(screen, "_WAIT_FOR_DXCAM_S", 0)
+
+
+def wait_for(seen, colour):
+    return seen.next(FrameMessage, lambda frame: colours(frame) == {colour})
 
 
 @contextmanager
@@ -131,12 +188,12 @@ def sending(rig, fps):
     said, stop = [], threading.Event()
     with Client(rig.daemon.address, source="screen") as client, ThreadPoolExecutor(1) as pool:
         assert client.wait_connected(DEADLINE_S)
-        agent = pool.submit(run_agent, MonitorSource(1), client, fps, stop, said.append)
+        capture = pool.submit(run_agent, MonitorSource(1), client, fps, stop, said.append)
         try:
             yield said
         finally:
             stop.set()
-        agent.result(DEADLINE_S)
+        capture.result(DEADLINE_S)
 
 
 def stream_of(rig):
@@ -144,22 +201,22 @@ def stream_of(rig):
 
 
 def test_no_new_picture_for_5_s_is_an_unchanged_one_and_no_busy_loop(devices, tmp_path):
-    devices.append(camera := Camera(pictures=1))
+    devices.append(monitor := Monitor(pictures=1))
     with running(tmp_path, real_time=True) as rig, sending(rig, fps=10) as said:
         started_s = time.monotonic()
         until(lambda: stream_of(rig).account.examined_s >= 5)
         assert (stream_of(rig).state, stream_of(rig).account.frames) == ("still", 1)
-        assert len(camera.regions) < 20 * (time.monotonic() - started_s)
-        camera.pictures = math.inf
+        assert len(monitor.regions) < 20 * (time.monotonic() - started_s)
+        monitor.pictures = math.inf
         until(lambda: stream_of(rig).account.frames > 2)
     (stream,) = rig.result.streams
-    assert (stream.frames_dropped, said, rig.saved(), camera.is_released) == (0, [], [], True)
+    assert (stream.frames_dropped, said, rig.saved(), monitor.is_released) == (0, [], [], True)
 
 
 @pytest.mark.parametrize("is_24h2", [False, True])
 def test_hdr_on_the_captured_monitor_gives_one_warning(devices, displays, monkeypatch, is_24h2):
     monkeypatch.setattr(screen, "_HDR_CHECK_S", 0)
-    devices.append(Camera())
+    devices.append(Monitor())
     displays.modes, displays.is_24h2 = {-640: "hdr", 0: "wide"}, is_24h2
     with watching(MonitorSource(1)) as seen:
         seen.frame()
@@ -173,7 +230,7 @@ def test_hdr_on_the_captured_monitor_gives_one_warning(devices, displays, monkey
 
 
 def test_an_unsupported_gpu_falls_back_to_mss_and_says_why(devices):
-    devices.append(UNSUPPORTED)
+    devices.append(Monitor(refusal=UNSUPPORTED))
     with watching(MonitorSource(1)) as seen:
         assert colours(seen.frame()) == colours(seen.frame()) == {GAME}
     (line,) = [line for line in seen.said if "mss" in line]
@@ -190,58 +247,140 @@ def test_a_missing_dxcam_falls_back_too(devices, monkeypatch):
     assert any("ModuleNotFoundError" in line for line in seen.said)
 
 
-def test_a_camera_that_keeps_failing_gives_way_to_mss(devices):
-    devices.append(camera := Camera())
+@pytest.mark.parametrize("error", [None, COMError(-2005270521, "The device has been reset.")])
+def test_mss_stands_in_during_each_driver_reset(devices, hurried, error, caplog):
+    devices.append(monitor := Monitor())
     with watching(MonitorSource(1)) as seen:
-        assert colours(seen.frame()) == {GREY}
-        camera.error = COMError(-2005270523, "The GPU device has been removed.", None)
-        seen.status("down", "removed")
+        for _ in range(2):
+            wait_for(seen, GREY)
+            monitor.lose_access(REMOVED, reset=True)
+            monitor.error = error
+            wait_for(seen, GAME)
+            monitor.refusal = monitor.error = None
+        wait_for(seen, GREY)
+    assert sum("mss" in line for line in seen.said) == 1
+    assert (caplog.records, monitor.is_released) == ([], True)
+
+
+def test_a_short_reset_is_an_outage_and_nothing_comes_from_mss(devices, hurried, monkeypatch):
+    monkeypatch.setattr(screen, "_WAIT_FOR_DXCAM_S", 1e4)
+    devices.append(monitor := Monitor())
+    with watching(MonitorSource(1)) as seen:
+        seen.frame()
+        monitor.size = 320, 180
+        monitor.lose_access(REMOVED, reset=True)
+        seen.status("down", "suspended")
+        monitor.refusal = None
+        seen.frame((320, 180))
+    assert set().union(*map(colours, seen.all(FrameMessage))) == {GREY}
+    assert seen.said[-1] == "Capturing again."
+
+
+def test_a_reset_that_takes_mss_down_too_is_an_outage(devices, hurried, monkeypatch):
+    def refuse():
+        raise mss.ScreenShotError("GetWindowDC() failed.")
+
+    devices.append(monitor := Monitor())
+    with watching(MonitorSource(1)) as seen:
+        seen.frame()
+        with monkeypatch.context() as patch:
+            patch.setattr(mss, "MSS", refuse)
+            monitor.lose_access(REMOVED, reset=True)
+            seen.status("down", "GetWindowDC")
+        monitor.refusal = None
+        wait_for(seen, GREY)
+
+
+def test_a_locked_screen_is_an_outage_however_long(devices, hurried):
+    devices.append(monitor := Monitor())
+    with closing(screen.Screen(print)) as shown:
+
+        def outcome():
+            try:
+                return shown.grab(Rect.sized(0, 0, 640, 360))[0, 0, 0]
+            except screen.CaptureDown as error:
+                return str(error)
+
+        assert outcome() == monitor.level
+        monitor.lose_access(DENIED)
+        until(lambda: outcome() == LOCKED)
+        tries = monitor.tries
+        assert until(lambda: outcome() != LOCKED or monitor.tries > tries + 3)
+        assert outcome() == LOCKED
+        monitor.refusal = None
+        until(lambda: outcome() == monitor.level)
+
+
+def test_dxcam_takes_over_after_failing_at_the_start(devices, hurried):
+    devices.append(monitor := Monitor(refusal=REMOVED))
+    with watching(MonitorSource(1)) as seen:
         assert colours(seen.frame()) == {GAME}
+        monitor.refusal = None
+        wait_for(seen, GREY)
+
+
+def test_a_monitor_that_is_plugged_in_later_is_found(devices, hurried, monkeypatch):
+    areas = [Rect.sized(0, 0, 640, 360)]
+    monkeypatch.setattr(screen, "_list_monitors", lambda: screen.Monitors(tuple(areas), 1))
+    monkeypatch.setattr(screen, "_RELIST_S", 0)
+    devices.append(first := Monitor())
+    with closing(screen.Screen(pytest.fail)) as shown:
+        shown.grab(areas[0])
+        devices.insert(0, Monitor(640, (256, 144)))
+        areas.append(Rect.sized(640, 0, 256, 144))
+        assert shown.grab(shown.monitors().areas[1]).shape == (144, 256, 4)
+        assert first.is_released
 
 
 def test_the_right_output_is_found_and_sizes_come_from_the_frame(devices, monkeypatch):
     areas = Rect.sized(0, 0, 640, 360), Rect.sized(-2926, 0, 2926, 1646)
     monkeypatch.setattr(screen, "_list_monitors", lambda: screen.Monitors(areas, 1))
-    devices += [UNSUPPORTED, other := Camera(), camera := Camera(-2926, (256, 144))]
+    devices += [
+        Monitor(-2926, refusal=UNSUPPORTED),
+        other := Monitor(),
+        monitor := Monitor(-2926, (256, 144)),
+    ]
     with watching(MonitorSource(2)) as seen:
         assert colours(seen.frame((256, 144))) == {GREY}
     with watching(RegionSource(Rect.sized(-2900, 10, 100, 50))) as seen:
         seen.frame((100, 50))
-    assert camera.regions[-1] == (26, 10, 126, 60)
+    assert monitor.regions[-1] == (26, 10, 126, 60)
     assert other.is_released and not other.regions
 
 
-def test_lost_access_is_an_outage_that_may_end_at_another_size_or_be_stopped(devices):
-    devices.append(camera := Camera())
+def test_a_grab_that_hangs_is_an_outage_that_may_end_at_another_size_or_be_stopped(devices):
+    devices.append(monitor := Monitor())
     with watching(MonitorSource(1)) as seen:
         seen.frame((640, 360))
-        camera.has_access.clear()
+        monitor.answers.clear()
         seen.status("down", "not answering")
-        camera.size = 320, 180
-        camera.has_access.set()
+        monitor.size = 320, 180
+        monitor.lose_access()
+        monitor.answers.set()
         seen.status("live")
         seen.frame((320, 180))
-        camera.has_access.clear()
+        monitor.answers.clear()
         sent = seen.status("down", "not answering").sequence
         seen.stop.set()
         assert seen.agent.result(DEADLINE_S) is None
-        camera.has_access.set()
-        seen.until(lambda: camera.is_released)
+        monitor.answers.set()
+        seen.until(lambda: monitor.is_released)
         assert seen.status("down").sequence - sent <= 1
     assert "Capture is down: the screen is not answering." in seen.said
     assert {frame.width for frame in seen.all(FrameMessage)} == {640, 320}
 
 
 def test_a_clip_plays_across_a_10_s_outage_and_a_change_of_size(devices, tmp_path):
-    devices.append(camera := Camera(size=(1920, 1080)))
+    devices.append(monitor := Monitor(size=(1920, 1080)))
     with running(tmp_path, real_time=True) as rig, sending(rig, fps=3):
         until(lambda: stream_of(rig).account.frames >= 2)
-        camera.has_access.clear()
+        monitor.answers.clear()
         until(lambda: stream_of(rig).state == "down")
         down_s = stream_of(rig).account.duration_s
         until(lambda: stream_of(rig).account.duration_s > down_s + 9)
-        camera.size, camera.level = (1280, 720), 200
-        camera.has_access.set()
+        monitor.size, monitor.level = (1280, 720), 200
+        monitor.lose_access()
+        monitor.answers.set()
         until(lambda: stream_of(rig).latest.size == (1280, 720))
         rig.daemon.save_manual_clip()
         until(lambda: rig.daemon.run.found)

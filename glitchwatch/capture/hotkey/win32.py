@@ -28,6 +28,7 @@ class Win32Keyboard:
         self._parts = [(chord.key.virtual_key,), *(_VIRTUAL_KEYS[name] for name in chord.modifiers)]
         self._was_down = False
         flags = sum(_FLAGS[name] for name in chord.modifiers) | _MOD_NOREPEAT
+        self._take_message()  # which gives this thread the queue that the hotkey is posted to
         if not self._user32.RegisterHotKey(None, _ID, flags, chord.key.virtual_key):
             code = ctypes.get_last_error()  # type: ignore[attr-defined,unused-ignore]
             taken = code == _ERROR_HOTKEY_ALREADY_REGISTERED
@@ -39,11 +40,15 @@ class Win32Keyboard:
 
     def pressed(self) -> bool:
         time.sleep(_POLL_S)
-        message, posted = wintypes.MSG(), False
-        while self._user32.PeekMessageW(byref(message), None, _WM_HOTKEY, _WM_HOTKEY, _PM_REMOVE):
+        posted = False
+        while self._take_message():
             posted = True
         was_down = self._was_down
         self._was_down = all(
             any(self._user32.GetAsyncKeyState(key) & _DOWN for key in keys) for keys in self._parts
         )
         return (posted or self._was_down) and not was_down
+
+    def _take_message(self) -> bool:
+        message = byref(wintypes.MSG())
+        return bool(self._user32.PeekMessageW(message, None, _WM_HOTKEY, _WM_HOTKEY, _PM_REMOVE))

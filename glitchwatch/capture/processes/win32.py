@@ -19,6 +19,7 @@ from glitchwatch.capture.processes.log import Log
 _CREATE_SUSPENDED, _CREATE_NEW_PROCESS_GROUP = 0x4, 0x200  # the second keeps Ctrl-C from it
 # With the second, a crash ends the game at once, where it would wait behind a dialog.
 _KILL_ON_JOB_CLOSE, _DIE_ON_UNHANDLED_EXCEPTION = 0x2000, 0x400
+_BREAKAWAY_OK = 0x800
 _PROCESS_ID_LIST, _EXTENDED_LIMITS = 3, 9
 _TO_WATCH = 0x100000 | 0x1000  # SYNCHRONIZE and PROCESS_QUERY_LIMITED_INFORMATION
 _TO_ASSIGN = 0x100 | 0x1  # PROCESS_SET_QUOTA and PROCESS_TERMINATE
@@ -127,6 +128,15 @@ class JobTree:
         self._reader.join(_DRAIN_S)
 
     def _confine(self, pid: int) -> bool:
+        """A launcher may ask to start the game outside its job, and fails if it is refused.
+
+        So it gets an inner job that may be left, inside one that may not.
+        """
+        if is_confined := self._put_in_job(pid, _KILL_ON_JOB_CLOSE | _DIE_ON_UNHANDLED_EXCEPTION):
+            self._put_in_job(pid, _BREAKAWAY_OK | _DIE_ON_UNHANDLED_EXCEPTION)
+        return is_confined
+
+    def _put_in_job(self, pid: int, flags: int) -> bool:
         """In a new job, since a process in its launcher's job can join only an empty one."""
         job = HANDLE(self._kernel.CreateJobObjectW(None, None))
         if not job:
@@ -134,7 +144,7 @@ class JobTree:
         with self._lock:
             self._jobs.append(job)
         limits = _ExtendedLimits()
-        limits.basic.flags = _KILL_ON_JOB_CLOSE | _DIE_ON_UNHANDLED_EXCEPTION
+        limits.basic.flags = flags
         self._kernel.SetInformationJobObject(job, _EXTENDED_LIMITS, byref(limits), sizeof(limits))
         if not (handle := HANDLE(self._kernel.OpenProcess(_TO_ASSIGN, 0, pid))):
             return False

@@ -173,4 +173,4 @@ def test_windows_confines_the_game_before_it_runs(start, monkeypatch):
         assert until(lambda: running.exit_of(stranger.pid)) == Exit(0xC0000005)
         assert running.exit_of(running.pid) is None
     assert is_gone("helper") and not kernel.handles
-    assert kernel.flags == [(9, 144, 0x2400)] * 2
+    assert kernel.flags == [(9, 144, 0x2400), (9, 144, 0xC00)] * 2

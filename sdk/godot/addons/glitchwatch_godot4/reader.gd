@@ -77,4 +77,8 @@ func _deliver(pixels: PackedByteArray, ticket, size: Vector2i, format: int) -> v
 		"format": format,
 		"bottom_up": false,
 	}
-	_outbox.finish_frame(ticket, picture if pixels.size() == stride * size.y else null)
+	var is_whole = pixels.size() == stride * size.y
+	if _is_asynchronous and not is_whole:  # Direct3D 12 pads its rows
+		_is_asynchronous = false
+		push_warning("glitchwatch: this renderer's read-back is unusable, so a slower one is used.")
+	_outbox.finish_frame(ticket, picture if is_whole else null)
