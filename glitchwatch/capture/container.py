@@ -44,7 +44,7 @@ class Container:
         self.pixel_aspect = aspect if 1 / _MOST_STRETCH <= aspect <= _MOST_STRETCH else 1.0
         self.is_seekable = self._container.format.name.startswith(_INDEXED)
         # Such a stream may be cut and joined anywhere, and so states no length.
-        self.may_start_midway = bool(self._container.format.flags & Flags.ts_discont.value)
+        self.may_start_midway = bool(Flags(self._container.format.flags) & Flags.ts_discont)
         # FFmpeg withholds the length of a WMV whose size is not the stated one.
         self._has_lost_length = self._container.format.name == "asf" and not stream.duration
         self.fault = playlist.fault if playlist else None
@@ -99,13 +99,14 @@ def _end_s(packet: Any) -> float:
 
 def open_file(source: Path | Joined, **options: str) -> InputContainer:
     """Raises av.FFmpegError."""
-    return av.open(
+    container: InputContainer = av.open(
         f"file:{source.absolute()}" if isinstance(source, Path) else source,
         "r",
         container_options=_OPEN_OPTIONS | options,
         options=_SIZE_OPTIONS,
         **_ANY_TAGS,
     )
+    return container
 
 
 def _open(path: Path, joined: Joined | None) -> InputContainer:

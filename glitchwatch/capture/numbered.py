@@ -68,7 +68,8 @@ class NumberedFrames:
                 self._note(f"a frame is lost. {error}")
                 yield None
             else:
-                frame.pts, frame.time_base, frame.key_frame = number, time_base, True
+                frame.pts, frame.time_base = number, time_base
+                frame.key_frame = True  # type: ignore[misc,unused-ignore]
                 yield frame
 
     def seek(self, stamp: int) -> None:

@@ -137,7 +137,7 @@ def _counted(template: Path) -> list[Path]:
     form = re.compile(rf"{re.escape(before)}(-?\d+){re.escape(after)}")
     fits = filter(None, (form.fullmatch(each.name) for each in template.parent.iterdir()))
     digits = {int(fit[1]): fit[1] for fit in fits}
-    names = []
+    names: list[str] = []
     for number in sorted(digits):
         if names and counter == "Number" and number - 1 not in digits:
             names.append(str(number - 1).zfill(len(digits[number])))

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from glitchwatch.capture.agent import run_agent
 from glitchwatch.capture.source import Source
+from glitchwatch.cli.inputs import gather_inputs
 from glitchwatch.cli.loading import load_ensemble, unprofiled
 from glitchwatch.cli.previewing import is_preview, save_preview
-from glitchwatch.cli.inputs import gather_inputs
 from glitchwatch.cli.scanning import COULD_NOT, Bar
 from glitchwatch.cli.signals import StopRequests
 from glitchwatch.core.errors import GlitchwatchError

@@ -26,6 +26,7 @@ from glitchwatch.report.live_view import LiveView
 from glitchwatch.store import DEFAULT_QUOTA_BYTES
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import RunRecord
+from glitchwatch.store.shortfalls import live_shortfalls
 
 if TYPE_CHECKING:
     from glitchwatch.report.filing import Announcer
@@ -77,8 +78,8 @@ class LiveRun:
         finally:
             if self.record:
                 self.view.summarise(self.record)
-        if problem := self.failure or (None if stop.count else _shortfall(record, bool(feed))):
-            raise GlitchwatchError(problem)
+        if record.shortfalls:
+            raise GlitchwatchError(" ".join(record.shortfalls))
         return record
 
     def follow(
@@ -141,7 +142,10 @@ class LiveRun:
         self._stop_feed.set()
         if feeder and feeder.is_alive():
             feeder.join(feed_stop_s)
-        return self.daemon.stop(hurry=lambda: stop.count > requests)
+        return self.daemon.stop(lambda: stop.count > requests, self._shortfalls)
+
+    def _shortfalls(self, record: RunRecord) -> list[str]:
+        return [self.failure] if self.failure else live_shortfalls(record)
 
     def _show_events(self) -> None:
         while not self._events.empty():
@@ -166,14 +170,3 @@ def _choose_view(daemon: Daemon, json: bool) -> PlainLines | LiveView:
     if console.file.isatty() and console.is_interactive:
         return LiveView(daemon, console)
     return PlainLines(daemon)
-
-
-def _shortfall(run: RunRecord, expects_frames: bool) -> str | None:
-    if any(stream.frames_failed for stream in run.streams):
-        return "The detector failed during this run, so it cannot be called clean."
-    if run.incidents_unsaved:
-        return "Some incidents of this run could not be saved."
-    expects_frames = expects_frames or any(stream.frames for stream in run.streams)
-    if expects_frames and not any(stream.frames_examined for stream in run.streams):
-        return "No frame was examined. Check the source, and run `glitchwatch doctor`."
-    return None

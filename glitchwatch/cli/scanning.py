@@ -22,6 +22,7 @@ from glitchwatch.report import wording
 from glitchwatch.report.terminal import encodable, say, say_json, warn
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import RunRecord
+from glitchwatch.store.shortfalls import INTERRUPTED, losses
 
 CLEAN, GLITCHES, COULD_NOT = 0, 1, 2
 
@@ -50,13 +51,13 @@ class Request:
     json: bool
     announce: Tell
     fps: float | None = None  # of numbered frames
-    left_out: int = 0  # files in the folders that were no footage
 
 
 def scan_all(request: Request, stop: StopRequests) -> int:
     """One file after another. Returns the exit code."""
     accounts, scanned = [], 0
     with _begun(request, stop) as (run, bar):
+        run.begin()
         for number, path in enumerate(request.inputs, 1):
             if stop.count:
                 break
@@ -66,7 +67,8 @@ def scan_all(request: Request, stop: StopRequests) -> int:
             )
             accounts.append(result.account)
             scanned += _show(result, bar, request)
-    return _sum_up(request, run.finish(accounts), scanned)
+    cut_off = [INTERRUPTED] if len(accounts) < len(request.inputs) else []
+    return _sum_up(request, run.finish(accounts, lambda so_far: cut_off + losses(so_far)), scanned)
 
 
 def scan_spread(
@@ -99,7 +101,7 @@ def _begun(request: Request, stop: StopRequests) -> Iterator[tuple[Run, "Bar"]]:
 def _show(result: ScanResult, bar: "Bar", request: Request) -> bool:
     """Returns whether the whole input was examined."""
     with bar.hidden():
-        _print_json(result, request.left_out) if request.json else _print_text(result)
+        _print_json(result) if request.json else _print_text(result)
     return result.error is None
 
 
@@ -116,8 +118,8 @@ def _sum_up(request: Request, record: RunRecord, scanned: int) -> int:
     return GLITCHES if record.incidents else CLEAN
 
 
-def _print_json(result: ScanResult, left_out: int) -> None:
-    say_json(result.to_fields() | ({"files_left_out": left_out} if left_out else {}))
+def _print_json(result: ScanResult) -> None:
+    say_json(result.to_fields())
     if result.error:
         warn(result.error)
 

@@ -58,19 +58,19 @@ def run_soak(
     results: Results,
     bar: Bar,
     stop: StopRequests,
-    duration_s: float | None,
     json: bool,
 ) -> int:
     """Gives the exit code."""
     judge, failures = Judge(live.daemon, supervisor, bar), []
     try:
         with results.kept_up_to_date(judge.so_far):
-            live.follow(stop, duration_s, supervisor.run, _GAME_STOP_S)
+            live.follow(stop, bar.duration_s, supervisor.run, _GAME_STOP_S)
     except Exception as error:  # noqa: BLE001 - the results are written whatever has happened
         traceback.print_exc()
         failures.append(f"glitchwatch itself failed: {explain(error)}. Please report it.")
     failures += filter(None, [live.failure])
-    verdict, page = results.write(judge.final(live.record or judge.record_so_far(), failures))
+    record = live.record or judge.record_so_far()
+    verdict, page = results.write(judge.final(record, failures, stop.cause))
     live.view.summarise(verdict.record())
     for line in () if json else results.closing_lines(verdict, page):
         say(line)

@@ -1,6 +1,8 @@
 """How much of a stream was really examined. Without it, silence would look like a clean run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+_MOST_LEVELS = 500
 
 
 @dataclass(slots=True)
@@ -15,3 +17,10 @@ class Coverage:
     unrecorded: int = 0  # due for clips, but the encoder was behind or failed
     duration_ns: int = 0
     examined_ns: int = 0  # time that was close to an examined frame, or showed one
+    played_ns: int = 0  # the part of that in which the picture was moving, outside menus
+    levels_ns: dict[str, int] = field(default_factory=dict)  # the same, by declared level
+
+    def add_play(self, length_ns: int, level: str | None) -> None:
+        self.played_ns += length_ns
+        if level and (level in self.levels_ns or len(self.levels_ns) < _MOST_LEVELS):
+            self.levels_ns[level] = self.levels_ns.get(level, 0) + length_ns

@@ -21,7 +21,7 @@ from glitchwatch.core.look import Look
 from glitchwatch.core.profile import Profile
 from glitchwatch.core.scenery import SceneryWeigher
 from glitchwatch.core.sighting import Sighting
-from glitchwatch.core.state import state_in
+from glitchwatch.core.state import level_of, state_in
 from glitchwatch.core.temporal.change import Change
 from glitchwatch.core.temporal.watch import Watch
 from glitchwatch.core.tracker import Tracker
@@ -48,6 +48,7 @@ class Step:
     black: bool = False  # the frame has nothing in it to judge
     wiping: bool = False  # to or from black
     still: bool = False  # the picture has not changed since the last examined frame
+    playing: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +73,7 @@ class Pipeline:
         self._weigher, self._tracker = SceneryWeigher(), Tracker()
         self._judged: int | None = None  # the frame last concluded, unless that failed
         self._judged_ns = 0
+        self._level: str | None = None
 
     def admit(self, frame: Frame) -> Routing:
         missing = max(0, frame.sequence - self.latest.sequence - 1) if self.latest else 0
@@ -155,7 +157,8 @@ class Pipeline:
         routing = self.last_call()
         routing.record.append(Step(time_ns, self.latest.sequence))
         # No frame has the number -1, so that step only lets the back half's time go on.
-        routing.examine.append(Step(time_ns, -1 if self._interrupted else self.latest.sequence))
+        sequence = -1 if self._interrupted else self.latest.sequence
+        routing.examine.append(Step(time_ns, sequence, playing=self._watch.is_playing(time_ns)))
         return routing
 
     def _weigh(self, change: Change) -> float:
@@ -180,15 +183,15 @@ class Pipeline:
         if step.frame is None:
             if step.sequence != self._judged:
                 return []
-            self._vouch(step.time_ns, step.time_ns)
+            self._vouch(step, step.time_ns)
             return self._weigher.hold(step.time_ns)
         if finding is None:
             self.coverage.failed += 1
             self._judged, self._judged_ns = None, step.time_ns
             return []
         self.coverage.examined += 1
-        self._judged = step.sequence
-        self._vouch(step.time_ns, _VOUCHED_NS)
+        self._judged, self._level = step.sequence, level_of(step.frame.context)
+        self._vouch(step, _VOUCHED_NS)
         jolts = []
         while self._jolts and self._jolts[0].moment.sequence <= step.sequence:
             jolts.append(self._jolts.popleft())
@@ -200,7 +203,7 @@ class Pipeline:
         self._latest_examined = True
         view = self._watch.view
         black = bool(view and view.is_black) and not self._is_screenshot
-        states = black, self._watch.is_wiping, self._still
+        states = black, self._watch.is_wiping, self._still, self._watch.is_playing(frame.time_ns)
         self._still = True
         routing.examine.append(Step(frame.time_ns, frame.sequence, frame, priority, *states))
         if not self._latest_recorded:  # any examined frame may be the one that a clip is for
@@ -212,7 +215,10 @@ class Pipeline:
         self._record_due_ns = due_ns + CLIP_PERIOD_NS
         routing.record.append(Step(frame.time_ns, frame.sequence, frame, priority))
 
-    def _vouch(self, time_ns: int, most_ns: int) -> None:
+    def _vouch(self, step: Step, most_ns: int) -> None:
         # A step back in time takes back what a heartbeat that ran ahead had added.
-        self.coverage.examined_ns += min(time_ns - self._judged_ns, most_ns)
-        self._judged_ns = time_ns
+        length_ns = min(step.time_ns - self._judged_ns, most_ns)
+        self.coverage.examined_ns += length_ns
+        if step.playing:
+            self.coverage.add_play(length_ns, self._level)
+        self._judged_ns = step.time_ns

@@ -1,6 +1,8 @@
 """What `doctor` checks. Each check does the real thing once, rather than look for its parts."""
 
 import shutil
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,20 +14,22 @@ import av
 import numpy as np
 
 from glitchwatch.capture.agent import probe_capture
+from glitchwatch.capture.files import Video
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.frame import Frame
+from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 from glitchwatch.daemon.reach import reach
 from glitchwatch.daemon.run import explain
 from glitchwatch.detectors.ensemble import Ensemble
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.sdk.dialer import Verdict
-from glitchwatch.store import clip, hardware
+from glitchwatch.store import clip, hardware, pictures
 from glitchwatch.store.encoder import Encoder
 from glitchwatch.store.keys import exposure, read_rig_key
 from glitchwatch.store.system import this_system
 
 _RUNTIMES = "onnxruntime", "onnxruntime-gpu", "onnxruntime-directml"
 _LOW_DISK_BYTES = 1_000_000_000  # about a hundred incidents
+_SCAN_S = 300
 _GREY = np.full((720, 1280, 3), 128, np.uint8)
 
 
@@ -44,6 +48,7 @@ def run_checks(out: Path, model: str, device: Device) -> Iterator[Check]:
         "onnxruntime": _runtime_packages,
         "model": lambda: _model(model, device),
         "encoder": _encoder,
+        "scan": lambda: _scan(model, device),
         "disk": lambda: _disk(out),
     }
     for name, check in checks.items():
@@ -131,13 +136,37 @@ def _encoder() -> Iterator[Check]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "clip.mp4")
         clip.write(clip.Clip([packet], 0, 33, 0, 0), path)
-        with av.open(f"file:{path}") as written:
-            picture = next(written.decode(video=0))
-    detail = f"{packet.codec} wrote a {picture.width}x{picture.height} clip that reads back"
+        with Video(path) as written:
+            width, height = next(written.frames()).size
+    detail = f"{packet.codec} wrote a {width}x{height} clip that reads back"
     yield Check("encoder", "ok", f"{detail} (PyAV {av.__version__})")
     for codec, fault in hardware.trials():
         verdict = f"is not used: {fault}" if fault else "works, and encodes live clips"
         yield Check("encoder", "ok", f"{codec.name} {verdict}")
+
+
+def _scan(model: str, device: Device) -> Iterator[Check]:
+    """The command itself, in a process of its own: a broken library may crash whoever loads it."""
+    with tempfile.TemporaryDirectory() as folder:
+        video, picture = Path(folder, "a.mp4"), Path(folder, "a.png")
+        frames = [Frame(_stripes(n), n * NS_PER_S // 10, n) for n in range(10)]
+        packets = [*map(Encoder().encode, frames)]
+        clip.write(clip.Clip(packets, 0, 1000, 0, 0), video)
+        picture.write_bytes(pictures.lossless(frames[0]))
+        command = [sys.executable, "-P", "-m", "glitchwatch", "scan", str(video), str(picture)]
+        command += ["--model", model, "--device", device.value, "--out", str(Path(folder, "out"))]
+        done = subprocess.run(command, input=b"", capture_output=True, timeout=_SCAN_S)
+    if done.returncode in (0, 1) and b"Scanned 2 of 2" in done.stdout:
+        yield Check("scan", "ok", "a video and a screenshot were read and examined")
+    else:
+        said = done.stderr.decode(errors="replace").strip().splitlines()[-2:]
+        detail = " ".join(said) or f"it ended with status {done.returncode}"
+        yield Check("scan", "failed", detail, "If no other check says why, reinstall glitchwatch.")
+
+
+def _stripes(number: int) -> Pixels:
+    row = np.roll(np.arange(320).astype(np.uint8), 8 * number)
+    return np.resize(row.repeat(3), (180, 320, 3))
 
 
 def _disk(out: Path) -> Iterator[Check]:

@@ -39,7 +39,7 @@ class Raised:
 
 @dataclass(frozen=True, slots=True)
 class Silenced:
-    """An incident was like a dismissed issue, so it is not saved. It may have been pending."""
+    """An incident is saved under a dismissed issue, with no alarm. It may have been pending."""
 
     id: str
     kind: str

@@ -19,7 +19,7 @@ class LateRing:
     def __init__(self, rereader: Rereader, lengths: ClipLengths) -> None:
         self.ring = ring_for(lengths)
         self._rereader, self._lengths = rereader, lengths
-        self._encoder = Encoder(use_hardware=False)  # so that a file always gives the same clips
+        self._encoder = Encoder()  # in software, so that a file always gives the same clips
         self._noted: deque[Moment] = deque(maxlen=_MOST_NOTED)
         self._filled = range(0)  # the frame numbers that the ring has had, with no gap
 
@@ -31,7 +31,7 @@ class LateRing:
         """From the start of this glitch's clip until now. Raises if the file fails it."""
         wanted = self._since(glitch_ns - round(self._lengths.before_s * NS_PER_S))
         if wanted and wanted[0].sequence not in self._filled:
-            self.ring, self._encoder = ring_for(self._lengths), Encoder(use_hardware=False)
+            self.ring, self._encoder = ring_for(self._lengths), Encoder()
             self._filled = range(wanted[0].sequence, wanted[0].sequence)
         for moment in wanted:
             if moment.sequence >= self._filled.stop:

@@ -6,10 +6,11 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from glitchwatch.core.coverage import Coverage
-from glitchwatch.core.frame import NS_PER_S
+from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Incident, Marker
 from glitchwatch.core.pipeline import Step
-from glitchwatch.daemon.run import Extend, Job, Publish, Run, explain, now
+from glitchwatch.core.profile import ClipLengths
+from glitchwatch.daemon.run import Draft, Extend, Job, Publish, Run, explain, now
 from glitchwatch.store import clip
 from glitchwatch.store.encoder import NS_PER_MS, Encoder
 from glitchwatch.store.folders import Pending, new_id
@@ -58,7 +59,7 @@ class Recorder:
         # When a live stream's latest frame came, and its own time. Recording may be far behind.
         self.arrival: tuple[datetime, int] | None = None
         self._run, self._origin = run, origin
-        self._encoder = Encoder()
+        self._encoder = Encoder(use_hardware=True)
         self._now_ns = 0
         self._markers: deque[Marker] = deque(maxlen=_MARKERS_HELD)
         self._entries: dict[int, _Entry] = {}
@@ -66,9 +67,13 @@ class Recorder:
 
     def record(self, step: Step) -> None:
         self._now_ns = step.time_ns
+        self._encode(step.frame)
+
+    def _encode(self, frame: Frame | None) -> None:
+        """With no frame, the ring is brought up to date."""
         try:
-            if step.frame:
-                self.ring.add(self._encoder.encode(step.frame))
+            for packet in self._encoder.feed(frame) if frame else self._encoder.flush():
+                self.ring.add(packet)
         except Exception as error:  # noqa: BLE001 - FFmpeg's or OpenCV's
             self.failures += 1
             self._run.complain(
@@ -90,9 +95,12 @@ class Recorder:
         pending = Pending(new_id(wall_time), incident.kind, game, build, wall_time)
         # Taken now, since a talkative engine could push them out before the clip is complete.
         markers = sorted(self._markers_for(incident), key=lambda marker: marker.time_ns)
-        self._entries[incident.number] = _Entry(pending, incident, markers[-_MARKERS_SAVED:])
+        entry = self._entries[incident.number] = _Entry(
+            pending, incident, markers[-_MARKERS_SAVED:]
+        )
         if self._run.announce(pending, incident):
-            self._announcements.append(pending)
+            draft = self.arrival and Draft(pending, self._describe(entry, None), incident)
+            self._announcements.append(draft or pending)
 
     def due(self, stream_ended: bool = False) -> list[Job]:
         jobs, self._announcements = self._announcements, []
@@ -110,7 +118,11 @@ class Recorder:
         return [marker for marker in self._markers.copy() if marker.precedes(incident.start)]
 
     def _cut(self, incident: Incident) -> clip.Clip | None:
-        return clip.cut(self.ring, incident, self._now_ns // NS_PER_MS, self._lengths)
+        return self._cut_to(incident, self._lengths)
+
+    def _cut_to(self, incident: Incident, lengths: ClipLengths) -> clip.Clip | None:
+        self._encode(None)
+        return clip.cut(self.ring, incident, self._now_ns // NS_PER_MS, lengths)
 
     def _job(self, entry: _Entry, stream_ended: bool) -> Job | None:
         incident = entry.incident

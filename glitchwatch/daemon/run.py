@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -15,10 +16,13 @@ from glitchwatch.daemon.events import Ended, Lost, Notice, Raised, Silenced, Tel
 from glitchwatch.store.clip import Clip, ClipError
 from glitchwatch.store.folders import Pending, Store, new_id, size_bytes
 from glitchwatch.store.index import Saved
+from glitchwatch.store.issues import Issue
 from glitchwatch.store.issues.signature import signature_in, signature_of
 from glitchwatch.store.issues.sorter import Sorter
 from glitchwatch.store.quota import Quota
 from glitchwatch.store.record import IncidentRecord, ModelUsed, ProfileUsed, RunRecord, StreamRecord
+from glitchwatch.store.rescans import Rescans
+from glitchwatch.store.shortfalls import losses
 from glitchwatch.store.system import this_system
 
 TOO_SLOW = "the disk is too slow"
@@ -61,7 +65,16 @@ class Extend:
     ongoing: bool
 
 
-Job = Pending | Publish | Extend
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A pending incident of a live stream, whose frames exist nowhere else."""
+
+    pending: Pending
+    record: IncidentRecord
+    incident: Incident
+
+
+Job = Pending | Draft | Publish | Extend
 
 
 def now() -> datetime:
@@ -93,6 +106,8 @@ class Run:
         self.silenced: Counter[str] = Counter()  # by dismissed issue; `found` leaves them out
         self._sorter = Sorter(known) if (known := store or dismissals) else None
         self._quota = Quota(store) if store else None
+        self._rescans = Rescans(store) if store else None
+        self.seen_before: dict[str, str] = {}  # the id that an earlier scan gave each
         self._told_of_pruning = False
         self._disk_complaints: set[str] = set()  # since an incident was last saved
         self._unwritten_ends: dict[str, Extend] = {}
@@ -101,6 +116,11 @@ class Run:
         self._lock = threading.Lock()
         self._complaints: set[str] = set()
         self._complaint_counts: Counter[str] = Counter()
+
+    def begin(self) -> None:
+        with suppress(OSError):  # its first incident, or its end, tells of a disk that has failed
+            if self.store:
+                self.store.begin_run(self.account([]))
 
     def count_incident(self, silenced_by: str | None = None) -> None:
         with self._lock:
@@ -122,8 +142,11 @@ class Run:
     def seems_dismissed(self, game: str | None, incident: Incident) -> str | None:
         return self._sorter.seems_dismissed(game, incident) if self._sorter else None
 
+    def silencer_of(self, record: IncidentRecord) -> str | None:
+        return self._sorter.silencer_of(record) if self._sorter else None
+
     def silenced_by(self, id_: str) -> str | None:
-        """The dismissed issue for which this incident was not saved."""
+        """The dismissed issue that this incident was saved under, with no announcement."""
         return self._silenced_by.get(id_)
 
     def complain(self, sort: str, text: str) -> None:
@@ -141,10 +164,14 @@ class Run:
         try:
             if isinstance(job, Publish):
                 return self._publish(self.store, job)
-            if isinstance(job, Pending):
-                self.store.announce(job)
+            if isinstance(job, Extend):
+                return self._extend(self.store, job)
+            if isinstance(job, Draft):
+                self.store.announce(
+                    job.pending, (_completed(job.record, job.incident), job.incident)
+                )
             else:
-                self._extend(self.store, job)
+                self.store.announce(job)
         except Exception as error:  # noqa: BLE001 - the disk's, FFmpeg's or OpenCV's
             self.give_up(job, explain(error))
         return None
@@ -175,17 +202,22 @@ class Run:
             incidents_unsaved=max(0, self.found - self.saved) if self.store else 0,
             incidents_silenced=sum(silenced.values()),
             silenced=silenced,
+            seen_before=sorted(set(self.seen_before.copy().values())),
             messages_refused=self.messages_refused,
             model=self.model.used,
             provider=self.model.provider(),
             profile=self.model.profile_used,
         )
 
-    def finish(self, streams: list[StreamRecord]) -> RunRecord:
+    def finish(
+        self, streams: list[StreamRecord], judge: Callable[[RunRecord], list[str]] = losses
+    ) -> RunRecord:
+        """`judge` gives the reasons why it cannot be called clean."""
         for id_ in list(self._held):  # a hurried stop never settled them
             self._stop_holding(id_)
         self._retry_ends()
         record = self.account(streams)
+        record = record.model_copy(update={"shortfalls": judge(record)})
         try:
             if self.store:
                 self.store.save_run(record)
@@ -193,35 +225,59 @@ class Run:
             self.complain("run", f"The summary of this run was not saved: {explain(error)}.")
         return record
 
-    def _publish(self, store: Store, job: Publish) -> Saved | None:
-        assert self._sorter
-        system = this_system().model_copy(update=job.record.system.model_dump(exclude_none=True))
-        signature = (job.incident and signature_of(job.incident)) or signature_in(job.record)
-        record = job.record.model_copy(update={"system": system, "signature": signature})
-        if issue := self._sorter.dismissed_as(record):
+    def _publish(self, store: Store, job: Publish) -> Saved:
+        assert self._sorter and self._rescans
+        record, raised = _completed(job.record, job.incident), None
+        if saved := self._rescans.earlier(record):
             store.withdraw(record.id)
-            self._silence(Silenced(record.id, record.kind, issue))
-            return None
-        self._stop_holding(record.id)
-        saved, raised = self._sorter.release(self._draft(store, record, job))
-        with self._lock:
-            self.saved += 1
+            self.seen_before[record.id] = saved.record.id
+            end = record.end_s, record.last_frame, record.ongoing
+            saved = self._update_end(store, Extend(record.id, *end)) or saved
+        else:
+            saved, raised = self._sorter.release(self._draft(store, record, job))
+            self._rescans.add(saved)
             self.saved_bytes += size_bytes(saved.folder)
-        self.tell(saved)
-        if raised:
-            self.tell(Raised(raised, saved))
+        if issue := self._sorter.silencer_of(saved.record):
+            self._silence(Silenced(record.id, record.kind, issue))
+        else:
+            self._stop_holding(record.id)
+            self._tell_saved(saved, raised)
         for problem in self._sorter.problems:
             self.complain("issue", problem)
         self._resume(store)
         self._keep_quota(store)
         return saved
 
-    def _extend(self, store: Store, job: Extend) -> None:
+    def _tell_saved(self, saved: Saved, raised: Issue | None) -> None:
+        with self._lock:
+            self.saved += 1
+        self.tell(saved)
+        if raised:
+            self.tell(Raised(raised, saved))
+
+    def _extend(self, store: Store, job: Extend) -> Saved | None:
+        assert self._sorter
         self._unwritten_ends[job.id] = job  # or an outage would leave it going on for ever
-        saved = store.update_end(job.id, job.end_s, job.last_frame, job.ongoing)
+        saved = self._update_end(store, job)
         self._unwritten_ends.pop(job.id, None)
-        if saved and not job.ongoing:
+        if saved and job.id in self._silenced_by and job.id not in self.seen_before:
+            saved, raised = self._sorter.sort_again(saved)
+            if not self._sorter.silencer_of(saved.record):
+                self._stop_silencing(job.id)
+                self._tell_saved(saved, raised)
+        if saved and not job.ongoing and job.id not in self._silenced_by:
+            self._sorter.note_end(saved.record)
             self.tell(Ended(saved))
+        return saved
+
+    def _update_end(self, store: Store, job: Extend) -> Saved | None:
+        """A second scan that is interrupted must not shorten what the first one saw."""
+        if job.id not in self.seen_before:
+            return store.update_end(job.id, job.end_s, job.last_frame, job.ongoing)
+        end = {"end_s": job.end_s, "last_frame": job.last_frame, "ongoing": job.ongoing}
+        return store.edit(
+            self.seen_before[job.id], lambda old: end if job.end_s > old.end_s else {}
+        )
 
     def _retry_ends(self) -> None:
         for job in list(self._unwritten_ends.values()):
@@ -269,6 +325,11 @@ class Run:
             self._silenced_by[event.id] = event.issue
         self.tell(event)
 
+    def _stop_silencing(self, id_: str) -> None:
+        with self._lock:
+            self.silenced -= Counter([self._silenced_by.pop(id_)])
+            self.found += 1
+
     def _stop_holding(self, id_: str) -> None:
         """What began like a dismissed issue has turned out to be something else."""
         with self._lock:
@@ -276,3 +337,9 @@ class Run:
         if pending:
             self.count_incident()
             self.tell(pending)
+
+
+def _completed(record: IncidentRecord, incident: Incident | None) -> IncidentRecord:
+    system = this_system().model_copy(update=record.system.model_dump(exclude_none=True))
+    signature = (incident and signature_of(incident)) or signature_in(record)
+    return record.model_copy(update={"system": system, "signature": signature})

@@ -18,10 +18,12 @@ from glitchwatch.core.pipeline import Pipeline, Routing, Step
 from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.late_ring import LateRing
 from glitchwatch.daemon.recorder import Origin, Recorder, headline
-from glitchwatch.daemon.run import Publish, Run, explain
+from glitchwatch.daemon.run import Extend, Publish, Run, explain
 from glitchwatch.detectors.ensemble import BATCH
+from glitchwatch.store.index import Saved
 from glitchwatch.store.record import Source, StreamRecord
 from glitchwatch.store.ring import Ring
+from glitchwatch.store.shortfalls import lack_of_play
 
 _AHEAD_BYTES = 64 << 20  # of decoded frames: enough to keep busy while the model is waited for
 _AHEAD_FRAMES = 16
@@ -82,7 +84,11 @@ def scan_file(
         problem = f"Cannot read {path}: {explain(error)}. Convert it to MP4 or PNG."
     incidents = scan.finish()
     problem = problem or (scan.problem and f"{path} was not fully examined: {scan.problem}.")
-    return ScanResult(path, scan.score, incidents, origin.account(scan.pipeline.coverage), problem)
+    account = origin.account(scan.pipeline.coverage)
+    if kind == "video" and not (problem or incidents) and (lack := lack_of_play([account])):
+        problem = f"{path} cannot be called clean. {lack}"
+    account = account.model_copy(update={"error": problem})
+    return ScanResult(path, scan.score, incidents, account, problem)
 
 
 class Scan:
@@ -98,6 +104,7 @@ class Scan:
         self._incidents: dict[int, dict[str, Any]] = {}
         self._game = origin.game
         self._silenced_by: dict[int, str | None] = {}  # the dismissed issue, for each incident
+        self._numbers: dict[str, int] = {}  # of the published incidents, by id
 
     def read(self, frames: Iterable[Frame], duration_s: float | None, progress: Progress) -> None:
         for frame in frames:
@@ -160,10 +167,16 @@ class Scan:
         for job in self._recorder.due(stream_ended) if self._recorder else ():
             saved = self._run.carry_out(job)
             if isinstance(job, Publish) and job.incident:
-                self._silenced_by[job.incident.number] = self._run.silenced_by(job.record.id)
-                if saved:
-                    places = {"folder": str(saved.folder), "issue": saved.record.issue}
-                    self._incidents[job.incident.number] |= places
+                self._numbers[job.record.id] = job.incident.number
+                self._note_fate(job.record.id, saved)
+            elif isinstance(job, Extend):
+                self._note_fate(job.id, saved)
+
+    def _note_fate(self, id_: str, saved: Saved | None) -> None:
+        number = self._numbers[id_]
+        self._silenced_by[number] = self._run.silenced_by(id_)
+        if saved:
+            self._incidents[number] |= {"folder": str(saved.folder), "issue": saved.record.issue}
 
 
 class _VideoScan(Scan):

@@ -19,6 +19,7 @@ from glitchwatch.daemon.writer import Writer
 from glitchwatch.sdk import protocol
 from glitchwatch.store.keys import KeyFolder
 from glitchwatch.store.record import RunRecord, StreamRecord
+from glitchwatch.store.shortfalls import live_shortfalls
 
 __all__ = ["Daemon", "Settings"]
 
@@ -79,7 +80,11 @@ class Daemon:
         """One for each stream that has shown a frame."""
         self._manual_requests.append(None)
 
-    def stop(self, hurry: Callable[[], bool] = lambda: False) -> RunRecord:
+    def stop(
+        self,
+        hurry: Callable[[], bool] = lambda: False,
+        judge: Callable[[RunRecord], list[str]] = live_shortfalls,
+    ) -> RunRecord:
         """Examine what has arrived, unless told to hurry, and finish every clip."""
         self._stopping.set()
         self._receiver.join()
@@ -93,7 +98,7 @@ class Daemon:
         self._writer.thread.join()
         self._examiner.thread.join(_DRAIN_S)
         self._senders.retire_finished()
-        return self.run.finish(self.accounts())
+        return self.run.finish(self.accounts(), judge)
 
     def _listen(self, listener: Listener) -> str:
         settings = self._settings

@@ -2,7 +2,7 @@
 
 import threading
 
-from glitchwatch.daemon.run import TOO_SLOW, Job, Publish, Run
+from glitchwatch.daemon.run import TOO_SLOW, Draft, Job, Publish, Run
 from glitchwatch.store.system import this_system
 
 MAX_BYTES = 256 << 20  # of pictures and packets waiting for the disk
@@ -19,10 +19,13 @@ class Writer:
     def put(self, job: Job) -> None:
         with self._changed:
             waiting = sum(map(_size_bytes, self._jobs.values()))
+            if isinstance(job, Draft) and waiting + _size_bytes(job) > MAX_BYTES / 8:
+                job = job.pending  # whole incidents need the room more
             if isinstance(job, Publish) and waiting and waiting + _size_bytes(job) > MAX_BYTES:
                 self._run.give_up(job, TOO_SLOW)
                 return
-            self._jobs[type(job), job.record.id if isinstance(job, Publish) else job.id] = job
+            id_ = job.record.id if isinstance(job, Draft | Publish) else job.id
+            self._jobs[type(job), id_] = job
             self._changed.notify()
 
     def stop(self) -> None:
@@ -32,7 +35,8 @@ class Writer:
             self._changed.notify()
 
     def _keep_writing(self) -> None:
-        this_system()  # takes a second on Windows, which the first incident should not wait for
+        self._run.begin()
+        this_system()  # can take a second, which the first incident should not wait for
         while job := self._next():
             self._run.carry_out(job)
             del job  # it holds raw frames, and the next may be hours away
@@ -44,8 +48,8 @@ class Writer:
 
 
 def _size_bytes(job: Job) -> int:
-    if not isinstance(job, Publish):
+    if not isinstance(job, Draft | Publish):
         return 0
     frames = (job.incident.worst, job.incident.before) if job.incident else ()
-    packets = job.clip.packets if job.clip else ()
+    packets = job.clip.packets if isinstance(job, Publish) and job.clip else ()
     return sum(f.pixels.nbytes for f in frames if f) + sum(len(p.data) for p in packets)

@@ -48,8 +48,7 @@ def caveats(comparison: Comparison) -> list[str]:
         if unsure := [each for each in comparison.of(change) if not each.is_conclusive]:
             issues = wording.count(len(unsure), "issue")
             text = f'{lacking.name} ran too briefly to be sure that "{change}" holds for {issues}'
-            needed_s = max(each.needed_s or 0 for each in unsure)
-            lines.append(text + f": that takes {wording.clock(needed_s)}" * bool(needed_s) + ".")
+            lines.append(f"{text}{_lacks(unsure)}.")
     showings = [showing for each in comparison.differences for showing in (each.a, each.b)]
     if untimed := sum(showing.incidents - showing.timed for showing in showings):
         lines.append(
@@ -57,6 +56,16 @@ def caveats(comparison: Comparison) -> list[str]:
             "runs with no summary in runs/ (going on, killed, or not copied)."
         )
     return lines
+
+
+def _lacks(unsure: list[Difference]) -> str:
+    timed = sorted((each for each in unsure if each.needed_s), key=lambda each: each.needed_s or 0)
+    lacks = [
+        f"{wording.clock(each.needed_s or 0)} of play{' in ' * bool(levels)}{' or '.join(levels)}"
+        f", and it has {wording.clock(each.played_s or 0)}"
+        for levels, each in {each.levels: each for each in timed}.items()
+    ]
+    return f": that takes {'; '.join(lacks)}" if lacks else ""
 
 
 def _time(build: Build) -> str:

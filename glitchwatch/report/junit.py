@@ -10,6 +10,7 @@ from glitchwatch.daemon.soak.verdict import Case, Verdict
 from glitchwatch.report import wording
 from glitchwatch.store.bug_report import describe_crash
 from glitchwatch.store.issues import DISMISSED
+from glitchwatch.store.scrubber import scrub
 
 _MOST_INCIDENTS_LISTED = 20
 _NOT_XML = re.compile("[\ufffe\uffff]")  # the two that `printable` lets through
@@ -78,12 +79,13 @@ def _details(case: Case) -> str:
 
 def _add(parent: Element, tag: str, text: str = "", /, **attributes: str) -> Element:
     element = SubElement(parent, tag, {name: _safe(value) for name, value in attributes.items()})
-    element.text = "\n".join(_safe(line.expandtabs(4)) for line in text.split("\n")) or None
+    lines = scrub(text).split("\n")  # whole, since a key may take several lines
+    element.text = "\n".join(_safe(line.expandtabs(4)) for line in lines) or None
     return element
 
 
 def _safe(text: str) -> str:
-    return _NOT_XML.sub("\ufffd", printable(text))
+    return _NOT_XML.sub("\ufffd", printable(scrub(text)))
 
 
 def _finish(suite: Element) -> bytes:

@@ -6,6 +6,7 @@ import re
 from glitchwatch.core.kinds import CRASH, MANUAL
 from glitchwatch.core.text import printable
 from glitchwatch.store.record import CrashRecord, IncidentRecord
+from glitchwatch.store.scrubber import scrub, scrub_json, source_name
 
 _LONGEST_VALUE = 300  # characters; incident.json has the rest
 _MOST_CONTEXT = 40
@@ -27,7 +28,7 @@ def render(record: IncidentRecord, has_before: bool) -> str:
         notes = [(f"{n.time:%Y-%m-%d %H:%M}", _code(n.text, longest=None)) for n in record.notes]
         parts += ["## Notes", _bullets(notes)]
     if record.context:
-        items = list(record.context.items())[:_MOST_CONTEXT]
+        items = list(scrub_json(record.context).items())[:_MOST_CONTEXT]
         parts += ["## Engine context", _bullets([(_code(k), _code(v)) for k, v in items])]
     if record.markers:
         markers = [
@@ -42,7 +43,7 @@ def describe_crash(crash: CrashRecord) -> str:
     if crash.cause == "hang":
         return "The game hung, and was ended."
     if crash.signal is not None:
-        return f"The game crashed with {printable(crash.signal)}."
+        return f"The game crashed with {printable(scrub(crash.signal))}."
     if (status := crash.exit_status) is None:
         return "The game ended, and the system would not say how."
     is_ntstatus = abs(status) >= 1 << 16  # known by their hexadecimal, such as 0xC0000005
@@ -76,7 +77,7 @@ def _summary(record: IncidentRecord) -> str:
 
 
 def _details(record: IncidentRecord) -> list[tuple[str, str]]:
-    named = {"Game": record.game, "Build": record.build, "Source": record.source.name}
+    named = {"Game": record.game, "Build": record.build, "Source": source_name(record.source)}
     named |= {"OS": record.system.os, "GPU": record.system.gpu, "Driver": record.system.driver}
     return [
         *([("Severity", _code(record.severity))] if record.severity else []),
@@ -123,7 +124,7 @@ def _bullets(items: list[tuple[str, str]]) -> str:
 
 
 def _block(text: str) -> str:
-    text = "\n".join(printable(line.expandtabs(4)) for line in text.split("\n"))
+    text = "\n".join(printable(line.expandtabs(4)) for line in scrub(text).split("\n"))
     fence = "`" * max(3, _most_backticks(text) + 1)
     return f"{fence}text\n{text}\n{fence}"
 
@@ -134,6 +135,7 @@ def _most_backticks(text: str) -> int:
 
 def _code(value: object, longest: int | None = _LONGEST_VALUE) -> str:
     """A code span, in which a game's text cannot become markup, a link or a mention."""
+    value = scrub_json(value)
     text = printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
     if longest and len(text) > longest:
         text = text[:longest] + "..."

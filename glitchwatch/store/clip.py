@@ -130,7 +130,7 @@ def _can_be_copied(clip: Clip) -> bool:
 def _encoded_again(clip: Clip) -> Iterator[Packet]:
     """All at the glitch's size, with a picture that stayed on show repeated."""
     size = [packet.size for packet in clip.packets if packet.time_ms <= clip.glitch_ms][-1]
-    encoder = Encoder(use_hardware=False)
+    encoder = Encoder()
     ends_ms = [*(packet.time_ms for packet in clip.packets[1:]), clip.end_ms]
     for frame, end_ms in zip(_decoded(clip.packets), ends_ms, strict=True):
         fitted = replace(frame, pixels=_letterboxed(frame.pixels, size))

@@ -1,4 +1,4 @@
-"""The H.264 encoders, each set to give one packet for each frame, at once."""
+"""The H.264 encoders, each set to give one packet for each frame, in order."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from av.codec.context import Flags
 from av.video.frame import PictureType
 
 TIME_BASE = Fraction(1, 1000)
+MOST_HELD = 8  # frames. VideoToolbox and AMF answer a few frames later
+HOLDS_BACK = f"it holds back more than {MOST_HELD} frames"
 
 _BT709, _LIMITED_RANGE = 1, 1  # FFmpeg's numbers
 # A clip of 9 s then fits the 10 MB that GitHub takes.
@@ -63,18 +65,22 @@ HARDWARE = (  # in order of preference
 )
 
 
-def encode(context: av.VideoCodecContext, planes: Any, time_ms: int, keyframe: bool) -> bytes:
+def encode(context: av.VideoCodecContext, planes: Any, time_ms: int, keyframe: bool) -> list[Any]:
     """`planes` are in the context's layout. A `keyframe` can be decoded with nothing before it."""
     picture = av.VideoFrame.from_numpy_buffer(planes, format=context.pix_fmt or "")
     picture.pts, picture.time_base = time_ms, TIME_BASE
     if keyframe:
         picture.pict_type = PictureType.I
-    packets = context.encode(picture)
-    if len(packets) != 1:
-        raise ValueError("it holds frames back, so a clip would lack its last ones")
-    if keyframe and not packets[0].is_keyframe:
+    return context.encode(picture)
+
+
+def checked(packet: Any, time_ms: int, keyframe: bool) -> bytes:
+    """The answer to the oldest frame that had none."""
+    if packet.pts != time_ms:
+        raise ValueError("it drops frames, or changes their order")
+    if keyframe and not packet.is_keyframe:
         raise ValueError("it gives no keyframe when asked")
-    return bytes(packets[0])
+    return bytes(packet)
 
 
 def decoder() -> av.VideoCodecContext:

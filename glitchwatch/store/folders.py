@@ -42,6 +42,7 @@ class Pending:
 class RunListing:
     runs: list[RunRecord]  # oldest first
     problems: list[str]  # one for each file that could not be read
+    unfinished: list[RunRecord]  # going on or killed, as they were at their start
 
 
 def new_id(wall_time: datetime) -> str:
@@ -69,12 +70,19 @@ class Store:
                 f"Incidents cannot be saved in {self.out}: {error.strerror}. "
                 "Give --out a folder that you can write to."
             ) from error
+        self._recover()
         for leftover in self._unfinished.iterdir():
-            if _age_s(leftover) > _ABANDONED_S:
+            if _age_s(leftover) > _ABANDONED_S and not _abandoned_record(leftover):
                 shutil.rmtree(leftover, ignore_errors=True)
 
-    def announce(self, pending: Pending) -> None:
+    def announce(
+        self, pending: Pending, so_far: tuple[IncidentRecord, Incident] | None = None
+    ) -> None:
+        """What is known `so_far` becomes an incident with no clip, should this process die."""
         fields = {"format": FORMAT, **asdict(pending), "author": this_author()}
+        if so_far:
+            fields["record"] = so_far[0].without_clip().model_dump()
+            _write_pictures(self._unfinished / pending.id, so_far[1])
         text = json.dumps(fields, default=datetime.isoformat)
         write_whole(self._unfinished / pending.id / "pending.json", text.encode())
 
@@ -105,15 +113,25 @@ class Store:
                 write_whole_with(draft / "clip.mp4", lambda path: clip.write(video, path))
 
     def release(self, record: IncidentRecord) -> Saved:
-        folder = self._incidents / record.id
         with self._drafting(record.id) as draft:
-            _write_record(draft, record)
-            self._incidents.mkdir(exist_ok=True)
-            (draft / "pending.json").unlink(missing_ok=True)
-            rename(draft, folder)
+            return self._move_in(draft, record)
+
+    def _move_in(self, draft: Path, record: IncidentRecord) -> Saved:
+        _write_record(draft, record)
+        self._incidents.mkdir(exist_ok=True)
+        (draft / "pending.json").unlink(missing_ok=True)
+        rename(draft, folder := self._incidents / draft.name)
         saved = Saved(record, folder)
         self._index.add(saved)
         return saved
+
+    def _recover(self) -> None:
+        for draft in filter(_abandoned_record, self._unfinished.glob("*/")):
+            with suppress(OSError, GlitchwatchError), self.locked():
+                if record := _abandoned_record(draft):  # unless another process was quicker
+                    for partial in draft.glob(".*"):
+                        partial.unlink()
+                    self._move_in(draft, record)
 
     @contextmanager
     def _drafting(self, id_: str) -> Iterator[Path]:
@@ -160,22 +178,36 @@ class Store:
             self._index.add(saved)
         return saved
 
+    def begin_run(self, run: RunRecord) -> None:
+        """So that a run that is killed leaves a trace."""
+        write_whole(self.out / "runs" / f"{run.id}.unfinished", run.to_json().encode())
+
+    def end_run(self, id_: str) -> None:
+        (self.out / "runs" / f"{id_}.unfinished").unlink(missing_ok=True)
+
     def save_run(self, run: RunRecord) -> None:
         write_whole(self.out / "runs" / f"{run.id}.json", f"{run.to_json(indent=2)}\n".encode())
+        self.end_run(run.id)
 
     def runs(self) -> RunListing:
-        runs, problems = [], []
-        for path in sorted((self.out / "runs").glob("[!.]*.json")):
+        problems: list[str] = []
+        unfinished = self._read_runs("unfinished", [])  # one may end, and go, at any moment
+        return RunListing(self._read_runs("json", problems), problems, unfinished)
+
+    def _read_runs(self, suffix: str, problems: list[str]) -> list[RunRecord]:
+        runs = []
+        for path in sorted((self.out / "runs").glob(f"[!.]*.{suffix}")):
             try:
                 runs.append(RunRecord.read(path))
             except GlitchwatchError as error:
                 problems.append(str(error))
         once = {run.id: run for run in runs}  # a copy of a file is not a second run
-        return RunListing(sorted(once.values(), key=lambda run: run.started), problems)
+        return sorted(once.values(), key=lambda run: run.started)
 
     def listing(self) -> Listing:
         if not self._incidents.is_dir():
             return Listing([], [])
+        self._recover()
         return self._index.listing()
 
     def free_bytes(self) -> int | None:
@@ -213,6 +245,14 @@ def _pending(path: Path) -> Pending | None:
             fields["wall_time"] = datetime.fromisoformat(fields["wall_time"])
             if not has_gone(fields.get("author")):
                 return Pending(*(fields[name] for name in Pending.__match_args__))
+    return None
+
+
+def _abandoned_record(draft: Path) -> IncidentRecord | None:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        fields = json.loads((draft / "pending.json").read_bytes())
+        if has_gone(fields["author"]) or _age_s(draft) > _ABANDONED_S:
+            return IncidentRecord.model_validate(fields["record"])
     return None
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from numpy.typing import NDArray
 
 from glitchwatch.store import codecs
 from glitchwatch.store.codecs import Codec
@@ -82,17 +83,27 @@ def _fault(codec: Codec) -> str | None:
 def prove(codec: Codec) -> None:
     """Raises unless each keyframe group decodes by itself to the pictures that were put in."""
     context = codec.open((_WIDTH, _HEIGHT))
-    for number in range(_FRAMES):
-        planes = np.empty((_HEIGHT * 3 // 2, _WIDTH), np.uint8)
-        planes[:_HEIGHT] = 40 + 15 * number + np.arange(_WIDTH) // 32
-        planes[_HEIGHT:] = np.tile([100, 160], _WIDTH // 2)
+    packets = [
+        packet
+        for number in range(_FRAMES + codecs.MOST_HELD)
+        for packet in codecs.encode(context, _planes(number), number * 33, number % _GROUP == 0)
+    ]
+    if len(packets) < _FRAMES:
+        raise ValueError(codecs.HOLDS_BACK)
+    for number, packet in enumerate(packets[:_FRAMES]):
         if is_keyframe := number % _GROUP == 0:
             decoder = codecs.decoder()
-        data = codecs.encode(context, planes, number * 33, is_keyframe)
-        (picture,) = decoder.decode(av.Packet(data))
-        error = np.abs(picture.to_ndarray(format=codec.layout).astype(int) - planes).mean()
+        (picture,) = decoder.decode(av.Packet(codecs.checked(packet, number * 33, is_keyframe)))
+        error = np.abs(picture.to_ndarray(format=codec.layout).astype(int) - _planes(number)).mean()
         if picture.format.name != "yuv420p" or error > _MOST_ERROR:
             raise ValueError("its pictures come back wrong")
+
+
+def _planes(number: int) -> NDArray[np.uint8]:
+    planes = np.empty((_HEIGHT * 3 // 2, _WIDTH), np.uint8)
+    planes[:_HEIGHT] = 40 + 15 * (number % _FRAMES) + np.arange(_WIDTH) // 32
+    planes[_HEIGHT:] = np.tile([100, 160], _WIDTH // 2)
+    return planes
 
 
 if __name__ == "__main__":

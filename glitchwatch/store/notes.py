@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.kinds import MANUAL
 from glitchwatch.core.text import printable
 from glitchwatch.store.folders import Pending, Store
 from glitchwatch.store.index import Saved
@@ -15,10 +16,11 @@ MOST_CHARACTERS = 4000  # a tracker takes a report of about 32,000
 
 _POLL_S = 0.1
 _MOST_LISTED = 10
+_DAY_OF_PLAY = timedelta(hours=12)  # an older clip is not what a note is about
 
 
 def add_note(store: Store, which: str | None, text: str, tell: Callable[[str], None]) -> Saved:
-    """`which` is an id, its end or a folder; None is the latest. Waits for a pending incident."""
+    """`which` is an id, its end or a folder, or None for a default. Waits if it is pending."""
     if not text.strip():
         raise GlitchwatchError("The note is empty. Write what you saw, in quotes.")
     if len(text) > MOST_CHARACTERS:
@@ -52,7 +54,8 @@ def _find(
     if which is None and known:
         for problem in listing.problems:  # one of them may be the latest
             tell(problem)
-        return max(known.items(), key=lambda item: _wall_time(item[1]))
+        name = _meant(known)
+        return name, known[name]
     wanted = Path(which or "").name
     names = [name for name, one in known.items() if wanted and _id(one).endswith(wanted)]
     if wanted in known or len(names) == 1:
@@ -69,6 +72,18 @@ def _find(
         f"{store.out} has {missing}. Give the --out that the run was given;"
         " `glitchwatch incidents` lists them."
     )
+
+
+def _meant(known: dict[str, Pending | Saved]) -> str:
+    """The tester's latest clip, whatever was found after it. With none, the latest incident."""
+    times = {name: _wall_time(one) for name, one in known.items()}
+    since = max(times.values()) - _DAY_OF_PLAY
+    own = [name for name, one in known.items() if _kind(one) == MANUAL and times[name] > since]
+    return max(own or times, key=times.__getitem__)
+
+
+def _kind(incident: Pending | Saved) -> str:
+    return incident.kind if isinstance(incident, Pending) else incident.record.kind
 
 
 def _id(incident: Pending | Saved) -> str:

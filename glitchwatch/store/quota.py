@@ -1,4 +1,4 @@
-"""Keeps the incident folders within a size, by removing what repeated issues have in surplus."""
+"""Keeps the incident folders within a size, by removing the evidence of true repeats."""
 
 import os
 import threading
@@ -14,10 +14,13 @@ from glitchwatch.store.folders import Store, size_bytes
 from glitchwatch.store.index import Saved
 from glitchwatch.store.issues import DISMISSED, Issue, catalogue, list_issues
 from glitchwatch.store.issues.issue import by_merit
-from glitchwatch.store.record import IncidentRecord
+from glitchwatch.store.issues.likeness import covers
+from glitchwatch.store.issues.signature import signature_in
+from glitchwatch.store.record import IncidentRecord, Signature
 
 _CLIP = "clip.mp4"
-_PICTURES = "frame.png", "before.jpg", "marked.jpg"
+_PICTURES = "frame.png", "before.jpg"  # marked.jpg always stays
+_MOST_KEEPERS = 32  # of an issue, so that the work stays linear
 
 # Pruning reads every record, so these two make it rare.
 _PRUNED_TO = 0.9  # of the quota
@@ -119,12 +122,18 @@ def _in_order_of_going(issues: Sequence[Issue]) -> list[_Surplus]:
 
 
 def _surplus_of(issue: Issue) -> Iterator[_Surplus]:
-    """The best first. An incident that a tester wrote a note on is never surplus."""
-    ranked = [issue.best, *by_merit(issue.incidents, issue.kind)]
-    keeper = next((saved for saved in ranked if (saved.folder / _CLIP).exists()), issue.best)
+    """The true repeats of better incidents, the best first. One with a note is never surplus."""
+    others = (saved for saved in by_merit(issue.incidents, issue.kind) if saved is not issue.best)
+    ranked = sorted([issue.best, *others], key=lambda saved: not (saved.folder / _CLIP).exists())
+    keepers: list[tuple[Saved, Signature]] = []
     for saved in ranked:
-        if saved is not keeper and saved is not issue.best and not saved.record.notes:
+        if not (signature := signature_in(saved.record)):
+            continue
+        keeper = next((kept for kept, example in keepers if covers(example, signature)), None)
+        if keeper and saved is not issue.best and not saved.record.notes:
             yield _Surplus(issue.id, saved, keeper)
+        elif len(keepers) < _MOST_KEEPERS:
+            keepers.append((saved, signature))
 
 
 def _existing(folder: Path, names: Sequence[str]) -> list[Path]:

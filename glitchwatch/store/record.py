@@ -107,6 +107,7 @@ class Signature(Stored):
     level: str | None = None
     key: str = ""  # must be equal
     look: Any = ""  # must be near. In version 1, bytes in base 64
+    length_s: float | None = None
 
 
 class IncidentRecord(Stored):
@@ -156,6 +157,14 @@ class IncidentRecord(Stored):
         return read_stored(cls, path, "incident. Restore it, or delete its folder")
 
 
+class SetAside(Stored):
+    """What a soak saw, and took for part of the game's start or end."""
+
+    kind: str
+    start_s: float
+    end_s: float
+
+
 class StreamRecord(Stored):
     source: Source
     game: str | None
@@ -168,6 +177,14 @@ class StreamRecord(Stored):
     frames_skipped: int
     frames_failed: int
     frames_unrecorded: int
+    played_s: float | None = None  # None in older records
+    levels: dict[str, float] = {}  # the seconds of play in each
+    error: str | None = None  # why a scanned file cannot be called clean
+    set_aside: list[SetAside] = []
+
+    @property
+    def play_s(self) -> float:
+        return self.examined_s if self.played_s is None else self.played_s
 
     @classmethod
     def of(cls, source: Source, game: str | None, build: str | None, seen: Coverage) -> Self:
@@ -183,6 +200,8 @@ class StreamRecord(Stored):
             frames_skipped=seen.skipped,
             frames_failed=seen.failed,
             frames_unrecorded=seen.unrecorded,
+            played_s=seconds(max(0, min(seen.played_ns, seen.examined_ns, seen.duration_ns))),
+            levels={name: seconds(max(0, ns)) for name, ns in seen.levels_ns.copy().items()},
         )
 
 
@@ -197,6 +216,8 @@ class RunRecord(Stored):
     incidents_unsaved: int
     incidents_silenced: int = 0  # which `incidents` leaves out
     silenced: dict[str, int] = {}  # the same, by dismissed issue
+    seen_before: list[str] = []  # the incidents that an earlier scan of the same file had saved
+    shortfalls: list[str] = []  # why it cannot be called clean
     messages_refused: int
     model: ModelUsed
     provider: str

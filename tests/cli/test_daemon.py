@@ -90,13 +90,13 @@ def test_keys_work_on_a_terminal_which_is_then_restored(flags, tmp_path):
 
 def test_a_timed_run_says_that_it_examined_nothing(glitchwatch, flags):
     code, output, _ = glitchwatch(*flags, "--duration", "0.1")
-    assert (code, output.splitlines()[-1]) == (0, "Nothing was examined: no frame arrived.")
+    assert (code, output.splitlines()[-1]) == (2, "Nothing was examined: no frame arrived.")
 
 
 def test_a_run_whose_detector_failed_does_not_exit_0(magenta_model, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(Ensemble, "examine", lambda *_: 1 / 0)
     run = LiveRun("test", Settings(ANY_FREE_PORT), tmp_path, magenta_model, Device.CPU, json=False)
-    with pytest.raises(GlitchwatchError, match="cannot be called clean"):
+    with pytest.raises(GlitchwatchError, match="detector failed"):
         run.go(StopRequests(), None, lambda daemon, _: send_a_glitch(daemon.address))
     assert "FAILED in the detector" in capsys.readouterr().out
 

@@ -34,3 +34,11 @@ def test_each_fault_is_named_with_its_remedy(doctor, tmp_path, monkeypatch):
     assert "pip uninstall" in checks["onnxruntime"]["remedy"]
     assert "--device cpu" in checks["model"]["detail"]
     assert "--out" in checks["disk"]["remedy"]
+
+
+def test_it_fails_whenever_a_scan_would(doctor, tmp_path, monkeypatch):
+    broken = "import PIL.Image; PIL.Image.open = None"
+    (tmp_path / "sitecustomize.py").write_text(broken)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    code, checks = doctor("--device", "cpu")
+    assert (code, checks["encoder"]["status"], checks["scan"]["status"]) == (2, "ok", "failed")

@@ -60,7 +60,7 @@ def test_a_dismissed_issue_fails_no_scan_until_it_is_undone(glitchwatch, out, ma
         code, text, errors = glitchwatch(*scan, *flags)
         assert (code, json_lines(text)[0]["glitch"]) == (0, False)
         assert "0 incidents found; 1 silenced, like 1 dismissed issue" in errors
-    assert not any((out / "incidents").iterdir())
+    assert len(list(out.glob("incidents/*/marked.jpg"))) == 1
     assert found["issue"] in glitchwatch("issues")[1]
     assert glitchwatch("issues", found["issue"], "--undo")[0] == 0
     assert glitchwatch(*scan)[0] == 1
@@ -113,3 +113,13 @@ def test_compare_keeps_games_apart(glitchwatch, out):
         play(out, "2", 1, colours, game)
     assert "Give --game" in glitchwatch("compare", "1", "2")[2]
     assert [glitchwatch("compare", "1", "2", "--game", game)[0] for game in ("Quest", "")] == [0, 1]
+
+
+def test_a_bug_is_not_gone_from_a_build_that_never_played_its_level(glitchwatch, out):
+    (first := Night(out, "1")).see(glitch(level="docks"))
+    first.finish(0.1, "docks")
+    Night(out, "2").finish(8, "menu")
+    text = glitchwatch("compare", "1", "2")[1]
+    assert "gone?" in text and "takes 1:54:00 of play in docks, and it has 0:00:00" in text
+    Night(out, "2").finish(2, "docks")
+    assert "gone?" not in glitchwatch("compare", "1", "2")[1]

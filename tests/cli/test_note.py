@@ -18,8 +18,8 @@ RECORD = IncidentRecord.read(Path(__file__).parents[1] / "store" / "incident-1.j
 OLD, NEW = "20260314-153012-3fa9c1d2", "20260314-153013-90be1c02"
 
 
-def write(folder, later_s):
-    changes = {"id": folder.name, "wall_time": RECORD.wall_time + timedelta(seconds=later_s)}
+def write(folder, later_s, **changes):
+    changes |= {"id": folder.name, "wall_time": RECORD.wall_time + timedelta(seconds=later_s)}
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "incident.json").write_text(RECORD.model_copy(update=changes).to_json())
 
@@ -47,6 +47,21 @@ def test_notes_go_to_the_latest_incident_or_the_one_named(glitchwatch, out):
     (note,) = json.loads(glitchwatch("incidents", "--json")[1].splitlines()[-1])["notes"]
     age = datetime.now().astimezone() - datetime.fromisoformat(note["time"])
     assert 0 <= age.total_seconds() < 600
+
+
+@pytest.mark.parametrize(("earlier_s", "is_meant"), [(5, True), (7200, True), (86_400, False)])
+def test_a_note_goes_to_the_testers_clip_unless_that_is_of_another_day(out, earlier_s, is_meant):
+    write(out / "incidents" / "an earlier clip", -earlier_s - 60, kind="manual")
+    write(out / "incidents" / "mine", -earlier_s, kind="manual")
+    saved = add_note(Store(out), None, "the door", pytest.fail)
+    assert saved.folder.name == ("mine" if is_meant else NEW)
+
+
+def test_a_freeze_that_is_still_being_recorded_does_not_take_the_note(out):
+    write(out / "incidents" / "mine", 5, kind="manual")
+    Store(out).announce(Pending("late", "freeze", None, None, RECORD.wall_time + timedelta(0, 9)))
+    add_note(Store(out), None, "the door", pytest.fail)
+    assert notes(out, "mine") == ["the door"]
 
 
 def test_a_renamed_folder_and_a_legacy_code_page_are_no_obstacle(glitchwatch, out):

@@ -103,5 +103,5 @@ def test_a_folder_scan_counts_what_it_leaves_out_and_hints_at_a_pattern(
     (tmp_path / "in" / "game.log").write_text("Loading")
     record("-frames:v 10 in/shot_%03d.jpg")
     code, output, errors = glitchwatch("scan", "in", "--json", "--no-save")
-    assert (code, json_lines(output)[0]["files_left_out"]) == (0, 1)
+    assert (code, len(json_lines(output)), "Left out 1 file" in errors) == (0, 10, True)
     assert "game.log" in errors and "shot_%03d.jpg" in errors and "--fps" in errors

@@ -73,10 +73,10 @@ def test_an_unreadable_input_is_named_and_the_rest_are_scanned(scan, tmp_path):
     assert (broken["path"], missing["path"]) == ("broken.mp4", "missing.png")
 
 
-def test_a_named_file_is_read_by_its_content_but_passed_over_in_a_folder(scan, tmp_path):
+def test_a_file_is_read_by_its_content(scan, tmp_path):
     write_video(tmp_path / "play.mkv", frames(0.2)).rename(tmp_path / "play.mkv.part")
     (tmp_path / "glitch.png").rename(tmp_path / "shot")
-    results = json_lines(scan(".", "play.mkv.part", "shot", "--json", "--no-save")[1])
+    results = json_lines(scan(".", "--json", "--no-save")[1])
     seen = [(result["path"], result.get("frames")) for result in results]
     assert seen == [("clean.png", 1), ("play.mkv.part", 6), ("shot", 1)]
 

@@ -12,6 +12,8 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+import zipfile
 
 import av
 import pytest
@@ -50,14 +52,14 @@ def soak(glitchwatch, magenta_model, monkeypatch, tmp_path):
         return ends_when() if ends_when else any(seen[-1:]) and (tmp_path / "done").exists()
 
     def call(*arguments, ends_when=None):
-        def watch_until(live, stop, *more):
+        def watch_until(live, stop, deadline_s, *more):
             refresh = live.view.refresh
             live.view.refresh = lambda: stop.add() if has_ended(live, ends_when) else refresh()
-            watch(live, stop, *more)
+            watch(live, stop, min(deadline_s, time.monotonic() + 180), *more)
 
         (tmp_path / "done").unlink(missing_ok=True)
         monkeypatch.setattr(LiveRun, "_watch", watch_until)
-        flags = "--model", magenta_model, "--device", "cpu", "--out", "out", "--duration", "3m"
+        flags = "--model", magenta_model, "--device", "cpu", "--out", "out"
         code, output, errors = glitchwatch("soak", *flags, "--json", *arguments)
         events = json_lines(output)
         said = [event["text"] for event in events if event["event"] == "notice"]
@@ -282,3 +284,39 @@ def test_a_run_that_cannot_start_replaces_last_nights_pass(soak, tmp_path, argum
     code, _, said = soak("--junit", junit, "--report", "last", *shlex.split(arguments))
     assert (code, told in said, told in junit.read_text()) == (2, True, True)
     assert told in summary_in(page)["verdict"]["doubts"][0]
+
+
+def test_a_game_that_sends_one_frame_and_stops_has_hung(soak, tmp_path):
+    night = "--hang-after", "1s", "--", *GAME, "sdk", "play=1 hang", PLAYS_ON
+    code, account, _ = soak(*night)
+    assert (code, account["crashes"], saved(tmp_path)[0].record.crash.cause) == (1, 1, "hang")
+
+
+def test_a_night_that_is_cut_short_has_not_passed(soak, tmp_path):
+    def terminate():
+        if (tmp_path / "seen1").exists():
+            signal.raise_signal(signal.SIGTERM)
+
+    night = *ANY_SHARE, "--duration", "8h", "--", *GAME, "sdk", PLAYS_ON
+    code, account, said = soak(*night, ends_when=terminate)
+    assert (code, account["stopped_by"], "SIGTERM interrupted" in said) == (2, "SIGTERM", True)
+    assert cases(tmp_path / "out/junit.xml") == [("glitchwatch", "error")]
+    for name in "junit.xml", "report/index.html":
+        assert "SIGTERM" in (tmp_path / "out" / name).read_text()
+
+
+def test_nothing_meant_for_sharing_has_a_credential_or_a_home_folder(soak, glitchwatch, tmp_path):
+    log = "say=-AUTH_PASSWORD=hunter2 say=token:Zk9a7Qw3 say=FATAL:/home/wilma/quest/a.cpp"
+    soak(*ANY_SHARE, "--", *GAME, "sdk", f"until=seen1 {log} signal=SIGSEGV", PLAYS_ON)
+    (crash,) = saved(tmp_path)
+    assert glitchwatch("file", crash.record.issue, "--out", "out", "--zip", "a.zip")[0] == 0
+    with zipfile.ZipFile(tmp_path / "a.zip") as bundle:
+        shared = list(map(bundle.read, bundle.namelist()))
+    files = (
+        crash.folder / "report.md",
+        tmp_path / "out/junit.xml",
+        *tmp_path.glob("out/report/**/*"),
+    )
+    shared += [path.read_bytes() for path in files if path.is_file()]
+    assert sum(b"quest/a.cpp" in data for data in shared) >= 4
+    assert not re.search(b"hunter2|Zk9a7Qw3|wilma", b"".join(shared))

@@ -125,7 +125,7 @@ def test_an_incident_is_pending_until_its_clip_is_whole(tmp_path):
         game = rig.sender()
         rig.play(game, footage[:100])
         (pending,) = until(lambda: list(rig.store.pending()))
-        assert not [path for path in tmp_path.rglob("*") if path.name in FILES]
+        assert not [path for path in tmp_path.glob("incidents/*/*") if path.name in FILES]
         rig.play(game, footage[100:])
         assert until(rig.saved)[0].record.id == pending.id
         assert not list(rig.store.pending())

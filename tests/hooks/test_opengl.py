@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
@@ -269,6 +270,7 @@ def test_watch_runs_the_game_and_ends_with_it(built, x_display, tmp_path):
     with started("watch", *flags, "--hook", "opengl", "--", "sh", "-c", game, **where) as watch:
         while "to save a clip" not in next_event(watch, "notice")["text"]:  # said at a picture
             pass
+        time.sleep(3)  # of play, in which its colour drifts
         (tmp_path / "stop").touch()
         assert "The game has ended." in watch.stdout.read()
         assert watch.wait(DEADLINE_S) == 0

@@ -58,7 +58,7 @@ def test_a_damaged_index_is_rebuilt_by_the_next_reader_or_writer(tmp_path, damag
     assert listed(tmp_path) == sorted(saved)
     assert indexed(tmp_path) == 2
     damage(tmp_path / "index.sqlite")
-    save_two(tmp_path)
+    save_two(tmp_path, name="b.mp4")
     assert indexed(tmp_path) == 4
 
 

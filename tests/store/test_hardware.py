@@ -19,27 +19,28 @@ from tests.store.clips import decode
 
 OPTIONS = {**codecs.SOFTWARE.options, "preset": "superfast"}
 WORKING = codecs.Codec("libx264", OPTIONS)
-LAGGING = replace(WORKING, options={"preset": "veryfast"})
+LAGGING = replace(WORKING, options={"preset": "medium"})
 HEADLESS = replace(WORKING, options=OPTIONS | {"flags": "+global_header"})
 
 
 class Card:
-    """Works for so many frames."""
+    """Works for so many frames, and answers so many late."""
 
     name, layout = "card", "nv12"
 
-    def __init__(self, frames):
-        self.frames_left, self.opened = frames, 0
+    def __init__(self, frames, lag=0):
+        self.frames_left, self.lag, self.opened = frames, lag, 0
 
     def open(self, size):
         self.opened += 1
-        context = WORKING.open(size)
+        context, held = WORKING.open(size), []
 
         def encode(picture):
             self.frames_left -= 1
             if self.frames_left < 0:
                 raise av.ExternalError(1, "the driver has restarted")
-            return context.encode(picture)
+            held.extend(context.encode(picture))
+            return [held.pop(0)] if len(held) > self.lag else []
 
         return SimpleNamespace(width=size[0], height=size[1], pix_fmt="nv12", encode=encode)
 
@@ -53,21 +54,24 @@ class Card:
         (0, 60, ["libx264"]),
     ],
 )
-def test_a_clip_plays_whichever_encoders_made_it(tmp_path, monkeypatch, lasts, glitch, used):
-    card, stream, ring, encoder = Card(lasts), list(frames(7)), Ring(), Encoder()
+@pytest.mark.parametrize("lag", [0, 3])
+def test_a_clip_plays_whichever_encoders_made_it(tmp_path, monkeypatch, lasts, glitch, used, lag):
+    card, stream, ring, encoder = Card(lasts, lag), list(frames(7)), Ring(), Encoder(True)
     monkeypatch.setattr(hardware.SEARCH, "found", lambda: card)
-    for frame in stream:
-        ring.add(encoder.encode(frame))
+    for packet in [*(p for frame in stream for p in encoder.feed(frame)), *encoder.flush()]:
+        ring.add(packet)
     video = clip.cut(ring, Tracker().manual(stream[glitch]), 7000)
     clip.write(video, tmp_path / "clip.mp4")
     names = [packet.codec for packet in video.packets]
-    assert [name for n, name in enumerate(names) if not n or name != names[n - 1]] == used
+    assert [name for n, name in enumerate(names) if not n or name != names[n - 1]] == used + [
+        "libx264"
+    ] * (lag > 0 and glitch == 200)
     numbers = [number_in(pixels) for _, pixels in decode(tmp_path / "clip.mp4")]
     assert numbers == list(range(numbers[0], min(210, glitch + 91)))
     assert card.opened == 1
 
 
-@pytest.mark.parametrize(("codec", "fault"), [(LAGGING, "holds frames"), (HEADLESS, "Invalid")])
+@pytest.mark.parametrize(("codec", "fault"), [(LAGGING, "holds back"), (HEADLESS, "Invalid")])
 def test_an_encoder_that_would_spoil_clips_fails_the_probe(codec, fault):
     with pytest.raises(ValueError, match=fault):
         hardware.prove(codec)
@@ -102,3 +106,8 @@ def test_planes_are_what_ffmpeg_makes_of_the_picture(game_frames, layout, size):
     for part in np.split(error, [size[1]]):
         assert abs(part.mean()) < 0.6
         assert np.median(np.abs(part)) <= 1
+
+
+def test_an_encoder_that_answers_late_passes_the_probe():
+    hardware.prove(card := Card(1000, lag=3))
+    assert card.opened == 1

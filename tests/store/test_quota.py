@@ -12,6 +12,7 @@ from glitchwatch.store.issues import Attempt, Ticket, record_attempt, record_tic
 from glitchwatch.store.notes import add_note
 from glitchwatch.store.quota import Quota
 from glitchwatch.store.record import IncidentRecord
+from tests.core.scene import picture
 from tests.store.issues.runs import BLACK, CYAN, Night, glitch, issues_in, only_issue
 
 CLIP_BYTES = 200_000
@@ -76,7 +77,11 @@ def test_a_quota_that_cannot_be_met_is_said_once_and_counts_stay_true(tmp_path):
     night = Night(tmp_path, quota_bytes=1000)
     saved = [night.see(clip_bytes=CLIP_BYTES) for _ in range(4)]
     assert clips(saved) == [True, False, False, False]
-    assert sorted(path.name for path in saved[1].folder.iterdir()) == ["incident.json", "report.md"]
+    assert sorted(path.name for path in saved[1].folder.iterdir()) == [
+        "incident.json",
+        "marked.jpg",
+        "report.md",
+    ]
     assert [notice.problem for notice in night.told(Notice)] == [True]
     assert len(only_issue(tmp_path).incidents) == night.finish().incidents == 4
 
@@ -126,3 +131,11 @@ def test_a_record_never_promises_a_clip_that_is_gone(tmp_path, monkeypatch, faul
         Quota(Store(tmp_path, 1)).keep()
     assert seen == [["clip.mp4"]]
     assert ("clip.mp4" in pruned()) == (fault is SystemExit)
+
+
+def test_only_a_true_repeat_is_surplus(tmp_path):
+    night, elsewhere = Night(tmp_path, quota_bytes=1000), picture() // 3
+    scenes = None, elsewhere, None, elsewhere
+    saved = [night.see(glitch(kind="hitch", scene=s), clip_bytes=CLIP_BYTES) for s in scenes]
+    assert len(only_issue(tmp_path).incidents) == 4
+    assert clips(saved) == [True, True, False, False]

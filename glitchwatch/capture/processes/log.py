@@ -10,21 +10,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from glitchwatch.core import credentials
+
 TAIL_BYTES = 16 << 10
 TAIL_LINES = 100
 FILE_BYTES = 4 << 20  # the file before it is kept too
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")  # which a program may add for a terminal
 _STAMP_BYTES = 256
+_READ_BYTES = 2 * TAIL_BYTES  # so that a credential at the start of the tail still has its name
+_LONGEST_LINE_BYTES = 1 << 16
 
 
 class Log:
     """A full disk loses the file, but neither the tail nor the game."""
 
     def __init__(self, path: Path, secrets: Sequence[str] = ()) -> None:
-        """A game may print its command line or its settings, so `secrets` are cut out."""
+        """Credentials are cut out: those with a name or a shape, and the values in `secrets`."""
         self.path = path
-        self._secrets = [os.fsencode(secret) for secret in secrets]
+        self._secrets = secrets
         self._tail = b""
         self._lock = threading.Lock()
 
@@ -40,28 +44,28 @@ class Log:
         self._append(f"--- {text} ---\n".encode())
 
     def tail(self) -> str:
-        return _last_lines(self._tail, "utf-8")
+        return _last_lines(self._tail, "utf-8", self._secrets)
 
     def without_secrets(self, data: bytes) -> bytes:
-        for secret in self._secrets:
-            data = data.replace(secret, b"[hidden]")
-        return data
+        text = credentials.hide(data.decode(errors="surrogateescape"), self._secrets)
+        return text.encode(errors="surrogateescape")
 
     def _drain(self, descriptor: int) -> None:
         unwritten = b""
         # A terminal whose other side has closed raises, where a pipe gives nothing.
         with suppress(OSError), open(descriptor, "rb", buffering=0) as output:
             while data := output.read(1 << 16):
-                self._tail = self.without_secrets(self._tail + data)[-TAIL_BYTES:]
-                unwritten = self._append_most(self.without_secrets(unwritten + data))
-        self._append(unwritten)
+                self._tail = (self._tail + data)[-_READ_BYTES:]
+                unwritten = self._append_lines(unwritten + data)
+        self._append(self.without_secrets(unwritten))
 
-    def _append_most(self, data: bytes) -> bytes:
-        """Gives back its end, if that may be the start of a secret."""
-        starts = (secret[:n] for secret in self._secrets for n in range(len(secret)))
-        rest = max(filter(data.endswith, starts), key=len, default=b"")
-        self._append(data.removesuffix(rest))
-        return rest
+    def _append_lines(self, data: bytes) -> bytes:
+        """Gives back an unfinished line, which may end in half a credential."""
+        end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        if len(data) - end > _LONGEST_LINE_BYTES:
+            end = len(data)
+        self._append(self.without_secrets(data[:end]))
+        return data[end:]
 
     def _append(self, data: bytes) -> None:
         with self._lock, suppress(OSError):
@@ -99,7 +103,7 @@ class LogFile:
             if self.path.is_file() and (facts := self.path.stat()).st_mtime_ns != self.modified_ns:
                 before = _read(self.path, self.size_bytes - _STAMP_BYTES, self.size_bytes)
                 has_grown = facts.st_size > self.size_bytes and before == self.last_bytes
-                start = max(self.size_bytes if has_grown else 0, facts.st_size - TAIL_BYTES)
+                start = max(self.size_bytes if has_grown else 0, facts.st_size - _READ_BYTES)
                 if _read(self.path, 0, 2) == codecs.BOM_UTF16_LE:
                     return _last_lines(_read(self.path, start & ~1, facts.st_size), "utf-16-le")
                 return _last_lines(_read(self.path, start, facts.st_size), "utf-8")
@@ -111,6 +115,8 @@ def _read(path: Path, start: int, end: int) -> bytes:
         return file.read(end - file.seek(max(0, start)))
 
 
-def _last_lines(data: bytes, encoding: str) -> str:
-    text = _COLOUR.sub("", data.decode(encoding, "replace")).lstrip("\ufeff")
+def _last_lines(data: bytes, encoding: str, secrets: Sequence[str] = ()) -> str:
+    # A program that prints UTF-16 has a NUL after each letter, and no credential would be seen.
+    text = _COLOUR.sub("", data.decode(encoding, "replace").replace("\0", "")).lstrip("\ufeff")
+    text = credentials.hide(text, secrets)[-TAIL_BYTES:]
     return "\n".join(re.split(r"\r*\n|\r", text.rstrip())[-TAIL_LINES:])

@@ -17,6 +17,7 @@ def compare(
     from glitchwatch.report.comparison_table import print_comparison, summary_fields
     from glitchwatch.report.terminal import say_json, warn
     from glitchwatch.store.issues.comparison import NEW, compare_builds
+    from glitchwatch.store.shortfalls import lack_of_play
 
     comparison = compare_builds(existing_store(out), build_a, build_b, game)
     if json:
@@ -28,6 +29,10 @@ def compare(
     problems = list(comparison.problems)
     if not comparison.b.frames_examined:
         problems.append(f"No finished run examined {build_b}, so it cannot be called clean.")
+    elif (videos := [s for s in comparison.b.streams if s.source.type != "screenshot"]) and (
+        lack := lack_of_play(videos)
+    ):
+        problems.append(f"{build_b} cannot be called clean. {lack}")
     for problem in problems:
         warn(problem)
     raise typer.Exit(1 if comparison.of(NEW) else 2 if problems else 0)

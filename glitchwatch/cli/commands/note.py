@@ -8,7 +8,9 @@ Words = Annotated[list[str], typer.Argument(metavar="TEXT", help="What you saw, 
 Which = Annotated[
     str | None,
     typer.Option(
-        "--id", metavar="ID", help="The incident's id, its end, or its folder. Else the latest."
+        "--id",
+        metavar="ID",
+        help="The incident's id, its end, or its folder. Else your latest clip.",
     ),
 ]
 

@@ -63,10 +63,8 @@ def scan(
         found = gather_inputs(paths, fps)
         # With workers, this copy only checks the model and the profile. It needs no GPU.
         loaded = load_model(model, Device.CPU if pool else device, profile)
-        store, left_out = Store(out, quota), len(found.left_out)
-        request = Request(
-            found.media, loaded, store, save, game, build, json, announce, fps, left_out
-        )
+        store = Store(out, quota)
+        request = Request(found.media, loaded, store, save, game, build, json, announce, fps)
         with StopRequests() as stop:
             if pool:
                 kit = Kit.of(loaded, model, device, profile)

@@ -151,9 +151,10 @@ def soak(
         from glitchwatch.daemon.soak.plan import Limits, Plan
         from glitchwatch.daemon.soak.supervisor import Supervisor
         from glitchwatch.daemon.soak.verdict import Bar
-        from glitchwatch.report.filing.privacy import SECRET_VARIABLES, secrets
+        from glitchwatch.report.filing.privacy import SECRET_VARIABLES
         from glitchwatch.report.soak_results import Results
         from glitchwatch.store.folders import Store
+        from glitchwatch.store.scrubber import known_credentials
 
         plan = Plan(
             command=tuple(command),
@@ -168,7 +169,7 @@ def soak(
             game=game,
             build=build,
             secret_variables=SECRET_VARIABLES,
-            secrets=secrets(),
+            secrets=known_credentials(command),
         )
         results = Results(Store(out, quota), junit or out / "junit.xml", report or out / "report")
         with starting(results):
@@ -186,8 +187,8 @@ def soak(
                 quota_bytes=quota,
                 webhook=webhook,
             )
-        bar = Bar(None if fail_on is FailOn.NEVER else fail_on.value, min_examined)
-        raise typer.Exit(run_soak(live, supervisor, results, bar, stop, duration, json))
+        bar = Bar(None if fail_on is FailOn.NEVER else fail_on.value, min_examined, duration)
+        raise typer.Exit(run_soak(live, supervisor, results, bar, stop, json))
 
 
 def _check(by: By, hook: Hook | None, texts: dict[str, str | None]) -> None:

@@ -33,6 +33,7 @@ DETECTORS: tuple[type[TemporalDetector], ...] = (
 
 _SUSPECT_AREA, _SUSPECT_ABRUPTNESS = 0.02, 1.5
 _WIPE_FRAMES, _WIPE_STEP = 3, 0.004  # of the picture, in each
+_THINKING_NS = 3 * NS_PER_S  # a picture may stand this long in play
 _OUTAGE_NS = NS_PER_S  # after so long unseen, the past says nothing of the present
 
 
@@ -53,6 +54,7 @@ class Watch:
         self._ongoing: dict[TemporalDetector, Sighting] = {}
         self._unseen_ns: int | None = None  # until then, since the last change, frames went unseen
         self._drawn_ns = 0
+        self._moved_ns: int | None = None
         self._lit_steps: deque[float] = deque([0.0], maxlen=_WIPE_FRAMES)
         self._renew()
 
@@ -75,6 +77,8 @@ class Watch:
             self.wait(frame.time_ns)
             return None
         self._unseen_ns = None
+        if not (change.view.is_black or change.previous.is_black):
+            self._moved_ns = frame.time_ns
         self._lit_steps.append(change.view.lit - change.previous.lit)
         for detector in self._detectors:
             self._note(detector, detector.see(change))
@@ -106,6 +110,11 @@ class Watch:
         if state is not self.state:
             self.state = state
             self._renew()
+
+    def is_playing(self, time_ns: int) -> bool:
+        """Whether the picture is moving, and the game has declared no menu, pause or loading."""
+        has_moved = self._moved_ns is not None and time_ns - self._moved_ns <= _THINKING_NS
+        return has_moved and self.state in (State.PLAYING, State.CUTSCENE)
 
     @property
     def is_wiping(self) -> bool:

@@ -15,6 +15,7 @@ from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.run import Run, explain, now
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import RunRecord
+from glitchwatch.store.shortfalls import INTERRUPTED
 from glitchwatch.store.whole import write_whole_with
 
 
@@ -41,11 +42,17 @@ def take_up(run: Run, paths: Sequence[Path], setup: Setup) -> Iterator[Journal]:
             journal.put("run", blank_record(run).model_dump())
             journal.commit()
         run.id = journal.get("run")["id"]
+        run.begin()
         try:
             yield journal
         finally:
             try:
+                if again := run.seen_before.values():
+                    journal.put(
+                        "seen_before", sorted({*again, *(journal.get("seen_before") or ())})
+                    )
                 _record_run(journal, run.store)
+                run.store.end_run(run.id)
             except OSError as error:
                 run.complain("run", f"The summary of this run was not saved: {explain(error)}.")
 
@@ -69,8 +76,15 @@ def blank_record(run: Run) -> RunRecord:
 def note_work(journal: Journal, provider: str | None = None) -> None:
     """The run's record is out of date."""
     journal.put("ended", now().isoformat(timespec="milliseconds"))
+    journal.put("is_cut_off", True)
     if provider:
         journal.put("providers", sorted({provider, *(journal.get("providers") or ())}))
+
+
+def note_end(journal: Journal) -> None:
+    if journal.get("is_cut_off"):
+        journal.put("is_cut_off", False)
+        journal.put("recorded", None)
 
 
 def _folders(paths: Sequence[Path]) -> list[str]:
@@ -95,6 +109,7 @@ def _supersede(run: Run, store: Store, others: list[Path], settings: dict[str, s
             if before := other.get("settings"):
                 changed = [name for name, value in settings.items() if before.get(name) != value]
                 _record_run(other, store)
+                store.end_run(other.get("run")["id"])
                 other.drop_all_reports()
     if changed:
         text = (
@@ -120,6 +135,8 @@ def _record_run(journal: Journal, store: Store) -> None:
         "incidents_unsaved": fates[None, True],
         "incidents_silenced": sum(silenced.values()),
         "silenced": silenced,
+        "seen_before": journal.get("seen_before") or [],
+        "shortfalls": [INTERRUPTED] if journal.get("is_cut_off") else [],
         "provider": ", ".join(journal.get("providers") or [fields["provider"]]),
     }
     del fields["streams"]

@@ -23,7 +23,6 @@ class Keeper:
         self._run, self._journal, self._path, self._origin = run, journal, path, origin
         self._notices: list[str] = []
         self._saved: dict[Slot, IncidentRecord] = {}
-        self._silenced: dict[Slot, str] = {}
         self._slots: dict[str, Slot] = {}  # by the worker's id
         self._began: Counter[int] = Counter()  # by frame
 
@@ -45,28 +44,30 @@ class Keeper:
                     self._run.tell(item)
         if not (result := report.result):
             return None
+        error = result.error and result.error.replace(str(result.path), str(self._path))
         return Outcome(
-            account=result.account,
+            account=result.account.model_copy(update={"error": error}),
             score=result.score,
-            incidents=[ours for found in result.incidents if (ours := self._as_saved(found))],
-            silenced=Counter(report.silenced) + Counter(self._silenced.values()),
+            incidents=[self._as_saved(found) for found in result.incidents],
+            silenced=report.silenced,
             notices=self._notices,
             provider=report.provider if result.account.frames else None,
-            error=result.error and result.error.replace(str(result.path), str(self._path)),
+            error=error,
         )
 
     def abandon(self, cause: str) -> Outcome:
         """The rest of the file will not be reported, so its open incidents end where they are."""
         for slot, record in list(self._saved.items()):
             self._extend(slot, Extend(record.id, record.end_s, record.last_frame, ongoing=False))
+        error = f"{self._path} was not fully examined: {cause}."
         records = sorted(self._saved.values(), key=lambda record: record.start_s)
         return Outcome(
-            account=self._origin.account(Coverage()),
+            account=self._origin.account(Coverage()).model_copy(update={"error": error}),
             score=0.0,
             incidents=[{**r.model_dump(include={*_HEADLINE}), "folder": r.id} for r in records],
-            silenced=Counter(self._silenced.values()),
+            silenced={},
             notices=self._notices,
-            error=f"{self._path} was not fully examined: {cause}.",
+            error=error,
         )
 
     def _publish(self, job: Publish) -> None:
@@ -79,27 +80,25 @@ class Keeper:
             self._journal.claim(slot, id_ := new_id(wall_time))
         ours = {"id": id_, "wall_time": wall_time, "run": self._run.id}
         record = job.record.model_copy(update={**ours, "source": self._origin.source})
-        self._silenced.pop(slot, None)
         if is_saved(store, id_):
             self._saved[slot] = record.model_copy(update={"issue": issue_of(store, id_)})
             self._run.carry_out(Extend(id_, record.end_s, record.last_frame, record.ongoing))
         elif saved := self._run.carry_out(replace(job, record=record)):
             self._saved[slot] = saved.record
-        elif issue := self._run.silenced_by(id_):
-            self._silenced[slot] = issue
-        lost = slot not in self._saved and slot not in self._silenced
-        self._journal.note_fate(slot, self._silenced.get(slot), lost)
+        self._note_fate(slot)
 
     def _extend(self, slot: Slot, job: Extend) -> None:
-        if (record := self._saved.get(slot)) and record.ongoing:
-            self._run.carry_out(replace(job, id=record.id))
-            end = {"end_s": job.end_s, "last_frame": job.last_frame, "ongoing": job.ongoing}
-            self._saved[slot] = record.model_copy(update=end)
+        if slot in self._saved and (id_ := self._journal.claimed(slot)):
+            if self._saved[slot].ongoing and (saved := self._run.carry_out(replace(job, id=id_))):
+                self._saved[slot] = saved.record
+            self._note_fate(slot)
 
-    def _as_saved(self, found: dict[str, Any]) -> dict[str, Any] | None:
+    def _note_fate(self, slot: Slot) -> None:
+        record = self._saved.get(slot)
+        self._journal.note_fate(slot, self._run.silencer_of(record) if record else None, not record)
+
+    def _as_saved(self, found: dict[str, Any]) -> dict[str, Any]:
         slot = self._slots.get(found.get("folder", ""))
-        if slot in self._silenced:
-            return None
         if slot and slot in self._saved:
             return {**found, "folder": self._saved[slot].id, "issue": self._saved[slot].issue}
         return {name: value for name, value in found.items() if name not in ("folder", "issue")}

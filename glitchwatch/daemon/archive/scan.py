@@ -111,6 +111,7 @@ class Archive:
                 self._set_share(first, 0.0)
                 yield self._show(first, outcome)
         self._journal.drop_all_reports()  # of files that have gone since an earlier attempt
+        history.note_end(self._journal)
         if recalled := self._tally.recalled:
             text = (
                 f"{recalled:,} of these inputs had been scanned already, and were not read again."
@@ -225,6 +226,8 @@ class Archive:
             self._run.tell(Notice("Run the same command again to go on from here."))
 
     def _show(self, file: _File, outcome: Outcome) -> ScanResult:
+        if self._run.store and self._run.silenced.keys() - self._dismissed.keys():
+            self._dismissed = dismissed_issues(self._run.store)
         outcome = outcome.without(self._dismissed)
         self._tally.add(outcome)
         return outcome.result(file.path, self._run.store)

@@ -1,6 +1,7 @@
 """Gives a soak's verdict, at its end or so far."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import CRASH
@@ -21,11 +22,13 @@ class Judge:
     def so_far(self) -> Verdict:
         return self._verdict(self.record_so_far(), [CUT_OFF])
 
-    def final(self, run: RunRecord, failures: Sequence[str]) -> Verdict:
+    def final(
+        self, run: RunRecord, failures: Sequence[str], stopped_by: str | None = None
+    ) -> Verdict:
         """`failures` are what went wrong in the running of it."""
         why = "" if failures else self._supervisor.why_not_shown()
-        shortfalls = shortfalls_of(run, self._supervisor.tally(), self._bar, why)
-        return self._verdict(run, [*failures, *shortfalls])
+        shortfalls = shortfalls_of(run, self._supervisor.tally(), self._bar, why, stopped_by)
+        return replace(self._verdict(run, [*failures, *shortfalls]), stopped_by=stopped_by)
 
     def record_so_far(self) -> RunRecord:
         return self._daemon.run.account(self._daemon.accounts())

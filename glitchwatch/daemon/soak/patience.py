@@ -24,6 +24,7 @@ class Signs:
     changes: int = 0
     state: State = State.PLAYING
     is_out_of_view: bool = False  # through no fault of the game's, as far as is known
+    can_declare_loading: bool = False
 
 
 class Patience:
@@ -45,7 +46,7 @@ class Patience:
             return max(start_s, hang_s), Trouble.OUT_OF_VIEW
         if signs.state is State.LOADING:
             return max(self._loading_limit_s + hang_s, start_s * (not signs.changes)), Trouble.HUNG
-        if signs.changes < _STARTED_CHANGES:
+        if signs.changes < _STARTED_CHANGES and not (signs.can_declare_loading and signs.frames):
             return start_s, Trouble.NOT_STARTED
         return hang_s, Trouble.HUNG
 

@@ -21,6 +21,7 @@ from glitchwatch.daemon.soak.ending import HANG, Ending
 from glitchwatch.daemon.soak.pulse import Pulse
 from glitchwatch.store import clip
 from glitchwatch.store.encoder import NS_PER_MS
+from glitchwatch.store.record import SetAside, seconds
 
 LEAD_UP_S = 10.0  # of video before a crash, unless the profile asks for more
 
@@ -42,6 +43,7 @@ class GameRecorder(Recorder):
         super().__init__(run, origin)
         self.ending: Ending | None = None  # set before the stream ends
         self.context: Mapping[str, Any] = {}
+        self.set_aside: list[SetAside] = []
         self._pulse, self._warm_up_ns = pulse, warm_up_s * NS_PER_S
         self._is_screen = origin.source.type == "screen"
         self._held: dict[int, Incident] = {}
@@ -85,6 +87,8 @@ class GameRecorder(Recorder):
             super().track(self._held.pop(number))
         elif fate is _Fate.DROP:
             del self._held[number]
+            start_s, end_s = seconds(incident.start.time_ns), seconds(incident.end.time_ns)
+            self.set_aside.append(SetAside(kind=incident.kind, start_s=start_s, end_s=end_s))
             self._cuts.pop(number, None)
         elif self._now_ns // NS_PER_MS >= clip.last_needed_ms(incident, self._lengths):
             self._cuts[number] = self._cuts.get(number) or super()._cut(incident)
@@ -149,7 +153,7 @@ class GameRecorder(Recorder):
 
     def _cut_crash(self, crash: Incident) -> clip.Clip | None:
         lengths = replace(self._lengths, before_s=max(LEAD_UP_S, self._lengths.before_s))
-        return clip.cut(self.ring, crash, self._now_ns // NS_PER_MS, lengths)
+        return self._cut_to(crash, lengths)
 
     def _cut(self, incident: Incident) -> clip.Clip | None:
         return self._cuts.pop(incident.number, None) or super()._cut(incident)

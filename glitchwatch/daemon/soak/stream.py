@@ -15,6 +15,7 @@ from glitchwatch.daemon.soak.recorder import GameRecorder
 from glitchwatch.daemon.stream import Stream
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.protocol import SourceStatus
+from glitchwatch.store.record import StreamRecord
 
 _GONE_S = 2.0
 
@@ -26,11 +27,13 @@ class GameStream(Stream):
         origin: Origin,
         examine: threading.Event,
         save: Callable[[Job], None],
-        warm_up_s: float,
+        warm_up_s: float | None,
     ) -> None:
+        """A game that can declare its loading has no warm-up."""
+        self.can_declare_loading = warm_up_s is None
         self.origin, self.is_screen = origin, origin.source.type == "screen"
         self.pulse = Pulse(run.model.profile.ignored_boxes)
-        self.recorder = GameRecorder(run, origin, self.pulse, warm_up_s)
+        self.recorder = GameRecorder(run, origin, self.pulse, warm_up_s or 0.0)
         # The game is being ended. It would greet us anew if its stream were ended first.
         self.is_deaf = False
         self.has_been_black = False
@@ -48,6 +51,9 @@ class GameStream(Stream):
     @property
     def is_out_of_view(self) -> bool:
         return self._status is not SourceStatus.LIVE and not self.is_gone
+
+    def account(self) -> StreamRecord:
+        return super().account().model_copy(update={"set_aside": self.recorder.set_aside.copy()})
 
     def finish(self, ending: Ending) -> None:
         """From any thread. The stream's own thread ends once the incidents are handed over."""

@@ -61,7 +61,7 @@ class Supervisor:
         if (launch := self._books[1]) is None:
             return Stream(run, origin, examine, save)
         can_declare_loading = origin.source.type == "engine" and not self._plan.hook
-        warm_up_s = 0.0 if can_declare_loading else self._plan.limits.warm_up_s
+        warm_up_s = None if can_declare_loading else self._plan.limits.warm_up_s
         stream = GameStream(run, origin, examine, save, warm_up_s)
         launch.views.add(stream)
         return stream

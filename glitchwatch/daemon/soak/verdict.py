@@ -1,5 +1,6 @@
 """Whether a soak has passed."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,7 @@ from glitchwatch.store.index import Saved
 from glitchwatch.store.issues import DISMISSED, Issue
 from glitchwatch.store.issues.issue import rank
 from glitchwatch.store.record import RunRecord
+from glitchwatch.store.shortfalls import ENOUGH_PLAY, lack_of_play, losses
 
 PASSED, FOUND, UNSURE = 0, 1, 2  # the exit codes
 
@@ -19,6 +21,7 @@ PASSED, FOUND, UNSURE = 0, 1, 2  # the exit codes
 class Bar:
     fail_on: str | None  # the lowest severity that fails the run
     least_examined: float  # of the time that the game ran
+    duration_s: float | None = None
 
     def is_failed_by(self, severity: str) -> bool:
         return self.fail_on is not None and rank(severity) >= rank(self.fail_on)
@@ -42,6 +45,7 @@ class Verdict:
     cases: tuple[Case, ...]
     shortfalls: tuple[str, ...]  # each reason why the run cannot be called clean
     has_lost_crash: bool = False  # one could not be saved, so it is in no case
+    stopped_by: str | None = None  # such as SIGTERM
 
     @property
     def exit_code(self) -> int:
@@ -55,10 +59,13 @@ class Verdict:
     def coverage(self) -> str:
         tally = self.tally
         share = f"{int(tally.examined_share * 100)}% of the {tally.ran_s:,.1f} s that the game ran"
-        return f"Examined {share}, in {tally.launches} launch{'es' * (tally.launches != 1)}."
+        stop = f" The run was stopped by {self.stopped_by}." if self.stopped_by else ""
+        return f"Examined {share}, in {tally.launches} launch{'es' * (tally.launches != 1)}.{stop}"
 
     def record(self) -> RunRecord:
-        return self.run.model_copy(update={"soak": self._fields()})
+        return self.run.model_copy(
+            update={"soak": self._fields(), "shortfalls": list(self.shortfalls)}
+        )
 
     def _fields(self) -> dict[str, Any]:
         tally = self.tally
@@ -69,6 +76,7 @@ class Verdict:
             "ran_s": round(tally.ran_s, 3),
             "examined_s": round(tally.examined_s, 3),
             "locked_s": round(tally.locked_s, 3),
+            "stopped_by": self.stopped_by,
             "shortfalls": list(self.shortfalls),
             "failing_issues": [case.issue.id for case in self.cases if case.fails],
         }
@@ -85,14 +93,16 @@ def cases_of(run: RunRecord, issues: Sequence[Issue], bar: Bar) -> tuple[Case, .
     return tuple(sorted(cases, key=lambda case: (-rank(case.severity), -len(case.incidents))))
 
 
-def shortfalls_of(run: RunRecord, tally: Tally, bar: Bar, why_not_shown: str) -> list[str]:
+def shortfalls_of(
+    run: RunRecord, tally: Tally, bar: Bar, why_not_shown: str, stopped_by: str | None = None
+) -> list[str]:
     found, clock_s = [], (run.ended - run.started).total_seconds()
     locked = f"The screen was locked for {tally.locked_s:,.0f} s." if tally.locked_s else ""
     causes = " ".join(filter(None, [locked, why_not_shown]))
     if not tally.examined_s:
         found.append(f"Nothing of the game was examined. {causes}".rstrip())
     elif tally.examined_share < bar.least_examined:
-        causes = causes or _losses(run)
+        causes = causes or _cause_of_gaps(run)
         found.append(
             f"Too little was examined: {int(tally.examined_share * 100)}% of the time that the game"
             f" ran, where --min-examined asks for {bar.least_examined:.0%}. {causes}"
@@ -102,14 +112,21 @@ def shortfalls_of(run: RunRecord, tally: Tally, bar: Bar, why_not_shown: str) ->
             f"Too little was examined: {tally.examined_s:,.0f} s of {clock_s:,.0f} s by the clock."
             f" The rest went on starting the game, {tally.launches:,} times. See its log."
         )
-    if failed := sum(stream.frames_failed for stream in run.streams):
-        found.append(f"The detector failed on {failed:,} frames. Run `glitchwatch doctor`.")
-    if run.incidents_unsaved:
-        found.append(f"{run.incidents_unsaved:,} of its incidents could not be saved.")
-    return found
+    elif (
+        run.streams
+        and not run.incidents
+        and (lack := lack_of_play(run.streams, min(ENOUGH_PLAY, bar.least_examined), math.inf))
+    ):
+        found.append(lack)
+    if stopped_by and bar.duration_s and clock_s < bar.least_examined * bar.duration_s:
+        found.append(
+            f"Too little was examined: {stopped_by} interrupted the run after {clock_s:,.0f} s"
+            f" of the {bar.duration_s:,.0f} s that --duration asks for."
+        )
+    return found + losses(run)
 
 
-def _losses(run: RunRecord) -> str:
+def _cause_of_gaps(run: RunRecord) -> str:
     skipped = sum(stream.frames_skipped for stream in run.streams)
     if 2 * skipped > sum(stream.frames_examined for stream in run.streams):
         return "The detector could not keep up. Try a GPU, or a smaller picture."

@@ -43,7 +43,8 @@ class Views:
         if (lead := self.lead) is None:
             return Signs()
         is_excused = lead.is_out_of_view and not (lead.is_screen and is_game_at_fault)
-        return Signs(lead.pulse.frames, lead.pulse.changes, lead.pulse.state, is_excused)
+        pulse = lead.pulse
+        return Signs(pulse.frames, pulse.changes, pulse.state, is_excused, lead.can_declare_loading)
 
     def tidy(self) -> None:
         """Only the lead's ring is worth keeping once its sender has gone."""

@@ -12,9 +12,9 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.filing import writeup
 from glitchwatch.report.filing.document import Paragraph, Quoted, markdown
 from glitchwatch.report.filing.outcome import WRITTEN, Filed, Preview
-from glitchwatch.report.filing.privacy import file_name, public_values, source_name
 from glitchwatch.store.issues import Issue
 from glitchwatch.store.record import IncidentRecord
+from glitchwatch.store.scrubber import file_name, scrub_json, source_name
 from glitchwatch.store.whole import write_whole_with
 
 _COMMENT = b"glitchwatch issue, format 1"
@@ -74,11 +74,12 @@ def _members(issue: Issue) -> dict[str, str | Path]:
 
 def _public_fields(record: IncidentRecord) -> Any:
     fields = record.model_dump()
+    fields["signature"] = None  # it may be a hash of a line of the log
     fields["source"]["name"] = source_name(record.source)
     fields["model"]["name"] = file_name(record.model.name)
     if record.profile:
         fields["profile"]["path"] = file_name(record.profile.path)
-    return public_values(fields)
+    return scrub_json(fields)
 
 
 def _pack(members: dict[str, str | Path], path: Path) -> None:

@@ -16,6 +16,7 @@ from glitchwatch.report.filing.web import Attachment, Client, Refused, Request, 
 _PUBLIC_API = "https://api.github.com"
 _LONGEST_TITLE, _LONGEST_BODY = 256, 65_536
 _PAGE, _MOST_PAGES = 100, 10
+_MOST_ASSETS = 1000  # in one release
 _CLOCK_ERROR = timedelta(days=1)
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 _REMEDIES = {
@@ -78,6 +79,11 @@ class GitHub:
         if asset and asset["state"] != "uploaded":  # the stub that a broken upload leaves
             client.send(Request("DELETE", f"{self._base}/releases/assets/{int(asset['id'])}"))
             asset = None
+        elif asset is None and len(release["assets"]) >= _MOST_ASSETS:
+            raise Refused(
+                f"The release {tag} is full: GitHub allows it {_MOST_ASSETS:,} files. "
+                "Publish another, and give its tag to --github-release."
+            )
         if asset is None:
             address = self._ours(release["upload_url"].partition("{")[0])
             asset = client.json(_upload(address, file))

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -15,7 +16,7 @@ from glitchwatch.report.filing.tracker import Remote, marked_keys, phrase
 from glitchwatch.report.filing.web import Attachment, Client, Request, Service
 
 _LONGEST_SUMMARY, _LONGEST_TEXT = 255, 32_767
-_PAGE = 50
+_PAGE, _MOST_PAGES = 50, 20
 _WIDEST_GAP, _MOST_PROBES = 5, 50  # deleted and hidden tickets leave gaps among the keys
 _OUR_FIELDS = "project", "issuetype", "summary", "description"
 _REMEDIES = {
@@ -101,16 +102,23 @@ class Jira:
         words = f'AND description ~ "\\"{phrase(issue_id)}\\"" ORDER BY created ASC'
         yield from marked_keys(self._search(client, words), issue_id)
         if since is not None:
-            latest = self._search(client, "ORDER BY key DESC")
+            latest = self._search(client, "ORDER BY key DESC", _PAGE)
             yield from marked_keys(latest[::-1], issue_id)
             number = int(latest[0][0].rpartition("-")[2]) if latest else 0
             yield from marked_keys(self._after(client, number), issue_id)
 
-    def _search(self, client: Client, rest: str) -> list[tuple[str, str]]:
+    def _search(self, client: Client, rest: str, enough: float = math.inf) -> list[tuple[str, str]]:
         jql = f'project = "{self._key}" {rest}'
         address = f"{self._api}/search/jql"
-        found = client.get(address, jql=jql, fields="description", maxResults=_PAGE)
-        return list(map(_described, found["issues"]))
+        tickets: list[Any] = []
+        page: dict[str, Any] = {"jql": jql, "fields": "description", "maxResults": _PAGE}
+        for _ in range(_MOST_PAGES):  # a page may be short, or empty, and yet not the last
+            found = client.get(address, **page)
+            tickets += found["issues"]
+            page["nextPageToken"] = found.get("nextPageToken")
+            if not page["nextPageToken"] or len(tickets) >= enough:
+                break
+        return list(map(_described, tickets))
 
     def _after(self, client: Client, last_indexed: int) -> Iterator[tuple[str, str]]:
         """Keys count up, and a ticket can be read by its key before a search knows of it."""

@@ -4,6 +4,7 @@ import ipaddress
 import json
 import logging
 import math
+import os
 import re
 import ssl
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -15,11 +16,13 @@ from time import sleep, time
 from typing import Any, Self, TypeAlias
 
 import httpx
+import truststore
 
 from glitchwatch import __version__
+from glitchwatch.core.credentials import HIDDEN
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.filing.document import shortened
-from glitchwatch.report.filing.privacy import HIDDEN, without_secrets
+from glitchwatch.report.filing.privacy import without_secrets
 
 TIMEOUT_S = 30.0
 LONGEST_WAIT_S = 120.0  # for one request's rate limits, in all
@@ -129,7 +132,7 @@ class Client:
             self._http = httpx.Client(
                 timeout=TIMEOUT_S,
                 trust_env=is_secure,  # a proxy could read a plain request
-                verify=is_secure or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),  # spares loading CAs
+                verify=_certificates() if is_secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             )
         except (OSError, ValueError, ImportError, httpx.InvalidURL):
             raise Refused(
@@ -244,6 +247,13 @@ class Client:
             return ""
         text = without_secrets(str(cause), [self._credential])
         return f" ({shortened(text, _LONGEST_QUOTE).rstrip('.')})"
+
+
+def _certificates() -> ssl.SSLContext | bool:
+    """The system's, which include a company proxy's. True leaves it to the two variables."""
+    if os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR"):
+        return True
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def _headers(service: Service, request: Request, credential: str) -> dict[str, str]:

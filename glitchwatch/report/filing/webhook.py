@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import httpx
+
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.filing import privacy, web, writeup
 from glitchwatch.report.filing.document import shortened, unaddressed
@@ -12,6 +14,7 @@ from glitchwatch.report.filing.outcome import ANNOUNCED, Filed, Preview
 from glitchwatch.report.filing.web import Client, Request, Service, Warn
 from glitchwatch.report.wording import count
 from glitchwatch.store.issues import NEW, Issue
+from glitchwatch.store.scrubber import scrub
 
 FORMAT = 1
 MOST_LISTED = 8  # with the lengths below, this keeps to Discord's 2,000 characters
@@ -44,7 +47,7 @@ class _Message:
 
 def _line(issue: Issue) -> str:
     title = shortened(writeup.title(issue), _LONGEST_TITLE)
-    builds = [shortened(privacy.public(build), _LONGEST_BUILD) for build in issue.builds[-1:]]
+    builds = [shortened(scrub(build), _LONGEST_BUILD) for build in issue.builds[-1:]]
     facts = ", ".join([issue.severity, issue.status, *(f"build {build}" for build in builds)])
     return f"{issue.id} {title} ({facts})"
 
@@ -80,7 +83,7 @@ def _json(message: _Message) -> dict[str, Any]:
 def _fields(issue: Issue) -> dict[str, Any]:
     named = {"game": issue.game, "build": (None, *issue.builds)[-1], "kind": issue.kind}
     named |= {"title": issue.title, "incident": issue.best.record.id}
-    texts = {name: v and shortened(privacy.public(v), _LONGEST_TITLE) for name, v in named.items()}
+    texts = {name: v and shortened(scrub(v), _LONGEST_TITLE) for name, v in named.items()}
     fields = issue.to_fields()
     names = "id", "status", "severity", "first_seen", "last_seen"
     return {name: fields[name] for name in names} | texts
@@ -116,13 +119,19 @@ class Webhook:
         return Service("The webhook", self.address, _REMEDIES)
 
     def request(self, issues: Sequence[Issue], omitted: int = 0) -> Request:
-        return Request("POST", self.address, _STYLES[self.style](_Message(issues, omitted)))
+        address = self.address
+        if self.style == "discord" and address:  # which otherwise reports no failure
+            address = str(httpx.URL(address).copy_merge_params({"wait": "true"}))
+        return Request("POST", address, _STYLES[self.style](_Message(issues, omitted)))
 
     def announce(self, issue: Issue, warn: Warn) -> Filed:
         hook = self.addressed()
         with Client(hook.service, "", warn) as client:
-            client.send(hook.request([issue]))
-        return Filed(issue.id, "webhook", ANNOUNCED, f"Issue {issue.id} is announced.")
+            status = client.send(hook.request([issue])).status_code
+        text = f"Issue {issue.id} is announced."
+        if status == httpx.codes.ACCEPTED:  # as Teams answers, before it has read the message
+            text = f"Issue {issue.id} is sent. The receiver has not said whether it was posted."
+        return Filed(issue.id, "webhook", ANNOUNCED, text)
 
     def preview(self, issue: Issue) -> Preview:
         shown = self.service.show(self.request([issue]))

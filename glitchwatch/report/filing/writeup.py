@@ -17,7 +17,6 @@ from glitchwatch.report.filing.document import (
     Span,
     shortened,
 )
-from glitchwatch.report.filing.privacy import file_name, public, public_values, source_name
 from glitchwatch.report.filing.tracker import mark, plain
 from glitchwatch.report.filing.web import Attachment
 from glitchwatch.report.wording import count
@@ -26,6 +25,7 @@ from glitchwatch.store.index import Saved
 from glitchwatch.store.issues import Issue
 from glitchwatch.store.issues.issue import by_merit
 from glitchwatch.store.record import CrashRecord, IncidentRecord, MarkerRecord
+from glitchwatch.store.scrubber import file_name, scrub, scrub_json, source_name
 
 _FILES = {
     "clip.mp4": ("video/mp4", "what happened, and what led up to it"),
@@ -46,7 +46,7 @@ class Room:
     log: int
 
     def quote(self, value: object) -> Quoted:
-        value = public_values(value)
+        value = scrub_json(value)
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         return Quoted(shortened(text, self.value))
 
@@ -77,8 +77,8 @@ def fitted(write: Callable[[Room], Document], fits: Callable[[Document], bool]) 
 
 
 def title(issue: Issue) -> str:
-    game = f"{shortened(public(issue.game), _LONGEST_GAME)}: " if issue.game else ""
-    return game + public(issue.title)
+    game = f"{shortened(scrub(issue.game), _LONGEST_GAME)}: " if issue.game else ""
+    return game + scrub(issue.title)
 
 
 def evidence(saved: Saved) -> list[Attachment]:
@@ -100,7 +100,7 @@ def description(issue: Issue, files: Callable[[Saved], Line], room: Room) -> Doc
     if issue.game:
         facts.insert(0, ["Game: ", room.quote(issue.game)])
     return [
-        Paragraph([Quoted(shortened(public(issue.title), room.note))]),
+        Paragraph([Quoted(shortened(scrub(issue.title), room.note))]),
         Paragraph([f"Seen {_sightings(issue.incidents)}."]),
         Bullets([*facts, *_builds(issue.incidents, room)]),
         *_section("Notes", _note_lines(_notes(issue), room)),
@@ -159,7 +159,7 @@ def _notes(issue: Issue) -> list[tuple[datetime, str]]:
 
 def _note_lines(notes: Sequence[tuple[datetime, str]], room: Room) -> list[Line]:
     lines: list[Line] = [
-        [f"{time:%Y-%m-%d %H:%M}: ", Quoted(shortened(" ".join(public(text).split()), room.note))]
+        [f"{time:%Y-%m-%d %H:%M}: ", Quoted(shortened(" ".join(scrub(text).split()), room.note))]
         for time, text in notes[-room.items :]
     ]
     return _left_out(len(notes) - len(lines)) + lines
@@ -175,7 +175,7 @@ def _section(heading: str, lines: Sequence[Line]) -> list[Block]:
 
 def _incident(heading: str, saved: Saved, files: Callable[[Saved], Line], room: Room) -> Document:
     record = saved.record
-    items = list(record.context.items())[: room.items]
+    items = list(scrub_json(record.context).items())[: room.items]
     context: list[Line] = [[room.quote(key), ": ", room.quote(value)] for key, value in items]
     markers = [_marker(marker, room) for marker in record.markers[-room.items :]]
     listed: list[Line] = [[Quoted(f.name), f": {_FILES[f.path.name][1]}"] for f in evidence(saved)]
@@ -228,7 +228,7 @@ def _span(record: IncidentRecord) -> str:
 
 
 def _log(crash: CrashRecord, room: Room) -> list[Block]:
-    if not (log := public(crash.log).rstrip()):
+    if not (log := scrub(crash.log).rstrip()):
         return []
     tail = log if len(log) <= room.log else f"...{log[-room.log :]}"
     return [Heading("The end of the game's log"), Listing(tail)]

@@ -1,7 +1,7 @@
 """What a report covers: the part of a store that was asked for."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -57,19 +57,23 @@ class Everything:
     issues: dict[str, Issue]
     runs: list[RunRecord]
     problems: list[str]
+    unfinished: list[RunRecord]
 
     @classmethod
     def read(cls, store: Store) -> Self:
         # Runs come first: one that ends meanwhile must not seem whole without its last incidents.
         runs, listing = store.runs(), list_issues(store)
         issues = {issue.id: issue for issue in listing.issues}
-        return cls(store.out, issues, runs.runs, [*listing.problems, *runs.problems])
+        problems = [*listing.problems, *runs.problems]
+        return cls(store.out, issues, runs.runs, problems, runs.unfinished)
 
     def within(self, scope: Scope) -> Contents:
-        issues = [part for issue in self.issues.values() if (part := _narrow(issue, scope))]
+        again = {id_: r.id for r in self.runs if scope.has_run(r.id) for id_ in r.seen_before}
+        issues = [part for issue in self.issues.values() if (part := _narrow(issue, scope, again))]
         issues.sort(key=lambda issue: (-rank(issue.severity), -len(issue.incidents)))
         records = (saved.record for issue in issues for saved in issue.incidents)
-        return Contents(self.out, issues, _runs(self.runs, records, scope), self.problems)
+        runs = _runs(self.runs, self.unfinished, records, scope)
+        return Contents(self.out, issues, runs, self.problems)
 
 
 def file_of(saved: Saved, name: str) -> Path | None:
@@ -81,9 +85,14 @@ def file_of(saved: Saved, name: str) -> Path | None:
         return None
 
 
-def _narrow(issue: Issue, scope: Scope) -> Issue | None:
-    own = tuple(s for s in issue.incidents if scope.has_run(s.record.run) and scope.has(s.record))
-    if len(own) in (0, len(issue.incidents)):
+def _narrow(issue: Issue, scope: Scope, again: Mapping[str, str]) -> Issue | None:
+    """`again` gives the run in scope that saw an earlier scan's incident again."""
+    own = tuple(
+        saved if scope.has_run(saved.record.run) else _in_run(saved, again[saved.record.id])
+        for saved in issue.incidents
+        if scope.has(saved.record) and (scope.has_run(saved.record.run) or saved.record.id in again)
+    )
+    if not own or own == issue.incidents:
         return issue if own else None
     ranked = by_merit(own, issue.kind)
     if any(saved is issue.best for saved in own):
@@ -96,18 +105,29 @@ def _narrow(issue: Issue, scope: Scope) -> Issue | None:
     )
 
 
-def _runs(ended: list[RunRecord], records: Iterable[IncidentRecord], scope: Scope) -> list[RunSeen]:
+def _in_run(saved: Saved, run: str) -> Saved:
+    return Saved(saved.record.model_copy(update={"run": run}), saved.folder)
+
+
+def _runs(
+    ended: list[RunRecord],
+    unfinished: list[RunRecord],
+    records: Iterable[IncidentRecord],
+    scope: Scope,
+) -> list[RunSeen]:
     by_run: dict[str, list[IncidentRecord]] = defaultdict(list)
     for record in records:
         by_run[record.run].append(record)
     runs = []
-    for run in ended:
+    begun = {run.id: run.started for run in unfinished if scope.has_run(run.id)}
+    for run in (run for run in ended if run.id not in begun):
         own, streams = by_run.pop(run.id, []), [one for one in run.streams if scope.has(one)]
         # A run that no frame reached names no game, so it may have been meant for any.
         if scope.has_run(run.id) and (own or streams or not run.streams):
             narrowed = run.model_copy(update={"streams": streams})
             runs.append(RunSeen(run.id, run.started, max(run.started, run.ended), narrowed, own))
-    for id_, own in by_run.items():
-        times = [record.wall_time for record in own]
+    for id_ in by_run.keys() | begun.keys():
+        own = by_run[id_]
+        times = [record.wall_time for record in own] + ([begun[id_]] if id_ in begun else [])
         runs.append(RunSeen(id_, min(times), max(times) + timedelta(seconds=1), None, own))
     return sorted(runs, key=lambda run: run.start)

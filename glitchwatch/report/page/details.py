@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from glitchwatch.core.severity import SEVERITIES
-from glitchwatch.report.filing.privacy import source_name
 from glitchwatch.report.page.contents import BEFORE, CLIP, FRAME, MARKED, file_of
 from glitchwatch.report.page.examined import length
 from glitchwatch.report.page.summary import Addresses, time_ms
@@ -15,6 +14,7 @@ from glitchwatch.store.index import Saved
 from glitchwatch.store.issues import Change, Issue
 from glitchwatch.store.issues.issue import rank
 from glitchwatch.store.record import IncidentRecord
+from glitchwatch.store.scrubber import source_name
 
 Rows = list[tuple[str, object]]
 
@@ -63,7 +63,7 @@ def _incident(saved: Saved, addresses: Addresses, text: Text) -> dict[str, Any]:
         "notes": [{"text": text.lines(n.text), "time": time_ms(n.time)} for n in record.notes],
         "facts": [
             (heading, [(text.value(name), text.value(value)) for name, value in rows])
-            for heading, rows in _facts(record)
+            for heading, rows in _facts(record, text)
         ],
     }
 
@@ -101,7 +101,7 @@ def _why_no_clip(saved: Saved) -> str:
     return "This incident's clip is no longer in its folder."
 
 
-def _facts(record: IncidentRecord) -> list[tuple[str, Rows]]:
+def _facts(record: IncidentRecord, text: Text) -> list[tuple[str, Rows]]:
     markers: Rows = [
         (
             f"{record.start_s - one.time_s:,.1f} s before",
@@ -110,7 +110,7 @@ def _facts(record: IncidentRecord) -> list[tuple[str, Rows]]:
         for one in reversed(record.markers)
     ]
     return [
-        ("Engine context", list(record.context.items())[:_MOST_CONTEXT]),
+        ("Engine context", list(text.json(record.context).items())[:_MOST_CONTEXT]),
         ("Markers", markers),
         ("Where", _known(_origin(record))),
         ("Detection", _known(_detection(record))),

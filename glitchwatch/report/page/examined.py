@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from glitchwatch.report.page.contents import RunSeen
 from glitchwatch.report.wording import count
 from glitchwatch.store.record import RunRecord
+from glitchwatch.store.shortfalls import scan_shortfalls
 
 _ENOUGH = 0.75  # of a run's time, which is also what a soak asks for by default
 _ENOUGH_OF_A_SOAK = 0.5  # of its time with the restarts, whatever bar it was given
@@ -45,7 +46,8 @@ class Examined:
         expected_s = max(wall_s, sum(stream.duration_s for stream in record.streams))
         little = _too_little(examined_s, expected_s, _ENOUGH, _STARTING_S if wall_s else 0)
         doubts = little if frames else [_nothing(record)]
-        return cls(examined_s, expected_s, frames, (*doubts, *_losses(record)))
+        doubts += [*record.shortfalls, *scan_shortfalls(record)]
+        return cls(examined_s, expected_s, frames, tuple(dict.fromkeys(doubts)))
 
     @property
     def amount(self) -> str:
@@ -88,12 +90,3 @@ def _too_little(examined_s: float, expected_s: float, enough: float, excused_s: 
 def _nothing(run: RunRecord) -> str:
     arrived = any(stream.frames for stream in run.streams)
     return "Nothing was examined" + ("." if arrived else ": no frame arrived.")
-
-
-def _losses(run: RunRecord) -> list[str]:
-    losses = []
-    if failed := sum(stream.frames_failed for stream in run.streams):
-        losses.append(f"The detector failed on {count(failed, 'frame')}.")
-    if run.incidents_unsaved:
-        losses.append(f"{count(run.incidents_unsaved, 'incident')} could not be saved.")
-    return losses

@@ -136,6 +136,11 @@ def _words(issue: Issue, text: Text) -> str:
         *(issue.id, issue.title, issue.kind, issue.game or "", *issue.builds),
         *(ticket.key for ticket in issue.tickets),
         *(note.text for record in records for note in record.notes),
-        *(v for record in records for v in record.context.values() if isinstance(v, str)),
+        *(
+            v
+            for record in records
+            for v in text.json(record.context).values()
+            if isinstance(v, str)
+        ),
     ]
     return " ".join(map(text.line, dict.fromkeys(words)))[:_MOST_WORDS].lower()

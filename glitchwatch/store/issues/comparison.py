@@ -1,6 +1,7 @@
 """Which issues one build has that another lacks, and how often each shows."""
 
 import math
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +10,9 @@ from glitchwatch.core.kinds import MANUAL
 from glitchwatch.store.folders import Store
 from glitchwatch.store.issues.issue import Issue
 from glitchwatch.store.issues.listing import list_issues
+from glitchwatch.store.issues.signature import signature_in
 from glitchwatch.store.issues.stored import DISMISSED
-from glitchwatch.store.record import RunRecord
+from glitchwatch.store.record import RunRecord, StreamRecord
 
 NEW, PERSISTING, GONE = CHANGES = "new", "persisting", "gone"
 
@@ -25,6 +27,16 @@ class Build:
     examined_s: float
     frames_examined: int
     runs: frozenset[str]  # those whose summaries say how much they examined
+    streams: tuple[StreamRecord, ...]
+
+    def play_s(self, levels: Collection[str] = ()) -> float:
+        """In these levels, if any are given. An older record does not say where it played."""
+        return sum(
+            sum(stream.levels.get(level, 0.0) for level in levels)
+            if levels and stream.played_s is not None
+            else stream.play_s
+            for stream in self.streams
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +55,8 @@ class Difference:
     b: Showing
     needed_s: float | None  # of the build that lacks it, for that to be no accident
     is_conclusive: bool
+    levels: tuple[str, ...] = ()  # in which it showed, and in which that time must be played
+    played_s: float | None = None  # there, by the build that lacks it
 
     @property
     def change(self) -> str:
@@ -53,6 +67,9 @@ class Difference:
         return {
             "change": self.change,
             "conclusive": self.is_conclusive,
+            "levels": self.levels,
+            "played_s": self.played_s and round(self.played_s, 3),
+            "needed_s": self.needed_s and round(self.needed_s, 3),
             **{f"incidents_{side}": showing.incidents for side, showing in sides.items()},
             **{f"per_hour_{side}": showing.per_hour for side, showing in sides.items()},
             "issue": self.issue.to_fields(),
@@ -110,12 +127,22 @@ def _game_of(known: list[tuple[str | None, str | None]], a: str, b: str, where: 
 
 def _build(runs: list[RunRecord], game: str | None, name: str) -> Build:
     own = [(r.id, s) for r in runs for s in r.streams if (s.game, s.build) == (game, name)]
+    streams = tuple({_footage(id_, stream): stream for id_, stream in own}.values())
     return Build(
         name,
-        sum(stream.examined_s for _, stream in own),
-        sum(stream.frames_examined for _, stream in own),
+        sum(stream.examined_s for stream in streams),
+        sum(stream.frames_examined for stream in streams),
         frozenset(id_ for id_, _ in own),
+        streams,
     )
+
+
+def _footage(run: str, stream: StreamRecord) -> Hashable:
+    """A video that was scanned twice is no more play for that."""
+    source = stream.source
+    if source.type == "video":
+        return source.name, stream.frames, stream.duration_s, stream.played_s
+    return run, source.stream
 
 
 def _showing(issue: Issue, build: Build) -> Showing:
@@ -134,5 +161,12 @@ def _difference(issue: Issue, a: Build, b: Build) -> Difference:
     if not showing.per_hour:
         return Difference(issue, in_a, in_b, None, False)
     # At equal rates, n incidents all fall in one build's share of the time with chance share^n.
-    needed_s = having.examined_s * (math.pow(_BY_CHANCE, -1 / showing.timed) - 1)
-    return Difference(issue, in_a, in_b, needed_s, lacking.examined_s >= needed_s)
+    levels = _levels(issue, having)
+    had_s, played_s = having.play_s(levels) or having.examined_s, lacking.play_s(levels)
+    needed_s = had_s * (math.pow(_BY_CHANCE, -1 / showing.timed) - 1)
+    return Difference(issue, in_a, in_b, needed_s, played_s >= needed_s, levels, played_s)
+
+
+def _levels(issue: Issue, build: Build) -> tuple[str, ...]:
+    own = (signature_in(s.record) for s in issue.incidents if s.record.build == build.name)
+    return tuple(sorted({signature.level for signature in own if signature and signature.level}))

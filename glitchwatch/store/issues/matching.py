@@ -6,19 +6,18 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
-from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE
+from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, TEARING
 from glitchwatch.core.severity import CRITICAL
 from glitchwatch.store.issues import look
-from glitchwatch.store.issues.issue import rank
-from glitchwatch.store.issues.signature import LOOKLESS, VERSION, numbers
+from glitchwatch.store.issues.likeness import covers, is_no_worse, is_usable, looks_of
+from glitchwatch.store.issues.signature import LOOKLESS
 from glitchwatch.store.issues.stored import DISMISSED, IssueRecord
 from glitchwatch.store.record import Signature
 
 _MOST_EXAMPLES = 12
 _MOST_UNDECIDED = 500  # of a game's issues are compared, so that the work stays linear
-_SAME_SCENE = 8  # levels of 255, on average
+_FAR_LONGER, _TELLING_LENGTHS_S = 4, (0.5, 8.0)  # times; shorter or longer ones are all alike
 
 _Family = tuple[str | None, str, str, bool]
 
@@ -59,22 +58,22 @@ class Matcher:
             self.put(issue)
 
     def put(self, issue: IssueRecord) -> None:
-        if not (examples := list(filter(_is_usable, issue.examples))):
+        if not (examples := list(filter(is_usable, issue.examples))):
             return
         family = _family(issue.game, examples[0])
         examples = [each for each in examples if _family(issue.game, each) == family]
-        looks = None if examples[0].kind in LOOKLESS else _looks(examples)
+        looks = None if examples[0].kind in LOOKLESS else looks_of(examples)
         levels = frozenset(each.level for each in examples if each.level)
         candidate = _Candidate(issue, examples, looks, levels, issue.decided == DISMISSED)
         self._shelves[family].put(candidate)
 
     def match(self, game: str | None, signature: Signature) -> IssueRecord | None:
         """A dismissed issue takes only what it may silence, since what it takes is hidden."""
-        shelf = self._shelves.get(_family(game, signature)) if _is_usable(signature) else None
+        shelf = self._shelves.get(_family(game, signature)) if is_usable(signature) else None
         if not (candidates := shelf.candidates(signature.level) if shelf else []):
             return None
         if signature.kind in LOOKLESS:
-            fitting = [c for c in candidates if not c.is_dismissed or _excuses(c, signature)]
+            fitting = [c for c in candidates if _takes(c, signature)]
             chosen = max(fitting, key=lambda each: _preference(each, signature), default=None)
         else:
             chosen = _most_alike(candidates, signature)
@@ -88,14 +87,20 @@ def with_example(issue: IssueRecord, signature: Signature | None) -> IssueRecord
     examples = [*issue.examples, signature]
     if len(examples) <= _MOST_EXAMPLES:
         return issue.model_copy(update={"examples": examples})
-    if any(_is_no_worse(signature, each) for each in issue.examples):
+    if any(is_no_worse(signature, each) for each in issue.examples):
         return issue
     return issue.model_copy(update={"examples": [*issue.examples[:-1], signature]})
 
 
-def _is_usable(signature: Signature) -> bool:
-    fits = signature.kind in LOOKLESS or len(numbers(signature)) == look.SIZE
-    return signature.version == VERSION and fits
+def with_length(issue: IssueRecord, ended: Signature) -> IssueRecord:
+    """An incident that was sorted while it lasted has ended."""
+
+    def is_its_start(example: Signature) -> bool:
+        is_shorter = (example.length_s or 0) < (ended.length_s or 0)
+        return is_shorter and example.model_copy(update={"length_s": ended.length_s}) == ended
+
+    examples = [ended if is_its_start(each) else each for each in issue.examples]
+    return with_example(issue.model_copy(update={"examples": examples}), ended)
 
 
 def _family(game: str | None, signature: Signature) -> _Family:
@@ -105,34 +110,23 @@ def _family(game: str | None, signature: Signature) -> _Family:
     return game, kind if kind in LOOKLESS else "", signature.key, never_ended
 
 
-def _looks(signatures: list[Signature]) -> look.Looks:
-    return look.comparable(np.stack([numbers(each) for each in signatures]))
-
-
 def _preference(candidate: _Candidate, signature: Signature) -> tuple[bool, bool]:
     return candidate.is_dismissed, any(e.level == signature.level for e in candidate.examples)
 
 
-def _is_no_worse(signature: Signature, example: Signature) -> bool:
-    return signature.level == example.level and rank(signature.severity) <= rank(example.severity)
-
-
-def _excuses(dismissed: _Candidate, signature: Signature) -> bool:
-    """A freeze is excused only on the same picture, such as a menu. A crash never is."""
-    examples = [each for each in dismissed.examples if _is_no_worse(signature, each)]
-    if signature.kind == FREEZE:
-        return any(_is_same_scene(numbers(signature), numbers(each)) for each in examples)
-    return signature.kind != CRASH and bool(examples)
-
-
-def _is_same_scene(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> bool:
-    if not 0 < len(one) == len(other):
-        return False
-    return bool(np.abs(one.astype(np.int16) - other).mean() <= _SAME_SCENE)
+def _takes(candidate: _Candidate, signature: Signature) -> bool:
+    """Of the kinds with no look. A crash is never silenced, and a blink is no blackout."""
+    if candidate.is_dismissed:
+        return signature.kind != CRASH and any(covers(e, signature) for e in candidate.examples)
+    first_s, length_s = candidate.examples[0].length_s, signature.length_s
+    if signature.kind in (CRASH, TEARING) or first_s is None or length_s is None:
+        return True
+    shorter, longer = np.clip(sorted([first_s, length_s]), *_TELLING_LENGTHS_S)
+    return bool(longer <= _FAR_LONGER * shorter)
 
 
 def _most_alike(candidates: list[_Candidate], signature: Signature) -> _Candidate | None:
-    own = _looks([signature])
+    own = looks_of([signature])
     rows = [each.looks for each in candidates if each.looks is not None]
     counts = np.array([len(each) for each in rows])
     starts = np.cumsum(counts) - counts
@@ -145,9 +139,6 @@ def _most_alike(candidates: list[_Candidate], signature: Signature) -> _Candidat
         candidate = candidates[index]
         if scores[index] < look.SAME_BUG:
             break
-        if not candidate.is_dismissed:
-            return candidate
-        pairs = zip(look.surely_same(own, rows[index]), candidate.examples, strict=True)
-        if any(is_sure and _is_no_worse(signature, example) for is_sure, example in pairs):
+        if not candidate.is_dismissed or any(covers(e, signature) for e in candidate.examples):
             return candidate
     return None

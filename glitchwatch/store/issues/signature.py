@@ -15,7 +15,7 @@ from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, HITCH, MANUAL, T
 from glitchwatch.core.state import level_of
 from glitchwatch.store.issues.crashes import crash_key
 from glitchwatch.store.issues.look import look_of
-from glitchwatch.store.record import IncidentRecord, Signature
+from glitchwatch.store.record import IncidentRecord, Signature, seconds
 
 VERSION = 1
 LOOKLESS = CRASH, FREEZE, HITCH, BLACK_SCREEN, TEARING  # these happen to any picture
@@ -28,8 +28,10 @@ def signature_of(incident: Incident) -> Signature | None:
     if incident.kind in (MANUAL, CRASH):
         return None
     look = None
-    if incident.kind == FREEZE:
+    if incident.kind in (FREEZE, HITCH):
         look = _scene(incident.worst)
+    elif incident.kind == BLACK_SCREEN and incident.before:
+        look = _scene(incident.before)
     elif incident.kind not in LOOKLESS:
         look = look_of(incident.worst, incident.finding, incident.before)
     return Signature(
@@ -38,13 +40,15 @@ def signature_of(incident: Incident) -> Signature | None:
         severity=incident.severity,
         level=_level(incident.kind, incident.context),
         look="" if look is None else base64.b64encode(look.tobytes()).decode(),
+        length_s=seconds(incident.end.time_ns - incident.start.time_ns),
     )
 
 
 def signature_in(record: IncidentRecord) -> Signature | None:
     """The stored one, or what the record alone tells. None for an incident that stands alone."""
+    length_s = round(record.end_s - record.start_s, 3)  # which may have grown since it was saved
     if record.signature and record.signature.version == VERSION:
-        return record.signature
+        return record.signature.model_copy(update={"length_s": length_s})
     if record.kind not in LOOKLESS:
         return None
     key = crash_key(record.crash) if record.crash else ""
@@ -54,6 +58,7 @@ def signature_in(record: IncidentRecord) -> Signature | None:
         severity=record.severity,
         level=_level(record.kind, record.context),
         key=key and hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16],
+        length_s=length_s,
     )
 
 

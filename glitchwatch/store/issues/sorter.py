@@ -1,6 +1,7 @@
 """Gives each incident of a run its issue, as it is saved."""
 
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from glitchwatch.core.errors import GlitchwatchError
@@ -8,11 +9,11 @@ from glitchwatch.core.incident import Incident
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
 from glitchwatch.store.issues.builds import has_returned
-from glitchwatch.store.issues.catalogue import Catalogue, id_from, write
+from glitchwatch.store.issues.catalogue import Catalogue, claimed_id, id_from, write
 from glitchwatch.store.issues.issue import Issue
 from glitchwatch.store.issues.listing import list_issues
-from glitchwatch.store.issues.matching import Matcher, with_example
-from glitchwatch.store.issues.signature import signature_of
+from glitchwatch.store.issues.matching import Matcher, with_example, with_length
+from glitchwatch.store.issues.signature import signature_in, signature_of
 from glitchwatch.store.issues.stored import DISMISSED, RESOLVED, IssueRecord
 from glitchwatch.store.record import IncidentRecord, Signature
 
@@ -40,33 +41,62 @@ class Sorter:
         issue = signature and self._dismissals.match(game, signature)
         return issue.id if issue else None
 
-    def dismissed_as(self, record: IncidentRecord) -> str | None:
+    def silencer_of(self, record: IncidentRecord) -> str | None:
+        """The issue of a saved incident, if that is dismissed."""
         with self._lock:
             self._refresh()
-            issue = self._match(record.game, record.signature)
+            issue = self._issue_of(record)
         return issue.id if issue and issue.decided == DISMISSED else None
 
     def release(self, record: IncidentRecord) -> tuple[Saved, Issue | None]:
         """Put a drafted incident in its place. Gives its issue too, if that is new or regressed."""
+        return self._sort(record, self._store.release)
+
+    def sort_again(self, saved: Saved) -> tuple[Saved, Issue | None]:
+        """The same for a silenced one that goes on, and may outlast what was dismissed."""
+
+        def move(record: IncidentRecord) -> Saved:
+            if record.issue == saved.record.issue:
+                return saved
+            return self._store.edit(saved.folder.name, lambda _: {"issue": record.issue}) or saved
+
+        return self._sort(saved.record, move)
+
+    def note_end(self, record: IncidentRecord) -> None:
+        """So that dismissing its issue covers its whole length."""
+        with self._lock, suppress(OSError, GlitchwatchError), self._store.locked():
+            self._refresh()
+            issue, signature = self._issue_of(record), signature_in(record)
+            if issue and signature and (longer := with_length(issue, signature)) != issue:
+                self._catalogue.put(longer)
+                write(self._store, longer)
+
+    def _sort(
+        self, record: IncidentRecord, save: Callable[[IncidentRecord], Saved]
+    ) -> tuple[Saved, Issue | None]:
+        signature = signature_in(record)
         with self._lock, ExitStack() as stack:
-            if not (self._has_listed or self._match(record.game, record.signature)):
+            if not (self._has_listed or self._match(record.game, signature)):
                 # Its bug may be among incidents that were copied in, which a listing takes in.
                 self._has_listed = True
                 list_issues(self._store)
             try:
                 stack.enter_context(self._store.locked())
             except (OSError, GlitchwatchError):  # the next listing finds its issue
-                return self._store.release(record), None
+                return save(record), None
             self._refresh()
-            known = self._match(record.game, record.signature)
-            issue = with_example(known or self._found(record), record.signature)
+            known = self._match(record.game, signature)
+            issue = with_example(known or self._found(record), signature)
             # The folder goes first: a listing can make the issue's file from it.
-            saved = self._store.release(record.model_copy(update={"issue": issue.id}))
+            saved = save(record.model_copy(update={"issue": issue.id}))
             if issue is not known:
                 self._catalogue.put(issue)
                 with suppress(OSError):
                     write(self._store, issue)
         return saved, self._regression(issue, saved) if known else Issue.of(issue, [saved])
+
+    def _issue_of(self, record: IncidentRecord) -> IssueRecord | None:
+        return self._catalogue.issues.get(self._catalogue.resolve(claimed_id(record)) or "")
 
     def _refresh(self) -> None:
         self._catalogue.refresh()

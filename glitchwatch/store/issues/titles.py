@@ -6,6 +6,7 @@ from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH, MANUAL, TEARING
 from glitchwatch.core.state import level_of
 from glitchwatch.store.issues.crashes import last_words
 from glitchwatch.store.record import CrashRecord, IncidentRecord
+from glitchwatch.store.scrubber import scrub
 
 _LONGEST_QUOTE = 60  # characters
 _MOST_OF_THE_PICTURE = 0.6
@@ -52,5 +53,5 @@ def _place(box: tuple[float, float, float, float]) -> str:
 
 
 def _short(text: str) -> str:
-    text = " ".join(text.split())
+    text = " ".join(scrub(text).split())  # before it is cut
     return text if len(text) <= _LONGEST_QUOTE else f"{text[: _LONGEST_QUOTE - 3]}..."

@@ -39,6 +39,17 @@ def test_a_secret_is_cut_out_though_it_comes_in_pieces(tmp_path):
     assert output.tail() == output.path.read_text() == "key [hidden] was made"
 
 
+def test_a_credential_is_in_neither_file_nor_tail_wherever_they_are_cut(tmp_path):
+    rest = b"hunter2 " + b"x" * (log.TAIL_BYTES - 8)  # the tail begins after the name
+    output = drained(tmp_path / "game.log", [b"caf\xe9 -AUTH_PASSWORD=", rest])
+    assert output.path.read_bytes().startswith(b"caf\xe9 -AUTH_PASSWORD=[hidden] x")
+    own = LogFile.as_it_is(path := tmp_path / "Player.log")
+    path.write_bytes(b"-AUTH_PASSWORD=" + rest)
+    assert "hunter2" not in output.tail() + own.tail() and own.tail().endswith("x")
+    wide = drained(tmp_path / "wide.log", ["token=a1b2c3\n".encode("utf-16-le")])
+    assert wide.tail() == "token=[hidden]"
+
+
 @pytest.mark.parametrize(
     ("now", "tail"),
     [

@@ -78,7 +78,10 @@ def kept(out):
     incidents.sort(key=lambda fields: (fields["source"]["stream"], fields["start_s"]))
     for fields in incidents:
         fields["issue"] = issues.setdefault(fields["issue"], len(issues))
-    runs = [run.model_dump(exclude={"id", "started", "ended"}) for run in store.runs().runs]
+    runs = [
+        run.model_dump(exclude={"id", "started", "ended"}) | {"seen_before": len(run.seen_before)}
+        for run in store.runs().runs
+    ]
     return incidents, runs
 
 

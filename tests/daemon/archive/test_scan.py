@@ -44,7 +44,7 @@ def test_workers_give_what_a_plain_scan_gives_though_later_files_finish_first(
     assert (spread[0], without_ids(spread[1]), spread[2]) == (2, without_ids(plain[1]), plain[2])
     incidents, runs = kept(out)
     assert (incidents, runs) == kept(tmp_path / "plain")
-    assert [found["end_s"] > 19 for found in incidents] == [False, True, False, False, False]
+    assert [found["end_s"] > 19 for found in incidents] == [False, True, False, False]
     assert len(incidents[1]["files"]) == 4
     assert incidents[2]["issue"] == incidents[3]["issue"]
 
@@ -180,7 +180,7 @@ def test_other_settings_make_a_new_run_and_close_a_killed_one(
     code, _, errors = scan(*command)
     assert (code, f"but {change} changed" in errors) == (1, True)
     incidents, runs = kept(out)
-    assert (len(incidents), [run["incidents"] for run in runs]) == (2, [1, 1])
+    assert (len(incidents), [run["incidents"] for run in runs]) == (1 + ("the" in change), [1, 1])
     assert incidents[0]["profile"]["path"] == str(profile)
 
 
@@ -192,7 +192,7 @@ def test_a_dismissed_issue_is_silenced_as_in_a_plain_scan_until_that_is_undone(s
         command = "in/b.png", "in/d.png", saving
         plain = scan(*command, "--out", "out")
         assert scan(*command, *JOBS)[:2] == plain[:2]
-        assert (plain[0], "2 silenced" in plain[1], len(records(out))) == (0, True, 1)
+        assert (plain[0], "2 silenced" in plain[1], len(records(out))) == (0, True, 2)
     undo_status(Store(out), issue)
     assert (scan("in/b.png", "in/d.png", *JOBS)[0], len(records(out))) == (1, 2)
 

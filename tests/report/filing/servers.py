@@ -288,7 +288,11 @@ class Jira(Server):
             found.reverse()
         else:
             return _refusal(400, "Error in the JQL Query")
-        return 200, {"issues": [self._shown(t, query) for t in found[: int(query["maxResults"])]]}
+        # A page may be shorter than was asked for, or empty, and yet not the last.
+        start = int(query.get("nextPageToken", -7))
+        page = [self._shown(ticket, query) for ticket in found[max(0, start) : start + 7]]
+        more = {"nextPageToken": str(start + 7)} if start + 7 < len(found) else {}
+        return 200, {"issues": page, "isLast": not more, **more}
 
     def _create(self, fields):
         if fields["project"] != {"key": "QA"}:

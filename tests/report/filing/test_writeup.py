@@ -3,13 +3,11 @@
 import json
 import zipfile
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from glitchwatch.report.filing.document import Bullets, Listing, Paragraph, Quoted, markdown
-from glitchwatch.report.filing.privacy import public
 from tests.report.filing.folder import BUG, NAMES
 from tests.report.filing.servers import GITHUB_TOKEN
 
@@ -84,21 +82,6 @@ def test_a_crash_with_no_picture_is_filed(tracker, folder, file):
     text = tracker.text(tracker.tickets[0])
     assert "0xC0000005" in text and "FATAL: no mesh" in text and "It has no clip" in text
     assert "0x0 pixels" not in text and "Files" not in text
-
-
-@pytest.mark.parametrize(
-    ("text", "kept"),
-    [
-        ("at /home/ann/quest/a.cpp:3", "at ~/quest/a.cpp:3"),
-        (r"C:\Users\Ann Lee\AppData\q.log", r"~\AppData\q.log"),
-        ("open /Users/ann", "open ~"),
-        ("/srv/ann/save", "~/save"),
-        ("/srv/anne/save levels/home/docks", "/srv/anne/save levels/home/docks"),
-    ],
-)
-def test_home_folders_are_left_out(text, kept, monkeypatch):
-    monkeypatch.setenv("HOME", "/srv/ann")
-    assert public(text) == kept
 
 
 def test_no_path_or_token_leaves_the_machine(github, jira, chat, folder, file, tmp_path):

@@ -41,7 +41,7 @@ class Night:
         self.run = Run("test", model, Store(out, quota_bytes), self.events.append)
 
     def see(self, incident=None, clip_bytes=0, **fields):
-        """Gives what was saved, or None. The clip is only a file of that size."""
+        """Gives what was saved, unless it was silenced. The clip is a file of that size."""
         when = now()
         incident = incident or (None if "crash" in fields else glitch())
         facts = {"id": new_id(when), "wall_time": when, "run": self.run.id, "context": {}}
@@ -59,16 +59,17 @@ class Night:
             (self.run.store.out / ".unfinished" / record.id / "clip.mp4").write_bytes(
                 bytes(clip_bytes)
             )
-        return self.run.carry_out(
-            Publish(record if clip_bytes else record.without_clip(), incident, None)
-        )
+        job = Publish(record if clip_bytes else record.without_clip(), incident, None)
+        saved = self.run.carry_out(job)
+        return None if self.run.silenced_by(record.id) else saved
 
     def told(self, sort):
         return [event for event in self.events if isinstance(event, sort)]
 
-    def finish(self, hours=1.0):
+    def finish(self, hours=1.0, level=None):
         seen = Coverage()
         seen.duration_ns = seen.examined_ns = ns(hours * 3600)
+        seen.add_play(seen.examined_ns, level)
         seen.frames = seen.examined = round(hours * 3600)
         source = Source(type="engine", name="main", stream=1)
         return self.run.finish([StreamRecord.of(source, *self.labels.values(), seen)])

@@ -9,7 +9,7 @@ import pytest
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.finding import Box
 from glitchwatch.daemon.events import Notice, Raised, Silenced
-from glitchwatch.daemon.run import Publish
+from glitchwatch.daemon.run import Extend, Publish
 from glitchwatch.store.folders import Pending, Store
 from glitchwatch.store.issues import (
     Attempt,
@@ -114,6 +114,8 @@ NOISE = np.random.default_rng(0).integers(0, 90, (96, 160, 3), np.uint8)
         (glitch(level="docks"), glitch(level="yard")),
         (glitch(kind="manual"), glitch(kind="manual")),
         (glitch(kind="hitch", severity="low"), glitch(kind="hitch", severity="high")),
+        (glitch(kind="hitch"), glitch(kind="hitch", scene=NOISE)),
+        (glitch(kind="black_screen"), glitch(kind="black_screen", scene=NOISE)),
         (glitch(kind="freeze"), glitch(kind="freeze", scene=NOISE)),
         (glitch(kind="black_screen"), glitch(kind="black_screen", severity="critical")),
     ],
@@ -147,14 +149,14 @@ def test_what_began_like_a_dismissed_issue_is_saved_if_it_grows_into_another(tmp
     assert (night.told(Pending), night.finish().incidents) == ([pending], 1)
 
 
-def test_the_daemon_neither_alerts_nor_saves_for_a_dismissed_issue(tmp_path):
+def test_the_daemon_saves_a_dismissed_issue_with_no_alert(tmp_path):
     for _ in range(2):
         with running(tmp_path) as rig:
             rig.play(rig.sender(game="Quest"), frames(1, [range(10, 20)]))
             until(lambda: not any(stream.waiting for stream in rig.daemon.status()))
             run = rig.stop()
         issue = decide(tmp_path, "dismissed")
-    assert (run.incidents, run.incidents_silenced, len(issue.incidents)) == (0, 1, 1)
+    assert (run.incidents, run.incidents_silenced, len(issue.incidents)) == (0, 1, 2)
     assert [type(event) for event in rig.events if not isinstance(event, Notice)] == [Silenced]
 
 
@@ -200,7 +202,22 @@ def test_an_unreadable_issue_is_named_and_never_written_over(tmp_path, text, com
 
 
 def test_format_1_stays_readable(tmp_path):
-    assert json.loads(IssueRecord.read(FORMAT_1).to_json()) == json.loads(FORMAT_1.read_text())
+    assert IssueRecord.read(FORMAT_1).model_dump(exclude_unset=True) == json.loads(
+        FORMAT_1.read_text()
+    )
     (tmp_path / "issues").mkdir()
     shutil.copy(FORMAT_1, tmp_path / "issues" / "3fa9c1d2.json")
     assert Night(tmp_path).see() is None  # so its signatures still mean what they did
+
+
+@pytest.mark.parametrize("kind", ["missing_texture", "freeze"])
+def test_a_dismissal_covers_its_whole_length_and_no_more(tmp_path, kind):
+    def last(night, seconds):
+        night.see(glitch(kind=kind), id=f"lasts-{seconds}", start_s=0, end_s=10, ongoing=True)
+        night.run.carry_out(Extend(f"lasts-{seconds}", seconds, 0, ongoing=False))
+        run = night.finish()
+        return run.incidents, run.incidents_silenced, len(night.told(Raised))
+
+    last(Night(tmp_path), 30)
+    decide(tmp_path, "dismissed")
+    assert [last(Night(tmp_path), seconds) for seconds in (35, 300)] == [(0, 1, 0), (1, 0, 1)]

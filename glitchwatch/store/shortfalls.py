@@ -1,0 +1,57 @@
+"""Why a run, or one input of it, cannot be called clean though nothing was found."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from glitchwatch.store.record import RunRecord, StreamRecord
+
+# Play may be this share of the time or, in a long run with breaks, this long.
+ENOUGH_PLAY, ENOUGH_PLAY_S = 0.25, 60.0
+INTERRUPTED = "The scan was interrupted before its last input."
+
+_MOST_NAMED = 5
+
+
+def lack_of_play(
+    streams: Sequence[StreamRecord], share: float = ENOUGH_PLAY, most_s: float = ENOUGH_PLAY_S
+) -> str | None:
+    """The cause and remedy, as sentences. None if they showed enough play."""
+    played_s = sum(stream.play_s for stream in streams)
+    duration_s = sum(stream.duration_s for stream in streams)
+    if played_s and played_s >= min(most_s, share * duration_s):
+        return None
+    return (
+        f"Only {played_s:,.1f} s of {duration_s:,.1f} s was play. The rest was black, still, out of"
+        " view, or a menu or loading screen. Check that the source shows the game being played."
+    )
+
+
+def losses(run: RunRecord) -> list[str]:
+    found = []
+    if failed := sum(stream.frames_failed for stream in run.streams):
+        found.append(f"The detector failed on {failed:,} frames. Run `glitchwatch doctor`.")
+    if unsaved := run.incidents_unsaved:
+        found.append(f"{unsaved:,} incident{'s' * (unsaved > 1)} could not be saved.")
+    return found
+
+
+def scan_shortfalls(run: RunRecord) -> list[str]:
+    errors = [stream.error for stream in run.streams if stream.error]
+    if len(errors) > _MOST_NAMED:
+        errors[_MOST_NAMED:] = [f"And {len(errors) - _MOST_NAMED:,} more inputs failed."]
+    return [*errors, *losses(run)]
+
+
+def live_shortfalls(run: RunRecord) -> list[str]:
+    """Each source must show play, or one rig that works would speak for another that is black."""
+    if not any(stream.frames_examined for stream in run.streams):
+        return [
+            *losses(run),
+            "No frame was examined. Check the source, and run `glitchwatch doctor`.",
+        ]
+    by_source: dict[tuple[str | None, str], list[StreamRecord]] = defaultdict(list)
+    for stream in run.streams:
+        if stream.frames and not run.incidents:
+            by_source[stream.game, stream.source.name].append(stream)
+    lacks = {name or game: lack_of_play(own) for (game, name), own in by_source.items()}
+    return [*losses(run), *(f"{name or 'The game'}: {why}" for name, why in lacks.items() if why)]

@@ -1,0 +1,144 @@
+"""No run may say "clean" of what it did not see, or hide what it saw. With the shipped model."""
+
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from glitchwatch.report.page.contents import Everything, Scope
+from glitchwatch.report.page.verdict import verdict
+from glitchwatch.store.folders import Store
+from tests.cli.programs import json_lines, next_event, started
+from tests.cli.test_recordings import H264, near, play, record, scan, spans  # noqa: F401
+from tests.core.scene import frames
+from tests.daemon.rig import Sender, until
+
+# ruff: noqa: F811
+SMALL = "drawbox=40:50:90:120:magenta:fill:enable='lt(t,3.6)'"
+LARGE = "drawbox=310:40:300:220:magenta:fill:enable='between(t,7.5,9.5)'"
+BLACK = "drawbox=c=black:t=fill"
+STILL = "trim=end_frame=1,tpad=stop_mode=clone:stop=299"
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "glitchwatch-out")
+
+
+@pytest.fixture
+def issues(glitchwatch):
+    return lambda: json_lines(glitchwatch("issues", "--json")[1])
+
+
+def said(store, **scope):
+    return verdict(Everything.read(store).within(Scope(**scope)))
+
+
+def test_a_small_glitch_hides_no_large_one_dismissed_or_not(record, scan, glitchwatch):
+    record(f"-vf {SMALL},{LARGE} {H264} -crf 16 a.mp4")
+    code, result = scan("a.mp4", "--build", 1)
+    assert (code, spans(result)) == (1, near((0, 3.6), (7.5, 9.5)))
+    glitchwatch("issues", result["incidents"][0]["issue"], "--dismiss")
+    code, result = scan("a.mp4", "--build", 2)
+    assert (code, spans(result)) == (1, near((7.5, 9.5)))
+
+
+@pytest.fixture
+def blacks(record):
+    record(f"-t 4 -vf {BLACK}:enable='between(t,2.2,2.5)' {H264} blink.mp4")
+    record(f"-vf {BLACK}:enable='between(t,2.2,9.2)' {H264} blackout.mp4")
+
+
+def test_a_dismissed_blink_silences_only_blinks_and_an_undo_brings_them_back(
+    blacks, scan, glitchwatch, issues
+):
+    blink = scan("blink.mp4", "--build", 1)[1]["incidents"][0]["issue"]
+    glitchwatch("issues", blink, "--dismiss")
+    assert [scan(name, "--build", 2)[0] for name in ("blink.mp4", "blackout.mp4")] == [0, 1]
+    glitchwatch("issues", blink, "--undo")
+    assert {one["id"] == blink: one["builds"] for one in issues()} == {
+        True: ["1", "2"],
+        False: ["2"],
+    }
+
+
+def test_over_the_quota_a_blink_and_a_blackout_keep_their_evidence(blacks, glitchwatch, issues):
+    glitchwatch("scan", "blink.mp4", "blackout.mp4", "--quota", "1MB")
+    assert [Path(one["folder"], "clip.mp4").exists() for one in issues()] == [True, True]
+
+
+@pytest.mark.parametrize("how", [BLACK, STILL], ids=["black", "still"])
+@pytest.mark.parametrize("jobs", [[], ["--jobs", 1]])
+def test_footage_with_no_play_is_not_clean(record, scan, store, how, jobs):
+    record(f"-vf {how} {H264} -crf 30 a.mp4")
+    code, result = scan("a.mp4", *jobs)
+    assert (code, "glitch" in result, "was play" in result["error"]) == (2, False, True)
+    assert store.runs().runs[0].streams[0].error == result["error"]
+    assert (said(store)["headline"], "was play" in said(store)["doubts"][0]) == ("Inconclusive", 1)
+
+
+def test_a_bug_is_not_gone_from_a_build_that_showed_nothing(record, scan, glitchwatch):
+    record(f"-t 4 -vf {SMALL} {H264} bug.mp4")
+    record(f"-vf scale=160:90,{BLACK},tpad=stop_mode=clone:stop_duration=90 {H264} black.mp4")
+    scan("bug.mp4", "--build", 1)
+    scan("black.mp4", "--build", 2)
+    code, output, errors = glitchwatch("compare", 1, 2)
+    assert (code, "gone?" in output, "and it has 0:00:00" in output) == (2, True, True)
+    assert "was play" in errors
+
+
+def test_a_file_scanned_three_times_is_seen_once(record, scan, issues, store, glitchwatch):
+    record(f"-t 4 -vf {SMALL} {H264} a.mp4")
+    first, *later = (scan("a.mp4", "--build", 1, *more) for more in ([], ["--jobs", 1], []))
+    assert later == [first, first] and first[0] == 1
+    assert [len(one["incidents"]) for one in issues()] == [1]
+    for run in store.runs().runs:
+        assert said(store, runs=[run.id])["headline"] == "1 open issue"
+    scan("a.mp4", "--build", 2)
+    summary = json_lines(glitchwatch("compare", 1, 2, "--json")[1])[-1]["summary"]
+    assert summary["examined_a_s"] == summary["examined_b_s"]
+
+
+@pytest.fixture
+def daemon(magenta_model, store):
+    flags = "--listen", "tcp://127.0.0.1:0", "--model", magenta_model, "--out", store.out, "--json"
+    with started("daemon", *flags, stderr=subprocess.PIPE) as process:
+        yield process, next_event(process, "listening")["address"]
+
+
+def test_a_killed_daemon_leaves_the_worst_frame_and_an_unfinished_run(daemon, store):
+    process, address = daemon
+    sender = Sender(address)
+    for frame in frames(1, [range(9, 30)]):
+        sender.frame(frame)
+    pending = until(lambda: list(store.pending()))[0]
+    process.kill()
+    process.wait()
+    sender.socket.close()
+    (saved,) = store.listing().incidents
+    assert (saved.record.id, saved.record.clip_duration_s) == (pending.id, None)
+    assert (saved.folder / "frame.png").exists() and not list(store.pending())
+    assert "cut off" in said(store)["doubts"][0]
+
+
+def test_a_killed_daemon_that_found_nothing_is_a_gap_in_the_report(daemon, store):
+    until(lambda: store.runs().unfinished)
+    daemon[0].kill()
+    assert (said(store)["headline"], "cut off" in said(store)["doubts"][0]) == ("Inconclusive", 1)
+
+
+def test_a_rig_that_plays_does_not_speak_for_one_that_is_black(daemon):
+    process, address = daemon
+    for name in "playing", "black":
+        sender = Sender(address, name=name)
+        for frame in frames(1):
+            frame.pixels[:] *= name == "playing"
+            sender.frame(frame)
+        sender.sync()
+        sender.socket.close()
+    process.send_signal(signal.SIGTERM)
+    output, errors = process.communicate()
+    (shortfall,) = json.loads(output.splitlines()[-1])["shortfalls"]
+    assert (process.returncode, shortfall[:11], shortfall in errors) == (2, "black: Only", True)
