@@ -1,0 +1,143 @@
+"""The Windows build, in a real Windows Python under Wine."""
+
+import json
+import os
+import shutil
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+
+from glitchwatch.store.folders import Store
+from tests.cli.programs import PATIENCE_S, json_lines, next_event, write_magenta_model, write_video
+from tests.core.scene import frames
+from tests.daemon.rig import until
+from tests.daemon.soak.rig import cases
+from tests.platforms.conftest import REPOSITORY
+from tests.store.clips import decode
+
+MAGENTA = "--model", "magenta.onnx", "--device", "cpu", "--json"
+
+
+@pytest.fixture(scope="module")
+def installed(wheel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wine")
+    subprocess.run([REPOSITORY / "scripts/install-in-wine", wheel, folder, "3.11"], check=True)
+    sdk = REPOSITORY / "sdk/c"
+    sources = {"game": Path(__file__).with_name("game.c"), "example": sdk / "example/main.c"}
+    for name, source in sources.items():
+        flags = "-I", sdk, "-o", folder / f"{name}.exe", "-lws2_32", "-lgdi32"
+        subprocess.run(["x86_64-w64-mingw32-gcc", source, *flags], check=True)
+    return folder
+
+
+class Windows:
+    def __init__(self, folder):
+        self.folder = folder
+
+    @contextmanager
+    def started(self, *command):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        whole = [self.folder / "run", "wine", *map(str, command)]
+        with subprocess.Popen(whole, encoding="cp1252", **pipes) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    def glitchwatch(self, *arguments):
+        return self.started(self.folder / "windows/python.exe", "-m", "glitchwatch", *arguments)
+
+    def run(self, *arguments):
+        command = [self.folder / "python", "-m", "glitchwatch", *arguments]
+        pipes = {"input": "", "capture_output": True, "encoding": "cp1252"}
+        done = subprocess.run(command, timeout=PATIENCE_S, **pipes)
+        print(said := done.stderr)
+        assert "Traceback" not in said and "access violation" not in said
+        return done.returncode, done.stdout
+
+
+@pytest.fixture
+def windows(installed, x_display, monkeypatch, tmp_path):
+    monkeypatch.setenv("DISPLAY", x_display)
+    write_magenta_model(tmp_path / "magenta.onnx")
+    for name in "game.exe", "example.exe":
+        shutil.copy(installed / name, tmp_path)
+    subprocess.run([installed / "run", "wineserver", "--persistent"], check=True)
+    subprocess.run([installed / "run", "wineboot"], check=True)  # or its services hold our pipes
+    yield Windows(installed)
+    for flag in "--kill", "--wait":
+        subprocess.run([installed / "run", "wineserver", flag])
+
+
+def saved():
+    return Store(Path("glitchwatch-out")).listing().incidents
+
+
+def games():
+    return [p for p in psutil.process_iter(["name", "cwd"]) if p.info["name"] == "game.exe"]
+
+
+def test_doctor_and_the_demo(windows):
+    code, output = windows.run("doctor", "--json")
+    checks = {check["check"]: check for check in json_lines(output)}
+    assert (code, checks["scan"]["status"]) == (0, "ok")
+    assert checks["system"]["detail"].startswith("Windows")
+    assert windows.run("demo")[0] == 0
+    assert len([one for one in saved() if decode(one.folder / "clip.mp4")]) >= 3
+
+
+@pytest.mark.parametrize("more", [(), ("--jobs", "2")])
+def test_a_scan_with_wildcards_and_paths_outside_the_code_page(windows, more):
+    Path("勇者 é").mkdir()
+    write_video(Path("勇者 é/запись [1].mp4"), frames(2, [range(20, 40)], size=(320, 180)))
+    code, output = windows.run("scan", "勇者 é\\*.mp4", "--out", "結果", *MAGENTA, *more)
+    (result,) = json_lines(output)
+    assert (code, result["path"]) == (1, "勇者 é\\запись [1].mp4")
+    folder = Path(result["incidents"][0]["folder"].replace("\\", "/"))
+    assert decode(folder / "clip.mp4") and (folder / "frame.png").exists()
+    assert windows.run("report", "--out", "結果")[0] == 0
+
+
+def test_watch_saves_a_windows_glitch_and_a_clip_on_the_hotkey(windows):
+    with windows.started("game.exe", "wg" + "p" * 600):
+        until(lambda: not subprocess.run(["xdotool", "search", "--name", "^Quest$"]).returncode)
+        with windows.glitchwatch("watch", "--window", "Quest", *MAGENTA) as watch:
+            while "to save a clip" not in next_event(watch, "notice")["text"]:
+                pass
+            Path("go").touch()
+            found = next_event(watch, "incident")
+            keys = "mousemove 100 100 click 1 key ctrl+shift+F8"
+            subprocess.run(["xdotool", *keys.split()], check=True)
+            while next_event(watch, "incident")["kind"] != "manual":
+                pass
+    assert (found["kind"], found["width"], found["height"]) == ("missing_texture", 320, 180)
+    assert all(decode(one.folder / "clip.mp4") for one in saved())
+
+
+def test_a_soak_survives_a_crash_a_hang_and_a_launcher_that_leaves_its_job(windows):
+    typed = ["apppc", "pppph", "b", "*", "~", "%PATH%", "dw"]
+    flags = "--hang-after", "4s", "--warm-up", "0", "--duration", "60s", "--min-examined", "1%"
+    code, output = windows.run("soak", *flags, *MAGENTA, "--", "game.exe", *typed)
+    account = json_lines(output)[-1]["soak"]
+    assert (code, account["launches"], account["crashes"]) == (1, 3, 2)
+    crash, hang = (one for one in saved() if one.record.crash)
+    assert (crash.record.crash.exit_status, hang.record.crash.cause) == (0xC0000005, "hang")
+    assert decode(crash.folder / "clip.mp4") and decode(hang.folder / "clip.mp4")
+    (log,) = Path("glitchwatch-out/logs").glob("*/game.log")
+    assert log.read_text().splitlines()[1:8] == typed
+    assert ("crash", "failure") in cases(Path("glitchwatch-out/junit.xml"))
+    assert Path("done").exists()
+    until(lambda: not [game for game in games() if game.info["cwd"] == os.getcwd()])  # noqa: PTH109
+
+
+def test_the_c_hook_sends_to_the_daemon(windows):
+    with windows.glitchwatch("daemon", "--listen", "tcp://127.0.0.1:0", *MAGENTA) as daemon:
+        address = next_event(daemon, "listening")["address"]
+        with windows.started("example.exe", address):
+            found = next_event(daemon, "incident")
+    assert (found["game"], found["kind"]) == ("C example", "missing_texture")
+    assert (found["context"]["level"], found["markers"][0]["name"]) == ("yard", "checkpoint")
+    assert json.loads((saved()[0].folder / "incident.json").read_text())["id"] == found["id"]
