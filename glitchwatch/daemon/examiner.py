@@ -6,10 +6,11 @@ from collections.abc import Callable
 from glitchwatch.capture.watchdog import Hung, Watchdog
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.pipeline import Step
-from glitchwatch.daemon import watchdog
 from glitchwatch.daemon.run import Run, explain
 from glitchwatch.daemon.stream import Stream
 from glitchwatch.detectors.ensemble import BATCH
+
+HUNG_S = 20.0  # within the ring, so that what was seen meanwhile still gets its clip
 
 
 class Examiner:
@@ -66,11 +67,11 @@ class Examiner:
         if not any(step.frame for step in steps):
             return [None] * len(steps)
         try:
-            return self._watchdog.call(lambda: self._run.model.examine(steps), watchdog.HUNG_S)
+            return self._watchdog.call(lambda: self._run.model.examine(steps), HUNG_S)
         except Hung:  # the every-frame detectors' sightings must not wait for it
             self._run.complain(
                 "detector",
-                f"The detector has not answered for {watchdog.HUNG_S:g} s. Until it does, frames "
+                f"The detector has not answered for {HUNG_S:g} s. Until it does, frames "
                 "count as not examined, and only faults over time, such as a freeze, are found. "
                 "Start again, perhaps with --device cpu.",
             )

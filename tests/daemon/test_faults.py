@@ -11,7 +11,7 @@ from itertools import count
 import pytest
 
 from glitchwatch.core.frame import Frame
-from glitchwatch.daemon import clock, watchdog
+from glitchwatch.daemon import clock, examiner
 from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.run import Extend
 from glitchwatch.report.terminal import say
@@ -155,14 +155,14 @@ def test_a_hung_detector_is_told_of_holds_nothing_up_and_may_come_back(tmp_path,
             answers.wait()
             return super().examine(pictures)
 
-    monkeypatch.setattr(watchdog, "HUNG_S", 0.2)
+    monkeypatch.setattr(examiner, "HUNG_S", 0.2)
     with running(tmp_path, Hanging()) as rig:
         rig.play(game := rig.sender(), frames(1))
         game.send(protocol.Goodbye)
         until(lambda: not rig.daemon.status())  # or sixteen restarts would fill the daemon
         assert len(until(lambda: calls)) == 1
         assert sum("has not answered" in problem for problem in rig.problems()) == 1
-        monkeypatch.setattr(watchdog, "HUNG_S", 1e4)
+        monkeypatch.setattr(examiner, "HUNG_S", 1e4)
         answers.set()
         game, numbers = rig.sender(), count()
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Frame
-from glitchwatch.daemon import server, stream, watchdog, writer
+from glitchwatch.daemon import examiner, server, stream, writer
 from glitchwatch.daemon.events import Ended
 from glitchwatch.daemon.listener import loopback_endpoint
 from glitchwatch.daemon.recorder import Origin
@@ -49,7 +49,7 @@ class Held(MagentaDetector):
 
 @pytest.fixture(autouse=True)
 def held_is_not_hung(monkeypatch):
-    monkeypatch.setattr(watchdog, "HUNG_S", 1e4)
+    monkeypatch.setattr(examiner, "HUNG_S", 1e4)
 
 
 @pytest.fixture

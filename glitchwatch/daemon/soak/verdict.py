@@ -112,10 +112,8 @@ def shortfalls_of(
             f"Too little was examined: {tally.examined_s:,.0f} s of {clock_s:,.0f} s by the clock."
             f" The rest went on starting the game, {tally.launches:,} times. See its log."
         )
-    elif (
-        run.streams
-        and not run.incidents
-        and (lack := lack_of_play(run.streams, min(ENOUGH_PLAY, bar.least_examined), math.inf))
+    elif run.streams and (
+        lack := lack_of_play(run.streams, min(ENOUGH_PLAY, bar.least_examined), math.inf)
     ):
         found.append(lack)
     if stopped_by and bar.duration_s and clock_s < bar.least_examined * bar.duration_s:
