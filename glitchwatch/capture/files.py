@@ -20,6 +20,7 @@ __all__ = [
     "find_media",
     "is_video",
     "looks_like_picture",
+    "modified_ns",
     "read_picture",
     "search",
 ]
@@ -51,6 +52,14 @@ def is_video(path: Path) -> bool:
     if looks_like_picture(path) or _opens_as_picture(path):
         return is_animation(path)
     return _opens_as_video(path)
+
+
+def modified_ns(path: Path) -> int | None:
+    """For a pattern or a playlist, of the newest file beside it."""
+    with suppress(OSError):
+        files = path.parent.iterdir() if is_pattern(path) or is_playlist(path) else [path]
+        return max((file.stat().st_mtime_ns for file in files if file.is_file()), default=None)
+    return None
 
 
 def looks_like_picture(path: Path) -> bool:

@@ -80,7 +80,10 @@ def _hls(path: Path) -> Playlist:
 def _hls_entries(path: Path) -> Iterator[tuple[int, Path]]:
     """Each file that it names, after its bit rate or 0."""
     rate = 0
-    for line in map(str.strip, _content(path).decode("utf-8-sig").splitlines()):
+    text = _content(path).decode("utf-8-sig")
+    if "#EXT-X-" not in text:
+        raise unreadable(path, "it is a player's list, and no recording. Scan the files in it.")
+    for line in map(str.strip, text.splitlines()):
         if line.startswith(("#EXT-X-MAP:", "#EXT-X-MEDIA:")):
             yield from ((0, _beside(path, address)) for address in _URI.findall(line))
         elif stated := re.match(r"#EXT-X-STREAM-INF:(?:.*,)?BANDWIDTH=(\d+)", line):

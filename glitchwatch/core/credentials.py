@@ -169,6 +169,8 @@ def _value(text: str, name: re.Match[str]) -> re.Match[str] | None:
         bare = _UP_TO["query"]
     elif not name["space"] and re.search(r"authorization$|^(?:set-)?cookie$", name["name"], re.I):
         bare = _UP_TO["line"]  # a header's value has several words
+    elif name["colon"] and _rule(name["name"]) is _Hide.ALL:
+        bare = _UP_TO["line"]  # and a password may
     else:
         bare = _BARE
     return _QUOTED.match(text, name.end()) or bare.match(text, name.end())

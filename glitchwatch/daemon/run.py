@@ -22,6 +22,7 @@ from glitchwatch.store.issues.sorter import Sorter
 from glitchwatch.store.quota import Quota
 from glitchwatch.store.record import IncidentRecord, ModelUsed, ProfileUsed, RunRecord, StreamRecord
 from glitchwatch.store.rescans import Rescans
+from glitchwatch.store.scrubber import without_credentials
 from glitchwatch.store.shortfalls import losses
 from glitchwatch.store.system import this_system
 
@@ -342,4 +343,7 @@ class Run:
 def _completed(record: IncidentRecord, incident: Incident | None) -> IncidentRecord:
     system = this_system().model_copy(update=record.system.model_dump(exclude_none=True))
     signature = (incident and signature_of(incident)) or signature_in(record)
-    return record.model_copy(update={"system": system, "signature": signature})
+    # Only this process knows the credentials in the game's command line and environment.
+    markers = [m.model_validate(without_credentials(m.model_dump())) for m in record.markers]
+    said = {"context": without_credentials(record.context), "markers": markers}
+    return record.model_copy(update={"system": system, "signature": signature, **said})

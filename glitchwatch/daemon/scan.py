@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from glitchwatch.capture.files import Video, is_video, read_picture
+from glitchwatch.capture.files import Video, is_video, modified_ns, read_picture
 from glitchwatch.capture.video import Rereader
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.finding import Finding
@@ -57,6 +57,12 @@ class ScanResult:
         }
 
 
+def source_of(path: Path, number: int) -> Source:
+    kind = "video" if is_video(path) else "screenshot"
+    name = str(path.absolute())
+    return Source(type=kind, name=name, stream=number, modified_ns=modified_ns(path))
+
+
 def scan_file(
     run: Run,
     path: Path,
@@ -66,8 +72,8 @@ def scan_file(
     progress: Progress,
     fps: float | None = None,
 ) -> ScanResult:
-    kind = "video" if is_video(path) else "screenshot"
-    origin = Origin(Source(type=kind, name=str(path.absolute()), stream=number), game, build)
+    origin = Origin(source_of(path, number), game, build)
+    kind = origin.source.type
     scan, problem = Scan(run, origin), None
     try:
         if kind == "video":

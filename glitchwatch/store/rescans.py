@@ -29,8 +29,8 @@ class Rescans:
 
 
 def _key(record: IncidentRecord) -> Hashable:
-    """The look tells apart two recordings that had one path."""
     look = record.signature and str(record.signature.look)
+    footage = record.source.name, record.source.modified_ns
     frames = record.first_frame, record.worst_frame
     settings = record.model.sha256, record.profile and record.profile.sha256, record.glitchwatch
-    return record.game, record.build, record.source.name, record.kind, frames, look, settings
+    return record.game, record.build, footage, record.kind, frames, look, settings

@@ -61,6 +61,12 @@ def scrub_json(value: Any) -> Any:
     return Scrubber().json(value)
 
 
+def without_credentials(value: Any) -> Any:
+    """For a record, which keeps its paths for use on this machine."""
+    known = known_credentials()
+    return credentials.hide_in_json(value, lambda text: credentials.hide(text, known))
+
+
 def known_credentials(command: Sequence[str] | None = None) -> tuple[str, ...]:
     """Those in the environment and in a command line: by default ours, which has the game's."""
     arguments = sys.argv[1:] if command is None else command

@@ -7,17 +7,21 @@ from glitchwatch.store.record import RunRecord, StreamRecord
 
 # Play may be this share of the time or, in a long run with breaks, this long.
 ENOUGH_PLAY, ENOUGH_PLAY_S = 0.25, 60.0
+STARTING_S = 15  # a game's launch, which is not held against a short run
 INTERRUPTED = "The scan was interrupted before its last input."
 
 _MOST_NAMED = 5
 
 
 def lack_of_play(
-    streams: Sequence[StreamRecord], share: float = ENOUGH_PLAY, most_s: float = ENOUGH_PLAY_S
+    streams: Sequence[StreamRecord],
+    share: float = ENOUGH_PLAY,
+    most_s: float = ENOUGH_PLAY_S,
+    least_s: float = 0,
 ) -> str | None:
-    """The cause and remedy, as sentences. None if they showed enough play."""
+    """The cause and remedy, as sentences. None if enough of `least_s` or more was play."""
     played_s = sum(stream.play_s for stream in streams)
-    duration_s = sum(stream.duration_s for stream in streams)
+    duration_s = max(least_s, sum(stream.duration_s for stream in streams))
     if played_s and played_s >= min(most_s, share * duration_s):
         return None
     return (
@@ -51,7 +55,15 @@ def live_shortfalls(run: RunRecord) -> list[str]:
         ]
     by_source: dict[tuple[str | None, str], list[StreamRecord]] = defaultdict(list)
     for stream in run.streams:
-        if stream.frames and not run.incidents:
-            by_source[stream.game, stream.source.name].append(stream)
-    lacks = {name or game: lack_of_play(own) for (game, name), own in by_source.items()}
-    return [*losses(run), *(f"{name or 'The game'}: {why}" for name, why in lacks.items() if why)]
+        by_source[stream.game, stream.source.name].append(stream)
+    if run.incidents and len(by_source) == 1:
+        return losses(run)
+    lacks = [
+        f"{name or game or 'The game'}: {why}"
+        for (game, name), own in by_source.items()
+        if (why := lack_of_play(own))
+    ]
+    clock_s = (run.ended - run.started).total_seconds() - STARTING_S
+    if not (lacks or run.incidents) and (why := lack_of_play(run.streams, least_s=clock_s)):
+        lacks.append(why)
+    return [*losses(run), *lacks]

@@ -81,8 +81,8 @@ def test_pieces_with_a_damaged_playlist_are_errors(tmp_path):
 
 
 def test_playlists_that_name_each_other_are_errors(tmp_path):
-    (tmp_path / "a.m3u8").write_text("b.m3u8")
-    (tmp_path / "b.m3u8").write_text("a.m3u8")
+    (tmp_path / "a.m3u8").write_text("#EXT-X-VERSION:3\nb.m3u8")
+    (tmp_path / "b.m3u8").write_text("#EXT-X-VERSION:3\na.m3u8")
     assert not read_until_error(search([tmp_path]).media[0], "not a video")
 
 
@@ -108,3 +108,10 @@ def test_no_playlist_leads_to_the_network(tmp_path, name, text):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_a_players_list_hides_none_of_its_videos(tmp_path):
+    videos = [record(name, tmp_path) for name in ("a.mp4", "b.mp4")]
+    (path := tmp_path / "list.m3u8").write_text("#EXTM3U\n#EXTINF:4,\na.mp4\n#EXTINF:4,\nb.mp4\n")
+    assert search([tmp_path]).media == [*videos, path]
+    assert not read_until_error(path, "a player's list")

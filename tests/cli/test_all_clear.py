@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -10,10 +11,12 @@ import pytest
 from glitchwatch.report.page.contents import Everything, Scope
 from glitchwatch.report.page.verdict import verdict
 from glitchwatch.store.folders import Store
+from glitchwatch.store.shortfalls import live_shortfalls
 from tests.cli.programs import json_lines, next_event, started
 from tests.cli.test_recordings import H264, near, play, record, scan, spans  # noqa: F401
 from tests.core.scene import frames
 from tests.daemon.rig import Sender, until
+from tests.store.issues.runs import Night
 
 # ruff: noqa: F811
 SMALL = "drawbox=40:50:90:120:magenta:fill:enable='lt(t,3.6)'"
@@ -129,11 +132,12 @@ def test_a_killed_daemon_that_found_nothing_is_a_gap_in_the_report(daemon, store
     assert (said(store)["headline"], "cut off" in said(store)["doubts"][0]) == ("Inconclusive", 1)
 
 
-def test_a_rig_that_plays_does_not_speak_for_one_that_is_black(daemon):
+@pytest.mark.parametrize(("black_s", "glitches"), [(1, []), (0, []), (1, [range(9, 20)])])
+def test_a_rig_that_plays_does_not_speak_for_one_that_is_black(daemon, black_s, glitches):
     process, address = daemon
     for name in "playing", "black":
         sender = Sender(address, name=name)
-        for frame in frames(1):
+        for frame in frames(1, glitches) if name == "playing" else frames(black_s):
             frame.pixels[:] *= name == "playing"
             sender.frame(frame)
         sender.sync()
@@ -142,3 +146,33 @@ def test_a_rig_that_plays_does_not_speak_for_one_that_is_black(daemon):
     output, errors = process.communicate()
     (shortfall,) = json.loads(output.splitlines()[-1])["shortfalls"]
     assert (process.returncode, shortfall[:11], shortfall in errors) == (2, "black: Only", True)
+
+
+def test_other_footage_at_the_same_path_is_no_rescan(record, scan, glitchwatch):
+    record(f"-vf {BLACK}:enable='between(t,2.2,3.2)' {H264} a.mp4")
+    glitchwatch("issues", scan("a.mp4")[1]["incidents"][0]["issue"], "--dismiss")
+    record(f"-vf {BLACK}:enable='between(t,2.2,9.2)' {H264} a.mp4")
+    code, result = scan("a.mp4")
+    assert (code, spans(result)) == (1, near((2.2, 9.2)))
+
+
+def test_a_build_whose_footage_was_cut_short_is_not_compared_in_silence(record, scan, glitchwatch):
+    record("-t 2 -c:v mjpeg -q:v 4 a.avi")
+    scan("a.avi", "--build", 1)
+    Path("a.avi").write_bytes(Path("a.avi").read_bytes()[:400_000])
+    scan("a.avi", "--build", 2)
+    code, _, errors = glitchwatch("compare", 1, 2)
+    assert (code, "cut short" in errors) == (2, True)
+
+
+def test_a_moment_of_play_does_not_speak_for_a_long_run(tmp_path):
+    run = Night(tmp_path).finish(hours=1 / 3600)
+    night = run.model_copy(update={"ended": run.started + timedelta(hours=8)})
+    assert (live_shortfalls(run), len(live_shortfalls(night))) == ([], 1)
+
+
+def test_a_credential_of_the_command_line_is_not_stored(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["glitchwatch", "soak", "--", "game", "-PASSWORD=made-up-1"])
+    marker = {"name": "login", "time_s": 0, "data": {"who": "made-up-1"}}
+    saved = Night(tmp_path).see(context={"login": "ann/made-up-1"}, markers=[marker])
+    assert "made-up-1" not in (saved.folder / "incident.json").read_text()

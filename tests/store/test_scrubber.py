@@ -59,6 +59,7 @@ def test_a_credential_goes_and_its_line_stays(line, value):
 @pytest.mark.parametrize(
     ("text", "kept"),
     [
+        ("password: three short words\nnext", "password: [hidden]\nnext"),
         ('-password="two words" -log', '-password="[hidden]" -log'),
         ("Authorization: Basic YW5uOng=\nnext", "Authorization: [hidden]\nnext"),
         ("postgres://ann:hunter2@db/quest", "postgres://[hidden]@db/quest"),

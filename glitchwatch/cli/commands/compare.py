@@ -33,6 +33,8 @@ def compare(
         lack := lack_of_play(videos)
     ):
         problems.append(f"{build_b} cannot be called clean. {lack}")
+    whole = {stream.source.name for stream in comparison.b.streams if not stream.error}
+    problems += [s.error for s in comparison.b.streams if s.error and s.source.name not in whole]
     for problem in problems:
         warn(problem)
     raise typer.Exit(1 if comparison.of(NEW) else 2 if problems else 0)

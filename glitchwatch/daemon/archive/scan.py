@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from glitchwatch import __version__
-from glitchwatch.capture.files import is_video
 from glitchwatch.daemon.archive import history
 from glitchwatch.daemon.archive.crew import Crew, GivenUp, Restarted
 from glitchwatch.daemon.archive.journal import Journal
@@ -23,9 +22,9 @@ from glitchwatch.daemon.archive.tally import Tally
 from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.recorder import Origin
 from glitchwatch.daemon.run import Run
-from glitchwatch.daemon.scan import ScanResult, scan_file
+from glitchwatch.daemon.scan import ScanResult, scan_file, source_of
 from glitchwatch.store.folders import Store
-from glitchwatch.store.record import RunRecord, Source
+from glitchwatch.store.record import RunRecord
 
 # How far the others may run ahead of a long file, whose incidents are saved before theirs.
 _AHEAD_FILES = 10_000
@@ -205,9 +204,7 @@ class Archive:
 
     def _keeper(self, file: _File) -> Keeper:
         if not file.keeper:
-            kind = "video" if is_video(file.path) else "screenshot"
-            source = Source(type=kind, name=str(file.path.absolute()), stream=file.number)
-            origin = Origin(source, self._setup.game, self._setup.build)
+            origin = Origin(source_of(file.path, file.number), self._setup.game, self._setup.build)
             file.keeper = Keeper(self._run, self._journal, file.path, origin)
             history.note_work(self._journal)
         return file.keeper

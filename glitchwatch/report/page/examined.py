@@ -8,11 +8,10 @@ from pydantic import BaseModel, ValidationError
 from glitchwatch.report.page.contents import RunSeen
 from glitchwatch.report.wording import count
 from glitchwatch.store.record import RunRecord
-from glitchwatch.store.shortfalls import scan_shortfalls
+from glitchwatch.store.shortfalls import STARTING_S, scan_shortfalls
 
 _ENOUGH = 0.75  # of a run's time, which is also what a soak asks for by default
 _ENOUGH_OF_A_SOAK = 0.5  # of its time with the restarts, whatever bar it was given
-_STARTING_S = 15  # a game's launch, which is not held against a short run
 _BY_THE_CLOCK = "soak", "watch", "daemon"  # time with no stream at all was missed too
 _UNFINISHED = "It is still going or was cut off, so how much it examined is unknown."
 
@@ -39,12 +38,12 @@ class Examined:
         frames = sum(stream.frames_examined for stream in record.streams)
         wall_s = (run.end - run.start).total_seconds() if record.command in _BY_THE_CLOCK else 0
         if soak := _soak(record):
-            little = _too_little(soak.examined_s, wall_s, _ENOUGH_OF_A_SOAK, _STARTING_S)
+            little = _too_little(soak.examined_s, wall_s, _ENOUGH_OF_A_SOAK, STARTING_S)
             frames = frames if soak.examined_s else 0
             return cls(soak.examined_s, soak.ran_s, frames, tuple(soak.shortfalls or little))
         examined_s = sum(stream.examined_s for stream in record.streams)
         expected_s = max(wall_s, sum(stream.duration_s for stream in record.streams))
-        little = _too_little(examined_s, expected_s, _ENOUGH, _STARTING_S if wall_s else 0)
+        little = _too_little(examined_s, expected_s, _ENOUGH, STARTING_S if wall_s else 0)
         doubts = little if frames else [_nothing(record)]
         doubts += [*record.shortfalls, *scan_shortfalls(record)]
         return cls(examined_s, expected_s, frames, tuple(dict.fromkeys(doubts)))
