@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from glitchwatch.capture.animation import is_animation
+from glitchwatch.capture.mark import Mark
 from glitchwatch.capture.numbered import is_pattern
 from glitchwatch.capture.picture import open_picture, read_picture, reading
 from glitchwatch.capture.playlist import is_playlist, read_playlist
@@ -20,9 +21,9 @@ __all__ = [
     "find_media",
     "is_video",
     "looks_like_picture",
-    "modified_ns",
     "read_picture",
     "search",
+    "stamp_of",
 ]
 
 # What looks like footage, readable or not: a failure to read such a file is an error.
@@ -54,12 +55,13 @@ def is_video(path: Path) -> bool:
     return _opens_as_video(path)
 
 
-def modified_ns(path: Path) -> int | None:
-    """For a pattern or a playlist, of the newest file beside it."""
-    with suppress(OSError):
-        files = path.parent.iterdir() if is_pattern(path) or is_playlist(path) else [path]
-        return max((file.stat().st_mtime_ns for file in files if file.is_file()), default=None)
-    return None
+def stamp_of(path: Path) -> str | None:
+    """Differs for other footage at the same path. Pieces and frames go by their newest file."""
+    if is_pattern(path) or is_playlist(path):
+        with suppress(OSError, ValueError):
+            return str(max(f.stat().st_mtime_ns for f in path.parent.iterdir() if f.is_file()))
+    mark = Mark.of(path)
+    return f"{mark.size_bytes}-{mark.digest[:16]}" if mark else None
 
 
 def looks_like_picture(path: Path) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from glitchwatch.capture.files import Video, is_video, modified_ns, read_picture
+from glitchwatch.capture.files import Video, is_video, read_picture, stamp_of
 from glitchwatch.capture.video import Rereader
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.finding import Finding
@@ -60,7 +60,7 @@ class ScanResult:
 def source_of(path: Path, number: int) -> Source:
     kind = "video" if is_video(path) else "screenshot"
     name = str(path.absolute())
-    return Source(type=kind, name=name, stream=number, modified_ns=modified_ns(path))
+    return Source(type=kind, name=name, stream=number, stamp=stamp_of(path))
 
 
 def scan_file(

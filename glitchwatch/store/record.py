@@ -57,7 +57,7 @@ class Source(Stored):
     type: str  # engine, screen, video or screenshot
     name: str  # a window's title, a file's path, or what the sender called itself
     stream: int  # its number within the run
-    modified_ns: int | None = None  # of a file, which tells it from another that had its path
+    stamp: str | None = None  # of a file, which tells it from another that had its path
 
 
 class System(Stored):

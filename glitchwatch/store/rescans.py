@@ -30,7 +30,7 @@ class Rescans:
 
 def _key(record: IncidentRecord) -> Hashable:
     look = record.signature and str(record.signature.look)
-    footage = record.source.name, record.source.modified_ns
+    footage = record.source.name, record.source.stamp
     frames = record.first_frame, record.worst_frame
     settings = record.model.sha256, record.profile and record.profile.sha256, record.glitchwatch
     return record.game, record.build, footage, record.kind, frames, look, settings

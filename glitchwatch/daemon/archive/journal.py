@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from glitchwatch.capture.mark import Mark
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.daemon.archive.mark import Mark
 from glitchwatch.store.record import StreamRecord
 
 FORMAT = 1

@@ -7,9 +7,9 @@ next Report, until one has the result.
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from glitchwatch.capture.mark import Mark
 from glitchwatch.daemon.archive.cores import Share
 from glitchwatch.daemon.archive.kit import Kit
-from glitchwatch.daemon.archive.mark import Mark
 from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.run import Extend, Publish
 from glitchwatch.daemon.scan import ScanResult

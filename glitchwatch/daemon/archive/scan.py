@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from glitchwatch import __version__
+from glitchwatch.capture.mark import Mark
 from glitchwatch.daemon.archive import history
 from glitchwatch.daemon.archive.crew import Crew, GivenUp, Restarted
 from glitchwatch.daemon.archive.journal import Journal
 from glitchwatch.daemon.archive.keeper import Keeper
 from glitchwatch.daemon.archive.kit import Kit
-from glitchwatch.daemon.archive.mark import Mark
 from glitchwatch.daemon.archive.messages import Report, Setup, Task
 from glitchwatch.daemon.archive.outcome import Outcome, dismissed_issues
 from glitchwatch.daemon.archive.packing import pack, unpack

@@ -141,7 +141,7 @@ def _footage(run: str, stream: StreamRecord) -> Hashable:
     """A video that was scanned twice is no more play for that."""
     source = stream.source
     if source.type == "video":
-        return source.name, source.modified_ns, stream.frames, stream.duration_s, stream.played_s
+        return source.name, source.stamp, stream.frames, stream.duration_s, stream.played_s
     return run, source.stream
 
 
