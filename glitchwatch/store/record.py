@@ -4,7 +4,15 @@ import json
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError, field_serializer
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    field_serializer,
+    model_serializer,
+)
 
 from glitchwatch import __version__
 from glitchwatch.core.coverage import Coverage
@@ -58,6 +66,10 @@ class Source(Stored):
     name: str  # a window's title, a file's path, or what the sender called itself
     stream: int  # its number within the run
     stamp: str | None = None  # of a file, which tells it from another that had its path
+
+    @model_serializer(mode="wrap")
+    def _stamp_only_of_a_file(self, fields_of: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in fields_of(self).items() if name != "stamp" or value}
 
 
 class System(Stored):

@@ -94,7 +94,7 @@ def test_an_unreadable_incident_is_named_and_the_rest_listed(tmp_path, text, com
 def test_format_1_stays_readable_and_keeps_its_fields(tmp_path):
     fields = json.loads(FORMAT_1.read_text())
     read = json.loads(IncidentRecord.read(FORMAT_1).to_json())
-    assert IncidentRecord.read(FORMAT_1).model_dump(mode="json", exclude_unset=True) == fields
+    assert {name: read[name] for name in fields} == fields
     assert not any(read[name] for name in read.keys() - fields.keys())  # later fields are empty
     assert set(json.loads((save_two(tmp_path)[0] / "incident.json").read_text())) >= set(fields)
 

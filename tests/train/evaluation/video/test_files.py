@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.detectors.runtime import Session
 from glitchwatch.glitchify.batch.video_writer import VideoWriter
 from glitchwatch.train.evaluation.video.labels import find_footage
 from tests.train.evaluation.toys import picture, toy_model
@@ -86,10 +86,8 @@ def test_each_game_gets_its_profile_and_the_model_runs_once(evaluate, tmp_path, 
     for game, text in (("strict", ""), ("lenient", "[kinds]\nmissing_texture = false\n")):
         write(tmp_path / "videos" / game / "a.mp4", [f[:: 1 if text else -1] for f in frames])
         (tmp_path / f"{game}.toml").write_text(f"format = 1\n{text}")
-    run, pictures = Ensemble._run, []
-    monkeypatch.setattr(
-        Ensemble, "_run", lambda e, on, batch: pictures.extend(batch) or run(e, on, batch)
-    )
+    run, pictures = Session.run, []
+    monkeypatch.setattr(Session, "run", lambda s, batch: pictures.append(batch) or run(s, batch))
     printed = evaluate("--video", tmp_path / "videos", "--profile", tmp_path, "--json").out
     counts = {
         (game, judge): each["judges"][judge]["false_per_hour"]["per_kind"].get("missing_texture", 0)
