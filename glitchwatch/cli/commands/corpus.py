@@ -216,6 +216,40 @@ def footage(
         _report(outcomes, "The rest are recorded. Run the same command to try these again.")
 
 
+@corpus.command()
+def film(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Gets GAME/MODE-N.mp4.")],
+    games: Annotated[
+        list[str],
+        typer.Argument(metavar="GAMES...", help="Bundled games, .toml recipes, or a split's name."),
+    ],
+    duration: Annotated[float, _time_option("Of each game, besides its loading.")] = 120,
+    twins: Annotated[
+        bool, typer.Option("--twins", help="Also draw some frames again with faults, to train on.")
+    ] = False,
+    stage: Annotated[
+        bool, typer.Option("--stage", help="Put labelled glitches in the video, to measure on.")
+    ] = False,
+    height: Annotated[
+        int, typer.Option(min=144, max=4320, metavar="ROWS", help="The videos' height.")
+    ] = 360,
+    seed: Seed = 0,
+) -> None:
+    """Keep play as video, to train on and to measure again. Needs root. Run it again to resume."""
+    from glitchwatch.train.corpus.choosing import chosen_recipes, drawn_smaller
+    from glitchwatch.train.corpus.filming import Mode, Order, film_games
+    from glitchwatch.train.corpus.launch import check_machine
+
+    if twins and stage:
+        raise GlitchwatchError("Give either --twins or --stage, not both.")
+    mode = Mode.TWINS if twins else Mode.STAGED if stage else Mode.CLEAN
+    recipes = [drawn_smaller(recipe, height) for recipe in chosen_recipes(games)]
+    check_machine()
+    with interruptible("Run the same command to resume."):
+        outcomes = film_games(folder, recipes, Order(mode, duration, height, seed))
+        _report(outcomes, "The rest are recorded. Run the same command to try these again.")
+
+
 def _parse_split(text: str) -> tuple[str, "Split"]:
     from glitchwatch.train.corpus.manifest import SPLITS
 

@@ -13,15 +13,18 @@ _BT709 = 1  # FFmpeg's number
 # With B-frames, a long gap near the end gives the file a wrong duration.
 _OPTIONS = {"bf": "0", "x264-params": "log=-1"}
 _LOSSY = {"preset": "veryfast", "crf": "14"}  # keeps dots of one pixel
+_FAST = {"preset": "ultrafast", "crf": "16", "threads": "1"}  # for hours of footage
 _LOSSLESS = {"preset": "ultrafast", "crf": "0"}
 
 
 class VideoWriter:
-    def __init__(self, file: BinaryIO, size: tuple[int, int], lossless: bool) -> None:
+    def __init__(
+        self, file: BinaryIO, size: tuple[int, int], lossless: bool, fast: bool = False
+    ) -> None:
         self._container = av.open(file, "w", format="mp4")
         codec = "libx264rgb" if lossless else "libx264"
         stream = self._container.add_stream(
-            codec, options=_OPTIONS | (_LOSSLESS if lossless else _LOSSY)
+            codec, options=_OPTIONS | (_LOSSLESS if lossless else _FAST if fast else _LOSSY)
         )
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = size

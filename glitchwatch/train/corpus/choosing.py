@@ -23,6 +23,14 @@ def chosen_recipes(words: Sequence[str], height: int | None = None) -> list[Reci
     return [_resized(recipe, height or recipe.size[1]) for recipe in distinct]
 
 
+def drawn_smaller(recipe: Recipe, height: int) -> Recipe:
+    """At this height if it is less, and the recipe can tell the game so."""
+    try:
+        return _resized(recipe, min(height, recipe.size[1]))
+    except GlitchwatchError:
+        return recipe
+
+
 def _resized(recipe: Recipe, height: int) -> Recipe:
     """Rewrites the size wherever the recipe names it, and scales the places that it points at."""
     if height == recipe.size[1]:

@@ -20,7 +20,7 @@ FPS = 30
 MIN_AREA = 0.05
 _TRIES = 12
 # Whether trails will show cannot be told from one frame, so they cannot be labelled beforehand.
-_CANDIDATES = tuple(name for name in FAULT_KINDS if name != TRAILS)
+CANDIDATES = tuple(name for name in FAULT_KINDS if name != TRAILS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +40,13 @@ class VisibleFault:
     pixels: Pixels
 
 
-def visible_fault(game: Stepper, rng: random.Random) -> VisibleFault | None:
+def visible_fault(
+    game: Stepper, rng: random.Random, names: Sequence[str] = CANDIDATES
+) -> VisibleFault | None:
     """Try faults on the present moment until one covers enough of it."""
     before = game.step()
     for _ in range(_TRIES):
-        name, seed = rng.choice(_CANDIDATES), rng.getrandbits(32)
+        name, seed = rng.choice(names), rng.getrandbits(32)
         attempt, after = Attempt(name, game.step(name, seed)), game.step()
         mask, before = Moment(before, after).mask(attempt), after
         if mask is not None and (area := round(float(mask.mean()), 3)) >= MIN_AREA:

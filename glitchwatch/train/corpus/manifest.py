@@ -34,9 +34,17 @@ FAULT_KINDS = {
     "no_depth_test": "broken_geometry",
     "wrong_texture": "texture_garbage",
     "blown_exposure": "discoloration",
+    "missing_object": "broken_geometry",
+    "missing_sky": "black_region",
+    "flat_material": "missing_texture",
+    "wrong_coordinates": "texture_garbage",
+    "swizzled_texture": "texture_garbage",
+    "solid_alpha": "missing_texture",
+    "broken_lighting": "discoloration",
+    "z_fighting": "texture_garbage",
 }
-# No model may learn from these or be tuned on them: they measure what `anomaly` finds untaught.
-HELD_OUT_FAULTS = {"wrong_blend": "anomaly"}
+# No model may learn from these or be tuned on them: they measure what is found untaught.
+HELD_OUT_FAULTS = dict.fromkeys(("wrong_blend", "inside_out", "wrong_transform"), "anomaly")
 EVERY_FAULT = FAULT_KINDS | HELD_OUT_FAULTS
 
 

@@ -55,6 +55,16 @@ def ticks(waits: Iterable[tuple[Phase, float]], fps: float) -> Iterator[Phase]:
         yield from itertools.repeat(phase, int(whole))
 
 
+def pause_spans(phases: Iterable[Phase], fps: float) -> tuple[tuple[float, float], ...]:
+    """When each pause began and ended, in seconds."""
+    tick, spans = 0, []
+    for phase, run in itertools.groupby(phases):
+        start, tick = tick, tick + len(list(run))
+        if phase is Phase.PAUSE:
+            spans.append((round(start / fps, 3), round(tick / fps, 3)))
+    return tuple(spans)
+
+
 def film(
     game: PacedGame, phases: Iterable[Phase], fps: float, draw: Callable[[], Pixels]
 ) -> Iterator[tuple[Phase, Pixels]]:

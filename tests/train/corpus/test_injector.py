@@ -14,7 +14,13 @@ import pytest
 from glitchwatch.core.channels import difference
 from glitchwatch.train.corpus.clips import record_clip
 from glitchwatch.train.corpus.faults import MIN_AREA, collect_faults
-from glitchwatch.train.corpus.manifest import EVERY_FAULT, FAULT_KINDS, read_mask, read_rgb
+from glitchwatch.train.corpus.manifest import (
+    EVERY_FAULT,
+    FAULT_KINDS,
+    HELD_OUT_FAULTS,
+    read_mask,
+    read_rgb,
+)
 from glitchwatch.train.corpus.screen import virtual_screen
 from glitchwatch.train.corpus.stepper import SOURCES, Control, Stepper
 
@@ -171,9 +177,39 @@ def test_wrong_blend_mixes_a_material_with_what_is_behind_it(any_game):
         assert colours(faulty[changed]) - colours(clean)
 
 
+def test_missing_object_shows_what_was_behind_it(any_game):
+    for _, faulty, changed in shown(any_game, "missing_object"):
+        assert colours(faulty[changed]) <= {BACKGROUND, WALL}
+
+
+def test_missing_sky_leaves_black_behind_the_rest(any_game):
+    for clean, faulty, _ in shown(any_game, "missing_sky"):
+        assert colours(faulty[where(clean, BACKGROUND)]) == {(0, 0, 0)}
+        assert colours(faulty) & colours(clean)
+
+
+def test_flat_material_paints_whole_materials_one_colour(any_game):
+    for clean, faulty, changed in shown(any_game, "flat_material"):
+        assert len(colours(faulty[changed])) == 1
+        assert not where(clean, BACKGROUND)[changed].any()
+
+
+def test_wrong_transform_moves_a_mesh_and_keeps_its_colour(any_game):
+    for clean, faulty, _ in shown(any_game, "wrong_transform"):
+        assert colours(faulty) <= colours(clean)
+
+
+@pytest.mark.parametrize("fault", EVERY_FAULT)
+def test_no_fault_outlasts_its_frame_or_harms_the_game(game, fault):
+    clean = game.step(seconds=0)
+    for seed in 1, 2:
+        game.step(fault, seed, seconds=0)
+    assert np.array_equal(game.step(seconds=0), clean)
+
+
 def test_held_out_faults_are_collected_alone_and_each_in_its_own_file(game, tmp_path):
     faults = list(collect_faults(game, [], tmp_path / "s0", 5, 300, random.Random(1), True))
-    assert {(fault.name, fault.kind) for fault in faults} == {("wrong_blend", "anomaly")}
+    assert {(fault.name, fault.kind) for fault in faults} <= set(HELD_OUT_FAULTS.items())
     assert len({fault.path for fault in faults}) == len(faults) > len({f.clean for f in faults})
 
 

@@ -32,65 +32,27 @@ static int scene_draws_before; /* where the last frame's scene ended and its HUD
 /* A texture that is drawn to holds a whole picture, not a material, and never suffers. */
 static char is_target[1 << 16];
 
-/* State is spoiled around each draw and put back, so nothing outlasts the fault. */
-static struct {
-  int active, suffers, hidden, depth_test;
-  GLint texture, stand_in, polygon_mode;
-  GLboolean mask[4];
-} now;
-
-static GLint first_texture(void) {
-  GLint unit = get(GL_ACTIVE_TEXTURE);
-  GL(glActiveTexture)(GL_TEXTURE0);
-  GLint texture = get(GL_TEXTURE_BINDING_2D);
-  GL(glActiveTexture)(unit);
-  return texture;
-}
-
-static int swaps_texture(void) {
-  return fault == MISSING_TEXTURE || fault == TEXTURE_GARBAGE || fault == BLACK_TEXTURE || fault == WRONG_TEXTURE;
-}
+static struct { int active, suffers, hidden, depth_test; GLint texture; } now;
 
 /* The first texture stands for "this material". Without one, the caller's `mesh` does. */
 static int suffers(unsigned mesh) {
   if (is_target[now.texture & 0xffff] || (swaps_texture() && !now.texture)) return 0;
   /* The first things drawn are the backdrop, which would hide that nothing was cleared. */
+  if (fault == MISSING_SKY) return frame.materials <= 1 + SETTING(7);
   if (fault == MISSING_CLEAR && frame.materials <= SETTING(7)) return 1;
-  int may_be_all = fault == BAD_INDICES || fault == NO_DEPTH_TEST;
-  return mix(now.texture ?: ~mesh) % (may_be_all ? 1 + SETTING(2) : 2 + SETTING(4)) == 0;
+  if (fault == Z_FIGHTING && !now.depth_test) return 0;
+  int may_be_all = fault == BAD_INDICES || fault == NO_DEPTH_TEST || fault == SOLID_ALPHA ||
+                   fault == BROKEN_LIGHTING || fault == INSIDE_OUT;
+  unsigned one_in = may_be_all ? 1 + SETTING(2) : 2 + SETTING(4);
+  if (SETTING(5) == 0) one_in *= 3; /* often a single object */
+  return mix(now.texture ?: ~mesh) % one_in == 0;
 }
 
-static void spoil_state(void) {
-  if (fault == LOST_CHANNEL) {
-    int kept = 1 + SETTING(6);
-    GL(glGetBooleanv)(GL_COLOR_WRITEMASK, now.mask);
-    GL(glColorMask)(now.mask[0] && kept & 1, now.mask[1] && kept & 2, now.mask[2] && kept & 4, now.mask[3]);
-  } else if (fault == WIREFRAME) {
-    now.polygon_mode = get(GL_POLYGON_MODE);
-    GL(glPolygonMode)(GL_FRONT_AND_BACK, GL_LINE);
-  } else if (fault == NO_DEPTH_TEST) {
-    GL(glDisable)(GL_DEPTH_TEST);
-  } else if (fault == WRONG_BLEND) {
-    spoil_blending();
-  } else if (swaps_texture()) {
-    GLint unit = get(GL_ACTIVE_TEXTURE);
-    GL(glActiveTexture)(GL_TEXTURE0);
-    now.stand_in = bind_stand_in(now.texture);
-    GL(glActiveTexture)(unit);
-  }
-}
-
-static void mend_state(void) {
-  if (fault == LOST_CHANNEL) GL(glColorMask)(now.mask[0], now.mask[1], now.mask[2], now.mask[3]);
-  if (fault == WIREFRAME) GL(glPolygonMode)(GL_FRONT_AND_BACK, now.polygon_mode);
-  if (fault == WRONG_BLEND) mend_blending();
-  if (fault == NO_DEPTH_TEST && now.depth_test) GL(glEnable)(GL_DEPTH_TEST);
-  if (swaps_texture() && first_texture() == now.stand_in) { /* a display list may bind its own */
-    GLint unit = get(GL_ACTIVE_TEXTURE);
-    GL(glActiveTexture)(GL_TEXTURE0);
-    GL(glBindTexture)(GL_TEXTURE_2D, now.texture);
-    GL(glActiveTexture)(unit);
-  }
+static void clear_to_black(void) {
+  GLfloat colour[4];
+  GL(glGetFloatv)(GL_COLOR_CLEAR_VALUE, colour);
+  GL(glClearColor)(0, 0, 0, 1), GL(glClear)(GL_COLOR_BUFFER_BIT);
+  GL(glClearColor)(colour[0], colour[1], colour[2], colour[3]);
 }
 
 static void before_draw(unsigned mesh) {
@@ -100,13 +62,14 @@ static void before_draw(unsigned mesh) {
   if (fault == UNSEEN) {
     now.hidden = !get(GL_DRAW_FRAMEBUFFER_BINDING); /* what is drawn to a texture may be kept */
   } else {
-    now.texture = first_texture(), now.depth_test = GL(glIsEnabled)(GL_DEPTH_TEST);
+    now.texture = texture_on(GL_TEXTURE0), now.depth_test = GL(glIsEnabled)(GL_DEPTH_TEST);
     frame.draws++, frame.materials += frame.draws == 1 || now.texture != frame.last_texture;
     frame.last_texture = now.texture;
     if (now.depth_test) frame.scene_draws = frame.draws;
     if (now.texture && !is_target[now.texture & 0xffff]) note_material(now.texture);
-    if ((now.suffers = fault && suffers(mesh))) spoil_state();
-    now.hidden = now.suffers && fault == MISSING_CLEAR;
+    if ((now.suffers = fault && suffers(mesh))) spoil_state(now.texture);
+    if (fault == MISSING_SKY && frame.draws == 1) clear_to_black();
+    now.hidden = now.suffers && (fault == MISSING_CLEAR || fault == MISSING_OBJECT || fault == MISSING_SKY);
   }
   if (now.hidden) GL(glEnable)(GL_RASTERIZER_DISCARD);
 }
@@ -130,6 +93,7 @@ static void draw(Draw d) {
   if (now.suffers && d.count > 0 && fault == BAD_INDICES) issue_with_bad_indices(d);
   else if (now.suffers && d.count > 0 && fault == EXPLODING_VERTICES) issue_exploded(d);
   else if (!now.hidden) issue(d);
+  if (now.suffers && fault == Z_FIGHTING) begin_rival(now.texture), issue(d), end_rival();
   after_draw();
 }
 
@@ -158,7 +122,9 @@ void glNewList(GLuint list, GLenum mode) { compiling_list = 1, GL(glNewList)(lis
 void glEndList(void) { GL(glEndList)(), compiling_list = 0; }
 void glCallList(GLuint list) {
   if (inside_begin) return GL(glCallList)(list);
-  before_draw(list), GL(glCallList)(list), after_draw();
+  before_draw(list), GL(glCallList)(list);
+  if (now.suffers && fault == Z_FIGHTING) begin_rival(now.texture), GL(glCallList)(list), end_rival();
+  after_draw();
 }
 
 static float last_vertex[3];

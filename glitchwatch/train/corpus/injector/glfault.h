@@ -14,7 +14,8 @@
 enum {
   UNSEEN = -1, NONE, MISSING_TEXTURE, TEXTURE_GARBAGE, BLACK_TEXTURE, BAD_INDICES, LOST_CHANNEL,
   WIREFRAME, EXPLODING_VERTICES, NAN_BLOCKS, MISSING_CLEAR, NO_DEPTH_TEST, WRONG_TEXTURE,
-  BLOWN_EXPOSURE, WRONG_BLEND,
+  BLOWN_EXPOSURE, MISSING_OBJECT, MISSING_SKY, FLAT_MATERIAL, WRONG_COORDINATES, SWIZZLED_TEXTURE,
+  SOLID_ALPHA, BROKEN_LIGHTING, Z_FIGHTING, WRONG_BLEND, INSIDE_OUT, WRONG_TRANSFORM,
 };
 
 typedef struct {
@@ -81,6 +82,17 @@ Transfer begin_transfer(void);
 void end_transfer(Transfer saved);
 void note_material(GLuint texture);
 GLuint bind_stand_in(GLuint texture);
+
+/* remap.c */
+GLuint bind_remapped(GLuint texture);
+
+/* state.c */
+void spoil_state(GLuint texture);
+void mend_state(void);
+void begin_rival(GLuint texture);
+void end_rival(void);
+GLint texture_on(GLenum unit);
+int swaps_texture(void);
 
 /* vertices.c */
 void issue(Draw draw);

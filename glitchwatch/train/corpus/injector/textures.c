@@ -53,16 +53,39 @@ static unsigned garbage(int x, int y) {
   }
 }
 
+/* A material with no texture: white, or grey, or one plain colour. */
+static unsigned flat_colour(void) {
+  if (SETTING(2)) return 0xffffff;
+  return SETTING(2) ? 0x010101 * (96 + SETTING(128)) : mix(1) & 0xffffff;
+}
+
+/* A light map that is unlit, fully lit, or striped and blotched as a broken shadow map is. */
+static unsigned wrong_light(int x, int y) {
+  int block = 1 << SETTING(4);
+  switch (SETTING(4)) {
+  case 0: return 0;
+  case 1: return 0xffffff;
+  case 2: return (x + y / 3) / block % 2 ? 0xc0c0c0 : 0x101010;
+  default: return mix(x / block + 131 * (y / block)) % 2 ? 0xc0c0c0 : 0x101010;
+  }
+}
+
+static unsigned texel(int x, int y) {
+  switch (fault) {
+  case TEXTURE_GARBAGE: return garbage(x, y);
+  case MISSING_TEXTURE: return placeholder(x, y);
+  case FLAT_MATERIAL: return flat_colour();
+  case BROKEN_LIGHTING: return wrong_light(x, y);
+  default: return 0;
+  }
+}
+
 static void fill_stand_in(void) {
   static unsigned texels[SIDE * SIDE];
   Transfer saved = begin_transfer();
   /* Every level is filled, since a sampler of the game's may ask for mipmaps. */
   for (int level = 0, side = SIDE; side; level++, side /= 2) {
-    for (int i = 0; i < side * side; i++) {
-      int x = i % side, y = i / side;
-      texels[i] = 0xff000000 | (fault == TEXTURE_GARBAGE   ? garbage(x, y)
-                                : fault == MISSING_TEXTURE ? placeholder(x, y) : 0);
-    }
+    for (int i = 0; i < side * side; i++) texels[i] = 0xff000000 | texel(i % side, i / side);
     GL(glTexImage2D)(GL_TEXTURE_2D, level, GL_RGBA, side, side, 0, GL_RGBA, GL_UNSIGNED_BYTE, texels);
   }
   end_transfer(saved);
@@ -91,10 +114,10 @@ GLuint bind_stand_in(GLuint texture) {
   static GLuint own;
   static int64_t made_for = -1;
   if (!own) GL(glGenTextures)(1, &own);
-  GLuint name = fault == WRONG_TEXTURE ? other_material(texture) : own;
+  GLuint name = fault == WRONG_TEXTURE || fault == Z_FIGHTING ? other_material(texture) : own;
   GL(glBindTexture)(GL_TEXTURE_2D, name);
-  if (name == own && made_for != seed * 16LL + fault) {
-    made_for = seed * 16LL + fault;
+  if (name == own && made_for != seed * 256LL + fault) {
+    made_for = seed * 256LL + fault;
     fill_stand_in();
   }
   return name;

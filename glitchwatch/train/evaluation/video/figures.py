@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 
 from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH, TEARING, TEMPORAL_KINDS
 from glitchwatch.train.corpus.clips import MIN_AREA
+from glitchwatch.train.corpus.manifest import HELD_OUT_FAULTS
 from glitchwatch.train.evaluation.video.matching import TOLERANCE_S, match
-from glitchwatch.train.evaluation.video.stretch import Alarm, Glitch, Stretch
+from glitchwatch.train.evaluation.video.stretch import FLICKERING, Alarm, Glitch, Stretch
 from glitchwatch.train.metrics import Rate
 
 Figures: TypeAlias = dict[str, Any]
@@ -17,10 +18,15 @@ _Trial: TypeAlias = tuple[Glitch, Alarm | None]
 
 ONE_SECOND, SINGLE_FRAME = "one_second", "single_frame"
 SMALL_SINGLE_FRAME, OTHER_LENGTHS = "small_single_frame", "other_lengths"
-ROWS = (ONE_SECOND, SINGLE_FRAME, *TEMPORAL_KINDS, TEARING, SMALL_SINGLE_FRAME, OTHER_LENGTHS)
+LONG, HELD_OUT, FLICKERING_FAULT = "lasting", "held_out", "flickering_fault"
+ROWS = (
+    *(ONE_SECOND, SINGLE_FRAME, LONG, HELD_OUT, FLICKERING_FAULT),
+    *(*TEMPORAL_KINDS, TEARING, SMALL_SINGLE_FRAME, OTHER_LENGTHS),
+)
 
 _LASTING = (FREEZE, HITCH, BLACK_SCREEN)  # cannot be told before they have lasted
 _ONE_SECOND_S = 0.75, 1.25  # from the first frame to the last, at any likely frame rate
+_LONG_S = 10.0
 _PROMPT_S = 1.0
 _TAIL = 0.025
 
@@ -28,7 +34,13 @@ _TAIL = 0.025
 def row_of(glitch: Glitch) -> str:
     if glitch.made == "temporal":
         return glitch.kind
+    if glitch.form in HELD_OUT_FAULTS:
+        return HELD_OUT
+    if glitch.form.startswith(FLICKERING):
+        return FLICKERING_FAULT
     length_s = glitch.end_s - glitch.start_s
+    if length_s >= _LONG_S:
+        return LONG
     if length_s == 0:
         return SINGLE_FRAME if glitch.area >= MIN_AREA else SMALL_SINGLE_FRAME
     return ONE_SECOND if _ONE_SECOND_S[0] <= length_s <= _ONE_SECOND_S[1] else OTHER_LENGTHS

@@ -41,7 +41,9 @@ def judge_file(footage: Footage, judges: Judges, ledger: Ledger) -> Stretch:
         name=f"{stem}-{digest}",
         game=printable(footage.game),
         source=printable(str(footage.path)),
-        labelled=bool(footage.glitches),
+        labelled=footage.staged or bool(footage.glitches),
+        loading_s=footage.loading_s,
+        pauses_s=footage.pauses_s,
     )
     ledger.save(stretch, viewing.pictures)
     return stretch

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.glitchify.batch import manifest
 from glitchwatch.glitchify.batch.folder import PAINTED
 from glitchwatch.train.corpus import clips
+from glitchwatch.train.corpus.takes import read_take
 from glitchwatch.train.evaluation.video.stretch import Glitch
 
 
@@ -20,6 +21,9 @@ class Footage:
     path: Path
     game: str
     glitches: tuple[Glitch, ...]
+    staged: bool = False  # even if no glitch came to be staged in it
+    loading_s: float = 0.0
+    pauses_s: tuple[tuple[float, float], ...] = ()
 
 
 def find_footage(paths: Sequence[Path]) -> list[Footage]:
@@ -27,9 +31,10 @@ def find_footage(paths: Sequence[Path]) -> list[Footage]:
     manifests: dict[Path, dict[str, tuple[Glitch, ...]]] = {}
     for given in paths:
         for path in filter(is_video, find_media([given])):
-            game, glitches = _clip_labels(path)
-            glitches += _painted_labels(path.resolve(), manifests)
-            found.setdefault(path.resolve(), Footage(path, game or _game(path, given), glitches))
+            own = _described(path)
+            glitches = own.glitches + _painted_labels(path.resolve(), manifests)
+            footage = replace(own, game=own.game or _game(path, given), glitches=glitches)
+            found.setdefault(path.resolve(), footage)
     if not found:
         raise GlitchwatchError(
             f"There are no videos in {', '.join(map(str, paths))}. "
@@ -44,18 +49,22 @@ def _game(path: Path, given: Path) -> str:
     return named[0] if named else path.stem.rpartition("-")[0] or path.stem
 
 
-def _clip_labels(video: Path) -> tuple[str | None, tuple[Glitch, ...]]:
+def _described(video: Path) -> Footage:
     """Another tool's .json beside a video has no labels, and is passed over."""
     path = video.with_suffix(".json")
     if not path.is_file():
-        return None, ()
+        return Footage(video, "", ())
     with _reading(path):
         stored = json.loads(path.read_bytes())
         if not isinstance(stored, dict) or "labels" not in stored:
-            return None, ()
+            return Footage(video, "", ())
+        if "scene" in stored:
+            take = read_take(video)
+            labels = tuple(map(Glitch.model_validate, take.labels))
+            return Footage(video, take.game, labels, take.staged, take.loading_s, take.pauses_s)
         _check_format(path, stored, clips.FORMAT)
         glitches = (Glitch(**label, made="fault", form=label["name"]) for label in stored["labels"])
-        return str(stored.get("game") or ""), tuple(glitches)
+        return Footage(video, str(stored.get("game") or ""), tuple(glitches))
 
 
 def _painted_labels(

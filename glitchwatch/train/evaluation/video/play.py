@@ -1,6 +1,5 @@
 """Judges games as they are played. No footage is stored."""
 
-import itertools
 import random
 import time
 from collections import Counter
@@ -12,7 +11,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 from glitchwatch.train.corpus.launch import GameEnded, install
 from glitchwatch.train.corpus.recipe import Recipe, Scene
-from glitchwatch.train.corpus.script import Phase, film, script, ticks
+from glitchwatch.train.corpus.script import Phase, film, pause_spans, script, ticks
 from glitchwatch.train.corpus.stepper import PacedGame, built_injector, paced_game
 from glitchwatch.train.evaluation.video.judges import Judges
 from glitchwatch.train.evaluation.video.ledger import Ledger
@@ -146,11 +145,7 @@ class _Take:
         self._tell(f"{self.name}: {stretch.duration_s:.0f} s, at {cost:.1f} core-seconds a second")
 
     def _stretch(self, game: PacedGame) -> Stretch:
-        fps, tick, pauses_s = self._order.fps, 0, []
-        for phase, run in itertools.groupby(self._phases):
-            start, tick = tick, tick + len(list(run))
-            if phase is Phase.PAUSE:
-                pauses_s.append((round(start / fps, 3), round(tick / fps, 3)))
+        fps = self._order.fps
         return self._viewing.stretch(
             self._stage.glitches if self._stage else (),
             game.cpu_s,
@@ -159,5 +154,5 @@ class _Take:
             source=self._scene.name,
             labelled=self._order.staged,
             loading_s=round(self._phases.count(Phase.LOADING) / fps, 3),
-            pauses_s=tuple(pauses_s),
+            pauses_s=pause_spans(self._phases, fps),
         )

@@ -12,12 +12,17 @@ from glitchwatch.glitchify.temporal.deck import Deck
 from glitchwatch.glitchify.temporal.episode import Episode, Shown
 from glitchwatch.glitchify.temporal.history import History
 from glitchwatch.glitchify.temporal.starting import EFFECTS, Wish, longest_s, start
-from glitchwatch.train.corpus.clips import MIN_AREA, visible_fault
-from glitchwatch.train.corpus.manifest import FAULT_KINDS
+from glitchwatch.train.corpus.clips import CANDIDATES, MIN_AREA, visible_fault
+from glitchwatch.train.corpus.faults import Attempt, Moment
+from glitchwatch.train.corpus.manifest import EVERY_FAULT, HELD_OUT_FAULTS
 from glitchwatch.train.corpus.stepper import PacedGame
-from glitchwatch.train.evaluation.video.stretch import Glitch
+from glitchwatch.train.evaluation.video.stretch import FLICKERING, Glitch
 
 _PAINTED, _PAINTED_FRAME, _FAULT, _FAULT_FRAME = "painted", "painted_frame", "fault", "fault_frame"
+_LASTING, _HELD_OUT, _FLICKERING = "lasting", "held_out", "flickering"
+_FAULT_CARDS = _FAULT, _FAULT, _FAULT_FRAME, _LASTING, _HELD_OUT, _FLICKERING
+_LASTING_S = 10.5, 12.0
+_CHECK_EVERY_S = 0.3  # whether a lasting fault is still in view
 _PAINTED_KINDS = tuple(kind for kind in SINGLE_FRAME_KINDS if kind != TEARING)
 _GAP_S = 3.0, 4.5  # in which the incident for one glitch ends before the next
 _RETRY_S = 0.5
@@ -34,12 +39,12 @@ class Stage:
         faults: bool,
         rng: random.Random,
         tick_s: float,
-        keep_picture: Callable[[str, Pixels], str],
+        keep_picture: Callable[[str, Pixels], str | None] = lambda _name, _pixels: None,
     ) -> None:
         self.glitches: list[Glitch] = []
         self._game, self._rng, self._tick_s, self._keep_picture = game, rng, tick_s, keep_picture
         cards = [*EFFECTS, *[_PAINTED, _PAINTED_FRAME] * 2]
-        self._deck = Deck(cards + [_FAULT, _FAULT, _FAULT_FRAME] * faults, rng)
+        self._deck = Deck(cards + list(_FAULT_CARDS if faults else [_LASTING]), rng)
         seed = rng.getrandbits(31)
         self._recipe = Recipe(kinds=_PAINTED_KINDS, seed=seed)
         self._choosers = {
@@ -48,12 +53,15 @@ class Stage:
                 Recipe(kinds=_PAINTED_KINDS, seed=seed, min_area=MIN_AREA), _PAINTED_FRAME
             ),
         }
+        if not faults:
+            self._choosers[_LASTING] = Chooser(self._recipe, _LASTING)
         self._history = History()
         self._episode: Episode | None = None
-        self._card, self._picture_name = "", ""
+        self._card = ""
+        self._picture_name: str | None = None
         self._fault: tuple[str, int] | None = None
         self._latest: Pixels | None = None
-        self._now_s = self._due_s = self._settled_s = 0.0
+        self._now_s = self._due_s = self._settled_s = self._check_s = 0.0
 
     @property
     def is_settled(self) -> bool:
@@ -63,7 +71,7 @@ class Stage:
     def draw(self) -> Pixels:
         episode, next_s = self._episode, self._now_s + self._tick_s
         if episode and self._fault and not episode.is_over(next_s):
-            return self._game.step(*self._fault, self._tick_s)
+            return self._draw_fault(episode, *self._fault)
         hidden = episode and episode.kind in _HIDING and next_s < episode.end_s - _SETTLING_S
         if hidden and self._latest is not None:
             self._game.skip(self._tick_s)
@@ -85,12 +93,22 @@ class Stage:
             shown = self._start(picture)
         return shown.pixels if shown else picture
 
+    def _draw_fault(self, episode: Episode, name: str, seed: int) -> Pixels:
+        if self._card == _FLICKERING and self._rng.random() < 0.5:
+            return self._game.step(seconds=self._tick_s)
+        picture = self._game.step(name, seed, self._tick_s)
+        if self._card == _LASTING and self._now_s >= self._check_s:
+            self._check_s, clean = self._now_s + _CHECK_EVERY_S, self._game.step()
+            if Moment(clean, self._game.step()).mask(Attempt(name, picture)) is None:
+                episode.end_s = self._now_s + 2 * self._tick_s  # or it would come back unlabelled
+        return picture
+
     def _start(self, picture: Pixels) -> Shown | None:
         self._due_s = self._now_s + _RETRY_S
         for card in self._deck.candidates():
             self._episode, first = self._try(card, picture)
             # Looking for a fault costs many frames, so a scene that shows none is not pressed.
-            if first or card in (_FAULT, _FAULT_FRAME):
+            if first or card in _FAULT_CARDS:
                 self._deck.played(card)
                 break
         if first is None or first.pixels is None:
@@ -106,24 +124,31 @@ class Stage:
             started = start(wish, picture, self._now_s, self._history)
             return (started.episode, started.first) if started else (None, None)
         frames = 1 if card in (_PAINTED_FRAME, _FAULT_FRAME) else math.inf
+        length_s = self._rng.uniform(*_LASTING_S) if card == _LASTING else 1.0
+        names = tuple(HELD_OUT_FAULTS) if card == _HELD_OUT else CANDIDATES
         if card in self._choosers:
-            episode = self._painted(self._choosers[card], picture, frames)
-        elif fault := visible_fault(self._game, self._rng):
+            episode = self._painted(self._choosers[card], picture, length_s, frames)
+        elif fault := visible_fault(self._game, self._rng, names):
             self._fault, picture = (fault.name, fault.seed), fault.pixels
-            kind, area = FAULT_KINDS[fault.name], fault.area
-            episode = Episode(kind, fault.name, lambda p: Shown(p, area), self._now_s, 1, frames)
+            kind, area = EVERY_FAULT[fault.name], fault.area
+            form = FLICKERING + fault.name if card == _FLICKERING else fault.name
+            episode = Episode(kind, form, lambda p: Shown(p, area), self._now_s, length_s, frames)
         else:
             episode = None
         return episode, episode.show(picture, self._now_s) if episode else None
 
-    def _painted(self, chooser: Chooser, anchor: Pixels, frames: float) -> Episode | None:
+    def _painted(
+        self, chooser: Chooser, anchor: Pixels, length_s: float, frames: float
+    ) -> Episode | None:
         glitches = list(chooser.choose(anchor, lambda: None))
 
         def spoil(picture: Pixels) -> Shown | None:
             layers = paint_layers(picture, glitches, self._recipe, lambda: None, anchor)
             return next((Shown(each.pixels, each.area) for each in layers.values()), None)
 
-        return Episode(glitches[0].kind, "", spoil, self._now_s, 1, frames) if glitches else None
+        if not glitches:
+            return None
+        return Episode(glitches[0].kind, "", spoil, self._now_s, length_s, frames)
 
     def _end(self, episode: Episode, picture: Pixels) -> None:
         if seen := episode.finish(picture, self._now_s):

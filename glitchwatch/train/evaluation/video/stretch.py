@@ -10,6 +10,7 @@ from glitchwatch.core.errors import GlitchwatchError
 
 FORMAT = 1
 PLAIN, PROFILED = "no_profile", "profile"  # our two judges
+FLICKERING = "flickering_"  # begins the form of a fault that was drawn on only some frames
 
 
 class _Stored(BaseModel):

@@ -16,6 +16,9 @@ _TITLES = {
     PROFILED: "with profile",
     figures.ONE_SECOND: "one-second faults and painted glitches",
     figures.SINGLE_FRAME: "single frames, 5% of the picture or more",
+    figures.LONG: "glitches that last 10 s or more",
+    figures.HELD_OUT: "one-second faults of kinds kept out of training",
+    figures.FLICKERING_FAULT: "faults that come and go for a second",
     figures.SMALL_SINGLE_FRAME: "single frames, under 5%",
     figures.OTHER_LENGTHS: "glitches of other lengths",
 }
