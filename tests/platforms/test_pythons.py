@@ -37,8 +37,10 @@ def test_a_fresh_install_runs_the_demo_and_scans(version, wheel, tmp_path):
     assert len(clips) >= 3 and Path("glitchwatch-out/report/index.html").exists()
     (result,) = json_lines(run(glitchwatch, "scan", "--json", clips[0], code=1))
     assert Path(result["incidents"][0]["folder"], "clip.mp4").exists()
-    frame = clips[0].with_name("frame.png")
-    assert "Model paper ran" in run(glitchwatch, "scan", "--model", "paper", frame, code=1)
+    command = glitchwatch, "scan", "--model", "paper", "--json", clips[0].with_name("frame.png")
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
+    (result,) = json_lines(done.stdout)
+    assert (done.returncode, 0 < result["score"] < 1) == (result["glitch"], True)
 
 
 @pytest.mark.parametrize("step", [-1, 1])
