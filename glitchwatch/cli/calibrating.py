@@ -50,7 +50,7 @@ class Job:
         self._problems: list[str] = []
 
     def read_files(self, paths: Sequence[Path]) -> None:
-        inputs = [path for path in gather_inputs(paths, None).media if not is_preview(path)]
+        inputs = [path for path in gather_inputs(paths, None) if not is_preview(path)]
         with StopRequests() as stop, (bar := Bar(len(inputs), stop)).shown():
             for number, path in enumerate(inputs, 1):
                 bar.begin(number, path)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from glitchwatch.capture.files import Found, looks_like_picture, search
+from glitchwatch.capture.files import looks_like_picture, search
 from glitchwatch.capture.numbered import is_pattern, patterns_among
 from glitchwatch.cli.quoting import quoted
 from glitchwatch.core.errors import GlitchwatchError
@@ -13,7 +13,7 @@ from glitchwatch.report.terminal import warn
 _MOST_NAMED = 3
 
 
-def gather_inputs(paths: Sequence[Path], fps: float | None) -> Found:
+def gather_inputs(paths: Sequence[Path], fps: float | None) -> list[Path]:
     found = search(paths)
     if left_out := found.left_out:
         names = [*map(str, left_out[:_MOST_NAMED]), *["..."] * (len(left_out) > _MOST_NAMED)]
@@ -33,4 +33,4 @@ def gather_inputs(paths: Sequence[Path], fps: float | None) -> Found:
             "Numbered pictures are each judged alone. If they are the frames of one video, give "
             f"their pattern and rate: glitchwatch scan {quoted(pattern)} --fps 30"
         )
-    return found
+    return found.media

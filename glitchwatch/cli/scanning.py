@@ -66,7 +66,7 @@ def scan_all(request: Request, stop: StopRequests) -> int:
                 run, path, number, request.game, request.build, bar.advance, request.fps
             )
             accounts.append(result.account)
-            scanned += _show(result, bar, request)
+            scanned += _show(result, bar, request.json)
     cut_off = [INTERRUPTED] if len(accounts) < len(request.inputs) else []
     return _sum_up(request, run.finish(accounts, lambda so_far: cut_off + losses(so_far)), scanned)
 
@@ -77,7 +77,7 @@ def scan_spread(
     """Many files at once, with the same output and exit code."""
     plan = Plan(paths, request.inputs, kit, request.game, request.build, request.store, request.fps)
     with _begun(request, stop) as (run, bar), open_archive(run, plan, pool) as archive:
-        scanned = sum(_show(result, bar, request) for result in archive.results(bar.reach))
+        scanned = sum(_show(result, bar, request.json) for result in archive.results(bar.reach))
     return _sum_up(request, archive.summary(), scanned)
 
 
@@ -98,10 +98,10 @@ def _begun(request: Request, stop: StopRequests) -> Iterator[tuple[Run, "Bar"]]:
         yield Run("scan", request.model, store, tell, dismissals=request.store), bar
 
 
-def _show(result: ScanResult, bar: "Bar", request: Request) -> bool:
+def _show(result: ScanResult, bar: "Bar", json: bool) -> bool:
     """Returns whether the whole input was examined."""
     with bar.hidden():
-        _print_json(result) if request.json else _print_text(result)
+        _print_json(result) if json else _print_text(result)
     return result.error is None
 
 

@@ -27,6 +27,10 @@ corpus = typer.Typer(
 
 Folder = Annotated[Path, typer.Argument(metavar="CORPUS", help="The corpus's folder.")]
 OneGame = Annotated[str, typer.Argument(metavar="GAME", help="A bundled game, or a .toml recipe.")]
+Games = Annotated[
+    list[str],
+    typer.Argument(metavar="GAMES...", help="Bundled games, .toml recipes, or a split's name."),
+]
 SceneNumber = Annotated[int, typer.Option("--scene", help="Which scene; 0 is the first.")]
 Seed = Annotated[int, typer.Option(help="Chooses the moves and the faults.")]
 
@@ -190,10 +194,7 @@ def clip(
 @corpus.command()
 def footage(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Gets GAME/SCENE.mp4.")],
-    games: Annotated[
-        list[str],
-        typer.Argument(metavar="GAMES...", help="Bundled games, .toml recipes, or a split's name."),
-    ],
+    games: Games,
     duration: Annotated[float, _time_option("Of each game, besides its loading.")] = 180,
     height: Annotated[
         int | None,
@@ -219,10 +220,7 @@ def footage(
 @corpus.command()
 def film(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Gets GAME/MODE-N.mp4.")],
-    games: Annotated[
-        list[str],
-        typer.Argument(metavar="GAMES...", help="Bundled games, .toml recipes, or a split's name."),
-    ],
+    games: Games,
     duration: Annotated[float, _time_option("Of each game, besides its loading.")] = 120,
     twins: Annotated[
         bool, typer.Option("--twins", help="Also draw some frames again with faults, to train on.")

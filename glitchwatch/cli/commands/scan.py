@@ -60,11 +60,11 @@ def scan(
     from glitchwatch.store.folders import Store
 
     with announcing(webhook, save) as announce, _pool(jobs, cluster) as pool:
-        found = gather_inputs(paths, fps)
+        inputs = gather_inputs(paths, fps)
         # With workers, this copy only checks the model and the profile. It needs no GPU.
         loaded = load_model(model, Device.CPU if pool else device, profile)
         store = Store(out, quota)
-        request = Request(found.media, loaded, store, save, game, build, json, announce, fps)
+        request = Request(inputs, loaded, store, save, game, build, json, announce, fps)
         with StopRequests() as stop:
             if pool:
                 kit = Kit.of(loaded, model, device, profile)

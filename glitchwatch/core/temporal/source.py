@@ -21,19 +21,13 @@ class SourceCheck:
         """An engine's frames are not `captured`: they cannot be the desktop's."""
         self._captured = captured
         self._first_ns: int | None = None
-        self._pictures = 0  # leaving out black ones
-        self._moved = self._told = False
-
-    @property
-    def was_lit(self) -> bool:
-        return self._pictures > 0
+        self.was_lit = self._moved = self._told = False
 
     def see(self, view: View, changed: bool) -> None:
         if self._first_ns is None:
             self._first_ns = view.frame.time_ns
-        self._moved |= changed and self._pictures > 0
-        if not view.is_black:
-            self._pictures += 1
+        self._moved |= changed and self.was_lit
+        self.was_lit |= not view.is_black
 
     def warning(self, now_ns: int) -> str | None:
         """At most one in a stream."""
@@ -44,7 +38,7 @@ class SourceCheck:
         return text
 
     def _complaint(self, age_ns: int) -> str | None:
-        if not self._pictures:
+        if not self.was_lit:
             return ONLY_BLACK if age_ns >= _BLACK_NS else None
         if self._captured and not self._moved:
             return NEVER_MOVED if age_ns >= _STILL_NS else None
