@@ -79,7 +79,7 @@ def cut(ring: Ring, incident: Incident, now_ms: int, lengths: ClipLengths = _USU
         return None
     if packets[0].time_ms >= start_ms - _GAP_MS:  # copying needs the keyframe
         start_ms = packets[0].time_ms
-    end_ms = max(min(end_ms, now_ms), packets[-1].time_ms + _FRAME_MS)
+    end_ms = max(min(end_ms, now_ms), max(packets[-1].time_ms, glitch_ms) + _FRAME_MS)
     worst = Moment(incident.worst.time_ns, incident.worst.sequence)
     return Clip(packets, start_ms, end_ms, _find(packets, incident.start), _find(packets, worst))
 

@@ -128,3 +128,15 @@ def test_the_ring_is_capped_and_starts_on_a_keyframe(limits):
 def test_no_clip_rather_than_one_without_the_glitch():
     stream = list(frames(6))
     assert clip.cut(fill(Ring(max_ms=3000), stream), Tracker().manual(stream[45]), 6000) is None
+
+
+@pytest.mark.parametrize("times_s", [[n / 3 for n in range(31)], [0, 0.3, 10]])
+def test_a_clip_reaches_a_moment_that_came_after_the_last_recorded_one(tmp_path, times_s):
+    stream = timed(times_s)
+    marked = Tracker().manual(replace(stream[-1], time_ns=ns(10.15)))
+    video = clip.cut(fill(Ring(), stream), marked, now_ms=10_000)
+    clip.write(video, tmp_path / "clip.mp4")
+    offset_s = video.offset_s(video.glitch_ms)
+    assert video.start_ms + round(offset_s * 1000) == 10_150
+    assert 5 <= offset_s < duration_s(tmp_path / "clip.mp4")
+    assert number_in(shown_at(decode(tmp_path / "clip.mp4"), offset_s)) == len(stream) - 1
