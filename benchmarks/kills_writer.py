@@ -10,10 +10,10 @@ import numpy as np
 from glitchwatch.core.finding import Box, Finding
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Incident, Moment
-from glitchwatch.core.pipeline import Step
 from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.recorder import Origin, Recorder
 from glitchwatch.daemon.run import Extend, LoadedModel, Run
+from glitchwatch.pipeline.steps import Step
 from glitchwatch.store import issues
 from glitchwatch.store.folders import Store
 from glitchwatch.store.notes import add_note

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from benchmarks.grouping.record import CLEAN_TICK, FAULT_TICKS, FPS, LEAD_TICKS
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.kinds import FREEZE, HITCH
-from glitchwatch.core.pipeline import Pipeline
+from glitchwatch.pipeline.pipeline import Pipeline
 from glitchwatch.store.issues.matching import Matcher, with_example
 from glitchwatch.store.issues.stored import DISMISSED, Change, IssueRecord
 from glitchwatch.train.corpus.manifest import read_rgb

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -66,6 +66,9 @@ class Finding:
     heat: NDArray[np.float32] | None = None  # a coarse 0 to 1 map of `kind` over the picture
     heats: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)  # of each kind
     threshold: float = 0.5  # the score from which a frame alone is a glitch
+    features: tuple[NDArray[Any], NDArray[Any]] | None = None  # the model's middle and deep ones
+    features_name: str | None = None
+    hidden: NDArray[np.bool_] | None = None  # the cells that a profile takes out
 
     @property
     def margin(self) -> float:

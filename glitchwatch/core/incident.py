@@ -52,3 +52,9 @@ class Incident:
     worst: Frame
     finding: Finding  # of the worst frame
     before: Frame | None  # the last clean frame, if the stream had one
+
+
+def is_brief(first: Moment, after: Moment) -> bool:
+    """One or two frames of the game, which at a high rate of capture are several."""
+    is_few = after.sequence - first.sequence <= 2
+    return after.time_ns - first.time_ns <= (NS_PER_S // 4 if is_few else 11 * NS_PER_S // 100)

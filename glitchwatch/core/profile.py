@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 
 from glitchwatch.core.effect import Effect
 from glitchwatch.core.finding import Box
+from glitchwatch.core.sighting import Sighting
 
 NORMAL_SENSITIVITY = 0.5
 LOADING_LIMIT_S = 120.0
+
+_LOGITS_PER_SENSITIVITY = 6.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,3 +56,13 @@ class Profile:
 
     def sensitivity_of(self, kind: str) -> float:
         return self.sensitivity_by_kind.get(kind, self.sensitivity)
+
+    def leeway(self, kind: str) -> float:
+        """By how many logits its sensitivity lowers a threshold."""
+        return (self.sensitivity_of(kind) - NORMAL_SENSITIVITY) * _LOGITS_PER_SENSITIVITY
+
+    def intends(self, sighting: Sighting) -> bool:
+        """Whether calibrating has shown that the game means to do this."""
+        known = [each for each in self.effects if each.kind == sighting.finding.kind]
+        new = Effect.of(sighting) if known else None
+        return any(new and effect.excuses(new, sighting.ongoing) for effect in known)

@@ -10,8 +10,6 @@ from glitchwatch.core.incident import Moment
 
 # At five looks a second this bridges a dip of 1 s, and parts glitches that are 1.5 s apart.
 DIP_NS = 5 * NS_PER_S // 4
-SCENERY_NS = 3 * NS_PER_S  # what came into view and is there this much later belongs to the scene
-OVERTAKES = 3.0  # logits by which a glitch must be plainer than a faint one to be its own event
 
 
 @dataclass(frozen=True, slots=True, eq=False)

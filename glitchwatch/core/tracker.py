@@ -9,7 +9,7 @@ from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import EVIDENCE_NS, Incident, Moment
 from glitchwatch.core.kinds import BLACK_SCREEN, FLASH, FLICKER, FREEZE, HITCH, MANUAL, TEARING
 from glitchwatch.core.severity import severity
-from glitchwatch.core.sighting import DIP_NS, OVERTAKES, Sighting
+from glitchwatch.core.sighting import DIP_NS, Sighting
 from glitchwatch.core.state import level_of
 
 _TOGETHER_NS = 3 * NS_PER_S // 10
@@ -158,13 +158,9 @@ def _belongs_with(new: Sighting, old: Sighting, young: bool) -> bool:
         both_hitches = kinds == (HITCH, HITCH)
         in_black = kinds[1] == BLACK_SCREEN and gap_ns <= _TOGETHER_NS
         return both_hitches or in_black
-    if kinds[0] != kinds[1] and old.finding.margin < min(0, new.finding.margin - OVERTAKES):
-        return False  # the faint one may be false, and must not give this one its start
     overlap = new.finding.box.overlap(old.finding.box)
-    if young and min(new.finding.margin, old.finding.margin) < 0:
-        return True  # a faint suspicion elsewhere is usually the same fault on another surface
     if young and gap_ns <= _TOGETHER_NS and new.finding.box.area <= _SPECK < old.finding.box.area:
-        return True  # and so is a speck
+        return True  # a speck elsewhere is usually the same fault on another surface
     if kinds[0] == kinds[1]:
         return overlap > 0 or gap_ns >= 0 or not new.by_model
     if young and gap_ns <= _TOGETHER_NS and any(kind in _SIDE_EFFECTS for kind in kinds):

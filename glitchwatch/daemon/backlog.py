@@ -3,7 +3,7 @@
 import threading
 
 from glitchwatch.core.frame import NS_PER_S
-from glitchwatch.core.pipeline import Step
+from glitchwatch.pipeline.steps import Step
 
 _OLDEST_NS = 10 * NS_PER_S  # well within the ring, so that a late finding still gets its clip
 

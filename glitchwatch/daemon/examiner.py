@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from glitchwatch.capture.watchdog import Hung, Watchdog
 from glitchwatch.core.finding import Finding
-from glitchwatch.core.pipeline import Step
 from glitchwatch.daemon.run import Run, explain
 from glitchwatch.daemon.stream import Stream
 from glitchwatch.detectors.ensemble import BATCH
+from glitchwatch.pipeline.steps import Step
 
 HUNG_S = 20.0  # within the ring, so that what was seen meanwhile still gets its clip
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from glitchwatch.capture.files import Video, is_video, read_picture
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
-from glitchwatch.core.pipeline import Pipeline
 from glitchwatch.core.profile import Profile
 from glitchwatch.daemon.effects import EffectLog
 from glitchwatch.detectors.ensemble import Ensemble
 from glitchwatch.detectors.fitting import Shot
 from glitchwatch.detectors.ignoring import covered
 from glitchwatch.detectors.profiled import see
+from glitchwatch.pipeline.pipeline import Pipeline
 from glitchwatch.store.preview import packed_sample
 
 PERIOD_NS = NS_PER_S // 2
@@ -52,13 +52,13 @@ class Footage:
         pipeline, due_ns = Pipeline(self._profile), 0
         with Video(path) as video:
             for frame in video.frames():
-                pipeline.admit(frame)
-                self.effects.note(str(path), pipeline.take_sightings())
+                self.effects.note(str(path), pipeline.take_sightings(pipeline.admit(frame)))
                 if frame.time_ns < due_ns:
                     continue
                 due_ns = next_due_ns(frame)
                 self.add(str(path), frame)
                 yield min(1.0, frame.time_ns / NS_PER_S / (video.duration_s or np.inf))
+        self.effects.note(str(path), pipeline.take_sightings(pipeline.last_call()))
 
     def add(self, source: str, frame: Frame) -> None:
         """The frames of one source should come about PERIOD_NS apart."""

@@ -8,9 +8,9 @@ from typing import Any
 from glitchwatch.core.coverage import Coverage
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Incident, Marker
-from glitchwatch.core.pipeline import Step
 from glitchwatch.core.profile import ClipLengths
 from glitchwatch.daemon.run import Draft, Extend, Job, Publish, Run, explain, now
+from glitchwatch.pipeline.steps import Step
 from glitchwatch.store import clip
 from glitchwatch.store.encoder import NS_PER_MS, Encoder
 from glitchwatch.store.folders import Pending, new_id

@@ -10,9 +10,9 @@ from datetime import datetime
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.finding import Detector, Finding
 from glitchwatch.core.incident import Incident
-from glitchwatch.core.pipeline import Step
 from glitchwatch.core.profile import Profile
 from glitchwatch.daemon.events import Ended, Lost, Notice, Raised, Silenced, Tell
+from glitchwatch.pipeline.steps import Step
 from glitchwatch.store.clip import Clip, ClipError
 from glitchwatch.store.folders import Pending, Store, new_id, size_bytes
 from glitchwatch.store.index import Saved

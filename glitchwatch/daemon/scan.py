@@ -14,12 +14,13 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Incident, Moment
-from glitchwatch.core.pipeline import Pipeline, Routing, Step
 from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.late_ring import LateRing
 from glitchwatch.daemon.recorder import Origin, Recorder, headline
 from glitchwatch.daemon.run import Extend, Publish, Run, explain
 from glitchwatch.detectors.ensemble import BATCH
+from glitchwatch.pipeline.pipeline import Pipeline
+from glitchwatch.pipeline.steps import Routing, Step
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import Source, StreamRecord
 from glitchwatch.store.ring import Ring

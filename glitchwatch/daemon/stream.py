@@ -12,13 +12,14 @@ from glitchwatch.capture.wire import to_pixels
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Incident, Marker
-from glitchwatch.core.pipeline import Pipeline, Routing, Step
 from glitchwatch.core.sighting import Sighting
 from glitchwatch.daemon.backlog import Backlog
 from glitchwatch.daemon.clock import StreamClock
 from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.recorder import Origin, Recorder
 from glitchwatch.daemon.run import Job, Run, explain, now
+from glitchwatch.pipeline.pipeline import Pipeline
+from glitchwatch.pipeline.steps import Routing, Step
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.protocol import SourceStatus
 from glitchwatch.store.encoder import clip_size
@@ -168,7 +169,7 @@ class Stream:
             if not self._concluded:
                 self._track(self._pipeline.conclude(step, finding))
         if finding:
-            self._findings.append(finding)
+            self._findings.append(replace(finding, features=None))
 
     def conclude_last(self) -> None:
         """No more findings will come, because all are in or because the detector is stuck."""
@@ -241,7 +242,7 @@ class Stream:
             self._run.complain("capture", f"{self.label}: {warning}")
         if self._tap:
             frames = [step.frame for step in routing.examine if step.frame]
-            self._tap(self.label, frames, self._pipeline.take_sightings())
+            self._tap(self.label, frames, self._pipeline.take_sightings(routing))
             return
         for step in routing.record:
             self._to_record.put(step, int(RECORD_BYTES * self.share))

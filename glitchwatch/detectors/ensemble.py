@@ -144,4 +144,6 @@ def plain_finding(info: ModelInfo, reading: Reading) -> Finding:
         heat=heat,
         heats={} if reading.heat is None else dict(zip(info.kinds, reading.heat, strict=True)),
         threshold=info.threshold,
+        features=reading.features,
+        features_name=info.features if reading.features else None,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from glitchwatch.core.finding import WHOLE_PICTURE, Finding
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import ANOMALY
 from glitchwatch.core.odds import logit, sigmoid
-from glitchwatch.core.profile import NORMAL_SENSITIVITY, Profile
+from glitchwatch.core.profile import Profile
 from glitchwatch.detectors.anomaly import Anomaly
 from glitchwatch.detectors.ensemble import Ensemble, Reading
 from glitchwatch.detectors.evidence import Evidence, evidence_of
@@ -21,7 +22,6 @@ from glitchwatch.detectors.model_file import ModelInfo
 
 COMBINER = "combiner"  # its key among a calibration's thresholds
 
-_LOGITS_PER_SENSITIVITY = 6.0
 _NEVER = -50.0
 
 
@@ -32,6 +32,7 @@ class Sight:
     evidence: Evidence
     heat: NDArray[np.float32] | None
     look: Look | None
+    features: tuple[NDArray[Any], NDArray[Any]] | None = None
 
 
 def see(
@@ -48,7 +49,7 @@ def sight_of(reading: Reading, picture: Pixels | None, info: ModelInfo, profile:
     look = None
     if picture is not None and reading.features and info.features:
         look = look_of(picture, reading.features)
-    return Sight(evidence_of(reading, info, profile), reading.heat, look)
+    return Sight(evidence_of(reading, info, profile), reading.heat, look, reading.features)
 
 
 def own_thresholds(info: ModelInfo) -> NDArray[np.float64]:
@@ -72,15 +73,14 @@ class Judge:
         heats: dict[str, NDArray[np.float32]] = {}
         if sight.heat is not None and evidence.hidden is not None:
             shown = sight.heat * ~evidence.hidden
-            named = zip(self.info.kinds, shown, strict=True)
-            heat, heats = shown[best], {k: v for k, v in named if k not in self.profile.kinds_off}
+            heat, heats = shown[best], dict(zip(self.info.kinds, shown, strict=True))
         specialists = dict(
             zip(self.info.kinds, sigmoid(evidence.specialists).tolist(), strict=True)
         )
         if judged := self._judge_anomaly(sight):
             excess, strange = judged
             specialists[ANOMALY] = float(sigmoid(excess))
-            excess += self._leeway(ANOMALY)
+            excess += self.profile.leeway(ANOMALY)
             if margin < 0 and excess > margin:  # a kind with a name tells the reader more
                 kind, heat = ANOMALY, strange
                 heats = {} if excess >= 0 else heats  # they do not say where it is
@@ -94,12 +94,15 @@ class Judge:
             heat=heat,
             heats=heats,
             threshold=self.info.threshold,
+            features=sight.features,
+            features_name=self.info.features if sight.features else None,
+            hidden=evidence.hidden,
         )
 
     def finds_anomaly(self, sight: Sight) -> bool:
         """Whatever the other specialists say."""
         judged = self._judge_anomaly(sight)
-        return judged is not None and judged[0] + self._leeway(ANOMALY) >= 0
+        return judged is not None and judged[0] + self.profile.leeway(ANOMALY) >= 0
 
     def strongest(self, evidence: Evidence) -> tuple[float, int]:
         """By how many logits the model flags the frame, and the index of the kind that it names."""
@@ -107,7 +110,7 @@ class Judge:
         on = np.array([kind not in self.profile.kinds_off for kind in kinds])
         if not on.any():
             return _NEVER, 0
-        leeway = np.array([self._leeway(kind) for kind in kinds])
+        leeway = np.array([self.profile.leeway(kind) for kind in kinds])
         margins = np.where(on, self._margins(evidence) + leeway, -np.inf)
         rivals = margins >= 0 if margins.max() >= 0 else on
         best = int(np.where(rivals, evidence.specialists, -np.inf).argmax())
@@ -132,9 +135,6 @@ class Judge:
             return np.asarray(margins * self.info.gains)
         # What a specialist is worth alone is unknown, so the combiner must agree with it.
         return np.asarray(np.minimum(margins, evidence.score - logit(self.info.threshold)))
-
-    def _leeway(self, kind: str) -> float:
-        return (self.profile.sensitivity_of(kind) - NORMAL_SENSITIVITY) * _LOGITS_PER_SENSITIVITY
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,8 +2,8 @@ import threading
 from itertools import pairwise
 
 from glitchwatch.core.frame import Frame
-from glitchwatch.core.pipeline import Step
 from glitchwatch.daemon.backlog import Backlog
+from glitchwatch.pipeline.steps import Step
 from tests.core.scene import ns, picture
 
 PIXELS = picture()

@@ -194,7 +194,7 @@ def test_a_flooding_stream_shares_each_batch_with_the_others(tmp_path):
         flood.frame(Frame(picture(), 0, 0))
         until(detector.busy.is_set)
         rig.play(flood, list(frames(4))[1:], most_waiting=20)
-        rig.play(quiet, frames(0.4, fps=5, size=(128, 96)), most_waiting=20)
+        rig.play(quiet, frames(0.6, fps=5, size=(128, 96)), most_waiting=20)
         detector.go.set()
         rig.stop()
     assert sorted(detector.batches[1]) == [128, 128, 160, 160]

@@ -47,7 +47,7 @@ def playing(engine, display, home, *arguments):
 @ENGINES
 def test_the_picture_and_the_incident_are_right(engine, x_display, tmp_path):
     with daemon(tmp_path / "out") as witness:
-        arguments = "--connect", witness.address, "--frames", "8", "--rounds", "10000"
+        arguments = "--connect", witness.address, "--frames", "24", "--rounds", "10000"
         with playing(engine, x_display, tmp_path, *arguments) as game:
             until(lambda: game.poll() is not None or has_played(witness))
             assert game.poll() is None

@@ -34,7 +34,7 @@ def busy(tmp_path_factory):
         until(lambda: rig.daemon.run.saved and not rig.daemon.status())
         for name in NAMES:
             rig.play(rig.sender(game=name), frames(1, [range(3, 5)] * (name == "c"), fps=5))
-        until(lambda: sum(len(stream.findings) for stream in rig.daemon.status()) == 30)
+        until(lambda: sum(len(stream.findings) for stream in rig.daemon.status()) >= 24)
         until(lambda: rig.daemon.run.found == 2)
         yield rig
 

@@ -69,7 +69,7 @@ def imports() -> None:
 def telling_of_findings(*words: str) -> None:
     """No baseline, but a glitchwatch command that also says when it has examined a frame."""
     from glitchwatch.cli.main import main
-    from glitchwatch.core.pipeline import Pipeline
+    from glitchwatch.pipeline.pipeline import Pipeline
 
     conclude = Pipeline.conclude
 

@@ -20,6 +20,7 @@ _TRAIN_EXTRA = ("torch", "sklearn", "onnx", "onnxscript", "safetensors", "huggin
 class Recipe(StrEnum):
     DEFAULT = "default"
     PAPER = "paper"
+    CHANGE = "change"
 
 
 def train(
@@ -29,9 +30,10 @@ def train(
             help="A folder made by `glitchwatch corpus`. With --from, clean videos and screenshots."
         ),
     ],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")] = Path(
-        "model.onnx"
-    ),
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="model.onnx unless given. For change, a folder: change."),
+    ] = None,
     recipe: Annotated[Recipe, typer.Option(help="Which model to make.")] = Recipe.DEFAULT,
     work: Annotated[
         Path | None,
@@ -48,7 +50,7 @@ def train(
             max=1000,
             metavar="X",
             callback=a_number,
-            help="default recipe, --from: train X times as long.",
+            help="default and change recipes: train X times as long.",
         ),
     ] = None,
     threshold_pictures: Annotated[
@@ -85,8 +87,8 @@ def train(
     """Train a model on a corpus, or fine-tune one. Run the same command again to resume."""
     paper, default = recipe is Recipe.PAPER, recipe is Recipe.DEFAULT and base is None
     for flag, value, allowed, where in (
-        ("--from", base, not paper, "--recipe default"),
-        ("--effort", effort, not paper, "--recipe default"),
+        ("--from", base, recipe is Recipe.DEFAULT, "--recipe default"),
+        ("--effort", effort, not paper, "--recipe default or change"),
         ("--threshold-pictures", threshold_pictures, default, "--recipe default, without --from,"),
         ("--adversary", adversary, default, "--recipe default, without --from,"),
         ("--search", search or None, paper, "--recipe paper"),
@@ -95,6 +97,10 @@ def train(
     ):
         if value is not None and not allowed:
             raise GlitchwatchError(f"{flag} goes with {where} only.")
+    if recipe is Recipe.CHANGE:
+        _train_change(data, out or Path("change"), work, seed, effort or 1.0)
+        return
+    out = out or Path("model.onnx")
     _check(data, out, base)
     from glitchwatch.train.corpus.manifest import load_corpus
 
@@ -119,6 +125,18 @@ def train(
             settings = Settings(seed, effort or 1.0, threshold_pictures, adversary or 0.0)
             train_default(corpus, out, work, settings)
     print(printable(f"Saved {out}. Try it with --model; {work} can be deleted."), file=sys.stderr)
+
+
+def _train_change(takes: Path, out: Path, work: Path | None, seed: int, effort: float) -> None:
+    require_train_extra(_TRAIN_EXTRA)
+    from glitchwatch.train.change.recipe import train_change
+
+    if out.is_file():
+        raise GlitchwatchError(f"{out} is a file. This recipe makes two: give --out a folder.")
+    work = work or Path(f"{out.resolve()}.work")
+    with resumable(work):
+        train_change(takes, out, work, seed, effort)
+    print(printable(f"Saved two files in {out}; {work} can be deleted."), file=sys.stderr)
 
 
 def _check(data: Path, out: Path, base: str | None) -> None:

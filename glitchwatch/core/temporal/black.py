@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import cv2
 
 from glitchwatch.core.frame import NS_PER_S, Frame
-from glitchwatch.core.incident import Moment
+from glitchwatch.core.incident import Moment, is_brief
 from glitchwatch.core.kinds import BLACK_SCREEN
 from glitchwatch.core.profile import Profile
 from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.state import State
 from glitchwatch.core.temporal.change import Change, shares_colours
 from glitchwatch.core.temporal.contract import Stay, TemporalDetector
-from glitchwatch.core.temporal.flash import is_brief
 from glitchwatch.core.temporal.motion import Motion
 from glitchwatch.core.temporal.pace import Pace
 from glitchwatch.core.temporal.view import View
@@ -106,7 +105,7 @@ def _came_back(spell: _Spell, change: Change) -> bool:
     dimmer, brighter = sorted((_brightness(before), _brightness(change.view)))
     most_new = _NEW_COLOUR_IN_PLAY if spell.from_play else _NEW_COLOUR_IN_A_STILL
     return (
-        not is_brief(spell.cut, change)
+        not is_brief(spell.cut.moment, change.moment)
         and dimmer >= _FADED * brighter
         and shares_colours(before, change.view, most_new)
     )

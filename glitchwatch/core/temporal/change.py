@@ -14,8 +14,6 @@ from glitchwatch.core.temporal.view import (
     GRID,
     Cells,
     View,
-    over,
-    pooled,
     share,
     share_over,
     spread,
@@ -32,8 +30,6 @@ _STIR, _LEAST_STIRRED = 24, 0.00005  # levels of 255, in two of the sampled pixe
 _UNREST_FADES_S = 0.2
 _UNREST_STEP = 0.25  # so that a glitch's arrival does not hide its departure a frame later
 _UNREST_FORGIVEN = 1.5
-_RIDGE = 24
-_DETAIL_WORTH = 3.0  # a line across a cell covers an eighth of it
 _FADE_AREA, _FADING = 0.1, 0.85  # of the picture; of the change in brightness
 _BINS = 8  # of each channel, in the palette
 _LEAST_KNOWN_COLOUR = 0.001  # of the picture
@@ -50,11 +46,8 @@ class Change:
     moved: float  # the share of the picture that differs
     amount: float  # the mean difference, in levels of 255
     comparison: Comparison
-    jolt: Cells  # how much more of each cell is unexplained than has lately been usual there
-    unrest: float  # the share of the picture that was usually unexplained, before this
     jolt_area: float  # the share of the cells that changed at once
     fading: bool  # nearly all of it got brighter, or darker
-    new_detail: Cells  # thin lines and dots, which the thumbnail averages away
     new_colour: float  # the share of the picture in colours far from any before
 
     @property
@@ -77,7 +70,7 @@ class Changes:
         self._last, self._last_view = Moment.of(first.frame), first
         self._moved, self._faint_steps = 1.0, 0.0
         self._unrest: Any = np.zeros(GRID[::-1], np.float32)
-        self._detail, self._palette = _detail(first), _palette(first.colour)
+        self._palette = _palette(first.colour)
 
     def to(self, view: View, watched: bool) -> Change | None:
         last, self._last = self._last, Moment.of(view.frame)
@@ -95,7 +88,6 @@ class Changes:
         interval_s = (view.frame.time_ns - previous.frame.time_ns) / NS_PER_S
         if interval_s > 2 * _UNREST_FADES_S:
             self._unrest *= _UNREST_FADES_S / interval_s
-        unrest = float(self._unrest.mean())
         jolt = self._jolt(comparison.cells)
         return Change(
             view=view,
@@ -107,11 +99,8 @@ class Changes:
             moved=moved,
             amount=cv2.mean(apart)[0],
             comparison=comparison,
-            jolt=jolt,
-            unrest=unrest,
             jolt_area=share(jolt > JOLT),
             fading=moved >= _FADE_AREA and _goes_one_way(view.grey, previous.grey),
-            new_detail=self._new_detail(view),
             new_colour=self._new_colour(view),
         )
 
@@ -128,12 +117,6 @@ class Changes:
         jolt = unexplained - _UNREST_FORGIVEN * cv2.blur(self._unrest, (3, 3))
         self._unrest += _UNREST_STEP * (unexplained - self._unrest)
         return np.asarray(np.maximum(jolt, 0), np.float32)
-
-    def _new_detail(self, view: View) -> Cells:
-        before, self._detail = self._detail, _detail(view)
-        return np.asarray(
-            np.minimum(np.maximum(self._detail - spread(before), 0) * _DETAIL_WORTH, 1)
-        )
 
     def _new_colour(self, view: View) -> float:
         before, self._palette = self._palette, _palette(view.colour)
@@ -162,7 +145,3 @@ def unknown_share(palette: Any, before: Any) -> float:
 def _palette(picture: Pixels) -> Any:
     counts = cv2.calcHist([picture], [0, 1, 2], None, [_BINS] * 3, [0, 256] * 3)
     return np.asarray(counts) / (picture.size // 3)
-
-
-def _detail(view: View) -> Cells:
-    return pooled(over(cv2.absdiff(view.fine, cv2.medianBlur(view.fine, 3)), _RIDGE))

@@ -47,9 +47,6 @@ class TemporalDetector:
     def wait(self, stay: Stay) -> Sighting | None:
         return None
 
-    def pass_over(self) -> None:
-        """What it has just reported is meant. It may stop following that, to look for others."""
-
     def rests_on(self, change: Change) -> bool:
         """Whether this frame is the one that it would show, if it came to report."""
         return False

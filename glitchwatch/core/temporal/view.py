@@ -35,7 +35,6 @@ class View:
     fine: Pixels  # grey, and sampled rather than averaged, so that thin lines survive
     colour: Pixels
     grey: Pixels
-    cells: Pixels  # each cell's mean colour
     lit: float  # the share that is not black
     is_black: bool
 
@@ -47,11 +46,10 @@ class View:
         colour: Any = cv2.resize(sampled, THUMBNAIL, interpolation=cv2.INTER_AREA)
         fine: Any = cv2.cvtColor(sampled, cv2.COLOR_RGB2GRAY)
         grey: Any = cv2.resize(fine, THUMBNAIL, interpolation=cv2.INTER_AREA)
-        cells: Any = cv2.resize(colour, GRID, interpolation=cv2.INTER_AREA)
         levels = strongest_channel(colour)
         lit = share_over(levels, _DARK)
         is_black = lit <= _MOST_LIT_IN_BLACK and not share_over(levels[_MIDDLE], _DARK)
-        return cls(frame, fine, colour, grey, cells, lit, is_black)
+        return cls(frame, fine, colour, grey, lit, is_black)
 
 
 def hidden_mask(ignored: Sequence[Box]) -> Pixels | None:

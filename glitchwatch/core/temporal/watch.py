@@ -3,7 +3,6 @@
 from collections import deque
 from dataclasses import replace
 
-from glitchwatch.core.effect import Effect
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Moment
 from glitchwatch.core.profile import Profile
@@ -12,8 +11,6 @@ from glitchwatch.core.state import State, state_in
 from glitchwatch.core.temporal.black import BlackScreen
 from glitchwatch.core.temporal.change import Change, Changes
 from glitchwatch.core.temporal.contract import Stay, TemporalDetector
-from glitchwatch.core.temporal.flash import Flash
-from glitchwatch.core.temporal.flicker import Flicker
 from glitchwatch.core.temporal.freeze import EndlessLoading, Freeze
 from glitchwatch.core.temporal.hitch import Hitch
 from glitchwatch.core.temporal.motion import Motion
@@ -26,12 +23,9 @@ DETECTORS: tuple[type[TemporalDetector], ...] = (
     EndlessLoading,
     Hitch,
     BlackScreen,
-    Flash,
-    Flicker,
     Tearing,
 )
 
-_SUSPECT_AREA, _SUSPECT_ABRUPTNESS = 0.02, 1.5
 _WIPE_FRAMES, _WIPE_STEP = 3, 0.004  # of the picture, in each
 _THINKING_NS = 3 * NS_PER_S  # a picture may stand this long in play
 _OUTAGE_NS = NS_PER_S  # after so long unseen, the past says nothing of the present
@@ -123,10 +117,9 @@ class Watch:
         moving = self._changes is not None and self._changes.shown is self.view
         return moving and (min(steps) > _WIPE_STEP or max(steps) < -_WIPE_STEP)
 
-    def is_suspect(self, change: Change, abruptness: float) -> bool:
+    def is_suspect(self, change: Change) -> bool:
         """Whether the frame may yet prove to be a glitch, so that clips must not go without it."""
-        torn = any(detector.rests_on(change) for detector in self._detectors)
-        return torn or (change.jolt_area >= _SUSPECT_AREA and abruptness >= _SUSPECT_ABRUPTNESS)
+        return any(detector.rests_on(change) for detector in self._detectors)
 
     def take(self) -> list[Sighting]:
         found, self._found = self._found, []
@@ -154,18 +147,11 @@ class Watch:
             if self.state in detector.states and detector.kind not in self._kinds_off
         ]
 
-    def _is_meant(self, sighting: Sighting) -> bool:
-        known = [each for each in self._profile.effects if each.kind == sighting.finding.kind]
-        if not known or self.state is State.LOADING:
-            return False
-        new = Effect.of(sighting)
-        return any(effect.excuses(new, sighting.ongoing) for effect in known)
-
     def _note(self, detector: TemporalDetector, sighting: Sighting | None) -> None:
         if sighting is None:
             return
-        if detector not in self._ongoing and self._is_meant(sighting):
-            detector.pass_over()
+        is_new = detector not in self._ongoing and self.state is not State.LOADING
+        if is_new and self._profile.intends(sighting):
             return
         self._found.append(sighting)
         if sighting.ongoing:

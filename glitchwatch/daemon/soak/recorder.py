@@ -12,13 +12,13 @@ from glitchwatch.core.finding import WHOLE_PICTURE, Finding
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Incident, Marker, Moment
 from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FLASH, FREEZE, HITCH, MANUAL
-from glitchwatch.core.pipeline import Step
 from glitchwatch.core.severity import CRITICAL
 from glitchwatch.core.state import State
 from glitchwatch.daemon.recorder import Origin, Recorder
 from glitchwatch.daemon.run import Job, Publish, Run
 from glitchwatch.daemon.soak.ending import HANG, Ending
 from glitchwatch.daemon.soak.pulse import Pulse
+from glitchwatch.pipeline.steps import Step
 from glitchwatch.store import clip
 from glitchwatch.store.encoder import NS_PER_MS
 from glitchwatch.store.record import SetAside, seconds
@@ -95,7 +95,7 @@ class GameRecorder(Recorder):
 
     def _fate(self, incident: Incident) -> _Fate:
         start_ns = incident.start.time_ns
-        is_faint = incident.finding.margin < 0  # it rests on a jolt, as a title's fade or cut gives
+        is_faint = not incident.finding.glitch  # it rests on a change, as a title's cut also gives
         if (is_faint or incident.kind in (*_STOPS, FLASH)) and start_ns < self._warm_up_ns:
             if not incident.ongoing:
                 return _Fate.DROP

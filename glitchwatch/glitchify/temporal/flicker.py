@@ -33,7 +33,7 @@ def flicker(canvas: Canvas, dice: Dice, _history: History) -> tuple[str, Spoiler
     else:
         region = regions.scene_part(canvas, dice)
     look = _look(form, canvas, dice, region)
-    follower = _Follower(canvas.source, region)
+    follower = Follower(canvas.source, region)
     shards = _shards(canvas, dice, region.size) if form == "z_fighting" else None
     rhythm = itertools.cycle([True]) if shards and dice.chance(0.5) else _rhythm(dice)
 
@@ -86,7 +86,7 @@ def _shards(canvas: Canvas, dice: Dice, size: tuple[int, int]) -> Iterator[Mask]
         yield (depth - np.floor(depth) < dice.between(0.3, 0.7)).astype(np.uint8) * np.uint8(255)
 
 
-class _Follower:
+class Follower:
     """Carries a region along with the scene under it, as far as the picture's edge."""
 
     def __init__(self, picture: Pixels, region: Region) -> None:

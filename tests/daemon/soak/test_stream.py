@@ -1,6 +1,7 @@
 """What a game's start and end must not be taken for. Time is the frames' own."""
 
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from glitchwatch.core.finding import Box
 from glitchwatch.core.frame import Frame
 from glitchwatch.daemon.recorder import Origin
-from glitchwatch.daemon.run import Publish
+from glitchwatch.daemon.run import Extend, Publish
 from glitchwatch.daemon.soak.ending import Ending
 from glitchwatch.daemon.soak.launch import STOPPED
 from glitchwatch.daemon.soak.pulse import Pulse
@@ -51,7 +52,8 @@ def night(script, ending, warm_up_s=0, source="screen"):
     stream._hand_over_incidents(stream_ended=True)
     published = [job for job in jobs if isinstance(job, Publish)]
     assert run.found == len(published)
-    return published
+    ends = {job.id: {"end_s": job.end_s} for job in jobs if isinstance(job, Extend)}
+    return [replace(j, record=j.record.model_copy(update=ends.get(j.record.id))) for j in published]
 
 
 def work(stream, run):

@@ -40,5 +40,6 @@ class Judges:
 def _code_sha256() -> str:
     """Tells apart results from before and after a change to the detectors, within one version."""
     root = Path(glitchwatch.__file__).parent
-    files = sorted(path for part in ("core", "detectors") for path in (root / part).rglob("*.py"))
+    parts = "core/**/*.py", "detectors/**/*.py", "detectors/models/change/*", "pipeline/*.py"
+    files = sorted(path for part in parts for path in root.glob(part))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()

@@ -9,11 +9,11 @@ import cv2
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 from glitchwatch.core.incident import Incident
-from glitchwatch.core.pipeline import Routing
 from glitchwatch.daemon.recorder import Origin
 from glitchwatch.daemon.run import LoadedModel, Run
 from glitchwatch.daemon.scan import Scan
 from glitchwatch.glitchify.temporal.history import has_moved, thumbnail
+from glitchwatch.pipeline.steps import Routing
 from glitchwatch.store.record import Source
 from glitchwatch.train.evaluation.video.judges import Judges
 from glitchwatch.train.evaluation.video.rivals import Rivals

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from glitchwatch.core.frame import Frame
-from glitchwatch.core.pipeline import Pipeline
 from glitchwatch.core.profile import Profile, Region
+from glitchwatch.pipeline.pipeline import Pipeline
 from tests.core.scene import GLITCH_BOX, MAGENTA, MagentaDetector, frames, ns, picture
 
 
@@ -104,7 +104,7 @@ def test_a_frame_that_the_detector_failed_on_vouches_for_nothing():
 
 def test_a_change_in_an_ignored_region_is_not_suspicious():
     def extra_frames(pipeline):
-        stream = still((n / 30 for n in range(12)), glitches=[8])
+        stream = still((n / 30 for n in range(18)), glitches=[8])
         steps = [step for frame in stream for step in pipeline.admit(frame).examine]
         return [step.sequence for step in steps if step.priority]
 

@@ -1,61 +1,51 @@
 """What happens to each frame of one stream, the same in a scan and in the daemon.
 
 The front half (`admit`, `linger`, `declare`, `last_call`) watches every frame, and routes frames to
-the detector and to the ring. The back half (`conclude`, `finish`) weighs the detector's findings,
-and makes incidents. A caller may put a thread and a queue that drops steps between the halves.
+the still model and to the ring, a few frames late. The back half (`conclude`, `finish`) takes the
+model's findings, and makes incidents. A caller may put a thread and a queue that drops steps
+between the halves.
 """
 
 from collections import deque
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from glitchwatch.core.coverage import Coverage
 from glitchwatch.core.finding import Finding
-from glitchwatch.core.frame import NS_PER_S, Frame
-from glitchwatch.core.gate import ChangeGate
+from glitchwatch.core.frame import Frame
 from glitchwatch.core.incident import Incident
-from glitchwatch.core.jolt import Jolt
-from glitchwatch.core.kinds import BLACK_REGION
-from glitchwatch.core.look import Look
+from glitchwatch.core.kinds import BLACK_REGION, FLASH
 from glitchwatch.core.profile import Profile
-from glitchwatch.core.scenery import SceneryWeigher
 from glitchwatch.core.sighting import Sighting
-from glitchwatch.core.state import level_of, state_in
+from glitchwatch.core.state import State, level_of, state_in
 from glitchwatch.core.temporal.change import Change
 from glitchwatch.core.temporal.watch import Watch
 from glitchwatch.core.tracker import Tracker
+from glitchwatch.detectors.change.detector import ChangeDetector
+from glitchwatch.detectors.change.flicker import Flicker
+from glitchwatch.detectors.change.gate import Gate
+from glitchwatch.detectors.change.model import shipped_model
+from glitchwatch.detectors.change.planes import Measured
+from glitchwatch.detectors.change.window import REACH_NS
+from glitchwatch.detectors.still import StillDetector
+from glitchwatch.pipeline.sampler import SAMPLE_PERIOD_NS, Sampler
+from glitchwatch.pipeline.steps import Routing, Step
 
-SAMPLE_PERIOD_NS = NS_PER_S // 5
-CLIP_PERIOD_NS = NS_PER_S // 30
-
-_CLIP_JITTER_NS = 3 * CLIP_PERIOD_NS // 2  # so that an uneven 30 fps source loses no frame
-_MOST_OWED_NS = 2 * CLIP_PERIOD_NS  # or a burst of suspect frames would leave a hole after it
 _VOUCHED_NS = 2 * SAMPLE_PERIOD_NS  # the longest stretch that one examined frame speaks for
-_MOST_JOLTS = 600  # waiting for the back half; each is 5 kB
-_MOST_SIGHTINGS = 12  # the same; each holds two frames
+_MOST_SIGHTINGS = 12  # waiting for the back half; each holds two frames
+_MOST_HELD = 8  # frames, which is the gate's whole reach at 60 a second
 _NO_PROFILE = Profile()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Step:
-    """A frame or, with none, word that frame `sequence` was still the latest at `time_ns`."""
+class _Held:
+    """A frame that waits for the gate to see what follows it."""
 
-    time_ns: int
-    sequence: int
-    frame: Frame | None = None
-    priority: float = 0.0  # a full queue drops the lowest
-    black: bool = False  # the frame has nothing in it to judge
-    wiping: bool = False  # to or from black
-    still: bool = False  # the picture has not changed since the last examined frame
-    playing: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Routing:
-    examine: list[Step] = field(default_factory=list)
-    record: list[Step] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)  # about the capture; at most one a stream
+    step: Step
+    change: Change | None
+    measured: Measured | None  # unless the game is loading, when a picture may do anything
+    is_suspect: bool
 
 
 class Pipeline:
@@ -64,13 +54,15 @@ class Pipeline:
         self.coverage = Coverage()
         self.latest: Frame | None = None
         self._is_screenshot = source == "screenshot"
-        self._watch, self._gate = Watch(profile, source), ChangeGate()
-        self._examine_due_ns = self._record_due_ns = 0
-        self._latest_examined = self._latest_recorded = self._interrupted = self._still = False
-        # The front half adds to these two and the back half takes, so no dropped step loses any.
-        self._jolts: deque[Jolt] = deque(maxlen=_MOST_JOLTS)
+        model = shipped_model()
+        self._watch, self._gate, self._sampler = Watch(profile, source), Gate(model), Sampler()
+        self._flicker = Flicker(model.limits.flicker, profile)
+        self._held: deque[_Held] = deque()
+        self._interrupted = False
+        # The front half adds to these and the back half takes, so no dropped step loses any.
         self._sightings: dict[Hashable, Sighting] = {}
-        self._weigher, self._tracker = SceneryWeigher(), Tracker()
+        self._changes, self._stills = ChangeDetector(model, profile), StillDetector()
+        self._tracker = Tracker()
         self._judged: int | None = None  # the frame last concluded, unless that failed
         self._judged_ns = 0
         self._level: str | None = None
@@ -81,19 +73,13 @@ class Pipeline:
         self.coverage.frames += 1
         self.coverage.dropped += missing
         change = self._watch.see(frame, missing=self._interrupted)
-        self.latest, self._still = frame, self._still and change is None
-        self._latest_examined = self._latest_recorded = self._interrupted = False
-        sampled = frame.time_ns >= self._examine_due_ns
-        abruptness = self._weigh(change) if change else 0.0
-        passed = self._gate.passes(abruptness, frame.time_ns, sampled)
-        if sampled:
-            self._examine_due_ns = (frame.time_ns // SAMPLE_PERIOD_NS + 1) * SAMPLE_PERIOD_NS
-        if sampled or passed:
-            self._examine(frame, routing, priority=abruptness * passed)
-        elif change and self._watch.is_suspect(change, abruptness):
-            self._record(frame, routing, priority=1)
-        elif frame.time_ns >= self._record_due_ns - _CLIP_JITTER_NS:
-            self._record(frame, routing, priority=0)
+        self.latest, self._interrupted = frame, False
+        is_loading = self._watch.state is State.LOADING
+        measured = self._gate.measure(change) if change and not is_loading else None
+        is_suspect = bool(change and self._watch.is_suspect(change))
+        self._held.append(_Held(self._step(frame), change, measured, is_suspect))
+        while self._held and self._is_ready(self._held[0], frame.time_ns):
+            self._release(routing)
         return self._hand_over(routing, frame.time_ns)
 
     def linger(self, time_ns: int, unchanged: bool = True, stalled: bool = False) -> Routing:
@@ -118,8 +104,9 @@ class Pipeline:
     def last_call(self) -> Routing:
         """No frame follows soon, so the latest must not fall between two samples."""
         routing = Routing()
-        if self.latest and not self._latest_examined:
-            self._examine(self.latest, routing, priority=0)
+        while self._held:
+            self._release(routing)
+        self._sampler.examine_latest(routing)
         return routing
 
     def conclude(self, step: Step, finding: Finding | None) -> list[Incident]:
@@ -131,13 +118,21 @@ class Pipeline:
         incidents = [found for sighting in sightings for found in self._tracker.feed(sighting)]
         return incidents + self._tracker.advance(step.time_ns)
 
-    def take_sightings(self) -> list[Sighting]:
-        """What the every-frame detectors have seen, for a caller that has no back half."""
+    def take_sightings(self, routing: Routing) -> list[Sighting]:
+        """What can be seen without the still model, for a caller that has no back half."""
+        found = [
+            sighting
+            for step in routing.examine
+            if step.frame
+            for sighting in self._changes.feed(step.frame, None, step.hint)
+            if sighting.finding.kind == FLASH
+        ]
         waiting, self._sightings = self._sightings, {}
-        return list(waiting.values())
+        return [*waiting.values(), *found]
 
     def finish(self) -> list[Incident]:
-        incidents = [found for each in self.take_sightings() for found in self._tracker.feed(each)]
+        sightings = self.take_sightings(Routing()) + self._changes.finish()
+        incidents = [found for sighting in sightings for found in self._tracker.feed(sighting)]
         return incidents + self._tracker.finish()
 
     def manual(self) -> Incident | None:
@@ -145,7 +140,7 @@ class Pipeline:
         if self.latest is None:
             return None
         shown = replace(self.latest, time_ns=self.coverage.duration_ns)
-        return self._tracker.manual(shown, self._weigher.last_clean)
+        return self._tracker.manual(shown, self._stills.last_clean)
 
     def _pass_time(self, time_ns: int, unchanged: bool) -> Routing:
         if self.latest is None:
@@ -161,13 +156,28 @@ class Pipeline:
         routing.examine.append(Step(time_ns, sequence, playing=self._watch.is_playing(time_ns)))
         return routing
 
-    def _weigh(self, change: Change) -> float:
-        abruptness = self._gate.abruptness(change)
-        if jolt := Jolt.of(change, abruptness):
-            self._jolts.append(jolt)
-        return abruptness
+    def _is_ready(self, held: _Held, now_ns: int) -> bool:
+        has_waited = now_ns - held.step.time_ns >= REACH_NS or len(self._held) > _MOST_HELD
+        return has_waited or not held.measured
+
+    def _release(self, routing: Routing) -> None:
+        held = self._held.popleft()
+        step, is_suspect = held.step, held.is_suspect
+        if (change := held.change) and held.measured:
+            hint = self._gate.judge(held.measured)
+            self._post(self._flicker.see(change, hint.flicker))
+            is_suspect |= self._flicker.rests_on(change)
+            if self._gate.picks(hint, step.time_ns):
+                step = replace(step, priority=1 + max(0, hint.strength), hint=hint)
+        step = replace(step, flickering=self._flicker.cells)
+        self._sampler.route(step, routing, change is not None, is_suspect)
+
+    def _post(self, sighting: Sighting | None) -> None:
+        if sighting:
+            self._sightings[sighting.key] = sighting
 
     def _hand_over(self, routing: Routing, time_ns: int) -> Routing:
+        self._post(self._flicker.wait(self._held[0].step.time_ns if self._held else time_ns))
         self._post_sightings()
         if warning := self._watch.check.warning(time_ns):
             routing.warnings.append(warning)
@@ -175,7 +185,7 @@ class Pipeline:
 
     def _post_sightings(self) -> None:
         for sighting in self._watch.take():
-            self._sightings[sighting.key] = sighting
+            self._post(sighting)
         for key in list(self._sightings.copy())[:-_MOST_SIGHTINGS]:  # the detector hangs
             self._sightings.pop(key, None)
 
@@ -184,36 +194,30 @@ class Pipeline:
             if step.sequence != self._judged:
                 return []
             self._vouch(step, step.time_ns)
-            return self._weigher.hold(step.time_ns)
+            return self._changes.hold(step.time_ns) + self._stills.hold(step.time_ns)
+        if step.flickering is not None:
+            self._changes.explain(step.flickering)
+        changes = self._changes.feed(step.frame, finding, step.hint)
         if finding is None:
             self.coverage.failed += 1
             self._judged, self._judged_ns = None, step.time_ns
-            return []
+            return changes
         self.coverage.examined += 1
         self._judged, self._level = step.sequence, level_of(step.frame.context)
         self._vouch(step, _VOUCHED_NS)
-        jolts = []
-        while self._jolts and self._jolts[0].moment.sequence <= step.sequence:
-            jolts.append(self._jolts.popleft())
-        black = step.black or (step.wiping and finding.kind == BLACK_REGION)
-        look = Look.of(step.frame, finding, black, step.still)
-        return self._weigher.feed(look, jolts)
+        is_blank = step.black or (step.wiping and finding.kind == BLACK_REGION)
+        return changes + self._stills.feed(step.frame, None if is_blank else finding, step.still)
 
-    def _examine(self, frame: Frame, routing: Routing, priority: float) -> None:
-        self._latest_examined = True
-        view = self._watch.view
-        black = bool(view and view.is_black) and not self._is_screenshot
-        states = black, self._watch.is_wiping, self._still, self._watch.is_playing(frame.time_ns)
-        self._still = True
-        routing.examine.append(Step(frame.time_ns, frame.sequence, frame, priority, *states))
-        if not self._latest_recorded:  # any examined frame may be the one that a clip is for
-            self._record(frame, routing, priority=priority + 1)
-
-    def _record(self, frame: Frame, routing: Routing, priority: float) -> None:
-        self._latest_recorded = True
-        due_ns = min(max(self._record_due_ns, frame.time_ns), frame.time_ns + _MOST_OWED_NS)
-        self._record_due_ns = due_ns + CLIP_PERIOD_NS
-        routing.record.append(Step(frame.time_ns, frame.sequence, frame, priority))
+    def _step(self, frame: Frame) -> Step:
+        watch = self._watch
+        return Step(
+            frame.time_ns,
+            frame.sequence,
+            frame,
+            black=bool(watch.view and watch.view.is_black) and not self._is_screenshot,
+            wiping=watch.is_wiping,
+            playing=watch.is_playing(frame.time_ns),
+        )
 
     def _vouch(self, step: Step, most_ns: int) -> None:
         # A step back in time takes back what a heartbeat that ran ahead had added.

@@ -1,6 +1,8 @@
 """One contract for the detectors that see every frame, and what each must leave alone."""
 
+import tracemalloc
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -9,14 +11,13 @@ import pytest
 from glitchwatch.core.effect import Effect
 from glitchwatch.core.finding import WHOLE_PICTURE
 from glitchwatch.core.frame import Frame
-from glitchwatch.core.jolt import Jolt
-from glitchwatch.core.pipeline import Pipeline
 from glitchwatch.core.profile import Profile, Region
 from glitchwatch.core.temporal import source
-from glitchwatch.core.temporal.change import Changes
-from glitchwatch.core.temporal.motion import Motion
-from glitchwatch.core.temporal.view import View
 from glitchwatch.core.temporal.watch import DETECTORS
+from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.detectors.profiled import Judge, ProfiledDetector
+from glitchwatch.detectors.runtime import Device
+from glitchwatch.pipeline.pipeline import Pipeline
 from tests.core.scene import finding, ns
 from tests.core.scene import frames as numbered
 
@@ -55,15 +56,34 @@ class Watched:
         return self
 
     def incidents(self):
+        self.route(self.pipeline.last_call())
         return list((self._latest | {i.number: i for i in self.pipeline.finish()}).values())
 
     def kinds(self):
         return [incident.kind for incident in self.incidents()]
 
 
+@cache
+def still_model():
+    return Ensemble("default", Device.CPU)
+
+
+def judged(frames):
+    """The kinds that are found with the real still model, whose features the pair network needs."""
+    return Watched(frames, judge=lambda frame: still_model().examine([frame.rgb()])[0]).kinds()
+
+
 def patched(picture, colour):
     picture = picture.copy()
     picture[PATCH] = colour
+    return picture
+
+
+def with_panel(picture):
+    picture = patched(picture, (220, 220, 220))
+    cv2.rectangle(picture, (62, 32), (157, 87), (40, 40, 90))
+    for row, words in enumerate(("Paused", "Resume", "Options", "Quit game")):
+        cv2.putText(picture, words, (70, 45 + 12 * row), 0, 0.36, (20, 20, 20), 1, cv2.LINE_AA)
     return picture
 
 
@@ -86,12 +106,12 @@ def staged(kind, play):
 
 def effects_in(pictures):
     pipeline = Pipeline()
-    for frame in timed(pictures):
-        pipeline.admit(frame)
-    return tuple(map(Effect.of, pipeline.take_sightings()))
+    routings = [*map(pipeline.admit, timed(pictures)), pipeline.last_call()]
+    latest = {each.key: each for routing in routings for each in pipeline.take_sightings(routing)}
+    return tuple(map(Effect.of, latest.values()))
 
 
-KINDS = sorted({detector.kind for detector in DETECTORS})
+KINDS = sorted({"flash", "flicker", *(detector.kind for detector in DETECTORS)})
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -202,13 +222,13 @@ def test_a_muzzle_flash_lightning_and_a_cut_raise_nothing(play):
     for n in (20, 21):
         pictures[n] = cv2.convertScaleAbs(pictures[n], alpha=1.3, beta=70)
     pictures[30:] = [np.ascontiguousarray(each[::-1, :, ::-1]) for each in pictures[30:]]
-    assert not Watched(timed(pictures)).kinds()
+    assert not judged(timed(pictures))
 
 
 def test_a_fade_to_black_and_a_blinking_hud_raise_nothing(play):
-    pictures = [patched(p, 255) if n // 6 % 2 else p for n, p in enumerate(play(36))]
+    pictures = [with_panel(p) if n // 6 % 2 else p for n, p in enumerate(play(36))]
     fade = [cv2.convertScaleAbs(p, alpha=1 - n / 11) for n, p in enumerate(play(12, 36))]
-    assert not Watched(timed(pictures + fade + fade[-1:] * 70)).kinds()
+    assert not judged(timed(pictures + fade + fade[-1:] * 70))
 
 
 @pytest.mark.parametrize("fps", [30, 60])
@@ -233,7 +253,7 @@ def test_a_light_that_flickers_on_a_passing_scene_is_a_flicker(play):
 def test_a_large_sprite_that_is_tinted_for_a_frame_is_no_flash(play):
     pictures = [play(1)[0] for _ in range(12)]
     pictures[9][40:95, 100:155, 1:] //= 2
-    assert not Watched(timed(pictures)).kinds()
+    assert not judged(timed(pictures))
 
 
 def test_a_bright_caption_that_keeps_dimming_is_a_flicker():
@@ -266,7 +286,7 @@ def test_a_game_that_steps_unevenly_can_freeze_on_a_small_step(play):
 
 
 def test_a_pause_with_an_overlay_is_no_freeze(play):
-    assert not Watched(timed(play(AT) + [patched(play(1, AT)[0], 220)] * 70)).kinds()
+    assert not judged(timed(play(AT) + [with_panel(play(1, AT)[0])] * 70))
 
 
 def test_a_pause_in_which_a_small_thing_blinks_is_no_freeze(play):
@@ -321,22 +341,22 @@ def test_a_panel_that_slides_on_while_the_map_halts_is_no_tear(play):
 def test_a_small_blank_box_is_a_flash_in_any_colour(play, colour):
     pictures = play(14)
     pictures[10][37:74, 83:133] = colour
-    assert Watched(timed(pictures)).kinds() == ["flash"]
+    assert judged(timed(pictures)) == ["flash"]
 
 
 def test_a_misplaced_part_that_leaves_no_trace_is_a_flash_but_a_jerk_of_the_camera_is_not(play):
     still = play(1)[0]
     wrong = still.copy()
     wrong[40:100, 100:170] = still[40:100, 100:170][::-1, ::-1, ::-1]
-    assert Watched(timed([still] * 9 + [wrong, still])).kinds() == ["flash"]
+    assert judged(timed([still] * 9 + [wrong, still])) == ["flash"]
     wrong = np.where(wrong == still, np.roll(still, 3, 1), wrong)
-    assert not Watched(timed([still] * 9 + [wrong, still])).kinds()
+    assert not judged(timed([still] * 9 + [wrong, still]))
 
 
 def test_a_blank_frame_is_a_flash_however_fast_the_camera_turns(play):
     pictures = play(120)[::8]
     pictures[10] = np.full_like(pictures[10], 255)
-    assert Watched(timed(pictures)).kinds() == ["flash"]
+    assert judged(timed(pictures)) == ["flash"]
 
 
 def test_a_thing_that_brushes_past_a_moving_camera_is_no_flash(play):
@@ -345,8 +365,8 @@ def test_a_thing_that_brushes_past_a_moving_camera_is_no_flash(play):
             cv2.circle(pictures[10], (230, 120), radius, colour, cv2.FILLED)
         return timed(pictures)
 
-    assert not Watched(with_coin(play(14))).kinds()
-    assert Watched(with_coin([play(1)[0] for _ in range(14)])).kinds() == ["flash"]
+    assert not judged(with_coin(play(14)))
+    assert Watched(with_coin([play(1)[0] for _ in range(14)])).kinds() == ["flash"]  # by the gate
 
 
 def test_a_wipe_to_black_is_no_black_region(play):
@@ -467,15 +487,47 @@ def test_thin_lines_of_one_frame_are_examined(game_frames):
         for left in range(200, 400, 25) if n == 10 else ():
             cv2.line(pixels, (left, 40), (left + 90, 260), (230, 230, 230))
         examined += [s.sequence for s in pipeline.admit(Frame(pixels, ns(n / 60), n)).examine]
-    assert 10 in examined
+    assert 10 in examined + [step.sequence for step in pipeline.last_call().examine]
 
 
-@pytest.mark.parametrize(
-    ("fps", "moving", "vague"), [(30, True, False), (5, True, True), (5, False, False)]
-)
-def test_a_jolt_says_less_when_a_moving_game_draws_slowly(play, fps, moving, vague):
-    first, second = play(2)
-    frames = timed([first, patched(second if moving else first, (0, 160, 0))], fps)
-    before, after = (View.of(frame, ()) for frame in frames)
-    change = Changes(before, Motion()).to(after, watched=True)
-    assert Jolt.of(change, abruptness=8).vague == vague
+@pytest.mark.parametrize("fails", [lambda number: True, lambda number: number % 2])
+def test_a_flash_is_found_while_the_still_model_fails(play, fails):
+    def judge(frame):
+        return None if fails(frame.sequence) else still_model().examine([frame.rgb()])[0]
+
+    assert Watched(timed(staged("flash", play)[0]), judge=judge).kinds() == ["flash"]
+
+
+def test_a_kind_that_is_switched_off_is_not_reported_under_another_name(game_frames):
+    pictures = [np.roll(game_frames[0], 3 * n, 1) for n in range(30)]
+    for picture in pictures[8:24]:
+        picture[100:220, 200:400] = 255, 0, 255
+
+    def kinds(*off):
+        profile = Profile(kinds_off=frozenset(off))
+        detector = ProfiledDetector(still_model(), Judge(still_model().info, profile))
+        frames = timed(pictures, fps=30)
+        return Watched(
+            frames, judge=lambda f: detector.examine([f.rgb()])[0], kinds_off=off
+        ).kinds()
+
+    assert kinds() == ["missing_texture"]
+    assert not kinds("missing_texture", "texture_garbage")
+
+
+def test_a_clock_that_stands_still_fills_no_memory(play):
+    pipeline, pictures = Pipeline(), play(8)
+    sizes = []
+    tracemalloc.start()
+    for number in range(200):
+        pipeline.admit(Frame(pictures[number % 8], 0, number))
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert sizes[-1] - sizes[100] < 500_000
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 500), (640, 360)])
+def test_a_change_of_size_in_mid_glitch_is_borne(play, size):
+    pictures = play(10) + [patched(each, (255, 0, 255)) for each in play(12, 10)]
+    pictures += [cv2.resize(each, size) for each in play(8, 22)]
+    assert "missing_texture" in judged(timed(pictures))

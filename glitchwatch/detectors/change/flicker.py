@@ -1,0 +1,91 @@
+"""Reports a flicker once the gate has seen it swing often enough."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glitchwatch.core.finding import Finding
+from glitchwatch.core.frame import NS_PER_S
+from glitchwatch.core.incident import Moment
+from glitchwatch.core.kinds import FLICKER
+from glitchwatch.core.odds import sigmoid
+from glitchwatch.core.profile import Profile
+from glitchwatch.core.sighting import Sighting
+from glitchwatch.core.temporal.change import Change
+from glitchwatch.core.temporal.view import Mask, spread
+from glitchwatch.detectors.change.model import NEVER, Logits, heat_of, total
+from glitchwatch.detectors.change.window import TICK_NS
+from glitchwatch.detectors.locate import box_around
+
+_GONE_NS = 4 * NS_PER_S // 10
+_DOUBT, _MOST_PER_SWING = 1.0, 6.0  # logits
+_LEEWAY_TO_HALVE = 3.0  # the limit
+
+
+class Flicker:
+    def __init__(self, limit: float, profile: Profile) -> None:
+        """`limit` is the sum of its swings' logits from which it is reported."""
+        self._limit = limit * 0.5 ** (profile.leeway(FLICKER) / _LEEWAY_TO_HALVE)
+        self._profile = profile
+        self._open: Sighting | None = None
+        self._sum, self._best, self._is_reported = 0.0, -np.inf, False
+        self._meant: Mask | None = None  # the cells in which an intended flicker is going on
+        self._meant_ns = 0
+
+    def see(self, change: Change, logits: Logits) -> Sighting | None:
+        logits = self._not_meant(logits, change.moment.time_ns)
+        logit = total(logits)
+        # At a high frame rate, each swing is mostly judged on what its neighbours were.
+        worth = min(1, change.interval_ns / TICK_NS)
+        self._sum = max(0, self._sum + worth * np.clip(logit - _DOUBT, -_DOUBT, _MOST_PER_SWING))
+        if logit < _DOUBT:
+            return self.wait(change.moment.time_ns)
+        if self._open is None or logit > self._best:
+            self._best, self._open = logit, self._sighting(change, logits)
+        score = max(self._open.finding.score, float(sigmoid(self._sum / self._limit - 1)))
+        finding = replace(self._open.finding, score=score, specialists={FLICKER: score})
+        self._open = replace(self._open, end=change.moment, finding=finding)
+        if not self._is_reported and self._sum >= self._limit:
+            is_off = FLICKER in self._profile.kinds_off
+            self._is_reported = not (is_off or self._profile.intends(self._open))
+            if not self._is_reported:
+                where = spread(heat_of(logits) > 0)
+                self._meant = where if self._meant is None else where | self._meant
+                self._meant_ns, self._open, self._sum = change.moment.time_ns, None, 0.0
+        return self._open if self._is_reported else None
+
+    def wait(self, time_ns: int) -> Sighting | None:
+        if time_ns - self._meant_ns > _GONE_NS:
+            self._meant = None
+        if self._open is None or time_ns - self._open.end.time_ns <= _GONE_NS:
+            return None
+        ended = replace(self._open, ongoing=False) if self._is_reported else None
+        self._open, self._is_reported, self._sum = None, False, 0.0
+        return ended
+
+    @property
+    def cells(self) -> Mask | None:
+        """Where a flicker is going on, even if it is intended."""
+        if not (self._open and self._is_reported):
+            return self._meant
+        own = spread(np.asarray(self._open.finding.heat) > 0)
+        return np.asarray(own if self._meant is None else own | self._meant)
+
+    def rests_on(self, change: Change) -> bool:
+        """Whether this frame is the one that it would show, if it came to report."""
+        return self._open is not None and self._open.worst is change.view.frame
+
+    def _not_meant(self, logits: Logits, now_ns: int) -> Logits:
+        """So that an intended flicker hides no other."""
+        if self._meant is None:
+            return logits
+        if total(logits[self._meant]) >= _DOUBT:
+            self._meant_ns = now_ns
+        return np.where(self._meant, NEVER, logits)
+
+    def _sighting(self, change: Change, logits: Logits) -> Sighting:
+        start: Moment = self._open.start if self._open else change.moment
+        heat = heat_of(logits)
+        finding = Finding(True, 0.0, FLICKER, box_around(heat), {}, heat)
+        frames = change.view.frame, finding, change.previous.frame
+        return Sighting((FLICKER, start), start, change.moment, True, *frames)

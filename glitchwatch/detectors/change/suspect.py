@@ -1,0 +1,120 @@
+"""Something that appeared at once, and may be a glitch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from glitchwatch.core.finding import Box, Finding
+from glitchwatch.core.frame import Frame
+from glitchwatch.core.incident import Moment
+from glitchwatch.core.kinds import ANOMALY
+from glitchwatch.core.temporal.view import Mask, View, spread
+from glitchwatch.detectors.change.cells import COLUMNS, ROWS, Cells, cells_of, likeness
+from glitchwatch.detectors.locate import box_around
+
+_HOT = 0.5  # of the hottest cell
+_SAME_PLACE, _MOSTLY = 0.2, 0.7
+_SHOWING = 0.3  # of how it stood out at first
+
+
+@dataclass(frozen=True, eq=False)
+class Examined:
+    frame: Frame
+    finding: Finding | None
+    ignored: Sequence[Box]
+    has_features: bool  # whether the still model's are those that the pair network knows
+
+    @cached_property
+    def view(self) -> View:
+        return View.of(self.frame, self.ignored)
+
+    @cached_property
+    def cells(self) -> Cells:
+        """Only if it `has_features`."""
+        assert self.finding and self.finding.features
+        return cells_of(self.finding.features, self.view.colour)
+
+    @cached_property
+    def colours(self) -> Cells:
+        size = 2 * COLUMNS, 2 * ROWS
+        small: Any = cv2.resize(self.view.colour, size, interpolation=cv2.INTER_AREA)
+        return np.asarray(small.reshape(ROWS, 2, COLUMNS, 6).swapaxes(1, 2).reshape(-1, 12))
+
+
+@dataclass(eq=False)
+class Suspect:
+    first: Examined
+    before: Examined
+    heat: NDArray[np.float32]  # in ROWS and COLUMNS
+    onset: float  # the evidence, in logits
+    is_reported: bool = False
+    start: Moment = field(init=False)
+    end: Moment = field(init=False)  # when it was last seen
+
+    def __post_init__(self) -> None:
+        self.start = self.end = Moment.of(self.first.frame)
+
+    @cached_property
+    def kind(self) -> str:
+        """What the still model would call that part of the picture."""
+        if not (finding := self.first.finding):
+            return ANOMALY
+        if not finding.heats or (finding.glitch and finding.box.overlap(self._box) >= _SAME_PLACE):
+            return finding.kind
+        where = cv2.resize(self.heat, next(iter(finding.heats.values())).shape[::-1])
+        return max(finding.heats, key=lambda kind: float((finding.heats[kind] * where).sum()))
+
+    @cached_property
+    def looks_broken(self) -> bool:
+        """Whether the still model flags it, and not only something else in the picture."""
+        seen = self.first.finding
+        return bool(
+            seen and seen.glitch and seen.kind == self.kind and seen.box.overlap(self._box) > 0
+        )
+
+    @cached_property
+    def _box(self) -> Box:
+        return box_around(self.heat)
+
+    def finding(self, kind: str, score: float) -> Finding:
+        """The still model's, which has finer cells, if it saw the same thing."""
+        seen = self.first.finding
+        if seen and self.looks_broken and kind == seen.kind:
+            return replace(seen, features=None)
+        specialists = seen.specialists if seen and kind == self.kind else {kind: score}
+        return Finding(False, score, kind, self._box, specialists, self.heat)
+
+    @cached_property
+    def is_nameless(self) -> bool:
+        """It is of a kind that is switched off, or a black screen, which has its own detector."""
+        hidden = self.first.finding.hidden if self.first.finding else None
+        is_hidden = hidden is not None and self.lies_in(spread(hidden))
+        return is_hidden or self.first.view.is_black or self.before.view.is_black
+
+    def overlaps(self, heat: NDArray[np.float32]) -> bool:
+        """Give or take what the camera has moved."""
+        near = cv2.dilate(self.heat, np.ones((7, 7), np.uint8))
+        return bool((near * heat).max() >= _HOT**2)
+
+    def lies_in(self, cells: Mask) -> bool:
+        inside = cv2.resize(cells.astype(np.float32), (COLUMNS, ROWS))
+        return bool((self.heat * inside).sum() >= _MOSTLY * self.heat.sum())
+
+    def shows_in(self, later: Examined) -> bool:
+        """Whether some cells, wherever they are, look more like it than like the clean frame."""
+        frames = self.first, self.before, later
+        by_features = all(each.has_features for each in frames)
+        first, before, now = (each.cells if by_features else each.colours for each in frames)
+        hot = first[self.heat.ravel() >= _HOT]
+        return _standing_out(now, hot, before) >= _SHOWING * _standing_out(first, hot, before)
+
+
+def _standing_out(cells: Cells, hot: Cells, clean: Cells) -> float:
+    alike = likeness(cells, np.concatenate([hot, clean]))
+    lead = alike[:, : len(hot)].max(axis=1) - alike[:, len(hot) :].max(axis=1)
+    return float(np.sort(lead)[-(len(hot) // 3 + 1) :].mean())

@@ -1,0 +1,1 @@
+"""Frames in, incidents out. No threads, clock or disk."""

@@ -1,0 +1,30 @@
+"""What the front half of a pipeline hands to the model and to the ring."""
+
+from dataclasses import dataclass, field
+
+from glitchwatch.core.frame import Frame
+from glitchwatch.core.temporal.view import Mask
+from glitchwatch.detectors.change.gate import Hint
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Step:
+    """A frame or, with none, word that frame `sequence` was still the latest at `time_ns`."""
+
+    time_ns: int
+    sequence: int
+    frame: Frame | None = None
+    priority: float = 0.0  # a full queue drops the lowest
+    black: bool = False  # the frame has nothing in it to judge
+    wiping: bool = False  # to or from black
+    still: bool = False  # the picture has not changed since the last examined frame
+    playing: bool = False
+    hint: Hint | None = None  # if the gate picked the frame
+    flickering: Mask | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Routing:
+    examine: list[Step] = field(default_factory=list)
+    record: list[Step] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # about the capture; at most one a stream

@@ -1,0 +1,61 @@
+"""Trains either network, drawing more often the clean examples that it gets wrong."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from glitchwatch.store.whole import write_whole_with
+from glitchwatch.train.change.banks import Bank
+from glitchwatch.train.change.networks import losses
+from glitchwatch.train.change.scenes import Label
+from glitchwatch.train.default.optimizer import Optimizer
+
+_BATCH, _RATE = 48, 5e-3
+_WARM_UP, _DECAY = 0.02, 0.6  # of the steps
+_SAVE_EVERY, _REDRAW_EVERY = 250, 50
+_EASY_SHARE, _SHARE_PER_LOSS, _WORST_LOSS = 0.35, 3.0, 1.5  # of draws, beside a glitch's 1
+
+
+def fit(
+    network: nn.Module, bank: Bank, steps: int, checkpoint: Path, say: Callable[[str], None]
+) -> None:
+    optimizer, done, last_losses = Optimizer(network), 0, np.full(len(bank.labels), 0.3)
+    if checkpoint.exists():
+        state = torch.load(checkpoint)
+        network.load_state_dict(state["network"])
+        optimizer.load_state_dict(state["optimizer"])
+        done = state["steps"]
+    rng, recent = np.random.default_rng(done), []
+    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    for step in range(done, steps):
+        if (step - done) % _REDRAW_EVERY == 0:
+            hardness = _EASY_SHARE + _SHARE_PER_LOSS * last_losses.clip(0, _WORST_LOSS)
+            shares = np.where(bank.labels == Label.CLEAN, hardness, 1)
+            draws = list(rng.choice(len(shares), (_REDRAW_EVERY, _BATCH), p=shares / shares.sum()))
+        batch = bank.batch(rows := draws.pop(), rng)
+        each = losses(network(**batch.inputs), batch.labels, batch.masks)
+        last_losses[rows] = each.detach().numpy()
+        recent.append(last_losses[rows].mean())
+        progress = (step + 1) / steps
+        optimizer.descend(each.mean(), _RATE * min(progress / _WARM_UP, 1, (1 - progress) / _DECAY))
+        if (step + 1) % _SAVE_EVERY == 0 or step + 1 == steps:
+            _save(checkpoint, network, optimizer, step + 1)
+            say(f"{checkpoint.stem}: step {step + 1:,} of {steps:,}, loss {np.mean(recent):.3f}")
+            recent.clear()
+    network.eval()
+
+
+@torch.no_grad()
+def scores(network: nn.Module, bank: Bank, rows: Sequence[int]) -> NDArray[np.float32]:
+    """The whole picture's logits, a row for each example."""
+    parts = (rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH))
+    return torch.cat([network(**bank.batch(p).inputs).logsumexp((2, 3)) for p in parts]).numpy()
+
+
+def _save(checkpoint: Path, network: nn.Module, optimizer: Optimizer, steps: int) -> None:
+    state = {"network": network.state_dict(), "optimizer": optimizer.state_dict(), "steps": steps}
+    write_whole_with(checkpoint, lambda path: torch.save(state, path))

@@ -1,0 +1,54 @@
+"""Picks the pair network's examples: glitches, and the clean changes that fool the gate most."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+
+from glitchwatch.core.frame import Pixels
+from glitchwatch.core.temporal.view import THUMBNAIL
+from glitchwatch.detectors.change.cells import Cells, cells_of, matched
+from glitchwatch.train.change.banks import GateBank
+from glitchwatch.train.change.examples import Arrays, pictures_of
+from glitchwatch.train.change.fit import scores
+from glitchwatch.train.change.networks import Gate
+from glitchwatch.train.change.scenes import Label
+from glitchwatch.train.default.backbone import Backbone
+
+_FOOLING_SHARE, _GLITCH_SHARE = 0.1, 0.25  # of a take's clean examples; of its onsets
+
+
+def pairs_of(shard: Path, gate: Gate, backbone: Backbone) -> Arrays:
+    """Both ways round, since a frame that is mended is not broken."""
+    bank, rng = GateBank([shard]), np.random.default_rng(zlib.crc32(shard.name.encode()))
+    examples, clean = bank.shards[0], np.flatnonzero(bank.labels == Label.CLEAN)
+    doubts = scores(gate, bank, clean.tolist())[:, :2].max(axis=1)
+    fooling = clean[np.argsort(-doubts)[: 1 + int(_FOOLING_SHARE * len(clean))]]
+    onsets = np.flatnonzero(
+        (bank.labels == Label.ONSET) & (rng.random(len(bank.labels)) < _GLITCH_SHARE)
+    )
+    rows = [*fooling, *onsets]
+    cells = [_cells(picture, backbone) for row in rows for picture in pictures_of(examples, row)]
+    pairs = [(n, n ^ 1) for n in range(len(cells))]  # each picture before a change, and then after
+    nearest, likeness = zip(
+        *(matched(cells[own], cells[other]) for own, other in pairs), strict=True
+    )
+    masks = np.zeros((len(cells), *examples["masks"].shape[1:]), np.uint8)
+    labels = np.full(len(cells), Label.CLEAN)
+    masks[1::2], labels[1::2] = examples["masks"][rows], bank.labels[rows]
+    columns = {"cells": cells, "pairs": pairs, "nearest": nearest, "likeness": likeness}
+    return {name: np.array(each) for name, each in columns.items()} | {
+        "masks": masks,
+        "labels": labels,
+    }
+
+
+@torch.no_grad()
+def _cells(picture: Pixels, backbone: Backbone) -> Cells:
+    colours = torch.tensor(picture[None]).permute(0, 3, 1, 2).float()
+    features: Any = [each[0].numpy() for each in backbone(colours)]
+    thumbnail: Any = cv2.resize(picture, THUMBNAIL, interpolation=cv2.INTER_AREA)
+    return cells_of(features, thumbnail)
