@@ -54,7 +54,8 @@ class ChangeDetector:
         for suspect in self._suspects:
             if suspect.shows_in(now):
                 suspect.end = Moment.of(frame)
-        if new and mended is None:
+        # A plain recovery of what came into view must not take just any change for its onset.
+        if new and new.onset >= 0 and mended is None:
             self._suspects.append(new)
         return self._with_ends((mended or []) + self._review(frame.time_ns))
 
