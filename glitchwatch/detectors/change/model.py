@@ -61,7 +61,7 @@ class ChangeModel:
         """Where a frame is a broken version of the reference."""
         nearest, likeness = matched(cells, reference)
         inputs = {"cells": cells, "matches": reference[nearest], "likeness": likeness}
-        batch = {name: array[None] for name, array in inputs.items()}
+        batch = {name: np.asarray(array)[None] for name, array in inputs.items()}
         return _logits(self._pair, batch).squeeze(0)
 
 
