@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
@@ -184,6 +185,16 @@ def onnxruntime() -> Any:
 
 def open_cpu_session(model: bytes, threads: int) -> OrtSession:
     return _create(model, Device.CPU, threads)
+
+
+def open_shipped(path: Path) -> OrtSession:
+    """One of the small networks that come with glitchwatch, on one thread of the CPU."""
+    try:
+        return open_cpu_session(path.read_bytes(), 1)
+    except Exception as error:
+        raise GlitchwatchError(
+            f"{path} cannot be loaded ({str(error)[:200]}). Install glitchwatch again."
+        ) from error
 
 
 def _gpus_for(device: Device) -> list[Device]:

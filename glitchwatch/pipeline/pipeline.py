@@ -28,7 +28,7 @@ from glitchwatch.detectors.change.gate import Gate
 from glitchwatch.detectors.change.model import shipped_model
 from glitchwatch.detectors.change.planes import Measured
 from glitchwatch.detectors.change.window import REACH_NS
-from glitchwatch.detectors.still import StillDetector
+from glitchwatch.detectors.still.detector import StillDetector
 from glitchwatch.pipeline.sampler import SAMPLE_PERIOD_NS, Sampler
 from glitchwatch.pipeline.steps import Routing, Step
 

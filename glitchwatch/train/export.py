@@ -1,4 +1,4 @@
-"""Writes an ONNX graph as a glitchwatch model file."""
+"""Writes an ONNX graph as one of glitchwatch's files."""
 
 from pathlib import Path
 
@@ -9,14 +9,10 @@ from glitchwatch.store.whole import write_whole
 
 
 def save_model(model: onnx.ModelProto, info: ModelInfo, path: Path) -> None:
-    """Describe the graph, check it, and put it in place whole."""
-    make_portable(model)
-    onnx.helper.set_model_props(model, {METADATA_KEY: info.model_dump_json()})
-    onnx.checker.check_model(model)
-    write_whole(path, model.SerializeToString())
+    save_graph(model, {METADATA_KEY: info.model_dump_json()}, path)
 
 
-def make_portable(model: onnx.ModelProto) -> None:
+def save_graph(model: onnx.ModelProto, metadata: dict[str, str], path: Path) -> None:
     model.ir_version = IR_VERSION
     graph = model.graph
     # torch's exporter records stack traces, and with them the paths of the training machine.
@@ -24,3 +20,6 @@ def make_portable(model: onnx.ModelProto) -> None:
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     graph.ClearField("value_info")
+    onnx.helper.set_model_props(model, metadata)
+    onnx.checker.check_model(model)
+    write_whole(path, model.SerializeToString())

@@ -9,7 +9,7 @@ from glitchwatch.core.odds import sigmoid
 from glitchwatch.core.profile import Profile
 from glitchwatch.detectors.change.gate import Hint
 from glitchwatch.detectors.change.model import NEVER
-from glitchwatch.detectors.still import StillDetector
+from glitchwatch.detectors.still.detector import StillDetector
 from glitchwatch.pipeline.pipeline import Pipeline
 from glitchwatch.pipeline.steps import Step
 from tests.core.scene import ns

@@ -10,7 +10,6 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from glitchwatch.capture.files import Video
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
@@ -24,8 +23,7 @@ from glitchwatch.train.change.camera import Camera
 from glitchwatch.train.change.scenes import FRAMES, LEAD, Label, Scene
 from glitchwatch.train.corpus.manifest import HELD_OUT_FAULTS
 from glitchwatch.train.corpus.takes import Take
-
-Arrays = dict[str, NDArray[Any]]
+from glitchwatch.train.heads.bank import Arrays
 
 PICTURE = 320, 180  # what the backbone sees
 MASK = 80, 36  # which pools to the cells of either network

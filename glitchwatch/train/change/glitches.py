@@ -18,9 +18,9 @@ from glitchwatch.glitchify.temporal.flicker import Follower
 from glitchwatch.glitchify.temporal.history import History
 from glitchwatch.glitchify.temporal.starting import Wish, start
 from glitchwatch.train.change import scenes
-from glitchwatch.train.change.looks import screen_look, surface_look
 from glitchwatch.train.change.scenes import LEAD, LONGEST, Scene
 from glitchwatch.train.corpus.takes import FPS, StoredTwin
+from glitchwatch.train.looks import screen_look, surface_look
 
 _PAINTED = [kind for kind in SINGLE_FRAME_KINDS if kind != TEARING]
 _LEAST_THIN_AREA, _LEAST_FIGHTING_AREA = 0.001, 0.002
@@ -40,7 +40,7 @@ def of_twin(
     for length in 1, int(rng.integers(1, 4)), LONGEST - 2, LONGEST - 1, LONGEST:
         yield scenes.lasting(twin.name, clean, broken[:length])
     yield scenes.flickering(twin.name, clean, scenes.at_random(rng, clean, broken))
-    look = surface_look(rng, other)  # a real object's outline, in motion, with another fault
+    look = surface_look(rng, other).of  # a real object's outline, in motion, with another fault
     wrong = [cv2.copyTo(look(p), m, p.copy()) for p, m in zip(clean[LEAD:], masks, strict=False)]
     yield scenes.lasting("outline", clean, wrong[: scenes.any_length(rng)])
 
@@ -57,7 +57,7 @@ def painted(rng: Generator, clean: Sequence[Pixels], _: Pixels) -> Scene | None:
 
 
 def on_a_surface(rng: Generator, clean: Sequence[Pixels], other: Pixels) -> Scene | None:
-    first, look, broken = clean[LEAD], surface_look(rng, other), []
+    first, look, broken = clean[LEAD], surface_look(rng, other).of, []
     part = regions.scene_part if rng.random() < 0.8 else regions.rectangle
     follower = Follower(first, part(Canvas(first, None, first), Dice(rng, None)))
     flickers = rng.random() < 0.15
@@ -97,7 +97,7 @@ def blot(rng: Generator, clean: Sequence[Pixels], _: Pixels) -> Scene:
 
 
 def on_the_screen(rng: Generator, clean: Sequence[Pixels], other: Pixels) -> Scene:
-    look = screen_look(rng, other)
+    look = screen_look(rng, other).of
     return scenes.lasting(
         "screen", clean, [*map(look, clean[LEAD : LEAD + scenes.any_length(rng)])], 0.2
     )

@@ -6,8 +6,9 @@ from torch.nn import functional
 
 from glitchwatch.detectors.change import planes, window
 from glitchwatch.detectors.change.cells import COLUMNS, FEATURES, LIKENESSES, ROWS
+from glitchwatch.train.heads.layers import WIDTH, Verdict, layer
 
-_CELL_WIDTH, _WIDTH = 48, 64
+_CELL_WIDTH = 48
 
 
 class Gate(nn.Module):
@@ -22,9 +23,9 @@ class Gate(nn.Module):
             nn.ReLU(inplace=True),
             nn.Conv2d(_CELL_WIDTH, _CELL_WIDTH, 1),
             nn.ReLU(inplace=True),
-            _layer(_CELL_WIDTH, _WIDTH, 3, stride=2),
+            layer(_CELL_WIDTH, WIDTH, 3, stride=2),
         )
-        self.verdict = _Verdict(3)
+        self.verdict = Verdict(3)
 
     def forward(self, planes: Tensor, window: Tensor, colours: Tensor | None = None) -> Tensor:
         """Scaling, subtracting and swapping `colours` cost least when done to the kernel."""
@@ -43,10 +44,10 @@ class Pair(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.dropout = nn.Dropout2d(0.15)
-        self.features = _layer(2 * FEATURES, _WIDTH, 1)
-        self.likeness = _layer(LIKENESSES, _WIDTH // 2, 1)
-        self.cells = _layer(_WIDTH * 3 // 2, _WIDTH, 1)
-        self.verdict = _Verdict(1)
+        self.features = layer(2 * FEATURES, WIDTH, 1)
+        self.likeness = layer(LIKENESSES, WIDTH // 2, 1)
+        self.cells = layer(WIDTH * 3 // 2, WIDTH, 1)
+        self.verdict = Verdict(1)
 
     def forward(self, cells: Tensor, matches: Tensor, likeness: Tensor) -> Tensor:
         now = cells.float()
@@ -56,54 +57,9 @@ class Pair(nn.Module):
         return self.verdict(self.cells(both))  # type: ignore[no-any-return]
 
 
-class _Verdict(nn.Module):
-    """Each cell hears its neighbours and the whole picture: if all of it changed, that is a cut."""
-
-    def __init__(self, outputs: int) -> None:
-        super().__init__()
-        self.near = _layer(_WIDTH, _WIDTH, 3)
-        self.whole = nn.Sequential(
-            nn.Conv2d(2 * _WIDTH, 2 * _WIDTH, 1), nn.ReLU(), nn.Conv2d(2 * _WIDTH, _WIDTH, 1)
-        )
-        self.wider = nn.Sequential(
-            nn.Conv2d(_WIDTH, _WIDTH, 3, padding=1, groups=_WIDTH, bias=False),
-            _layer(_WIDTH, _WIDTH, 1),
-        )
-        self.mixed = _layer(_WIDTH, _WIDTH, 1)
-        self.logits = nn.Conv2d(_WIDTH, outputs, 1)
-        assert self.logits.bias is not None
-        nn.init.constant_(self.logits.bias, -6)
-
-    def forward(self, x: Tensor) -> Tensor:
-        x = x + self.near(x)
-        summary = x.mean((2, 3), keepdim=True), x.amax((2, 3), keepdim=True) / 3
-        x = x + self.wider(x) + self.whole(torch.cat(summary, dim=1))
-        return self.logits(self.mixed(x))  # type: ignore[no-any-return]
-
-
-def losses(logits: Tensor, labels: Tensor, masks: Tensor) -> Tensor:
-    """For each example: of the whole picture, and of its cells. Label 0 is clean."""
-    shares = functional.adaptive_avg_pool2d(
-        masks[:, None].float(), (logits.size(2), logits.size(3))
-    )
-    # Thin lines fill no cell, so a share counts against the fullest.
-    shares = (shares / shares.amax((2, 3), keepdim=True).clamp(1, 85)).clamp(max=1)
-    # The cells' odds add up to the picture's, so a cell's own logit is lower than its odds.
-    by_cell = functional.binary_cross_entropy_with_logits(
-        logits.logsumexp(1, keepdim=True) + 1, shares, reduction="none"
-    )
-    whole = functional.pad(logits.logsumexp((2, 3)), (1, 0))
-    return 2 * by_cell.mean((1, 2, 3)) + functional.cross_entropy(whole, labels, reduction="none")
-
-
 def _channels_first(planes: Tensor) -> Tensor:
     return planes.float().permute(0, 3, 1, 2)
 
 
 def _grid(rows: Tensor) -> Tensor:
     return rows.unflatten(1, (ROWS, COLUMNS)).permute(0, 3, 1, 2)  # type: ignore[no-any-return,no-untyped-call]
-
-
-def _layer(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Module:
-    conv = nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False)
-    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))

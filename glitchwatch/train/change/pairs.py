@@ -12,11 +12,12 @@ from glitchwatch.core.frame import Pixels
 from glitchwatch.core.temporal.view import THUMBNAIL
 from glitchwatch.detectors.change.cells import Cells, cells_of, matched
 from glitchwatch.train.change.banks import GateBank
-from glitchwatch.train.change.examples import Arrays, pictures_of
-from glitchwatch.train.change.fit import scores
+from glitchwatch.train.change.examples import pictures_of
 from glitchwatch.train.change.networks import Gate
 from glitchwatch.train.change.scenes import Label
 from glitchwatch.train.default.backbone import Backbone
+from glitchwatch.train.heads.bank import Arrays
+from glitchwatch.train.heads.fit import scores
 
 _FOOLING_SHARE, _GLITCH_SHARE = 0.1, 0.25  # of a take's clean examples; of its onsets
 
@@ -32,18 +33,13 @@ def pairs_of(shard: Path, gate: Gate, backbone: Backbone) -> Arrays:
     )
     rows = [*fooling, *onsets]
     cells = [_cells(picture, backbone) for row in rows for picture in pictures_of(examples, row)]
-    pairs = [(n, n ^ 1) for n in range(len(cells))]  # each picture before a change, and then after
-    nearest, likeness = zip(
-        *(matched(cells[own], cells[other]) for own, other in pairs), strict=True
-    )
+    nearest, likeness = zip(*(matched(c, cells[n ^ 1]) for n, c in enumerate(cells)), strict=True)
     masks = np.zeros((len(cells), *examples["masks"].shape[1:]), np.uint8)
     labels = np.full(len(cells), Label.CLEAN)
     masks[1::2], labels[1::2] = examples["masks"][rows], bank.labels[rows]
-    columns = {"cells": cells, "pairs": pairs, "nearest": nearest, "likeness": likeness}
-    return {name: np.array(each) for name, each in columns.items()} | {
-        "masks": masks,
-        "labels": labels,
-    }
+    columns = {"cells": cells, "nearest": nearest, "likeness": likeness}
+    arrays = {name: np.array(each) for name, each in columns.items()}
+    return arrays | {"masks": masks, "labels": labels}
 
 
 @torch.no_grad()

@@ -1,23 +1,23 @@
 """From takes to the change detector's two files. Each step is kept, so that a run can resume."""
 
-import hashlib
-import sys
 from pathlib import Path
 
 import torch
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.change.model import GATE_FILE, PAIR_FILE, Limits
+from glitchwatch.detectors.change.model import GATE_FILE, METADATA_KEY, PAIR_FILE, Limits
 from glitchwatch.detectors.model_file import find_model
 from glitchwatch.train.change.banks import GateBank, PairBank
-from glitchwatch.train.change.fit import fit
 from glitchwatch.train.change.networks import Gate, Pair
-from glitchwatch.train.change.onnx_files import export
 from glitchwatch.train.change.pairs import pairs_of
-from glitchwatch.train.change.shards import make_shards, save_arrays
+from glitchwatch.train.change.shards import make_shards
 from glitchwatch.train.corpus.takes import find_takes
 from glitchwatch.train.default.backbone import FEATURES
 from glitchwatch.train.default.onnx_file import restore
+from glitchwatch.train.heads.bank import save_arrays
+from glitchwatch.train.heads.fit import fit
+from glitchwatch.train.heads.work import folder_for, say
+from glitchwatch.train.tracing import export_logits
 
 GATE_STEPS, PAIR_STEPS = 15_000, 2500
 # Chosen on the validation games' takes.
@@ -44,20 +44,18 @@ def train_change(folder: Path, out: Path, work: Path, seed: int, effort: float) 
             "Make some with `glitchwatch corpus film FOLDER train --twins`."
         )
     out.mkdir(parents=True, exist_ok=True)
-    settings = [seed, effort, *(take.model_dump_json() for take in takes.values())]
-    work /= hashlib.sha256(repr(settings).encode()).hexdigest()[
-        :16
-    ]  # no other run's steps are reused
+    work = folder_for(work, seed, effort, *takes.values())
     torch.manual_seed(seed)
-    shards = list(make_shards(takes, work / "examples", seed, effort, _say))
+    shards = list(make_shards(takes, work / "examples", seed, effort))
     if not shards:
         raise GlitchwatchError(f"Nothing moves in the takes in {folder}. Film a game in play.")
     gate, gate_bank = Gate(), GateBank(shards)
-    fit(gate, gate_bank, max(2, round(GATE_STEPS * effort)), work / "gate.pt", _say)
+    fit(gate, gate_bank, max(2, round(GATE_STEPS * effort)), work / "gate.pt")
     pair, pair_bank = Pair(), PairBank(_pairs(shards, gate, work / "pairs"))
-    fit(pair, pair_bank, max(2, round(PAIR_STEPS * effort)), work / "pair.pt", _say)
-    export(gate, gate_bank.batch([0]).inputs, LIMITS, out / GATE_FILE)
-    export(pair, pair_bank.batch([0]).inputs, LIMITS, out / PAIR_FILE)
+    fit(pair, pair_bank, max(2, round(PAIR_STEPS * effort)), work / "pair.pt")
+    metadata = {METADATA_KEY: LIMITS.model_dump_json()}
+    export_logits(gate, gate_bank.batch([0]).inputs, metadata, out / GATE_FILE)
+    export_logits(pair, pair_bank.batch([0]).inputs, metadata, out / PAIR_FILE)
 
 
 def _pairs(shards: list[Path], gate: Gate, folder: Path) -> list[Path]:
@@ -65,9 +63,5 @@ def _pairs(shards: list[Path], gate: Gate, folder: Path) -> list[Path]:
     for shard in shards:
         if not (folder / shard.name).exists():
             save_arrays(pairs_of(shard, gate, backbone), folder / shard.name)
-            _say(f"{shard.name}: its pairs are described")
+            say(f"{shard.name}: its pairs are described")
     return [folder / shard.name for shard in shards]
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)

@@ -5,15 +5,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
-from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.train.pretrained import IMAGENET_MEAN, IMAGENET_STD, download
 
-WEIGHTS = "timm/resnet18.a1_in1k"  # Apache-2.0
+WEIGHTS = "timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf"  # Apache-2.0
 FEATURES = "resnet18.a1_in1k-1"  # a game's stored memory suits every model with this name
 MIDDLE_CHANNELS, DEEP_CHANNELS = 128, 256
 FEATURE_STEPS = 48  # features leave as bytes, so that a training set of them fits in memory
 
 _BLOCKS = ("layer1.0", "layer1.1", "layer2.0", "layer2.1", "layer3.0")
-_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 class Backbone(nn.Module):
@@ -24,8 +23,8 @@ class Backbone(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("mean", 255 * torch.tensor(_IMAGENET_MEAN).view(1, 3, 1, 1))
-        self.register_buffer("std", 255 * torch.tensor(_IMAGENET_STD).view(1, 3, 1, 1))
+        self.register_buffer("mean", 255 * torch.tensor(IMAGENET_MEAN).view(1, 3, 1, 1))
+        self.register_buffer("std", 255 * torch.tensor(IMAGENET_STD).view(1, 3, 1, 1))
         self.middle = nn.Sequential(
             nn.Conv2d(3, 64, 7, stride=2, padding=3),
             nn.ReLU(inplace=True),
@@ -54,18 +53,8 @@ class Backbone(nn.Module):
 
 
 def pretrained_backbone() -> Backbone:
-    from huggingface_hub import hf_hub_download
-    from safetensors.torch import load_file
-
-    try:
-        weights = load_file(hf_hub_download(WEIGHTS, "model.safetensors"))
-    except Exception as error:
-        raise GlitchwatchError(
-            f"Cannot download the backbone {WEIGHTS} from huggingface.co "
-            f"({type(error).__name__}). Training needs to reach it once; it is then cached."
-        ) from error
     backbone = Backbone()
-    backbone.take_resnet(weights)
+    backbone.take_resnet(download(*WEIGHTS))
     return backbone
 
 

@@ -75,8 +75,7 @@ def train_default(corpus: Corpus, out: Path, work: Path, settings: Settings) -> 
         games=(*games, *screenshot_games),
         features=FEATURES,
     )
-    difference = export(WholeModel(backbone, network.folded(), combiner), held_out, info, out)
-    print(f"ONNX Runtime agrees with torch to {difference:.1g}.")
+    export(WholeModel(backbone, network.folded(), combiner), held_out, info, out)
 
 
 def _schedule(corpus: Corpus, settings: Settings) -> list[tuple[list[Batch], Phase]]:

@@ -9,8 +9,8 @@ from glitchwatch.cli.demo_game import FOOTAGE
 from glitchwatch.detectors.change.model import ChangeModel
 from glitchwatch.train.change.recipe import LIMITS
 from glitchwatch.train.change.scenes import Label
-from glitchwatch.train.change.shards import load_arrays
 from glitchwatch.train.corpus.takes import StoredTwin, Take
+from glitchwatch.train.heads.bank import load_arrays
 
 TWIN_FRAME = 100
 

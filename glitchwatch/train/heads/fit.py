@@ -1,6 +1,6 @@
-"""Trains either network, drawing more often the clean examples that it gets wrong."""
+"""Trains a network, drawing more often the clean examples that it gets wrong."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from torch import nn
 
 from glitchwatch.store.whole import write_whole_with
-from glitchwatch.train.change.banks import Bank
-from glitchwatch.train.change.networks import losses
-from glitchwatch.train.change.scenes import Label
 from glitchwatch.train.default.optimizer import Optimizer
+from glitchwatch.train.heads.bank import Bank
+from glitchwatch.train.heads.layers import CLEAN, losses
+from glitchwatch.train.heads.work import say
 
 _BATCH, _RATE = 48, 5e-3
 _WARM_UP, _DECAY = 0.02, 0.6  # of the steps
@@ -20,9 +20,7 @@ _SAVE_EVERY, _REDRAW_EVERY = 250, 50
 _EASY_SHARE, _SHARE_PER_LOSS, _WORST_LOSS = 0.35, 3.0, 1.5  # of draws, beside a glitch's 1
 
 
-def fit(
-    network: nn.Module, bank: Bank, steps: int, checkpoint: Path, say: Callable[[str], None]
-) -> None:
+def fit(network: nn.Module, bank: Bank, steps: int, checkpoint: Path) -> None:
     optimizer, done, last_losses = Optimizer(network), 0, np.full(len(bank.labels), 0.3)
     if checkpoint.exists():
         state = torch.load(checkpoint)
@@ -34,7 +32,7 @@ def fit(
     for step in range(done, steps):
         if (step - done) % _REDRAW_EVERY == 0:
             hardness = _EASY_SHARE + _SHARE_PER_LOSS * last_losses.clip(0, _WORST_LOSS)
-            shares = np.where(bank.labels == Label.CLEAN, hardness, 1)
+            shares = np.where(bank.labels == CLEAN, hardness, 1)
             draws = list(rng.choice(len(shares), (_REDRAW_EVERY, _BATCH), p=shares / shares.sum()))
         batch = bank.batch(rows := draws.pop(), rng)
         each = losses(network(**batch.inputs), batch.labels, batch.masks)

@@ -1,0 +1,1 @@
+"""Does it look broken? Judges a picture by itself."""
