@@ -15,10 +15,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import glitchwatch
-from glitchwatch.cli.benchmark.figures import Bench, measure, show
-from glitchwatch.cli.benchmark.rows import ROWS
 from glitchwatch.cli.options import parse_duration
-from glitchwatch.report.terminal import say
+from glitchwatch.doctor.benchmark.figures import Bench, measure, show
+from glitchwatch.doctor.benchmark.rows import ROWS
+from glitchwatch.report.terminal.console import say
 
 
 @dataclass(frozen=True, slots=True)

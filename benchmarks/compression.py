@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from glitchwatch.capture.wire import compress, to_pixels
-from glitchwatch.cli.benchmark.figures import Figure
+from glitchwatch.capture.hooks.wire import compress, to_pixels
 from glitchwatch.cli.commands.capture import DEFAULT_QUALITY
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
-from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.doctor.benchmark.figures import Figure
 from glitchwatch.glitchify import paint
 from glitchwatch.sdk.protocol import FrameMessage, PixelFormat
 

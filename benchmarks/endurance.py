@@ -5,9 +5,9 @@ from itertools import count, cycle
 
 import numpy as np
 
-from glitchwatch.cli.benchmark.figures import MB, Figure
-from glitchwatch.cli.benchmark.footage import FULL_HD, there_and_back
-from glitchwatch.cli.benchmark.live import connected, play, running_daemon
+from glitchwatch.doctor.benchmark.figures import MB, Figure
+from glitchwatch.doctor.benchmark.footage import FULL_HD, there_and_back
+from glitchwatch.doctor.benchmark.live import connected, play, running_daemon
 
 FPS = 30
 LIFE_S = 60  # of each sender

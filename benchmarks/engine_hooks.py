@@ -3,8 +3,8 @@
 import re
 
 from benchmarks.screen import GAME_SIZE
-from glitchwatch.cli.benchmark.figures import Figure
-from glitchwatch.train.corpus.screen import virtual_screen
+from glitchwatch.corpus.screen import virtual_screen
+from glitchwatch.doctor.benchmark.figures import Figure
 from tests.hooks import rig
 from tests.hooks.engine_contract import dead_address, puppet
 from tests.hooks.test_godot import godot, install

@@ -7,10 +7,10 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from benchmarks.ensemble_baseline import PlainEnsemble, by_blocks, by_resizing
-from glitchwatch.cli.benchmark.figures import Figure
-from glitchwatch.cli.benchmark.footage import FULL_HD, there_and_back
-from glitchwatch.cli.loading import load_ensemble
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.doctor.benchmark.figures import Figure
+from glitchwatch.doctor.benchmark.footage import FULL_HD, there_and_back
+from glitchwatch.runs.loading import load_ensemble
 
 TIMES_FASTER = 5
 

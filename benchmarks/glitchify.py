@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from glitchwatch.cli.benchmark.figures import Figure
 from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS
+from glitchwatch.doctor.benchmark.figures import Figure
 from glitchwatch.glitchify import PRESETS, paint
 
 TARGET_MS = 50

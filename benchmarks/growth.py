@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from glitchwatch.cli.benchmark.child import GLITCHWATCH, timed
-from glitchwatch.cli.benchmark.figures import MB, Figure
-from glitchwatch.cli.benchmark.footage import recording, there_and_back
-from glitchwatch.cli.benchmark.live import connected, play, running_daemon
-from glitchwatch.cli.benchmark.scanning import timed_scan
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.doctor.benchmark.child import GLITCHWATCH, timed
+from glitchwatch.doctor.benchmark.figures import MB, Figure
+from glitchwatch.doctor.benchmark.footage import recording, there_and_back
+from glitchwatch.doctor.benchmark.live import connected, play, running_daemon
+from glitchwatch.doctor.benchmark.scanning import timed_scan
 from glitchwatch.glitchify import paint
 
 LINEAR = 11  # ten times, and a tenth for noise

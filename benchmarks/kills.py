@@ -15,10 +15,10 @@ import av
 from PIL import Image
 
 from benchmarks import kills_writer
-from glitchwatch.cli.benchmark.figures import Figure
-from glitchwatch.report.terminal import warn
+from glitchwatch.doctor.benchmark.figures import Figure
+from glitchwatch.issues import list_issues
+from glitchwatch.report.terminal.console import warn
 from glitchwatch.store.folders import Store
-from glitchwatch.store.issues import list_issues
 from glitchwatch.store.record import IncidentRecord
 
 FILES = {"incident.json", "report.md", "clip.mp4", "frame.png", "marked.jpg", "before.jpg"}

@@ -7,14 +7,14 @@ from itertools import count
 
 import numpy as np
 
+from glitchwatch import issues
 from glitchwatch.core.finding import Box, Finding
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Incident, Moment
-from glitchwatch.daemon.events import Notice
-from glitchwatch.daemon.recorder import Origin, Recorder
-from glitchwatch.daemon.run import Extend, LoadedModel, Run
 from glitchwatch.pipeline.steps import Step
-from glitchwatch.store import issues
+from glitchwatch.runs.events import Notice
+from glitchwatch.runs.recorder import Origin, Recorder
+from glitchwatch.runs.run import Extend, LoadedModel, Run
 from glitchwatch.store.folders import Store
 from glitchwatch.store.notes import add_note
 from glitchwatch.store.record import ModelUsed, Source

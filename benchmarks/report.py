@@ -14,16 +14,16 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from glitchwatch.cli.benchmark.figures import MB, Figure
-from glitchwatch.cli.demo_game import FOOTAGE
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.core.severity import SEVERITIES
+from glitchwatch.demo.game import FOOTAGE
+from glitchwatch.doctor.benchmark.figures import MB, Figure
+from glitchwatch.issues import CONFIRMED, list_issues, set_status
+from glitchwatch.issues.stored import IssueRecord
 from glitchwatch.report.page import write_report
 from glitchwatch.report.page.contents import Scope
 from glitchwatch.report.page.desk import Desk
 from glitchwatch.store.folders import Store
-from glitchwatch.store.issues import CONFIRMED, list_issues, set_status
-from glitchwatch.store.issues.stored import IssueRecord
 from glitchwatch.store.record import IncidentRecord
 
 EVENING = datetime(2026, 3, 14, 18, tzinfo=UTC)

@@ -7,12 +7,12 @@ import statistics
 import struct
 from pathlib import Path
 
-from glitchwatch.cli.benchmark.agent import agent_row
-from glitchwatch.cli.benchmark.child import GLITCHWATCH, started
-from glitchwatch.cli.benchmark.figures import Figure
-from glitchwatch.cli.benchmark.footage import FULL_HD
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.train.corpus.screen import virtual_screen
+from glitchwatch.corpus.screen import virtual_screen
+from glitchwatch.doctor.benchmark.agent import agent_row
+from glitchwatch.doctor.benchmark.child import GLITCHWATCH, started
+from glitchwatch.doctor.benchmark.figures import Figure
+from glitchwatch.doctor.benchmark.footage import FULL_HD
 
 GAME_SIZE = 1280, 720
 WAD = Path("/usr/share/games/doom/freedoom2.wad")

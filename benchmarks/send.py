@@ -10,10 +10,10 @@ from functools import partial
 
 import numpy as np
 
-from glitchwatch.cli.benchmark.child import BASELINES, started
-from glitchwatch.cli.benchmark.figures import Figure
-from glitchwatch.cli.benchmark.live import connected
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.doctor.benchmark.child import BASELINES, started
+from glitchwatch.doctor.benchmark.figures import Figure
+from glitchwatch.doctor.benchmark.live import connected
 from glitchwatch.sdk import Client
 
 TARGET_MS = 1.5

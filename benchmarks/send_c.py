@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.send import NO_DAEMON_TARGET_MS, TARGET_MS
-from glitchwatch.cli.benchmark.child import BASELINES, started
-from glitchwatch.cli.benchmark.figures import Figure
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.doctor.benchmark.child import BASELINES, started
+from glitchwatch.doctor.benchmark.figures import Figure
 from glitchwatch.sdk import PixelFormat
 
 FPS = 30

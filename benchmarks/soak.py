@@ -8,17 +8,17 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from benchmarks.screen import on
-from glitchwatch.cli.benchmark.child import GLITCHWATCH, started
-from glitchwatch.cli.benchmark.figures import Figure
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import CRASH
+from glitchwatch.corpus.choosing import chosen_recipes
+from glitchwatch.corpus.clips import MIN_AREA
+from glitchwatch.corpus.faults import Attempt, Moment
+from glitchwatch.corpus.launch import install
+from glitchwatch.corpus.screen import virtual_screen
+from glitchwatch.corpus.stepper import Control, built_injector, paced_game
+from glitchwatch.doctor.benchmark.child import GLITCHWATCH, started
+from glitchwatch.doctor.benchmark.figures import Figure
 from glitchwatch.store.record import IncidentRecord
-from glitchwatch.train.corpus.choosing import chosen_recipes
-from glitchwatch.train.corpus.clips import MIN_AREA
-from glitchwatch.train.corpus.faults import Attempt, Moment
-from glitchwatch.train.corpus.launch import install
-from glitchwatch.train.corpus.screen import virtual_screen
-from glitchwatch.train.corpus.stepper import Control, built_injector, paced_game
 
 # The injector's texture faults reach only this game's text.
 FAULTS = "lost_channel", "exploding_vertices", "nan_blocks", "blown_exposure"

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from benchmarks.grouping.measure import Pairs, group, pairs, showings, silencing
 from benchmarks.grouping.record import record
-from glitchwatch.cli.loading import load_model
+from glitchwatch.corpus.launch import check_machine
+from glitchwatch.corpus.stepper import built_injector
 from glitchwatch.detectors.runtime import Device
-from glitchwatch.store.issues.signature import signature_of
-from glitchwatch.train.corpus.launch import check_machine
-from glitchwatch.train.corpus.stepper import built_injector
+from glitchwatch.issues.signature import signature_of
+from glitchwatch.runs.loading import load_model
 
 TARGET = 0.9
 

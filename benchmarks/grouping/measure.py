@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from benchmarks.grouping.record import CLEAN_TICK, FAULT_TICKS, FPS, LEAD_TICKS
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.kinds import FREEZE, HITCH
+from glitchwatch.corpus.manifest import read_rgb
+from glitchwatch.issues.matching import Matcher, with_example
+from glitchwatch.issues.stored import DISMISSED, Change, IssueRecord
 from glitchwatch.pipeline.pipeline import Pipeline
-from glitchwatch.store.issues.matching import Matcher, with_example
-from glitchwatch.store.issues.stored import DISMISSED, Change, IssueRecord
-from glitchwatch.train.corpus.manifest import read_rgb
 
 
 @dataclass(frozen=True, slots=True)

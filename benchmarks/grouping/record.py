@@ -9,13 +9,13 @@ from dataclasses import replace
 
 import cv2
 
-from glitchwatch.train.corpus.clips import visible_fault
-from glitchwatch.train.corpus.faults import Attempt, Moment
-from glitchwatch.train.corpus.launch import GameEnded, install
-from glitchwatch.train.corpus.likeness import Seen
-from glitchwatch.train.corpus.manifest import write_picture
-from glitchwatch.train.corpus.recipe import load_recipe
-from glitchwatch.train.corpus.stepper import paced_game
+from glitchwatch.corpus.clips import visible_fault
+from glitchwatch.corpus.faults import Attempt, Moment
+from glitchwatch.corpus.launch import GameEnded, install
+from glitchwatch.corpus.likeness import Seen
+from glitchwatch.corpus.manifest import write_picture
+from glitchwatch.corpus.recipe import load_recipe
+from glitchwatch.corpus.stepper import paced_game
 
 FPS = 30
 LEAD_TICKS, FAULT_TICKS, CLEAN_TICK = (0, 1, 2, 3), (4, 16), 17  # a fault lasts 0.4 s

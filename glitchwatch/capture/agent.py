@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 from glitchwatch.capture.camera import Camera, ScreenCamera
-from glitchwatch.capture.cards import CardSource
-from glitchwatch.capture.follow import OutOfView, Settling
-from glitchwatch.capture.probe import probe_capture
-from glitchwatch.capture.screen import CaptureDown, Screen
+from glitchwatch.capture.cards.devices import CardSource
+from glitchwatch.capture.screen.backends import CaptureDown, Screen
+from glitchwatch.capture.screen.follow import OutOfView, Settling
+from glitchwatch.capture.screen.probe import probe_capture
 from glitchwatch.capture.source import Source
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
@@ -65,7 +65,7 @@ def _safely(say: Say) -> Say:
 @contextmanager
 def _open_camera(source: Source, fps: float, warn: Say) -> Iterator[Camera]:
     if isinstance(source, CardSource):
-        from glitchwatch.capture.card_camera import CardCamera  # FFmpeg is slow to load
+        from glitchwatch.capture.cards.camera import CardCamera  # FFmpeg is slow to load
 
         with closing(CardCamera(source, fps)) as camera:
             yield camera

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from glitchwatch.capture.follow import Settling
-from glitchwatch.capture.screen import Screen
+from glitchwatch.capture.screen.backends import Screen
+from glitchwatch.capture.screen.follow import Settling
 from glitchwatch.capture.source import Locator
 from glitchwatch.core.frame import Pixels
 from glitchwatch.sdk import PixelFormat

@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from glitchwatch.capture import system
-from glitchwatch.capture.cards import CardSource
-from glitchwatch.capture.follow import Follower, choosable
-from glitchwatch.capture.game_window import GameWindow
-from glitchwatch.capture.geometry import DesktopWindow, Rect
-from glitchwatch.capture.screen import CaptureDown, Monitors, list_monitors
+from glitchwatch.capture.cards.devices import CardSource
+from glitchwatch.capture.screen.backends import CaptureDown, Monitors, list_monitors
+from glitchwatch.capture.screen.desktop import open_desktop
+from glitchwatch.capture.screen.follow import Follower, choosable
+from glitchwatch.capture.screen.game_window import GameWindow
+from glitchwatch.capture.screen.geometry import DesktopWindow, Rect
 from glitchwatch.core.text import printable
 
 Locator: TypeAlias = Callable[[Monitors], Rect]
@@ -62,7 +62,7 @@ class WindowSource:
 
     @contextmanager
     def locator(self) -> Iterator[Locator]:
-        with closing(system.open_desktop()) as desktop:
+        with closing(open_desktop()) as desktop:
             follower = Follower(desktop, self.window, self.title)
             yield lambda monitors: follower.area(monitors.areas)
 
@@ -73,5 +73,5 @@ Source: TypeAlias = ScreenSource | CardSource
 
 def list_windows() -> list[DesktopWindow]:
     list_monitors()  # explains a missing screen
-    with closing(system.open_desktop()) as desktop:
+    with closing(open_desktop()) as desktop:
         return choosable(desktop.windows())

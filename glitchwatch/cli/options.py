@@ -11,7 +11,6 @@ from glitchwatch.detectors.runtime import Device
 
 DEFAULT_OUT = Path("glitchwatch-out")
 DEFAULT_HOTKEY = "ctrl+shift+f8"
-NO_HOTKEY = "off"
 
 _UNIT_S = {"h": 3600, "m": 60, "s": 1}
 _PART = r"(\d+(?:\.\d+)?)\s*([hms])"

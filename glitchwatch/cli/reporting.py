@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from glitchwatch.cli.reading import existing_store
-from glitchwatch.cli.signals import StopRequests
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.filing import Destination
 from glitchwatch.report.page import writing
@@ -17,8 +16,9 @@ from glitchwatch.report.page.contents import Everything, RunSeen, Scope
 from glitchwatch.report.page.evidence import Limits
 from glitchwatch.report.page.server import serving
 from glitchwatch.report.page.verdict import verdict
-from glitchwatch.report.terminal import say, warn
+from glitchwatch.report.terminal.console import say, warn
 from glitchwatch.store import NO_QUOTA
+from glitchwatch.system.signals import StopRequests
 
 _LAST = "last"
 _POLL_S = 0.1

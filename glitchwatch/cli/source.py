@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from glitchwatch.capture.levels import Levels
+from glitchwatch.capture.cards.levels import Levels
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 
 if TYPE_CHECKING:
-    from glitchwatch.capture.geometry import Rect
-    from glitchwatch.capture.screen import Monitors
+    from glitchwatch.capture.screen.backends import Monitors
+    from glitchwatch.capture.screen.geometry import Rect
     from glitchwatch.capture.source import Source
 
 DEFAULT_FPS = 30.0
@@ -73,14 +73,14 @@ def choose_source(
 
 
 def _card_source(wanted: str, levels: Levels) -> "Source":
-    from glitchwatch.capture.cards import CardSource, find_card, list_cards
+    from glitchwatch.capture.cards.devices import CardSource, find_card, list_cards
 
     cards = list_cards()
     return CardSource.among(cards, find_card(cards, wanted), levels)
 
 
 def _screen_source(monitor: int | None, region: str | None, window: str | None) -> "Source":
-    from glitchwatch.capture.screen import list_monitors
+    from glitchwatch.capture.screen.backends import list_monitors
     from glitchwatch.capture.source import MonitorSource, RegionSource
 
     if window is not None:
@@ -106,7 +106,7 @@ def _screen_source(monitor: int | None, region: str | None, window: str | None) 
 
 
 def _window_source(title: str) -> "Source":
-    from glitchwatch.capture.follow import find_window
+    from glitchwatch.capture.screen.follow import find_window
     from glitchwatch.capture.source import WindowSource, list_windows
 
     if not title.strip():
@@ -115,7 +115,7 @@ def _window_source(title: str) -> "Source":
 
 
 def _parse_region(text: str) -> "Rect":
-    from glitchwatch.capture.geometry import Rect
+    from glitchwatch.capture.screen.geometry import Rect
 
     match = _REGION.fullmatch(re.sub(r"\s*,\s*", ",", text.strip()))
     if not match or not (area := Rect.sized(*map(int, match.groups()))).area:
@@ -153,7 +153,7 @@ def _pick(monitors: "Monitors") -> "Source":
 
 
 def _choices(monitors: "Monitors") -> list[tuple[str, "Source"]]:
-    from glitchwatch.capture.cards import CardSource, list_cards
+    from glitchwatch.capture.cards.devices import CardSource, list_cards
     from glitchwatch.capture.source import MonitorSource, WindowSource, list_windows
 
     choices: list[tuple[str, Source]] = []

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
 
-from glitchwatch.capture.wire import decompress
+from glitchwatch.capture.hooks.wire import decompress
 from glitchwatch.daemon.listener import Caller, Listener
 from glitchwatch.daemon.zmtp import Part
 from glitchwatch.sdk import protocol

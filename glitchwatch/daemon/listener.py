@@ -11,11 +11,11 @@ from functools import partial
 import zmq
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.daemon.doorkeeper import Complain, Doorkeeper
+from glitchwatch.daemon.authenticator import Authenticator, Complain
+from glitchwatch.daemon.keys import KeyFolder
 from glitchwatch.daemon.local_socket import LocalSocket
 from glitchwatch.daemon.zmtp import Part, TooLarge
 from glitchwatch.sdk import protocol
-from glitchwatch.store.keys import KeyFolder
 
 ANY_FREE_PORT = "tcp://127.0.0.1:0"
 
@@ -39,7 +39,7 @@ class Listener:
 
     def __init__(self) -> None:
         self.local: LocalSocket | None = None
-        self._rigs: tuple[zmq.Socket[bytes], Doorkeeper] | None = None
+        self._rigs: tuple[zmq.Socket[bytes], Authenticator] | None = None
         self._poller = zmq.Poller()
 
     def open(self, address: str, flag: str = "--listen") -> str:
@@ -62,7 +62,7 @@ class Listener:
         socket.setsockopt(zmq.MAXMSGSIZE, protocol.MAX_FRAME_BYTES)
         socket.setsockopt(zmq.TCP_KEEPALIVE, 1)  # or a rig that lost power would stay for ever
         socket.setsockopt(zmq.IPV6, "[" in wanted)
-        self._rigs = socket, (keeper := Doorkeeper(socket, keys, complain))
+        self._rigs = socket, (keeper := Authenticator(socket, keys, complain))
         for each in (socket, *keeper.sockets):
             self._poller.register(each, zmq.POLLIN)
         try:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import zmq
 
-from glitchwatch.capture.wire import compress
+from glitchwatch.capture.hooks.wire import compress
 from glitchwatch.daemon.listener import Caller, Listener
 from glitchwatch.daemon.zmtp import Part
 from glitchwatch.sdk import protocol

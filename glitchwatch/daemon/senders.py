@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from glitchwatch import __version__
 from glitchwatch.daemon.clock import Standstill
-from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.listener import Caller
-from glitchwatch.daemon.recorder import Origin
-from glitchwatch.daemon.run import Job, Run, explain
 from glitchwatch.daemon.settings import Settings
 from glitchwatch.daemon.stream import Stream
+from glitchwatch.runs.events import Notice
+from glitchwatch.runs.recorder import Origin
+from glitchwatch.runs.run import Job, Run, explain
 from glitchwatch.sdk import protocol
 from glitchwatch.store.record import Source, StreamRecord, System
 

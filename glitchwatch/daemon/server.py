@@ -6,20 +6,20 @@ from collections import deque
 from collections.abc import Callable
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.daemon.events import Notice
-from glitchwatch.daemon.examiner import Examiner
-from glitchwatch.daemon.heap import keep_trimming
 from glitchwatch.daemon.intake import BEHIND, Intake
+from glitchwatch.daemon.keys import KeyFolder
 from glitchwatch.daemon.listener import Listener
-from glitchwatch.daemon.run import Job, Run
 from glitchwatch.daemon.senders import Senders
 from glitchwatch.daemon.settings import NO_LOCAL, Settings
 from glitchwatch.daemon.stream import Stream, StreamStatus
-from glitchwatch.daemon.writer import Writer
+from glitchwatch.runs.events import Notice
+from glitchwatch.runs.examiner import Examiner
+from glitchwatch.runs.run import Job, Run
+from glitchwatch.runs.writer import Writer
 from glitchwatch.sdk import protocol
-from glitchwatch.store.keys import KeyFolder
 from glitchwatch.store.record import RunRecord, StreamRecord
 from glitchwatch.store.shortfalls import live_shortfalls
+from glitchwatch.system.heap import keep_trimming
 
 __all__ = ["Daemon", "Settings"]
 

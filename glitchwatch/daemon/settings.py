@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.daemon.doorkeeper import check_keys
+from glitchwatch.daemon.authenticator import check_keys
+from glitchwatch.daemon.keys import KeyFolder
 from glitchwatch.daemon.listener import endpoint, loopback_endpoint
 from glitchwatch.daemon.stream import MakeStream, Stream, Tap
 from glitchwatch.sdk import protocol
-from glitchwatch.store.keys import KeyFolder
 
 NO_LOCAL = "off"
 

@@ -8,21 +8,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from glitchwatch.capture.wire import to_pixels
+from glitchwatch.capture.hooks.wire import to_pixels
+from glitchwatch.clips.encoder import clip_size
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Incident, Marker
 from glitchwatch.core.sighting import Sighting
-from glitchwatch.daemon.backlog import Backlog
 from glitchwatch.daemon.clock import StreamClock
-from glitchwatch.daemon.events import Notice
-from glitchwatch.daemon.recorder import Origin, Recorder
-from glitchwatch.daemon.run import Job, Run, explain, now
 from glitchwatch.pipeline.pipeline import Pipeline
 from glitchwatch.pipeline.steps import Routing, Step
+from glitchwatch.runs.backlog import Backlog
+from glitchwatch.runs.events import Notice
+from glitchwatch.runs.recorder import Origin, Recorder
+from glitchwatch.runs.run import Job, Run, explain, now
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.protocol import SourceStatus
-from glitchwatch.store.encoder import clip_size
 from glitchwatch.store.record import StreamRecord
 
 # Raw frames waiting in all streams' queues together. The encoder gets more: a hole in a clip is

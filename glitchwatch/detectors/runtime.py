@@ -14,9 +14,9 @@ from weakref import WeakSet
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.capture.recovering import Recovering
-from glitchwatch.capture.watchdog import Watchdog
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.system.recovering import Recovering
+from glitchwatch.system.watchdog import Watchdog
 
 Arrays = dict[str, NDArray[Any]]
 Inputs = Mapping[str, NDArray[Any]]

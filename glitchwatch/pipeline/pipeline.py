@@ -11,17 +11,12 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from glitchwatch.core.coverage import Coverage
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.incident import Incident
 from glitchwatch.core.kinds import BLACK_REGION, FLASH
-from glitchwatch.core.profile import Profile
 from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.state import State, level_of, state_in
-from glitchwatch.core.temporal.change import Change
-from glitchwatch.core.temporal.watch import Watch
-from glitchwatch.core.tracker import Tracker
 from glitchwatch.detectors.change.detector import ChangeDetector
 from glitchwatch.detectors.change.flicker import Flicker
 from glitchwatch.detectors.change.gate import Gate
@@ -29,8 +24,13 @@ from glitchwatch.detectors.change.model import shipped_model
 from glitchwatch.detectors.change.planes import Measured
 from glitchwatch.detectors.change.window import REACH_NS
 from glitchwatch.detectors.still.detector import StillDetector
+from glitchwatch.detectors.watch import Watch
+from glitchwatch.motion.change import Change
+from glitchwatch.pipeline.coverage import Coverage
 from glitchwatch.pipeline.sampler import SAMPLE_PERIOD_NS, Sampler
 from glitchwatch.pipeline.steps import Routing, Step
+from glitchwatch.pipeline.tracker import Tracker
+from glitchwatch.profiles.profile import Profile
 
 _VOUCHED_NS = 2 * SAMPLE_PERIOD_NS  # the longest stretch that one examined frame speaks for
 _MOST_SIGHTINGS = 12  # waiting for the back half; each holds two frames

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from glitchwatch.core.frame import Frame
-from glitchwatch.core.temporal.view import Mask
 from glitchwatch.detectors.change.gate import Hint
+from glitchwatch.motion.view import Mask
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from glitchwatch.issues import Issue
 from glitchwatch.store.index import Saved
-from glitchwatch.store.issues import Issue
 from glitchwatch.store.record import RunRecord, StreamRecord
 
 _MOST_STREAMS_LISTED = 16

@@ -14,13 +14,14 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from glitchwatch.clips import clip
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.incident import Incident
-from glitchwatch.store import DEFAULT_QUOTA_BYTES, bug_report, clip, pictures
+from glitchwatch.store import DEFAULT_QUOTA_BYTES, bug_report, pictures
 from glitchwatch.store.author import has_gone, this_author
 from glitchwatch.store.index import Index, Listing, Saved
 from glitchwatch.store.record import FORMAT, IncidentRecord, RunRecord
-from glitchwatch.store.whole import rename, write_whole, write_whole_with
+from glitchwatch.system.atomic import rename, write_atomically, write_atomically_with
 
 _PENDING_S = 120  # one that is older was left by a killed process, perhaps on another machine
 _ABANDONED_S = 3600
@@ -84,7 +85,7 @@ class Store:
             fields["record"] = so_far[0].without_clip().model_dump()
             _write_pictures(self._unfinished / pending.id, so_far[1])
         text = json.dumps(fields, default=datetime.isoformat)
-        write_whole(self._unfinished / pending.id / "pending.json", text.encode())
+        write_atomically(self._unfinished / pending.id / "pending.json", text.encode())
 
     def pending(self) -> Iterator[Pending]:
         for draft in sorted(self._unfinished.glob("*/")):
@@ -110,7 +111,7 @@ class Store:
             if incident:
                 _write_pictures(draft, incident)
             if video:
-                write_whole_with(draft / "clip.mp4", lambda path: clip.write(video, path))
+                write_atomically_with(draft / "clip.mp4", lambda path: clip.write(video, path))
 
     def release(self, record: IncidentRecord) -> Saved:
         with self._drafting(record.id) as draft:
@@ -180,13 +181,15 @@ class Store:
 
     def begin_run(self, run: RunRecord) -> None:
         """So that a run that is killed leaves a trace."""
-        write_whole(self.out / "runs" / f"{run.id}.unfinished", run.to_json().encode())
+        write_atomically(self.out / "runs" / f"{run.id}.unfinished", run.to_json().encode())
 
     def end_run(self, id_: str) -> None:
         (self.out / "runs" / f"{id_}.unfinished").unlink(missing_ok=True)
 
     def save_run(self, run: RunRecord) -> None:
-        write_whole(self.out / "runs" / f"{run.id}.json", f"{run.to_json(indent=2)}\n".encode())
+        write_atomically(
+            self.out / "runs" / f"{run.id}.json", f"{run.to_json(indent=2)}\n".encode()
+        )
         self.end_run(run.id)
 
     def runs(self) -> RunListing:
@@ -226,16 +229,18 @@ def size_bytes(folder: Path) -> int:
 
 def _write_record(folder: Path, record: IncidentRecord) -> None:
     report = bug_report.render(record, (folder / "before.jpg").exists())
-    write_whole(folder / "report.md", report.encode())
-    write_whole(folder / "incident.json", f"{record.to_json(indent=2)}\n".encode())
+    write_atomically(folder / "report.md", report.encode())
+    write_atomically(folder / "incident.json", f"{record.to_json(indent=2)}\n".encode())
 
 
 def _write_pictures(folder: Path, incident: Incident) -> None:
     label = f"{incident.kind} {incident.score:.2f}"
-    write_whole(folder / "frame.png", pictures.lossless(incident.worst))
-    write_whole(folder / "marked.jpg", pictures.marked(incident.worst, incident.finding, label))
+    write_atomically(folder / "frame.png", pictures.lossless(incident.worst))
+    write_atomically(
+        folder / "marked.jpg", pictures.marked(incident.worst, incident.finding, label)
+    )
     if incident.before:
-        write_whole(folder / "before.jpg", pictures.plain(incident.before))
+        write_atomically(folder / "before.jpg", pictures.plain(incident.before))
 
 
 def _pending(path: Path) -> Pending | None:

@@ -15,9 +15,9 @@ from pydantic import (
 )
 
 from glitchwatch import __version__
-from glitchwatch.core.coverage import Coverage
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import NS_PER_S
+from glitchwatch.pipeline.coverage import Coverage
 
 FORMAT = 1
 

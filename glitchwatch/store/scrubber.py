@@ -9,8 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from glitchwatch.core import credentials
 from glitchwatch.store.record import Source
+from glitchwatch.system import credentials
 
 _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:[/\\]")
 _SLASH = r"(?:[\\/]++|%2F|%5C)"

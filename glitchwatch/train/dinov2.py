@@ -87,7 +87,7 @@ class _Block(nn.Module):
 def pretrained() -> Dinov2:
     weights = download(*WEIGHTS)
     first, places = weights["embeddings.position_embeddings"].tensor_split([1], dim=1)
-    grid = places.transpose(1, 2).unflatten(2, (_TRAINED_SIDE, _TRAINED_SIDE))
+    grid = places.transpose(1, 2).reshape(1, WIDTH, _TRAINED_SIDE, _TRAINED_SIDE)
     places = functional.interpolate(grid, (ROWS, COLUMNS), mode="bicubic", antialias=True)
     weights["embeddings.position_embeddings"] = torch.cat([first, places.flatten(2).mT], dim=1)
     return Dinov2(weights).eval()

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import onnx
 
-from glitchwatch.detectors.model_file import IR_VERSION, METADATA_KEY, ModelInfo
-from glitchwatch.store.whole import write_whole
+from glitchwatch.detectors.still.model_file import IR_VERSION, METADATA_KEY, ModelInfo
+from glitchwatch.system.atomic import write_atomically
 
 
 def save_model(model: onnx.ModelProto, info: ModelInfo, path: Path) -> None:
@@ -22,4 +22,4 @@ def save_graph(model: onnx.ModelProto, metadata: dict[str, str], path: Path) -> 
     graph.ClearField("value_info")
     onnx.helper.set_model_props(model, metadata)
     onnx.checker.check_model(model)
-    write_whole(path, model.SerializeToString())
+    write_atomically(path, model.SerializeToString())

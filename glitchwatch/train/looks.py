@@ -90,8 +90,8 @@ def _shuffled(rng: Generator, other: Pixels) -> Change:
     side, reach = 2 ** rng.integers(2, 7), rng.uniform(10, 120)
     shifts = rng.uniform(-reach, reach, (height // side, width // side, 2)).astype(np.float32)
     down, across = np.indices((height, width))
-    shifts = cv2.resize(shifts, (width, height), interpolation=cv2.INTER_NEAREST)
-    return _remapped(across + shifts[..., 0], down + shifts[..., 1])
+    moves: Any = cv2.resize(shifts, (width, height), interpolation=cv2.INTER_NEAREST)
+    return _remapped(across + moves[..., 0], down + moves[..., 1])
 
 
 def _outlines(rng: Generator, _: Pixels) -> Change:

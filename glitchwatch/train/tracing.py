@@ -12,8 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.model_file import IR_VERSION, OPSET
 from glitchwatch.detectors.runtime import open_cpu_session
+from glitchwatch.detectors.still.model_file import IR_VERSION, OPSET
 from glitchwatch.train.export import save_graph
 
 _TOLERANCE = 0.01  # logits
@@ -43,7 +43,7 @@ def graph_of(
             **options,
         )
     assert program is not None
-    return program.model_proto  # type: ignore[no-any-return]
+    return program.model_proto
 
 
 @torch.no_grad()

@@ -10,10 +10,10 @@ import psutil
 import pytest
 
 from benchmarks.endurance import flatness
-from glitchwatch.cli.benchmark import footage, rows
-from glitchwatch.cli.benchmark.child import Usage, started, timed
-from glitchwatch.cli.benchmark.figures import MB, Figure
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.doctor.benchmark import footage, rows
+from glitchwatch.doctor.benchmark.child import Usage, started, timed
+from glitchwatch.doctor.benchmark.figures import MB, Figure
 
 
 def failing(_):

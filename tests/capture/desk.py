@@ -8,7 +8,7 @@ import numpy as np
 from Xlib import Xatom, display
 
 from glitchwatch.capture.agent import run_agent
-from glitchwatch.capture.wire import to_pixels
+from glitchwatch.capture.hooks.wire import to_pixels
 from glitchwatch.sdk import Client
 from glitchwatch.sdk.protocol import FrameMessage, Heartbeat
 from tests.sdk.listener import DEADLINE_S, Listener

@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from glitchwatch.capture.files import Video
+from glitchwatch.capture.files.search import Video
 from glitchwatch.core.errors import GlitchwatchError
 
 PLAY = "-f lavfi -i testsrc2=s=96x64:r=10:d=4"

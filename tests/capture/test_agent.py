@@ -6,8 +6,8 @@ import struct
 import pytest
 
 from glitchwatch.capture.agent import probe_capture
-from glitchwatch.capture.screen import Screen
-from glitchwatch.capture.wire import to_pixels
+from glitchwatch.capture.hooks.wire import to_pixels
+from glitchwatch.capture.screen.backends import Screen
 from glitchwatch.cli.source import choose_source
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.sdk.protocol import FrameMessage

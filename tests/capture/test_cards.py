@@ -14,15 +14,16 @@ import pytest
 from av.device import DeviceInfo
 from PIL import Image
 
-from glitchwatch.capture import card_camera, system, v4l2
-from glitchwatch.capture.card_camera import CardCamera
-from glitchwatch.capture.cards import Card, CardSource, Mode, best_first
-from glitchwatch.capture.colours import Converter
-from glitchwatch.capture.levels import Levels
-from glitchwatch.capture.screen import CaptureDown
+from glitchwatch.capture.cards import v4l2
+from glitchwatch.capture.cards.camera import CardCamera
+from glitchwatch.capture.cards.devices import Card, CardSource, Mode, best_first
+from glitchwatch.capture.cards.levels import Levels
+from glitchwatch.capture.files.colours import Converter
+from glitchwatch.capture.screen.backends import CaptureDown
 from glitchwatch.cli import source as flags
 from glitchwatch.cli.source import choose_source
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.system import host
 
 CARDS = [Card("/dev/video0", "Webcam"), Card("/dev/video2", "HD60"), Card("/dev/video4", "HD60")]
 REAL_OPEN = av.open
@@ -168,7 +169,7 @@ def device(monkeypatch, tmp_path):
 
 
 def camera_on(monkeypatch, platform):
-    monkeypatch.setattr(system, "name", lambda: platform)
+    monkeypatch.setattr(host, "name", lambda: platform)
     return closing(CardCamera(choose_source(None, None, None, "1"), 30))
 
 
@@ -205,7 +206,7 @@ def test_macos_is_asked_again_when_no_frame_is_ready_but_not_for_ever(device, mo
     with camera_on(monkeypatch, "darwin") as camera:
         assert numbers_until_it_stops(camera) == [0, 2, 5, 7, 9, 11]
         device.not_ready = lambda: True
-        monkeypatch.setattr(card_camera, "_NO_PICTURE_S", 0.05)
+        monkeypatch.setattr(camera, "_NO_PICTURE_S", 0.05)
         assert numbers_until_it_stops(camera) == []
     options = device.opened[0]
     assert (options["video_size"], options["framerate"]) == ("1920x1080", "59.940180")

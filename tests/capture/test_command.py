@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from glitchwatch.capture import screen
-from glitchwatch.capture.geometry import Rect
-from glitchwatch.capture.x11 import X11Desktop
+from glitchwatch.capture.screen import backends
+from glitchwatch.capture.screen.geometry import Rect
+from glitchwatch.capture.screen.x11 import X11Desktop
 from glitchwatch.cli import source as flags
 from glitchwatch.cli.source import choose_source
 from glitchwatch.core.errors import GlitchwatchError
@@ -113,7 +113,7 @@ def test_a_title_must_name_one_window(desk):
 @pytest.fixture
 def two_monitors(monkeypatch):
     areas = Rect.sized(0, 0, 1920, 1080), Rect.sized(-2926, 0, 2926, 1646)
-    monkeypatch.setattr(screen, "list_monitors", lambda: screen.Monitors(areas, 1))
+    monkeypatch.setattr(backends, "list_monitors", lambda: backends.Monitors(areas, 1))
 
 
 @pytest.mark.parametrize(

@@ -16,13 +16,14 @@ import mss
 import numpy as np
 import pytest
 
-from glitchwatch.capture import screen, system
 from glitchwatch.capture.agent import probe_capture, run_agent
-from glitchwatch.capture.duplication import LOCKED
-from glitchwatch.capture.geometry import Rect
+from glitchwatch.capture.screen import backends
+from glitchwatch.capture.screen.duplication import LOCKED
+from glitchwatch.capture.screen.geometry import Rect
 from glitchwatch.capture.source import MonitorSource, RegionSource
 from glitchwatch.sdk import Client
 from glitchwatch.sdk.protocol import FrameMessage
+from glitchwatch.system import host
 from tests.capture.desk import GAME, colours, watching
 from tests.daemon.rig import running, until
 from tests.sdk.listener import DEADLINE_S
@@ -167,15 +168,15 @@ def devices(desk, displays, monkeypatch):
             return Camera(self.outputs[device_idx][output_idx], self.resets[device_idx])
 
     desk.window("Game", (0, 0, 640, 360))
-    monkeypatch.setattr(system, "name", lambda: "win32")
+    monkeypatch.setattr(host, "name", lambda: "win32")
     monkeypatch.setitem(sys.modules, "dxcam", SimpleNamespace(DXFactory=DXFactory))
     return devices
 
 
 @pytest.fixture
 def hurried(monkeypatch):
-    monkeypatch.setattr(screen, "_REOPEN_PAUSES_S", (0, 0))
-    monkeypatch.setattr(screen, "_WAIT_FOR_DXCAM_S", 0)
+    monkeypatch.setattr(backends, "_REOPEN_PAUSES_S", (0, 0))
+    monkeypatch.setattr(backends, "_WAIT_FOR_DXCAM_S", 0)
 
 
 def wait_for(seen, colour):
@@ -215,7 +216,7 @@ def test_no_new_picture_for_5_s_is_an_unchanged_one_and_no_busy_loop(devices, tm
 
 @pytest.mark.parametrize("is_24h2", [False, True])
 def test_hdr_on_the_captured_monitor_gives_one_warning(devices, displays, monkeypatch, is_24h2):
-    monkeypatch.setattr(screen, "_HDR_CHECK_S", 0)
+    monkeypatch.setattr(backends, "_HDR_CHECK_S", 0)
     devices.append(Monitor())
     displays.modes, displays.is_24h2 = {-640: "hdr", 0: "wide"}, is_24h2
     with watching(MonitorSource(1)) as seen:
@@ -263,7 +264,7 @@ def test_mss_stands_in_during_each_driver_reset(devices, hurried, error, caplog)
 
 
 def test_a_short_reset_is_an_outage_and_nothing_comes_from_mss(devices, hurried, monkeypatch):
-    monkeypatch.setattr(screen, "_WAIT_FOR_DXCAM_S", 1e4)
+    monkeypatch.setattr(backends, "_WAIT_FOR_DXCAM_S", 1e4)
     devices.append(monitor := Monitor())
     with watching(MonitorSource(1)) as seen:
         seen.frame()
@@ -293,12 +294,12 @@ def test_a_reset_that_takes_mss_down_too_is_an_outage(devices, hurried, monkeypa
 
 def test_a_locked_screen_is_an_outage_however_long(devices, hurried):
     devices.append(monitor := Monitor())
-    with closing(screen.Screen(print)) as shown:
+    with closing(backends.Screen(print)) as shown:
 
         def outcome():
             try:
                 return shown.grab(Rect.sized(0, 0, 640, 360))[0, 0, 0]
-            except screen.CaptureDown as error:
+            except backends.CaptureDown as error:
                 return str(error)
 
         assert outcome() == monitor.level
@@ -321,10 +322,10 @@ def test_dxcam_takes_over_after_failing_at_the_start(devices, hurried):
 
 def test_a_monitor_that_is_plugged_in_later_is_found(devices, hurried, monkeypatch):
     areas = [Rect.sized(0, 0, 640, 360)]
-    monkeypatch.setattr(screen, "_list_monitors", lambda: screen.Monitors(tuple(areas), 1))
-    monkeypatch.setattr(screen, "_RELIST_S", 0)
+    monkeypatch.setattr(backends, "_list_monitors", lambda: backends.Monitors(tuple(areas), 1))
+    monkeypatch.setattr(backends, "_RELIST_S", 0)
     devices.append(first := Monitor())
-    with closing(screen.Screen(pytest.fail)) as shown:
+    with closing(backends.Screen(pytest.fail)) as shown:
         shown.grab(areas[0])
         devices.insert(0, Monitor(640, (256, 144)))
         areas.append(Rect.sized(640, 0, 256, 144))
@@ -334,7 +335,7 @@ def test_a_monitor_that_is_plugged_in_later_is_found(devices, hurried, monkeypat
 
 def test_the_right_output_is_found_and_sizes_come_from_the_frame(devices, monkeypatch):
     areas = Rect.sized(0, 0, 640, 360), Rect.sized(-2926, 0, 2926, 1646)
-    monkeypatch.setattr(screen, "_list_monitors", lambda: screen.Monitors(areas, 1))
+    monkeypatch.setattr(backends, "_list_monitors", lambda: backends.Monitors(areas, 1))
     devices += [
         Monitor(-2926, refusal=UNSUPPORTED),
         other := Monitor(),

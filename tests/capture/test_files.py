@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from glitchwatch.capture.files import Video, find_media, is_video, read_picture
+from glitchwatch.capture.files.search import Video, find_media, is_video, read_picture
 from glitchwatch.core.errors import GlitchwatchError
 from tests.capture.made import read_until_error, read_video
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from glitchwatch.capture.files import Video, is_video, read_picture, search
-from glitchwatch.capture.numbered import patterns_among
-from glitchwatch.capture.video import Rereader
+from glitchwatch.capture.files.numbered import patterns_among
+from glitchwatch.capture.files.search import Video, is_video, read_picture, search
+from glitchwatch.capture.files.video import Rereader
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.incident import Moment
 from tests.capture.made import (

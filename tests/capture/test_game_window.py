@@ -2,11 +2,11 @@ import os
 
 import pytest
 
-from glitchwatch.capture import follow, game_window
-from glitchwatch.capture.follow import OutOfView
-from glitchwatch.capture.game_window import GameWindow
-from glitchwatch.capture.geometry import Rect
-from glitchwatch.capture.screen import Monitors
+from glitchwatch.capture.screen import follow, game_window
+from glitchwatch.capture.screen.backends import Monitors
+from glitchwatch.capture.screen.follow import OutOfView
+from glitchwatch.capture.screen.game_window import GameWindow
+from glitchwatch.capture.screen.geometry import Rect
 from tests.capture.desk import Desk
 from tests.capture.test_other_desktops import AREA, MONITORS, Window, fake_macos, fake_windows
 

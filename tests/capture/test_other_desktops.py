@@ -9,10 +9,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from glitchwatch.capture import follow, system
-from glitchwatch.capture.follow import Follower, OutOfView, find_window
-from glitchwatch.capture.geometry import Rect
+from glitchwatch.capture.screen import follow
+from glitchwatch.capture.screen.desktop import check_screen, open_desktop
+from glitchwatch.capture.screen.follow import Follower, OutOfView, find_window
+from glitchwatch.capture.screen.geometry import Rect
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.system import host
 
 MONITORS = [Rect(-1920, 0, 0, 1080), Rect(0, 0, 1920, 1080)]
 AREA = Rect.sized(-1000, 100, 640, 360)
@@ -86,7 +88,7 @@ def fake_windows(stack, monkeypatch):
     )
     libraries = {"user32": user32, "dwmapi": dwmapi}
     monkeypatch.setattr(ctypes, "WinDLL", libraries.get, raising=False)
-    monkeypatch.setattr(system, "name", lambda: "win32")
+    monkeypatch.setattr(host, "name", lambda: "win32")
 
 
 def fake_macos(stack, monkeypatch, allowed=True):
@@ -124,8 +126,8 @@ def fake_macos(stack, monkeypatch, allowed=True):
     objc = SimpleNamespace(autorelease_pool=contextlib.nullcontext)
     monkeypatch.setitem(sys.modules, "Quartz", quartz)
     monkeypatch.setitem(sys.modules, "objc", objc)
-    monkeypatch.delitem(sys.modules, "glitchwatch.capture.quartz", raising=False)
-    monkeypatch.setattr(system, "name", lambda: "darwin")
+    monkeypatch.delitem(sys.modules, "glitchwatch.capture.screen.quartz", raising=False)
+    monkeypatch.setattr(host, "name", lambda: "darwin")
 
 
 @pytest.mark.parametrize("fake", [fake_windows, fake_macos])
@@ -135,7 +137,7 @@ def test_the_window_is_followed_and_only_shown_alone(fake, monkeypatch):
     fake(stack, monkeypatch)
     monkeypatch.setattr(follow, "SETTLE_S", 0)
     monkeypatch.setattr(follow, "_SEARCH_S", 0)
-    desktop = system.open_desktop()
+    desktop = open_desktop()
     assert [window.title for window in desktop.windows()] == ["Gäme", "Inbox"]
     follower = Follower(desktop, find_window(desktop.windows(), "gäme"), "gäme")
 
@@ -167,4 +169,4 @@ def test_the_window_is_followed_and_only_shown_alone(fake, monkeypatch):
 def test_macos_says_where_to_allow_recording(monkeypatch):
     fake_macos([], monkeypatch, allowed=False)
     with pytest.raises(GlitchwatchError, match="Screen Recording"):
-        system.check_screen()
+        check_screen()

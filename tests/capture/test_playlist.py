@@ -4,8 +4,8 @@ import socket
 
 import pytest
 
-from glitchwatch.capture.files import Video, is_video, search
-from glitchwatch.capture.video import Rereader
+from glitchwatch.capture.files.search import Video, is_video, search
+from glitchwatch.capture.files.video import Rereader
 from glitchwatch.core.incident import Moment
 from tests.capture.made import (
     H264,

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from glitchwatch.capture.wire import to_pixels
+from glitchwatch.capture.hooks.wire import to_pixels
 from glitchwatch.sdk.protocol import FrameMessage, Hello
 from tests.capture.desk import Watched
 from tests.cli.programs import run, started

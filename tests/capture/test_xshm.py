@@ -2,9 +2,9 @@ from contextlib import closing
 
 import numpy as np
 
-from glitchwatch.capture import xshm
-from glitchwatch.capture.geometry import Rect
-from glitchwatch.capture.screen import Screen
+from glitchwatch.capture.screen import xshm
+from glitchwatch.capture.screen.backends import Screen
+from glitchwatch.capture.screen.geometry import Rect
 
 WHOLE = Rect.sized(0, 0, 640, 360)
 

@@ -9,7 +9,7 @@ import av
 import onnx
 
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
-from glitchwatch.detectors.model_file import ModelInfo
+from glitchwatch.detectors.still.model_file import ModelInfo
 from glitchwatch.train.export import save_model
 
 GLITCHWATCH = [sys.executable, "-m", "glitchwatch"]

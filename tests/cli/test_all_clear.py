@@ -14,9 +14,9 @@ from glitchwatch.store.folders import Store
 from glitchwatch.store.shortfalls import live_shortfalls
 from tests.cli.programs import json_lines, next_event, started
 from tests.cli.test_recordings import H264, near, play, record, scan, spans  # noqa: F401
-from tests.core.scene import frames
 from tests.daemon.rig import Sender, until
-from tests.store.issues.runs import Night
+from tests.issues.runs import Night
+from tests.pipeline.scene import frames
 
 # ruff: noqa: F811
 SMALL = "drawbox=40:50:90:120:magenta:fill:enable='lt(t,3.6)'"

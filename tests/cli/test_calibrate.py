@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from glitchwatch.calibrate import footage
 from glitchwatch.core.frame import Frame
-from glitchwatch.daemon import footage
 from glitchwatch.sdk import protocol
 from tests.cli.programs import json_lines, write_video
-from tests.core.scene import ns
 from tests.daemon.rig import Sender
 from tests.detectors.seeing_model import LEFT, LIME, MAGENTA, RIGHT, scene, write_seeing_model
+from tests.pipeline.scene import ns
 
 FORMAT_1 = Path(__file__).with_name("profile-1")
 

@@ -9,18 +9,18 @@ import threading
 
 import pytest
 
-from glitchwatch.cli.live import LiveRun
-from glitchwatch.cli.signals import StopRequests
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon import server
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Settings
-from glitchwatch.detectors.ensemble import Ensemble
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.live.run import LiveRun
 from glitchwatch.store.folders import Store
+from glitchwatch.system.signals import StopRequests
 from tests.cli.programs import PATIENCE_S, next_event, started
-from tests.core.scene import frames
 from tests.daemon.rig import Sender
+from tests.pipeline.scene import frames
 
 
 @pytest.fixture

@@ -15,12 +15,12 @@ import pytest
 from playwright.sync_api import sync_playwright
 from Xlib import X, display
 
-from glitchwatch.capture.files import Video
-from glitchwatch.cli.demo_game import FOOTAGE, GLITCHES
+from glitchwatch.capture.files.search import Video
+from glitchwatch.demo.game import FOOTAGE, GLITCHES
 from glitchwatch.sdk import Client
 from glitchwatch.store.folders import Store
 from tests.cli.programs import PATIENCE_S, next_event, run, started
-from tests.core.scene import MAGENTA
+from tests.pipeline.scene import MAGENTA
 
 # Plays the clip to its end, then gives the share of magenta on show at each of the times.
 PLAY_AND_LOOK = """async ([url, times]) => {

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 from glitchwatch.cli.main import main
-from glitchwatch.train.corpus.manifest import write_picture
-from tests.train.evaluation.toys import picture, toy_corpus, toy_model
+from glitchwatch.corpus.manifest import write_picture
+from tests.evaluate.toys import picture, toy_corpus, toy_model
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def evaluate(tmp_path, monkeypatch, capsys):
                 sys, "argv", ["glitchwatch", "evaluate", "--out", "o", *arguments.split()]
             )
             if not plots:
-                patch.delitem(sys.modules, "glitchwatch.train.evaluation.plots", raising=False)
+                patch.delitem(sys.modules, "glitchwatch.evaluate.plots", raising=False)
                 patch.setitem(sys.modules, "matplotlib.axes", None)
             with pytest.raises(SystemExit) as ended:
                 main()

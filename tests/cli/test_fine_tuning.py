@@ -6,19 +6,19 @@ import numpy as np
 import pytest
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.ensemble import Ensemble
-from glitchwatch.detectors.model_file import find_model
+from glitchwatch.corpus.manifest import read_mask, read_rgb, write_picture
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.detectors.still.model_file import find_model
 from glitchwatch.glitchify import paint
+from glitchwatch.issues import find_issue, set_status
 from glitchwatch.store.folders import Store
-from glitchwatch.store.issues import find_issue, set_status
-from glitchwatch.train.corpus.manifest import read_mask, read_rgb, write_picture
 from glitchwatch.train.default import labels
 from glitchwatch.train.tuning import recipe
 from glitchwatch.train.tuning.footage import read_footage
 from glitchwatch.train.tuning.reviews import confirmed_examples, read_incidents, read_reviews
-from tests.store.issues.runs import KIND_OF, Night, glitch
-from tests.train.corpus.small import small_corpus
+from tests.corpus.small import small_corpus
+from tests.issues.runs import KIND_OF, Night, glitch
 
 RECORD = json.loads((Path(__file__).parents[1] / "store/incident-1.json").read_text())
 

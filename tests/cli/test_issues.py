@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from tests.cli.programs import json_lines, write_video
-from tests.core.scene import frames
-from tests.store.issues.runs import BLACK, CYAN, Night, glitch
+from tests.issues.runs import BLACK, CYAN, Night, glitch
+from tests.pipeline.scene import frames
 
 
 @pytest.fixture

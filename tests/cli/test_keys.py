@@ -7,11 +7,11 @@ import subprocess
 import numpy as np
 import pytest
 
-from glitchwatch.cli.sending import Destination
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.daemon.keys import KeyFolder, read_rig_key
+from glitchwatch.live.sending import Destination
 from glitchwatch.sdk import Client
 from glitchwatch.sdk.dialer import public_key
-from glitchwatch.store.keys import KeyFolder, read_rig_key
 from tests.cli.programs import PATIENCE_S, json_lines, next_event, started
 from tests.daemon.network import guarded, make_keys
 from tests.daemon.rig import until

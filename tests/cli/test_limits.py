@@ -15,8 +15,8 @@ import pytest
 
 from glitchwatch.daemon import senders
 from glitchwatch.sdk import protocol
-from tests.core.scene import frames
 from tests.daemon.rig import running
+from tests.pipeline.scene import frames
 
 ROOM_BYTES = 300 << 20
 

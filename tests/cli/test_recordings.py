@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from glitchwatch.capture.files import Video
+from glitchwatch.capture.files.search import Video
 from tests.capture.made import ffmpeg
 from tests.cli.programs import json_lines
 
@@ -23,7 +23,7 @@ PQ = (
 def play(tmp_path_factory):
     folder = tmp_path_factory.mktemp("play")
     (folder / "demo.mp4").write_bytes(
-        (files("glitchwatch.cli") / "footage" / "freedoom.mp4").read_bytes()
+        (files("glitchwatch.demo") / "footage" / "freedoom.mp4").read_bytes()
     )
     ffmpeg(f"-i demo.mp4 -t 10 -vf scale=640:360 {H264} -crf 16 clean.mp4", folder)
     return folder / "clean.mp4"

@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from glitchwatch.capture.files import Video
+from glitchwatch.capture.files.search import Video
 from glitchwatch.core.frame import Frame
-from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.detectors.still.ensemble import Ensemble
 from tests.cli.programs import json_lines, write_video
-from tests.core.scene import GLITCH_BOX, frames, ns, number_in, picture
-from tests.store.clips import decode, shown_at
+from tests.clips.made import decode, shown_at
+from tests.pipeline.scene import GLITCH_BOX, frames, ns, number_in, picture
 
 
 @pytest.fixture

@@ -18,19 +18,19 @@ import zipfile
 import av
 import pytest
 
-from glitchwatch.capture.presence import linux
-from glitchwatch.cli.live import LiveRun
-from glitchwatch.daemon.soak import backoff, driver, game, launch, supervisor
-from glitchwatch.detectors.ensemble import Ensemble
-from glitchwatch.report import soak_results
-from glitchwatch.report.lines import PlainLines
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.issues import DISMISSED, list_issues, set_status
+from glitchwatch.live.run import LiveRun
 from glitchwatch.report.page import write_report
+from glitchwatch.report.terminal.lines import PlainLines
+from glitchwatch.soak import backoff, driver, game, launch, supervisor
+from glitchwatch.soak import results as soak_results
 from glitchwatch.store.folders import Store
-from glitchwatch.store.issues import DISMISSED, list_issues, set_status
+from glitchwatch.system.presence import linux
 from tests.cli.programs import PATIENCE_S, json_lines, started
 from tests.daemon.rig import until
-from tests.daemon.soak.rig import GAME, cases, is_gone, is_written
 from tests.report.page.stores import Night, summary_in
+from tests.soak.rig import GAME, cases, is_gone, is_written
 
 PLAYS_ON = "touch=done until=never"
 ANY_SHARE = "--min-examined", "1%"  # on a busy machine, the game's time is mostly waiting

@@ -3,15 +3,15 @@
 import json
 import zipfile
 
-from glitchwatch.cli.live import LiveRun
-from glitchwatch.cli.signals import StopRequests
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Settings
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.live.run import LiveRun
 from glitchwatch.sdk import protocol
-from tests.core.scene import frames
+from glitchwatch.system.signals import StopRequests
 from tests.daemon.rig import Sender
-from tests.store.issues.runs import only_issue
+from tests.issues.runs import only_issue
+from tests.pipeline.scene import frames
 
 RUDE = "../../up[/b]\x1b[2J\x9b\u202e<img src=x>\n..\\"
 OBEYED = "\x1b", "\x9b", "\u202e", "\n..\\"

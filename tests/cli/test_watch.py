@@ -8,7 +8,7 @@ import pytest
 from Xlib import X
 
 from glitchwatch.cli.commands import watch as command
-from glitchwatch.report.sound import FALLING_HZ, RISING_HZ, tune
+from glitchwatch.report.terminal.sound import FALLING_HZ, RISING_HZ, tune
 from glitchwatch.store.folders import Store
 from tests.capture.desk import PRIVATE, Desk
 from tests.cli.programs import PATIENCE_S, next_event, started

@@ -4,10 +4,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+from glitchwatch.daemon.keys import KeyFolder, read_rig_key
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.relay import Relay
 from glitchwatch.daemon.server import Settings
-from glitchwatch.store.keys import KeyFolder, read_rig_key
 from tests.daemon.rig import Rig, stopping
 
 

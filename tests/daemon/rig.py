@@ -6,14 +6,14 @@ from contextlib import contextmanager
 
 import zmq
 
-from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.listener import ANY_FREE_PORT
-from glitchwatch.daemon.run import LoadedModel, Run
 from glitchwatch.daemon.server import Daemon, Settings
+from glitchwatch.runs.events import Notice
+from glitchwatch.runs.run import LoadedModel, Run
 from glitchwatch.sdk import protocol
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import ModelUsed
-from tests.core.scene import MagentaDetector
+from tests.pipeline.scene import MagentaDetector
 
 DEADLINE_S = 180
 

@@ -11,17 +11,18 @@ from itertools import count
 import pytest
 
 from glitchwatch.core.frame import Frame
-from glitchwatch.daemon import clock, examiner
-from glitchwatch.daemon.events import Notice
-from glitchwatch.daemon.run import Extend
-from glitchwatch.report.terminal import say
+from glitchwatch.daemon import clock
+from glitchwatch.issues import list_issues
+from glitchwatch.report.terminal.console import say
+from glitchwatch.runs import examiner
+from glitchwatch.runs.events import Notice
+from glitchwatch.runs.run import Extend
 from glitchwatch.sdk import protocol
-from glitchwatch.store import whole
-from glitchwatch.store.issues import list_issues
-from tests.core.scene import MagentaDetector, frames, has_glitch, ns, number_in, picture
+from glitchwatch.system import atomic
+from tests.clips.made import decode, shown_at
 from tests.daemon.rig import running, until
-from tests.store.clips import decode, shown_at
-from tests.store.issues.runs import Night
+from tests.issues.runs import Night
+from tests.pipeline.scene import MagentaDetector, frames, has_glitch, ns, number_in, picture
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def outage(disk, code):
             raise OSError(code, os.strerror(code))
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(whole.os, "fsync", refuse)
+            patch.setattr(atomic.os, "fsync", refuse)
             yield
     elif code == errno.EROFS:
         subprocess.run(["mount", "-o", "remount,ro", disk], check=True)

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.daemon import doorkeeper
-from glitchwatch.daemon.checkup import check_daemon
+from glitchwatch.daemon import authenticator
 from glitchwatch.daemon.listener import ANY_FREE_PORT, endpoint
 from glitchwatch.daemon.reach import reach
 from glitchwatch.daemon.server import Settings
+from glitchwatch.doctor.checkup import check_daemon
 from glitchwatch.sdk import Client, dialer, protocol
 from glitchwatch.sdk.dialer import Verdict
 from tests.daemon.network import guarded, key_of, make_keys, relaying
@@ -34,7 +34,7 @@ def brisk_but_patient(monkeypatch):
     monkeypatch.setattr(dialer, "REDIAL_S", 0.1)
     monkeypatch.setattr(dialer, "ANSWER_S", DEADLINE_S)
     monkeypatch.setattr("glitchwatch.daemon.reach.PATIENCE_S", DEADLINE_S)
-    monkeypatch.setattr(doorkeeper, "_REREAD_S", 0.0)
+    monkeypatch.setattr(authenticator, "_REREAD_S", 0.0)
 
 
 @pytest.fixture

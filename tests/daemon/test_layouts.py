@@ -2,9 +2,9 @@ import numpy as np
 from PIL import Image
 
 from glitchwatch.sdk.protocol import FrameMessage, PixelFormat
-from tests.core.scene import frames
+from tests.clips.made import decode
 from tests.daemon.rig import running
-from tests.store.clips import decode
+from tests.pipeline.scene import frames
 
 
 def test_flipped_and_padded_rows_give_the_same_clip_and_scores(tmp_path):

@@ -10,8 +10,8 @@ import pytest
 from glitchwatch.core.frame import Frame
 from glitchwatch.daemon import stream
 from glitchwatch.sdk import protocol
-from tests.core.scene import MagentaDetector, ns
 from tests.daemon.rig import running
+from tests.pipeline.scene import MagentaDetector, ns
 
 
 @pytest.fixture

@@ -12,12 +12,12 @@ import pytest
 
 from glitchwatch.daemon import intake, stream
 from glitchwatch.daemon.listener import ANY_FREE_PORT, Caller
-from glitchwatch.daemon.recorder import Origin
 from glitchwatch.daemon.server import Settings
+from glitchwatch.runs.recorder import Origin
 from glitchwatch.sdk import protocol
 from glitchwatch.store.record import Source
-from tests.core.scene import finding, frames, ns, picture
 from tests.daemon.rig import Rig, make_run, stopping, until
+from tests.pipeline.scene import finding, frames, ns, picture
 
 ORIGIN = Origin(Source(type="engine", name="", stream=1))
 FLOOD, QUIET = b"f" * 16, b"q" * 16

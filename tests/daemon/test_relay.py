@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from glitchwatch.capture.wire import compress
+from glitchwatch.capture.hooks.wire import compress
 from glitchwatch.daemon import relay as relay_module
 from glitchwatch.sdk import Client, protocol
 from glitchwatch.sdk.protocol import Context, FrameMessage, Hello, Marker, PixelFormat
-from tests.core.scene import frames
 from tests.daemon.network import guarded, key_of, make_keys, relaying
 from tests.daemon.rig import DEADLINE_S, Sender, until
 from tests.hooks.rig import EXAMPLES, FIXTURES, fixture_parts, rgb
+from tests.pipeline.scene import frames
 from tests.sdk.listener import Listener, unused_address
 
 NOISE = np.random.default_rng(0).integers(0, 256, (512, 512, 3), np.uint8)

@@ -7,17 +7,22 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from glitchwatch.clips import clip
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Frame
-from glitchwatch.daemon import examiner, server, stream, writer
-from glitchwatch.daemon.events import Ended
+from glitchwatch.daemon import server, stream
 from glitchwatch.daemon.listener import loopback_endpoint
-from glitchwatch.daemon.recorder import Origin
 from glitchwatch.daemon.server import Daemon, Settings
+from glitchwatch.runs import examiner, writer
+from glitchwatch.runs.events import Ended
+from glitchwatch.runs.recorder import Origin
 from glitchwatch.sdk import protocol
-from glitchwatch.store import clip, folders, whole
+from glitchwatch.store import folders
 from glitchwatch.store.record import Source
-from tests.core.scene import (
+from glitchwatch.system import atomic
+from tests.clips.made import decode, duration_s, shown_at
+from tests.daemon.rig import make_run, running, until
+from tests.pipeline.scene import (
     GLITCH_BOX,
     MagentaDetector,
     finding,
@@ -27,8 +32,6 @@ from tests.core.scene import (
     number_in,
     picture,
 )
-from tests.daemon.rig import make_run, running, until
-from tests.store.clips import decode, duration_s, shown_at
 
 FILES = {"incident.json", "clip.mp4", "frame.png", "marked.jpg", "before.jpg", "report.md"}
 ORIGIN = Origin(Source(type="engine", name="", stream=1))
@@ -233,8 +236,8 @@ def test_a_stuck_detector_does_not_hold_up_the_end(tmp_path, monkeypatch):
 
 
 def test_a_stalled_disk_stalls_no_detection_and_holds_only_so_much(tmp_path, monkeypatch):
-    disk, write = threading.Event(), folders.write_whole
-    monkeypatch.setattr(folders, "write_whole", lambda *args: (disk.wait(), write(*args)))
+    disk, write = threading.Event(), folders.write_atomically
+    monkeypatch.setattr(folders, "write_atomically", lambda *args: (disk.wait(), write(*args)))
     monkeypatch.setattr(writer, "MAX_BYTES", 300_000)
     with running(tmp_path) as rig:
         try:
@@ -255,7 +258,7 @@ def test_a_full_disk_is_told_once_and_saving_resumes(tmp_path, monkeypatch):
     with running(tmp_path) as rig:
         game = rig.sender()
         with monkeypatch.context() as patch:
-            patch.setattr(whole.os, "fsync", full)
+            patch.setattr(atomic.os, "fsync", full)
             rig.play(game, footage[:150])
             until(lambda: any(type(event).__name__ == "Lost" for event in rig.events))
         rig.play(game, footage[150:])

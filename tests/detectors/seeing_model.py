@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from glitchwatch.detectors.model_file import ModelInfo
+from glitchwatch.detectors.still.model_file import ModelInfo
 from glitchwatch.train.export import save_model
 
 MAGENTA, CYAN, LIME = (255, 0, 255), (0, 255, 255), (60, 255, 0)

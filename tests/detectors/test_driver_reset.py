@@ -8,16 +8,16 @@ from itertools import count
 import numpy as np
 import pytest
 
-from glitchwatch.cli.live import LiveRun
-from glitchwatch.cli.signals import StopRequests
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Settings
 from glitchwatch.detectors import runtime
-from glitchwatch.detectors.ensemble import Ensemble
 from glitchwatch.detectors.runtime import Device, Session
-from tests.core.scene import frames
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.live.run import LiveRun
+from glitchwatch.system.signals import StopRequests
 from tests.daemon.rig import Sender, until
 from tests.detectors.tiny_model import write_tiny_model
+from tests.pipeline.scene import frames
 
 CUDA, DML, CPU = "CUDAExecutionProvider", "DmlExecutionProvider", "CPUExecutionProvider"
 

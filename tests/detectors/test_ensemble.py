@@ -2,19 +2,19 @@ import numpy as np
 import onnx
 import pytest
 
-from glitchwatch.cli.live import LiveRun
-from glitchwatch.cli.signals import StopRequests
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Settings
 from glitchwatch.detectors import runtime
-from glitchwatch.detectors.ensemble import BATCH, Ensemble
 from glitchwatch.detectors.locate import box_around
-from glitchwatch.detectors.repeats import Repeats
 from glitchwatch.detectors.runtime import Device
-from tests.core.scene import frames
+from glitchwatch.detectors.still.ensemble import BATCH, Ensemble
+from glitchwatch.detectors.still.repeats import Repeats
+from glitchwatch.live.run import LiveRun
+from glitchwatch.system.signals import StopRequests
 from tests.daemon.rig import Sender
 from tests.detectors.tiny_model import write_tiny_model
+from tests.pipeline.scene import frames
 
 CUDA, DML, CPU = "CUDAExecutionProvider", "DmlExecutionProvider", "CPUExecutionProvider"
 

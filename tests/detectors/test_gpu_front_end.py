@@ -7,10 +7,10 @@ import onnx
 import pytest
 
 from glitchwatch.detectors import runtime
-from glitchwatch.detectors.ensemble import Ensemble
-from glitchwatch.detectors.gpu_front_end import gaps_from_cpu, joined, probe_picture
-from glitchwatch.detectors.model_file import find_model
-from glitchwatch.detectors.residual2 import as_graph, model_inputs, shrinking
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.detectors.still.gpu_front_end import gaps_from_cpu, joined, probe_picture
+from glitchwatch.detectors.still.model_file import find_model
+from glitchwatch.detectors.still.residual2 import as_graph, model_inputs, shrinking
 from tests.detectors.tiny_model import write_tiny_model
 
 # With the types that both CUDA and DirectML take, by ONNX Runtime's docs/OperatorKernels.md.

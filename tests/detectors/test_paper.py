@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from glitchwatch.core.kinds import PAPER_KINDS
-from glitchwatch.detectors.ensemble import Ensemble
-from glitchwatch.detectors.model_file import find_model
-from glitchwatch.detectors.paper import model_inputs
+from glitchwatch.detectors.paper.front_end import model_inputs
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.detectors.still.model_file import find_model
 from glitchwatch.glitchify import paint
 
 
@@ -65,7 +65,7 @@ def test_severe_glitches_are_flagged(shipped, game_frames, kind):
 def test_running_it_imports_no_training_library():
     script = """
 import sys, numpy
-from glitchwatch.detectors.ensemble import Device, Ensemble
+from glitchwatch.detectors.still.ensemble import Device, Ensemble
 Ensemble("paper", Device.CPU).examine([numpy.zeros((90, 160, 3), numpy.uint8)])
 print(sorted({"sklearn", "scipy", "torch", "onnx"} & set(sys.modules)))
 """

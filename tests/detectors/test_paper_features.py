@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from skimage.feature import hog as reference_hog
 
-from glitchwatch.detectors.features import anomaly, hog, spectrum
+from glitchwatch.detectors.paper import anomaly, hog, spectrum
 
 
 def noise(*shape):

@@ -5,13 +5,13 @@ import pytest
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.finding import Box
-from glitchwatch.core.profile import Profile, Region
-from glitchwatch.detectors.ensemble import Ensemble, Reading
-from glitchwatch.detectors.evidence import evidence_of
-from glitchwatch.detectors.fitting import Shot, fit, held_out_folds
-from glitchwatch.detectors.ignoring import painted_over
-from glitchwatch.detectors.profiled import Judge, ProfiledDetector, Sight, see
+from glitchwatch.detectors.calibration.fitting import Shot, fit, held_out_folds
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.detectors.still.ensemble import Ensemble, Reading
+from glitchwatch.detectors.still.evidence import evidence_of
+from glitchwatch.detectors.still.ignoring import painted_over
+from glitchwatch.detectors.still.profiled import Judge, ProfiledDetector, Sight, see
+from glitchwatch.profiles.profile import Profile, Region
 from tests.detectors.seeing_model import (
     CYAN,
     FAINT_CYAN,

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from glitchwatch.detectors.residual2 import model_inputs, pooling
+from glitchwatch.detectors.still.residual2 import model_inputs, pooling
 
 ACROSS, DOWN, FLAT, COLOUR_DOTS, STUCK_CHANNEL, LEAPING_CHANNEL = 0, 1, 2, 13, 17, 18
 ROW_SEAM, WHOLE_ROW_SEAM, COLUMN_SEAM = 20, 21, 22

@@ -9,13 +9,13 @@ from pathlib import Path
 import onnx
 import pytest
 
-from glitchwatch.capture.files import read_picture
+from glitchwatch.capture.files.search import read_picture
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
-from glitchwatch.detectors.ensemble import Ensemble
-from glitchwatch.detectors.model_file import SHIPPED
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.detectors.still.model_file import SHIPPED
+from glitchwatch.evaluate.boxes import bounds, lands_on
 from glitchwatch.glitchify import paint
-from glitchwatch.train.evaluation.boxes import bounds, lands_on
 
 SET = Path(__file__).parents[1] / "data" / "regression"
 OLDEST_RUNTIME = Path(sys.prefix) / "oldest-runtime"

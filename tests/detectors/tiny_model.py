@@ -2,7 +2,7 @@
 
 import onnx
 
-from glitchwatch.detectors.model_file import ModelInfo
+from glitchwatch.detectors.still.model_file import ModelInfo
 from glitchwatch.train.export import save_model
 
 GRAPH = """

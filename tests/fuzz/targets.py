@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from glitchwatch.capture.wire import to_pixels
+from glitchwatch.capture.hooks.wire import to_pixels
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.profiles.file import TEMPLATE, read_profile
 from glitchwatch.sdk import protocol
-from glitchwatch.store.profile_file import TEMPLATE, read_profile
 
 _EXAMPLES = json.loads((Path(__file__).parents[1] / "sdk/protocol-1.json").read_text())["examples"]
 _PARTS = [[*map(bytes.fromhex, example["parts"])] for example in _EXAMPLES]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from glitchwatch.capture.files import Video, read_picture
+from glitchwatch.capture.files.search import Video, read_picture
 from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS
 from glitchwatch.glitchify import paint
 from glitchwatch.glitchify.batch.sheet import MOST_TILES

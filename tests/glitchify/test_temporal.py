@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from glitchwatch.capture.files import Video
+from glitchwatch.capture.files.search import Video
 from glitchwatch.cli.main import main
 from glitchwatch.glitchify.batch.video_writer import VideoWriter
 from glitchwatch.glitchify.temporal.history import History

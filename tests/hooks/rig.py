@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from glitchwatch.capture.wire import to_pixels
+from glitchwatch.capture.hooks.wire import to_pixels
 from glitchwatch.core.frame import Frame
-from glitchwatch.daemon.events import Notice
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Daemon, Settings
+from glitchwatch.runs.events import Notice
 from glitchwatch.sdk import protocol
 from tests.daemon.rig import make_run, until
 

@@ -14,15 +14,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from glitchwatch.capture import hooked_game
-from glitchwatch.capture.opengl_hook import Launch, build_hook
-from glitchwatch.capture.presence import linux
-from glitchwatch.capture.processes.posix import KeptTree
-from glitchwatch.cli.hooking import Hook, hook_feed
-from glitchwatch.cli.live import LiveRun
+from glitchwatch.capture.hooks import game as hooked_game
+from glitchwatch.capture.hooks.opengl import Launch, build_hook
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.live.hooking import Hook, hook_feed
+from glitchwatch.live.run import LiveRun
 from glitchwatch.sdk.protocol import Goodbye, Heartbeat, Hello
 from glitchwatch.store.folders import Store
+from glitchwatch.system.presence import linux
+from glitchwatch.system.processes.posix import KeptTree
 from tests.cli.programs import next_event, started, write_magenta_model
 from tests.daemon.rig import DEADLINE_S, until
 from tests.hooks.rig import daemon, rgb

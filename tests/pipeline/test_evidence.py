@@ -6,13 +6,13 @@ import pytest
 from glitchwatch.core.finding import Box, Finding
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.odds import sigmoid
-from glitchwatch.core.profile import Profile
 from glitchwatch.detectors.change.gate import Hint
 from glitchwatch.detectors.change.model import NEVER
 from glitchwatch.detectors.still.detector import StillDetector
 from glitchwatch.pipeline.pipeline import Pipeline
 from glitchwatch.pipeline.steps import Step
-from tests.core.scene import ns
+from glitchwatch.profiles.profile import Profile
+from tests.pipeline.scene import ns
 
 LEFT, RIGHT, WHOLE = Box(0, 0, 0.25, 1), Box(0.75, 0, 1, 1), Box(0, 0, 1, 1)
 PLACES = {"shapes": LEFT, "shader": RIGHT, "morse_code": LEFT, "discoloration": WHOLE}

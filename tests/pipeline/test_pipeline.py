@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from glitchwatch.core.frame import Frame
-from glitchwatch.core.profile import Profile, Region
 from glitchwatch.pipeline.pipeline import Pipeline
-from tests.core.scene import GLITCH_BOX, MAGENTA, MagentaDetector, frames, ns, picture
+from glitchwatch.profiles.profile import Profile, Region
+from tests.pipeline.scene import GLITCH_BOX, MAGENTA, MagentaDetector, frames, ns, picture
 
 
 class Driven:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from glitchwatch.train.corpus.takes import find_takes
-from glitchwatch.train.evaluation.video.matching import match
-from glitchwatch.train.evaluation.video.stretch import Alarm, Glitch
+from glitchwatch.corpus.labels import Glitch
+from glitchwatch.corpus.takes import find_takes
+from glitchwatch.evaluate.video.matching import match
+from glitchwatch.evaluate.video.stretch import Alarm
 
 TAKES = find_takes(Path(__file__).parents[1] / "data" / "play")
 

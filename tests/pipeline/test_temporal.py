@@ -8,18 +8,18 @@ import cv2
 import numpy as np
 import pytest
 
-from glitchwatch.core.effect import Effect
 from glitchwatch.core.finding import WHOLE_PICTURE
 from glitchwatch.core.frame import Frame
-from glitchwatch.core.profile import Profile, Region
-from glitchwatch.core.temporal import source
-from glitchwatch.core.temporal.watch import DETECTORS
-from glitchwatch.detectors.ensemble import Ensemble
-from glitchwatch.detectors.profiled import Judge, ProfiledDetector
+from glitchwatch.detectors import source_check as source
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.detectors.still.profiled import Judge, ProfiledDetector
+from glitchwatch.detectors.watch import DETECTORS
 from glitchwatch.pipeline.pipeline import Pipeline
-from tests.core.scene import finding, ns
-from tests.core.scene import frames as numbered
+from glitchwatch.profiles.effect import Effect
+from glitchwatch.profiles.profile import Profile, Region
+from tests.pipeline.scene import finding, ns
+from tests.pipeline.scene import frames as numbered
 
 FPS = 20
 AT = 36  # the frame at which each glitch starts

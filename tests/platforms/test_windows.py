@@ -12,11 +12,11 @@ import pytest
 
 from glitchwatch.store.folders import Store
 from tests.cli.programs import PATIENCE_S, json_lines, next_event, write_magenta_model, write_video
-from tests.core.scene import frames
+from tests.clips.made import decode
 from tests.daemon.rig import until
-from tests.daemon.soak.rig import cases
+from tests.pipeline.scene import frames
 from tests.platforms.conftest import REPOSITORY
-from tests.store.clips import decode
+from tests.soak.rig import cases
 
 MAGENTA = "--model", "magenta.onnx", "--device", "cpu", "--json"
 

@@ -1,9 +1,9 @@
 """Rigs run the same game, so only a source's name tells whose glitch it was."""
 
 from glitchwatch.report import wording
-from glitchwatch.report.incident_table import print_table
-from tests.core.scene import frames
+from glitchwatch.report.terminal.incident_table import print_table
 from tests.daemon.rig import running
+from tests.pipeline.scene import frames
 from tests.store.test_folders import save_two
 
 

@@ -8,7 +8,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from glitchwatch.capture.wire import to_pixels
+from glitchwatch.capture.hooks.wire import to_pixels
 from glitchwatch.core.frame import Frame
 from glitchwatch.sdk import Client, SourceStatus, outbox, protocol
 from glitchwatch.sdk.copier import Copier

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from glitchwatch.capture.wire import to_pixels
+from glitchwatch.capture.hooks.wire import to_pixels
 from glitchwatch.core.frame import Frame
 from glitchwatch.sdk.protocol import (
     Compression,

@@ -11,14 +11,15 @@ import pytest
 
 import glitchwatch
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.daemon.recorder import Origin
-from glitchwatch.daemon.run import now
-from glitchwatch.daemon.scan import Scan
-from glitchwatch.store import author, whole
+from glitchwatch.runs.recorder import Origin
+from glitchwatch.runs.run import now
+from glitchwatch.scan.file import Scan
+from glitchwatch.store import author
 from glitchwatch.store.folders import Pending, Store
 from glitchwatch.store.record import IncidentRecord, Source
-from tests.core.scene import frames
+from glitchwatch.system import atomic
 from tests.daemon.rig import make_run
+from tests.pipeline.scene import frames
 
 FORMAT_1 = Path(__file__).with_name("incident-1.json")
 
@@ -145,7 +146,7 @@ def test_a_rename_that_windows_refuses_for_a_moment_is_tried_again(tmp_path, mon
         return replace(source, target)
 
     monkeypatch.setattr(Path, "replace", held_open)
-    whole.write_whole(tmp_path / "a.json", b"{}")
+    atomic.write_atomically(tmp_path / "a.json", b"{}")
     assert [path.name for path in tmp_path.iterdir()] == ["a.json"]
 
 

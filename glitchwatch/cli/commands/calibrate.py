@@ -49,7 +49,7 @@ def calibrate(
     if clean and duration:
         raise GlitchwatchError("--duration is for live play: files are read whole. Leave it out.")
 
-    from glitchwatch.cli import calibrating
+    from glitchwatch.calibrate import run as calibrating
 
     job = calibrating.Job(profile, model, device, json)
     if clean:

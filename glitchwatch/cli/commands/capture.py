@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from glitchwatch.capture.levels import Levels
+from glitchwatch.capture.cards.levels import Levels
 from glitchwatch.cli.options import Build, Duration, Game
 from glitchwatch.cli.source import (
     DEFAULT_FPS,
@@ -83,8 +83,8 @@ def capture(
     duration: Duration = None,
 ) -> None:
     """Send a window, a monitor, a capture card or hooks' frames to a `glitchwatch daemon`."""
-    from glitchwatch.cli import sending
-    from glitchwatch.store.keys import exposure, read_rig_key
+    from glitchwatch.daemon.keys import exposure, read_rig_key
+    from glitchwatch.live import sending
 
     quality = _choose_quality(compress, quality, has_key=key is not None)
     to = sending.Destination(connect, read_rig_key(key) if key else None, quality)

@@ -14,9 +14,9 @@ def compare(
 ) -> None:
     """List new, persisting and gone issues, as rates. Exits 1 if BUILD_B has new ones."""
     from glitchwatch.cli.reading import existing_store
-    from glitchwatch.report.comparison_table import print_comparison, summary_fields
-    from glitchwatch.report.terminal import say_json, warn
-    from glitchwatch.store.issues.comparison import NEW, compare_builds
+    from glitchwatch.issues.comparison import NEW, compare_builds
+    from glitchwatch.report.terminal.comparison_table import print_comparison, summary_fields
+    from glitchwatch.report.terminal.console import say_json, warn
     from glitchwatch.store.shortfalls import lack_of_play
 
     comparison = compare_builds(existing_store(out), build_a, build_b, game)

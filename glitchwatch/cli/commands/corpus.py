@@ -17,8 +17,8 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 
 if TYPE_CHECKING:
-    from glitchwatch.train.corpus.manifest import Split
-    from glitchwatch.train.corpus.outcome import Outcome
+    from glitchwatch.corpus.manifest import Split
+    from glitchwatch.corpus.outcome import Outcome
 
 corpus = typer.Typer(
     help="Make a corpus of clean frames and real renderer faults, for training and evaluation.",
@@ -58,9 +58,9 @@ def record(
     ] = False,
 ) -> None:
     """Play Debian's open-source games and record them. Needs root. Run it again to resume."""
-    from glitchwatch.train.corpus.launch import check_machine
-    from glitchwatch.train.corpus.recipe import known_games, load_recipe
-    from glitchwatch.train.corpus.record import Amounts, record_games
+    from glitchwatch.corpus.launch import check_machine
+    from glitchwatch.corpus.recipe import known_games, load_recipe
+    from glitchwatch.corpus.record import Amounts, record_games
 
     recipes = [load_recipe(game) for game in games or known_games()]
     check_machine()
@@ -86,7 +86,7 @@ def add(
     per_video: Annotated[int, typer.Option(min=1, help="The most stills from one video.")] = 200,
 ) -> None:
     """Add your own videos and screenshots, which must be free of glitches."""
-    from glitchwatch.train.corpus.footage import add_footage
+    from glitchwatch.corpus.footage import add_footage
 
     splits = dict(map(_parse_split, split or ()))
     with interruptible("Run the same command to resume."):
@@ -108,7 +108,7 @@ def pictures(
     licence: Annotated[str, typer.Option(help="With --from: their licence.")] = "not stated",
 ) -> None:
     """Add clean pictures of no game, for training: wallpapers and game art, or your own."""
-    from glitchwatch.train.corpus.pictures import add_folder, add_packages
+    from glitchwatch.corpus.pictures import add_folder, add_packages
 
     if own and packages:
         raise GlitchwatchError("Give either packages or --from, not both.")
@@ -128,9 +128,9 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Count each game's stills and faults."""
-    from glitchwatch.train.corpus.manifest import load_corpus
-    from glitchwatch.train.corpus.sheets import write_sheets
-    from glitchwatch.train.corpus.summary import game_counts, table
+    from glitchwatch.corpus.manifest import load_corpus
+    from glitchwatch.corpus.sheets import write_sheets
+    from glitchwatch.corpus.summary import game_counts, table
 
     loaded = load_corpus(folder)
     for line in map(json.dumps, map(game_counts, loaded.games)) if as_json else table(loaded):
@@ -142,8 +142,8 @@ def show(
 @corpus.command()
 def play(game: OneGame, scene: SceneNumber = 0, duration: Duration = None, seed: Seed = 0) -> None:
     """Play a game on a virtual screen, to capture from. Prints DISPLAY=:N once it is running."""
-    from glitchwatch.train.corpus.launch import check_machine, install, running_game
-    from glitchwatch.train.corpus.recipe import load_recipe
+    from glitchwatch.corpus.launch import check_machine, install, running_game
+    from glitchwatch.corpus.recipe import load_recipe
 
     recipe = load_recipe(game)
     chosen = recipe.scene(scene)
@@ -172,10 +172,10 @@ def clip(
     seed: Seed = 0,
 ) -> None:
     """Record smooth, lossless 30 fps video of an OpenGL game, clean or with labelled faults."""
-    from glitchwatch.train.corpus.clips import check_clip, record_clip
-    from glitchwatch.train.corpus.launch import check_machine, install
-    from glitchwatch.train.corpus.recipe import load_recipe
-    from glitchwatch.train.corpus.stepper import built_injector, stepped_game
+    from glitchwatch.corpus.clips import check_clip, record_clip
+    from glitchwatch.corpus.launch import check_machine, install
+    from glitchwatch.corpus.recipe import load_recipe
+    from glitchwatch.corpus.stepper import built_injector, stepped_game
 
     recipe = load_recipe(game)
     chosen = recipe.scene(scene)
@@ -206,9 +206,9 @@ def footage(
     seed: Seed = 0,
 ) -> None:
     """Record clean play, menus included, for `calibrate`. Needs root."""
-    from glitchwatch.train.corpus.choosing import chosen_recipes
-    from glitchwatch.train.corpus.launch import check_machine
-    from glitchwatch.train.corpus.samples import record_samples
+    from glitchwatch.corpus.choosing import chosen_recipes
+    from glitchwatch.corpus.footage_recording import record_samples
+    from glitchwatch.corpus.launch import check_machine
 
     recipes = chosen_recipes(games, height)
     check_machine()
@@ -234,9 +234,9 @@ def film(
     seed: Seed = 0,
 ) -> None:
     """Keep play as video, to train on and to measure again. Needs root. Run it again to resume."""
-    from glitchwatch.train.corpus.choosing import chosen_recipes, drawn_smaller
-    from glitchwatch.train.corpus.filming import Mode, Order, film_games
-    from glitchwatch.train.corpus.launch import check_machine
+    from glitchwatch.corpus.choosing import chosen_recipes, drawn_smaller
+    from glitchwatch.corpus.filming import Mode, Order, film_games
+    from glitchwatch.corpus.launch import check_machine
 
     if twins and stage:
         raise GlitchwatchError("Give either --twins or --stage, not both.")
@@ -249,7 +249,7 @@ def film(
 
 
 def _parse_split(text: str) -> tuple[str, "Split"]:
-    from glitchwatch.train.corpus.manifest import SPLITS
+    from glitchwatch.corpus.manifest import SPLITS
 
     name, _, wanted = text.rpartition("=")
     for split in SPLITS:

@@ -6,9 +6,10 @@ import typer
 from glitchwatch.cli import options
 from glitchwatch.cli.filing import Webhook
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
-from glitchwatch.cli.signals import StopRequests
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.sdk.protocol import DEFAULT_ADDRESS
+from glitchwatch.system.hotkey.chord import NO_HOTKEY
+from glitchwatch.system.signals import StopRequests
 
 Listen = Annotated[
     str,
@@ -48,14 +49,14 @@ def daemon(
     game: options.Game = None,
     build: options.Build = None,
     duration: options.Duration = None,
-    hotkey: options.Hotkey = options.NO_HOTKEY,
+    hotkey: options.Hotkey = NO_HOTKEY,
     sound: options.Sound = False,
     json: options.Json = False,
 ) -> None:
     """Receive frames from engine hooks and capture agents, and save their glitches."""
     with StopRequests() as stop:
-        from glitchwatch.cli.live import LiveRun
         from glitchwatch.daemon.server import Settings
+        from glitchwatch.live.run import LiveRun
 
         settings = Settings(listen, game, build, keys=keys, local=local)
         run = LiveRun(

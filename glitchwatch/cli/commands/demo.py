@@ -1,6 +1,6 @@
 from glitchwatch.cli import options
-from glitchwatch.cli.signals import StopRequests
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.system.signals import StopRequests
 
 
 def demo(
@@ -13,11 +13,11 @@ def demo(
 ) -> None:
     """Watch bundled game footage with glitches painted in. Needs no game, screen or network."""
     with StopRequests() as stop:
-        from glitchwatch.cli.demo_game import play
-        from glitchwatch.cli.live import LiveRun
         from glitchwatch.daemon.listener import ANY_FREE_PORT
         from glitchwatch.daemon.server import Settings
-        from glitchwatch.report.terminal import say
+        from glitchwatch.demo.game import play
+        from glitchwatch.live.run import LiveRun
+        from glitchwatch.report.terminal.console import say
         from glitchwatch.report.wording import count
 
         settings = Settings(ANY_FREE_PORT, real_time=False)

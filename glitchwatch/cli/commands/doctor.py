@@ -34,8 +34,8 @@ def doctor(
     json: options.Json = False,
 ) -> None:
     """Check capture, the model and where it runs, the encoder, the disk and a daemon."""
-    from glitchwatch.daemon.checkup import check_daemon, run_checks
-    from glitchwatch.report.terminal import say, say_json
+    from glitchwatch.doctor.checkup import check_daemon, run_checks
+    from glitchwatch.report.terminal.console import say, say_json
 
     if key and connect is None:
         raise GlitchwatchError("--key needs --connect, with the daemon's address.")
@@ -58,9 +58,9 @@ def doctor(
 
 def _benchmark(model: str, device: Device, json: bool) -> bool:
     """Whether anything could be measured. A missed target is no fault of the installation."""
-    from glitchwatch.cli.benchmark.figures import Bench, measure, show
-    from glitchwatch.cli.benchmark.rows import ROWS
-    from glitchwatch.detectors.model_file import find_model
+    from glitchwatch.detectors.still.model_file import find_model
+    from glitchwatch.doctor.benchmark.figures import Bench, measure, show
+    from glitchwatch.doctor.benchmark.rows import ROWS
 
     find_model(model)  # one refusal, rather than one for each row
     with TemporaryDirectory(prefix="glitchwatch-", ignore_cleanup_errors=True) as scratch:

@@ -86,7 +86,7 @@ def compare(
     seed: Seed = 0,
 ) -> None:
     """Find glitches in unseen games with plain, contrastive and adversarial features."""
-    from glitchwatch.train.corpus.manifest import load_corpus
+    from glitchwatch.corpus.manifest import load_corpus
     from glitchwatch.train.encoder.tables import comparison_table
 
     loaded = load_corpus(corpus)

@@ -15,8 +15,8 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 
 if TYPE_CHECKING:
-    from glitchwatch.train.evaluation.plan import Settings
-    from glitchwatch.train.evaluation.results import Results
+    from glitchwatch.evaluate.plan import Settings
+    from glitchwatch.evaluate.results import Results
 
 _DEFAULT_OUT = DEFAULT_OUT / "evaluation"
 _VIDEO = "Incidents in video"
@@ -150,9 +150,9 @@ def evaluate(
     ] = 30,
 ) -> None:
     """Measure models: recall and false alarms on frames, or incidents and false ones per hour."""
-    from glitchwatch.train.corpus.manifest import load_corpus
-    from glitchwatch.train.evaluation import plan, run
-    from glitchwatch.train.evaluation.progress import Progress
+    from glitchwatch.corpus.manifest import load_corpus
+    from glitchwatch.evaluate import plan, run
+    from glitchwatch.evaluate.progress import Progress
 
     if not (corpus or clean or glitched or video or play):
         raise GlitchwatchError(
@@ -161,14 +161,14 @@ def evaluate(
         )
     _check_flags(context)
     if video:
-        from glitchwatch.cli.evaluating_video import evaluate_files
+        from glitchwatch.evaluate.video.run import evaluate_files
 
         evaluate_files(video, _one_model(model), profile, out, json)
         return
     if play:
-        from glitchwatch.cli.evaluating_video import evaluate_play
-        from glitchwatch.train.corpus.choosing import chosen_recipes
-        from glitchwatch.train.evaluation.video.play import Order
+        from glitchwatch.corpus.choosing import chosen_recipes
+        from glitchwatch.evaluate.video.play import Order
+        from glitchwatch.evaluate.video.run import evaluate_play
 
         recipes, order = chosen_recipes(play, height), Order(duration, stage, fps, seed)
         with interruptible("Run the same command to resume."):
@@ -229,9 +229,9 @@ def _one_model(models: list[str] | None) -> str:
 def _evaluate_calibrated(
     corpus: Path, models: list[str], settings: "Settings", out: Path, as_json: bool
 ) -> None:
-    from glitchwatch.report.terminal import say_json
-    from glitchwatch.train.corpus.manifest import load_corpus
-    from glitchwatch.train.evaluation import calibrated_run, run
+    from glitchwatch.corpus.manifest import load_corpus
+    from glitchwatch.evaluate import calibrated_run, run
+    from glitchwatch.report.terminal.console import say_json
 
     loaded = load_corpus(corpus)
     run.check_writable(out)
@@ -247,8 +247,8 @@ def _evaluate_calibrated(
 
 
 def _note_caveats(models: list[str], profile: Path) -> None:
-    from glitchwatch.cli.loading import load_model
     from glitchwatch.detectors.runtime import Device
+    from glitchwatch.runs.loading import load_model
 
     for model in models:
         for caveat in load_model(model, Device.CPU, profile).caveats:
@@ -256,8 +256,8 @@ def _note_caveats(models: list[str], profile: Path) -> None:
 
 
 def _show(results: "Results", as_json: bool) -> None:
-    from glitchwatch.train.evaluation.results import model_line
-    from glitchwatch.train.evaluation.table import table
+    from glitchwatch.evaluate.results import model_line
+    from glitchwatch.evaluate.table import table
 
     if as_json:
         print(*(model_line(results, model) for model in results.models), sep="\n")

@@ -35,10 +35,10 @@ def file(
     """File issues to GitHub, Jira or a zip. Filing one again comments on its ticket."""
     from glitchwatch.cli.reading import existing_store
     from glitchwatch.core.errors import GlitchwatchError
+    from glitchwatch.issues import RESOLVED, list_issues
     from glitchwatch.report.filing import destinations
     from glitchwatch.report.filing.printing import Batch
-    from glitchwatch.report.terminal import warn
-    from glitchwatch.store.issues import RESOLVED, list_issues
+    from glitchwatch.report.terminal.console import warn
 
     if bool(ids) == confirmed:
         raise GlitchwatchError(

@@ -14,8 +14,8 @@ def incidents(
 ) -> None:
     """List the saved incidents, oldest first."""
     from glitchwatch.cli.reading import existing_store
-    from glitchwatch.report.incident_table import print_table
-    from glitchwatch.report.terminal import say, say_json, warn
+    from glitchwatch.report.terminal.console import say, say_json, warn
+    from glitchwatch.report.terminal.incident_table import print_table
 
     store = existing_store(out)
     wanted = {"game": game, "build": build, "kind": kind}

@@ -40,8 +40,8 @@ def issues(
     json: options.Json = False,
 ) -> None:
     """List the distinct bugs, or confirm, dismiss or resolve some."""
-    from glitchwatch.cli import triage
     from glitchwatch.cli.reading import existing_store
+    from glitchwatch.report.terminal import triage
 
     flags = {"confirm": confirm, "dismiss": dismiss, "resolve": resolve, "undo": undo}
     verbs = [verb for verb, given in flags.items() if given]

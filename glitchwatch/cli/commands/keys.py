@@ -21,9 +21,9 @@ Folder = Annotated[Path, typer.Option("--keys", metavar="DIR", help="The folder 
 @keys.command()
 def add(rigs: Rigs, folder: Folder = DEFAULT_KEYS) -> None:
     """Make and allow a key for each rig, and the daemon's own the first time."""
-    from glitchwatch.cli.quoting import quoted
-    from glitchwatch.report.terminal import say
-    from glitchwatch.store.keys import KeyFolder
+    from glitchwatch.daemon.keys import KeyFolder
+    from glitchwatch.report.terminal.console import say
+    from glitchwatch.system.quoting import quoted
 
     made = KeyFolder(folder)
     made.add(rigs)
@@ -39,8 +39,8 @@ def add(rigs: Rigs, folder: Folder = DEFAULT_KEYS) -> None:
 @keys.command()
 def remove(rigs: Rigs, folder: Folder = DEFAULT_KEYS) -> None:
     """Lock rigs out. A running daemon obeys within a second."""
-    from glitchwatch.report.terminal import say
-    from glitchwatch.store.keys import KeyFolder
+    from glitchwatch.daemon.keys import KeyFolder
+    from glitchwatch.report.terminal.console import say
 
     KeyFolder(folder).remove(rigs)
     say(f"No longer allowed: {', '.join(rigs)}.")
@@ -49,8 +49,8 @@ def remove(rigs: Rigs, folder: Folder = DEFAULT_KEYS) -> None:
 @keys.command("list")
 def list_rigs(folder: Folder = DEFAULT_KEYS, json: options.Json = False) -> None:
     """Show the rigs that are allowed, and their public keys."""
-    from glitchwatch.report.terminal import say, say_json, warn
-    from glitchwatch.store.keys import KeyFolder
+    from glitchwatch.daemon.keys import KeyFolder
+    from glitchwatch.report.terminal.console import say, say_json, warn
 
     known, problems = KeyFolder(folder), list[str]()
     known.daemon_secret()

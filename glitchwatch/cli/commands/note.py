@@ -18,7 +18,7 @@ Which = Annotated[
 def note(words: Words, which: Which = None, out: options.Out = options.DEFAULT_OUT) -> None:
     """Add a note to an incident and to its bug report."""
     from glitchwatch.report import wording
-    from glitchwatch.report.terminal import say, warn
+    from glitchwatch.report.terminal.console import say, warn
     from glitchwatch.store.folders import Store
     from glitchwatch.store.notes import add_note
 

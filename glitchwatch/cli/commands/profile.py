@@ -12,7 +12,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
 
 if TYPE_CHECKING:
-    from glitchwatch.core.profile import Profile
+    from glitchwatch.profiles.profile import Profile
 
 
 def profile(
@@ -25,11 +25,11 @@ def profile(
     model: options.Model = "default",
 ) -> None:
     """Check a game's profile, say what it does, and draw a preview of its ignored regions."""
-    from glitchwatch.cli.loading import load_model
-    from glitchwatch.cli.previewing import picture_in, save_preview
-    from glitchwatch.daemon.calibration import sample_of
-    from glitchwatch.report.terminal import say, warn
-    from glitchwatch.store.profile_file import create_profile, read_profile
+    from glitchwatch.calibrate.preview import picture_in, save_preview
+    from glitchwatch.detectors.calibration.stored import sample_of
+    from glitchwatch.profiles.file import create_profile, read_profile
+    from glitchwatch.report.terminal.console import say, warn
+    from glitchwatch.runs.loading import load_model
 
     picture = picture_in(on) if on else None
     if new:

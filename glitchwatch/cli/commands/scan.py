@@ -7,14 +7,14 @@ import typer
 from glitchwatch.cli import options
 from glitchwatch.cli.filing import Webhook
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
-from glitchwatch.cli.signals import StopRequests
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.system.signals import StopRequests
 
 if TYPE_CHECKING:
-    from glitchwatch.daemon.archive.pool import Pool
+    from glitchwatch.scan.archive.pool import Pool
 
-WORKER = "glitchwatch.cli.scan_worker"
+WORKER = "glitchwatch.scan.archive"
 
 
 def scan(
@@ -53,10 +53,10 @@ def scan(
     ] = None,
 ) -> None:
     """Look for glitches in files. Exits 0 if clean, 1 on glitches, 2 if an input failed."""
-    from glitchwatch.cli.inputs import gather_inputs
-    from glitchwatch.cli.loading import load_model
-    from glitchwatch.cli.scanning import Request, announcing, scan_all, scan_spread
-    from glitchwatch.daemon.archive.kit import Kit
+    from glitchwatch.runs.loading import load_model
+    from glitchwatch.scan.archive.kit import Kit
+    from glitchwatch.scan.inputs import gather_inputs
+    from glitchwatch.scan.run import Request, announcing, scan_all, scan_spread
     from glitchwatch.store.folders import Store
 
     with announcing(webhook, save) as announce, _pool(jobs, cluster) as pool:
@@ -75,8 +75,8 @@ def scan(
 
 
 def _pool(jobs: int | None, cluster: str | None) -> AbstractContextManager["Pool | None"]:
-    from glitchwatch.daemon.archive.cluster import connect
-    from glitchwatch.daemon.archive.pool import LocalPool
+    from glitchwatch.scan.archive.cluster import connect
+    from glitchwatch.scan.archive.pool import LocalPool
 
     if cluster is None:
         return nullcontext(LocalPool(jobs, WORKER) if jobs else None)

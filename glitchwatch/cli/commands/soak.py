@@ -7,12 +7,12 @@ import typer
 
 from glitchwatch.cli import options
 from glitchwatch.cli.filing import Webhook
-from glitchwatch.cli.hooking import Hook
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
-from glitchwatch.cli.signals import StopRequests
 from glitchwatch.cli.source import DEFAULT_FPS, Fps
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.live.hooking import Hook
+from glitchwatch.system.signals import StopRequests
 
 
 class FailOn(StrEnum):
@@ -144,15 +144,15 @@ def soak(
         raise GlitchwatchError("soak needs the game: glitchwatch soak --duration 8h -- GAME")
     _check(by, hook, {"--window": window, "--process": process, "--driver": driver})
     with StopRequests() as stop:
-        from glitchwatch.cli.live import LiveRun
-        from glitchwatch.cli.soaking import checked, run_soak, starting
         from glitchwatch.daemon.listener import ANY_FREE_PORT
         from glitchwatch.daemon.server import Settings
-        from glitchwatch.daemon.soak.plan import Limits, Plan
-        from glitchwatch.daemon.soak.supervisor import Supervisor
-        from glitchwatch.daemon.soak.verdict import Bar
+        from glitchwatch.live.run import LiveRun
         from glitchwatch.report.filing.privacy import SECRET_VARIABLES
-        from glitchwatch.report.soak_results import Results
+        from glitchwatch.soak.plan import Limits, Plan
+        from glitchwatch.soak.results import Results
+        from glitchwatch.soak.run import checked, run_soak, starting
+        from glitchwatch.soak.supervisor import Supervisor
+        from glitchwatch.soak.verdict import Bar
         from glitchwatch.store.folders import Store
         from glitchwatch.store.scrubber import known_credentials
 

@@ -102,7 +102,7 @@ def train(
         return
     out = out or Path("model.onnx")
     _check(data, out, base)
-    from glitchwatch.train.corpus.manifest import load_corpus
+    from glitchwatch.corpus.manifest import load_corpus
 
     corpus = load_corpus(data) if base is None else None
     work = work or out.with_name(f"{out.name}.work")
@@ -140,7 +140,7 @@ def _train_change(takes: Path, out: Path, work: Path | None, seed: int, effort: 
 
 
 def _check(data: Path, out: Path, base: str | None) -> None:
-    from glitchwatch.detectors.model_file import find_model
+    from glitchwatch.detectors.still.model_file import find_model
 
     require_train_extra(_TRAIN_EXTRA)
     if out.is_dir():

@@ -3,12 +3,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from glitchwatch.capture.levels import Levels
+from glitchwatch.capture.cards.levels import Levels
 from glitchwatch.cli import options
 from glitchwatch.cli.filing import Webhook
-from glitchwatch.cli.hooking import Hook, hook_feed
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
-from glitchwatch.cli.signals import StopRequests
 from glitchwatch.cli.source import (
     DEFAULT_FPS,
     Card,
@@ -21,11 +19,13 @@ from glitchwatch.cli.source import (
 )
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.live.hooking import Hook, hook_feed
+from glitchwatch.system.signals import StopRequests
 
 if TYPE_CHECKING:
     from glitchwatch.capture.source import Source
-    from glitchwatch.cli.live import Feed
     from glitchwatch.daemon.server import Daemon
+    from glitchwatch.live.run import Feed
 
 Command = Annotated[
     list[str] | None,
@@ -74,9 +74,9 @@ def watch(
     else:
         feed = hook_feed(hook, command, fps)
     with StopRequests() as stop:
-        from glitchwatch.cli.live import LiveRun
         from glitchwatch.daemon.listener import ANY_FREE_PORT
         from glitchwatch.daemon.server import Settings
+        from glitchwatch.live.run import LiveRun
 
         settings = Settings(ANY_FREE_PORT, game, build, tell_status=hook is not None)
         live = LiveRun(
@@ -98,7 +98,7 @@ def watch(
 def _capture_feed(source: "Source", fps: float) -> "Feed":
     def feed(daemon: "Daemon", done: threading.Event) -> None:
         from glitchwatch.capture.agent import run_agent
-        from glitchwatch.daemon.events import Notice
+        from glitchwatch.runs.events import Notice
         from glitchwatch.sdk import Client
 
         def say(line: str, problem: bool = False) -> None:

@@ -14,14 +14,14 @@ from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Moment, is_brief
 from glitchwatch.core.kinds import FLASH
 from glitchwatch.core.odds import sigmoid
-from glitchwatch.core.profile import Profile
 from glitchwatch.core.sighting import DIP_NS, Sighting
 from glitchwatch.core.state import State, state_in
-from glitchwatch.core.temporal.view import Mask
 from glitchwatch.detectors.change.cells import COLUMNS, ROWS
 from glitchwatch.detectors.change.gate import Hint
 from glitchwatch.detectors.change.model import ChangeModel, Logits, heat_of, total
 from glitchwatch.detectors.change.suspect import Examined, Suspect
+from glitchwatch.motion.view import Mask
+from glitchwatch.profiles.profile import Profile
 
 # For which a recovery is waited for; and if the suspect still shows, while the ring has its start.
 _HINDSIGHT_NS, _LONGEST_HINDSIGHT_NS = 2 * NS_PER_S, 15 * NS_PER_S

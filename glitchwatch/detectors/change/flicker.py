@@ -9,13 +9,13 @@ from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.core.incident import Moment
 from glitchwatch.core.kinds import FLICKER
 from glitchwatch.core.odds import sigmoid
-from glitchwatch.core.profile import Profile
 from glitchwatch.core.sighting import Sighting
-from glitchwatch.core.temporal.change import Change
-from glitchwatch.core.temporal.view import Mask, spread
 from glitchwatch.detectors.change.model import NEVER, Logits, heat_of, total
 from glitchwatch.detectors.change.window import TICK_NS
 from glitchwatch.detectors.locate import box_around
+from glitchwatch.motion.change import Change
+from glitchwatch.motion.view import Mask, spread
+from glitchwatch.profiles.profile import Profile
 
 _GONE_NS = 4 * NS_PER_S // 10
 _DOUBT, _MOST_PER_SWING = 1.0, 6.0  # logits

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from glitchwatch.core.frame import NS_PER_S
-from glitchwatch.core.temporal.change import Change
 from glitchwatch.detectors.change.model import NEVER, ChangeModel, Logits, total
 from glitchwatch.detectors.change.planes import Measured, Measurer
 from glitchwatch.detectors.change.window import REACH, TICK_NS, window_of
+from glitchwatch.motion.change import Change
 
 PICKED_PER_S = 1.0  # at most, on average
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from glitchwatch.core.channels import difference, strongest_channel
 from glitchwatch.core.frame import NS_PER_S, Pixels
-from glitchwatch.core.temporal.change import Change
-from glitchwatch.core.temporal.view import GRID, THUMBNAIL, View
+from glitchwatch.motion.change import Change
+from glitchwatch.motion.view import GRID, THUMBNAIL, View
 
 SIZE = 64, 36
 PLANES, COLOUR_PLANES, ACTIVITY_PLANES = 16, 6, 4

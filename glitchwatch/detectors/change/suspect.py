@@ -13,9 +13,9 @@ from glitchwatch.core.finding import Box, Finding
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.incident import Moment
 from glitchwatch.core.kinds import ANOMALY
-from glitchwatch.core.temporal.view import Mask, View, spread
 from glitchwatch.detectors.change.cells import COLUMNS, ROWS, Cells, cells_of, likeness
 from glitchwatch.detectors.locate import box_around
+from glitchwatch.motion.view import Mask, View, spread
 
 _HOT = 0.5  # of the hottest cell
 _SAME_PLACE, _MOSTLY = 0.2, 0.7

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from glitchwatch.core.frame import NS_PER_S, Pixels
-from glitchwatch.core.temporal.view import GRID
 from glitchwatch.detectors.change.planes import ACTIVITY_PLANES, Measured
+from glitchwatch.motion.view import GRID
 
 TICK_NS = NS_PER_S // 30
 REACH = 4  # ticks, each way

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 
 import av
 
-from glitchwatch.capture.files import find_media, is_video, read_picture
+from glitchwatch.capture.files.search import find_media, is_video, read_picture
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.glitchify.batch.folder import MASKS, PAINTED, SHEETS, Folder, stem_for
 from glitchwatch.glitchify.batch.job import Job

@@ -5,7 +5,7 @@ from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
 
-from glitchwatch.capture.files import Video
+from glitchwatch.capture.files.search import Video
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Frame, Pixels
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
-from glitchwatch.capture.files import Video
+from glitchwatch.capture.files.search import Video
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.glitchify.batch.job import Job

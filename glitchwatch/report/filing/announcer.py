@@ -3,12 +3,12 @@
 import threading
 from typing import Self
 
-from glitchwatch.daemon.events import Event, Raised
+from glitchwatch.issues import Issue
+from glitchwatch.issues.issue import rank
 from glitchwatch.report.filing.web import Client, Refused, Unsure, Warn
 from glitchwatch.report.filing.webhook import MOST_LISTED, Webhook
 from glitchwatch.report.wording import count
-from glitchwatch.store.issues import Issue
-from glitchwatch.store.issues.issue import rank
+from glitchwatch.runs.events import Event, Raised
 
 # After each message comes the next of these pauses, and the last of them from then on.
 PAUSES_S = (30.0,) * 4 + (120.0,) * 5 + (900.0,)

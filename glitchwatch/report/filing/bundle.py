@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.issues import Issue
 from glitchwatch.report.filing import writeup
 from glitchwatch.report.filing.document import Paragraph, Quoted, markdown
 from glitchwatch.report.filing.outcome import WRITTEN, Filed, Preview
-from glitchwatch.store.issues import Issue
 from glitchwatch.store.record import IncidentRecord
 from glitchwatch.store.scrubber import file_name, scrub_json, source_name
-from glitchwatch.store.whole import write_whole_with
+from glitchwatch.system.atomic import write_atomically_with
 
 _COMMENT = b"glitchwatch issue, format 1"
 _LONGEST_TEXT = 65_536  # so that it can be pasted into GitHub
@@ -32,7 +32,7 @@ class Bundle:
     def write(self, issue: Issue) -> Filed:
         path, members = self._path(issue), _members(issue)
         try:
-            write_whole_with(path, partial(_pack, members))
+            write_atomically_with(path, partial(_pack, members))
         except OSError as error:
             raise GlitchwatchError(
                 f"{path} cannot be written: {error.strerror}. Give --zip another place."

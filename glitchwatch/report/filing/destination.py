@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.issues import Issue
 from glitchwatch.report.filing import privacy, tickets
 from glitchwatch.report.filing.bundle import Bundle
 from glitchwatch.report.filing.github import GitHub
@@ -14,7 +15,6 @@ from glitchwatch.report.filing.tracker import Tracker
 from glitchwatch.report.filing.web import Warn
 from glitchwatch.report.filing.webhook import Webhook
 from glitchwatch.store.folders import Store
-from glitchwatch.store.issues import Issue
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.issues import Issue
 from glitchwatch.report.filing.destination import Destination, file_issue, preview
 from glitchwatch.report.filing.outcome import Filed, Preview
 from glitchwatch.report.filing.web import Refused
-from glitchwatch.report.terminal import say, say_json, warn
+from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.store.folders import Store
-from glitchwatch.store.issues import Issue
 
 _FAILING_ALIKE = None, 401, 429  # no network, too. Each further issue would only wait and fail
 

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterable
 
-from glitchwatch.core import credentials
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.store.scrubber import known_credentials
+from glitchwatch.system import credentials
 
 GITHUB_TOKENS = "GH_TOKEN", "GITHUB_TOKEN"  # in the order that GitHub's own tool reads them
 JIRA_TOKEN = "JIRA_API_TOKEN"

@@ -14,7 +14,9 @@ from itertools import chain
 
 from filelock import FileLock, Timeout
 
+from glitchwatch import issues
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.issues import Attempt, Issue, Ticket, catalogue
 from glitchwatch.report import wording
 from glitchwatch.report.filing import writeup
 from glitchwatch.report.filing.document import Bullets, Line, Link, Paragraph, Quoted, shortened
@@ -22,10 +24,8 @@ from glitchwatch.report.filing.outcome import COMMENTED, CREATED, UNCHANGED, Fil
 from glitchwatch.report.filing.tracker import Remote, Tracker, marked_incidents, plain
 from glitchwatch.report.filing.web import Attachment, Client, Refused, Request, Unsure, Warn
 from glitchwatch.report.filing.writeup import News
-from glitchwatch.store import issues
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
-from glitchwatch.store.issues import Attempt, Issue, Ticket, catalogue
 
 LOCK_WAIT_S = 600.0  # for someone else's upload
 

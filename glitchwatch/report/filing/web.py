@@ -19,10 +19,10 @@ import httpx
 import truststore
 
 from glitchwatch import __version__
-from glitchwatch.core.credentials import HIDDEN
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.filing.document import shortened
 from glitchwatch.report.filing.privacy import without_secrets
+from glitchwatch.system.credentials import HIDDEN
 
 TIMEOUT_S = 30.0
 LONGEST_WAIT_S = 120.0  # for one request's rate limits, in all

@@ -8,12 +8,12 @@ from typing import Any, Self
 import httpx
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.issues import NEW, Issue
 from glitchwatch.report.filing import privacy, web, writeup
 from glitchwatch.report.filing.document import shortened, unaddressed
 from glitchwatch.report.filing.outcome import ANNOUNCED, Filed, Preview
 from glitchwatch.report.filing.web import Client, Request, Service, Warn
 from glitchwatch.report.wording import count
-from glitchwatch.store.issues import NEW, Issue
 from glitchwatch.store.scrubber import scrub
 
 FORMAT = 1

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from glitchwatch.issues import Issue
+from glitchwatch.issues.issue import by_merit
 from glitchwatch.report.filing.document import (
     Block,
     Bullets,
@@ -22,8 +24,6 @@ from glitchwatch.report.filing.web import Attachment
 from glitchwatch.report.wording import count
 from glitchwatch.store.bug_report import describe_crash
 from glitchwatch.store.index import Saved
-from glitchwatch.store.issues import Issue
-from glitchwatch.store.issues.issue import by_merit
 from glitchwatch.store.record import CrashRecord, IncidentRecord, MarkerRecord
 from glitchwatch.store.scrubber import file_name, scrub, scrub_json, source_name
 

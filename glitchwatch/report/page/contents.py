@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Self
 
 from glitchwatch.core.severity import SEVERITIES
+from glitchwatch.issues import Issue, list_issues
+from glitchwatch.issues.issue import by_merit, rank
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
-from glitchwatch.store.issues import Issue, list_issues
-from glitchwatch.store.issues.issue import by_merit, rank
 from glitchwatch.store.record import IncidentRecord, RunRecord, StreamRecord
 
 CLIP, MARKED, BEFORE, FRAME = "clip.mp4", "marked.jpg", "before.jpg", "frame.png"

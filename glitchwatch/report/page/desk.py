@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.issues import Issue
 from glitchwatch.report.page.contents import (
     BEFORE,
     CLIP,
@@ -26,7 +27,6 @@ from glitchwatch.report.page.summary import restated, summary
 from glitchwatch.report.page.text import Text
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
-from glitchwatch.store.issues import Issue
 
 _REST = 10  # times the CPU that the last reading took, since the game may still be running
 

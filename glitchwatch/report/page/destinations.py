@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.page.markup import FORMAT, GENERATOR
-from glitchwatch.store.whole import rename, write_whole
+from glitchwatch.system.atomic import rename, write_atomically
 
 PAGE = "index.html"
 
@@ -42,7 +42,7 @@ class _Folder:
 
     def add(self, name: str, data: bytes) -> None:
         if name == PAGE:  # the last, and the one step that replaces the report
-            write_whole(self._path / name, data)
+            write_atomically(self._path / name, data)
         else:
             (self._path / name).write_bytes(data)
 

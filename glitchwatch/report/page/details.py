@@ -4,6 +4,8 @@ import re
 from typing import Any
 
 from glitchwatch.core.severity import SEVERITIES
+from glitchwatch.issues import Change, Issue
+from glitchwatch.issues.issue import rank
 from glitchwatch.report.page.contents import BEFORE, CLIP, FRAME, MARKED, file_of
 from glitchwatch.report.page.examined import length
 from glitchwatch.report.page.summary import Addresses, time_ms
@@ -11,8 +13,6 @@ from glitchwatch.report.page.text import Text
 from glitchwatch.report.wording import clock
 from glitchwatch.store.bug_report import describe_crash
 from glitchwatch.store.index import Saved
-from glitchwatch.store.issues import Change, Issue
-from glitchwatch.store.issues.issue import rank
 from glitchwatch.store.record import IncidentRecord
 from glitchwatch.store.scrubber import source_name
 

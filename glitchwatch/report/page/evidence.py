@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
+from glitchwatch.issues import Issue
+from glitchwatch.issues.issue import by_merit
 from glitchwatch.report.page.contents import BEFORE, CLIP, FRAME, MARKED, file_of
 from glitchwatch.report.page.verdict import is_open
 from glitchwatch.store.index import Saved
-from glitchwatch.store.issues import Issue
-from glitchwatch.store.issues.issue import by_merit
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,12 +7,12 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
+from glitchwatch.issues import set_status, undo_status
 from glitchwatch.report.page import markup
 from glitchwatch.report.page.desk import Desk
 from glitchwatch.report.page.guard import Refusal
 from glitchwatch.report.page.sending import Sender
 from glitchwatch.report.page.thumbnails import thumbnail
-from glitchwatch.store.issues import set_status, undo_status
 
 _TYPES = {
     ".mp4": "video/mp4",

@@ -7,11 +7,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.issues import find_issue
 from glitchwatch.report.filing import Destination, destinations, file_issue
 from glitchwatch.report.filing.privacy import without_secrets
-from glitchwatch.report.terminal import warn
+from glitchwatch.report.terminal.console import warn
 from glitchwatch.store.folders import Store
-from glitchwatch.store.issues import find_issue
 
 
 class Sender:

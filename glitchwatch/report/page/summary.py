@@ -5,13 +5,13 @@ from datetime import datetime
 from typing import Any, Protocol
 
 from glitchwatch import __version__
+from glitchwatch.issues import Issue
 from glitchwatch.report.page.contents import CLIP, Contents, RunSeen
 from glitchwatch.report.page.examined import Examined
 from glitchwatch.report.page.text import Text
 from glitchwatch.report.page.verdict import verdict
 from glitchwatch.report.wording import coverage
 from glitchwatch.store.index import Saved
-from glitchwatch.store.issues import Issue
 
 _MOST_NAMED = 3
 _MOST_WORDS = 2000  # characters that a search looks through, of each issue

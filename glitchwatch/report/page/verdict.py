@@ -6,10 +6,10 @@ from typing import Any
 
 from glitchwatch.core.kinds import CRASH
 from glitchwatch.core.severity import CRITICAL, HIGH, SEVERITIES
+from glitchwatch.issues import DISMISSED, REGRESSED, RESOLVED, Issue
 from glitchwatch.report.page.contents import Contents, RunSeen
 from glitchwatch.report.page.examined import Examined
 from glitchwatch.report.wording import count
-from glitchwatch.store.issues import DISMISSED, REGRESSED, RESOLVED, Issue
 
 _MOST_DOUBTS = 4  # of each sort; the table of runs has the rest
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.issues import Issue
 from glitchwatch.report.page import destinations, evidence, markup
 from glitchwatch.report.page.contents import MARKED, Contents, Everything, Scope
 from glitchwatch.report.page.destinations import PAGE, Destination
@@ -18,7 +19,6 @@ from glitchwatch.report.page.thumbnails import thumbnail
 from glitchwatch.report.page.verdict import is_open
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
-from glitchwatch.store.issues import Issue
 
 _SURPLUS_SHARE = 0.1  # of the quota
 _MOST_THUMBNAILS = 200

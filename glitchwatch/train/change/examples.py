@@ -11,18 +11,18 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from glitchwatch.capture.files import Video
+from glitchwatch.capture.files.search import Video
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
-from glitchwatch.core.temporal.change import Change, Changes
-from glitchwatch.core.temporal.motion import Motion
-from glitchwatch.core.temporal.view import FINE, View
+from glitchwatch.corpus.manifest import HELD_OUT_FAULTS
+from glitchwatch.corpus.takes import Take
 from glitchwatch.detectors.change.planes import Measured, Measurer
 from glitchwatch.detectors.change.window import REACH, TICK_NS, window_of
+from glitchwatch.motion.change import Change, Changes
+from glitchwatch.motion.flow import Motion
+from glitchwatch.motion.view import FINE, View
 from glitchwatch.train.change import glitches, lookalikes
 from glitchwatch.train.change.camera import Camera
 from glitchwatch.train.change.scenes import FRAMES, LEAD, Label, Scene
-from glitchwatch.train.corpus.manifest import HELD_OUT_FAULTS
-from glitchwatch.train.corpus.takes import Take
 from glitchwatch.train.heads.bank import Arrays
 
 PICTURE = 320, 180  # what the backbone sees

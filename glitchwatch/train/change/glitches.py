@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from glitchwatch.capture.picture import read_picture
+from glitchwatch.capture.files.picture import read_picture
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import FLASH, FLICKER, SINGLE_FRAME_KINDS, TEARING
+from glitchwatch.corpus.takes import FPS, StoredTwin
 from glitchwatch.glitchify import PRESETS, paint, regions
 from glitchwatch.glitchify.canvas import Canvas
 from glitchwatch.glitchify.dice import Dice
@@ -19,7 +20,6 @@ from glitchwatch.glitchify.temporal.history import History
 from glitchwatch.glitchify.temporal.starting import Wish, start
 from glitchwatch.train.change import scenes
 from glitchwatch.train.change.scenes import LEAD, LONGEST, Scene
-from glitchwatch.train.corpus.takes import FPS, StoredTwin
 from glitchwatch.train.looks import screen_look, surface_look
 
 _PAINTED = [kind for kind in SINGLE_FRAME_KINDS if kind != TEARING]

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from glitchwatch.core.frame import Pixels
-from glitchwatch.core.temporal.view import THUMBNAIL
 from glitchwatch.detectors.change.cells import Cells, cells_of, matched
+from glitchwatch.motion.view import THUMBNAIL
 from glitchwatch.train.change.banks import GateBank
 from glitchwatch.train.change.examples import pictures_of
 from glitchwatch.train.change.networks import Gate

@@ -5,13 +5,13 @@ from pathlib import Path
 import torch
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.corpus.takes import find_takes
 from glitchwatch.detectors.change.model import GATE_FILE, METADATA_KEY, PAIR_FILE, Limits
-from glitchwatch.detectors.model_file import find_model
+from glitchwatch.detectors.still.model_file import find_model
 from glitchwatch.train.change.banks import GateBank, PairBank
 from glitchwatch.train.change.networks import Gate, Pair
 from glitchwatch.train.change.pairs import pairs_of
 from glitchwatch.train.change.shards import make_shards
-from glitchwatch.train.corpus.takes import find_takes
 from glitchwatch.train.default.backbone import FEATURES
 from glitchwatch.train.default.onnx_file import restore
 from glitchwatch.train.heads.bank import save_arrays

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from glitchwatch.corpus.takes import Take
 from glitchwatch.train.change.examples import Examples, some_pictures
-from glitchwatch.train.corpus.takes import Take
 from glitchwatch.train.heads.bank import save_arrays
 from glitchwatch.train.heads.work import say
 

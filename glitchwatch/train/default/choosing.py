@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from glitchwatch.detectors.residual2.pooling import HEIGHT, WIDTH
+from glitchwatch.detectors.still.residual2.pooling import HEIGHT, WIDTH
 from glitchwatch.train.default import labels
 from glitchwatch.train.default.labels import Cells
 

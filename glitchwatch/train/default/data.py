@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from glitchwatch.capture.files import read_picture
+from glitchwatch.capture.files.search import read_picture
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.train.corpus.manifest import Corpus, Game
+from glitchwatch.corpus.manifest import Corpus, Game
+from glitchwatch.evaluate.plan import plan_folders
 from glitchwatch.train.default import labels
 from glitchwatch.train.default.examples import (
     Backdrop,
@@ -19,7 +20,6 @@ from glitchwatch.train.default.examples import (
     varied_examples,
 )
 from glitchwatch.train.default.shards import Batch, Draw, Source
-from glitchwatch.train.evaluation.plan import plan_folders
 
 _SOURCES_PER_SHARD = 32
 # A game's frames resemble each other, so every game gets the same number of draws a round.

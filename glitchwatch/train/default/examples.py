@@ -9,13 +9,13 @@ from numpy.random import Generator
 
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS
+from glitchwatch.corpus.manifest import Fault, Game, read_mask, read_rgb
+from glitchwatch.corpus.samples import tearing_partner
 from glitchwatch.glitchify import paint
-from glitchwatch.train.corpus.manifest import Fault, Game, read_mask, read_rgb
 from glitchwatch.train.default import labels, materials, scenery
 from glitchwatch.train.default.labels import Cells
 from glitchwatch.train.default.overlays import add_overlays
 from glitchwatch.train.default.styles import restyle
-from glitchwatch.train.samples import tearing_partner
 
 GENERATION = 4  # raise it when examples change, so that no work folder mixes old with new
 

@@ -9,7 +9,7 @@ import torch
 from rich.progress import Progress
 from torch import nn
 
-from glitchwatch.store.whole import write_whole_with
+from glitchwatch.system.atomic import write_atomically_with
 from glitchwatch.train.default.adversary import Adversary
 from glitchwatch.train.default.choosing import Chooser
 from glitchwatch.train.default.losses import example_losses
@@ -95,7 +95,7 @@ class _Trainer:
             "optimizer": self._optimizer.state_dict(),
             "alarms": torch.from_numpy(self._chooser.alarms),
         }
-        write_whole_with(checkpoint, partial(torch.save, state))
+        write_atomically_with(checkpoint, partial(torch.save, state))
 
     def load(self, checkpoint: Path) -> int:
         state = torch.load(checkpoint, map_location="cpu")

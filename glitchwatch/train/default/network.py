@@ -9,7 +9,7 @@ from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
-from glitchwatch.detectors.residual2.pooling import DETAIL_CHANNELS, TEXTURE_CHANNELS
+from glitchwatch.detectors.still.residual2.pooling import DETAIL_CHANNELS, TEXTURE_CHANNELS
 from glitchwatch.train.default.backbone import (
     DEEP_CHANNELS,
     FEATURE_STEPS,

@@ -9,7 +9,7 @@ from onnx import numpy_helper
 from torch import Tensor
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.model_file import ModelInfo
+from glitchwatch.detectors.still.model_file import ModelInfo
 from glitchwatch.train.default.backbone import FEATURE_STEPS, Backbone
 from glitchwatch.train.default.network import KINDS, Combiner, Specialists, WholeModel
 from glitchwatch.train.default.shards import Shards

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
-from glitchwatch.detectors.model_file import ModelInfo
-from glitchwatch.train.corpus.manifest import Corpus
+from glitchwatch.corpus.manifest import Corpus
+from glitchwatch.detectors.still.model_file import ModelInfo
 from glitchwatch.train.default import data, labels
 from glitchwatch.train.default.backbone import FEATURES, pretrained_backbone
 from glitchwatch.train.default.combine import (

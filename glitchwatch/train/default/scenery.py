@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from glitchwatch.core.frame import Pixels
-from glitchwatch.train.samples import through_h264
+from glitchwatch.corpus.samples import through_h264
 
 _Array = NDArray[Any]
 

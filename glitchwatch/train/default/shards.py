@@ -16,8 +16,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
-from glitchwatch.detectors.residual2 import model_inputs
-from glitchwatch.train.corpus.manifest import Fault
+from glitchwatch.corpus.manifest import Fault
+from glitchwatch.detectors.still.residual2 import model_inputs
 from glitchwatch.train.default.backbone import Backbone
 from glitchwatch.train.default.choosing import Window
 from glitchwatch.train.default.examples import GENERATION, Backdrop, Example

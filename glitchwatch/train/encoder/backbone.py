@@ -11,7 +11,7 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.store.whole import write_whole
+from glitchwatch.system.atomic import write_atomically
 
 RESNET_18 = "resnet18.a1_in1k"  # the default model's backbone; Apache-2.0
 
@@ -46,7 +46,9 @@ class Backbone(nn.Module):
     def save(self, path: Path) -> None:
         """Under timm's names, so that timm loads the file."""
         weights = self.model.state_dict()
-        write_whole(path, save({name: value.cpu().contiguous() for name, value in weights.items()}))
+        write_atomically(
+            path, save({name: value.cpu().contiguous() for name, value in weights.items()})
+        )
 
 
 def timm_model(name: str, size: int, *, pretrained: bool) -> Any:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS
+from glitchwatch.corpus.manifest import Game, read_mask, read_rgb
 from glitchwatch.glitchify import paint
-from glitchwatch.train.corpus.manifest import Game, read_mask, read_rgb
 
 SIZE, GRID = (320, 180), (40, 23)  # width and height
 

@@ -12,7 +12,7 @@ from rich.progress import Progress
 from torch import Tensor
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.train.corpus.manifest import Corpus, Split
+from glitchwatch.corpus.manifest import Corpus, Split
 from glitchwatch.train.encoder import probes, workspace
 from glitchwatch.train.encoder.backbone import RESNET_18, best_device, timm_model
 from glitchwatch.train.encoder.cells import SIZE, Example, game_examples

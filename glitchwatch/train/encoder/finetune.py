@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.store.whole import write_whole_with
+from glitchwatch.system.atomic import write_atomically_with
 from glitchwatch.train.encoder.frames import Frames
 from glitchwatch.train.encoder.network import Encoder, game_classifier, nt_xent
 from glitchwatch.train.encoder.views import Views
@@ -101,7 +101,7 @@ def fine_tune(
         pairs = source(chosen, rng)
         run.advance(pairs, torch.from_numpy(games[chosen]).to(pairs.device), rng)
         if (phase.steps - run.step) % max(10, phase.steps // _CHECKPOINTS) == 0:
-            write_whole_with(checkpoint, partial(torch.save, run.state()))
+            write_atomically_with(checkpoint, partial(torch.save, run.state()))
     contest.eval()
 
 

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from rich.progress import Progress
 
-from glitchwatch.capture.files import find_media, is_video, read_picture
+from glitchwatch.capture.files.search import find_media, is_video, read_picture
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.train.corpus.manifest import MANIFEST, Corpus, load_corpus
+from glitchwatch.corpus.manifest import MANIFEST, Corpus, load_corpus
 
 Scenes: TypeAlias = list[list[Path]]  # each in the order taken
 

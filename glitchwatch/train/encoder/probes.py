@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from glitchwatch.evaluate.metrics import Rate
 from glitchwatch.train.encoder.network import game_classifier
-from glitchwatch.train.metrics import Rate
 
 _STEPS, _BATCH = 400, 128
 _PIXELS_AT_ONCE = 300_000

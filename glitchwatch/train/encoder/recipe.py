@@ -12,7 +12,7 @@ from rich.progress import Progress
 from torch import Tensor
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.store.whole import write_whole
+from glitchwatch.system.atomic import write_atomically
 from glitchwatch.train.encoder import probes, workspace
 from glitchwatch.train.encoder.backbone import Backbone, best_device, timm_model
 from glitchwatch.train.encoder.finetune import Contest, Phase, Source, fine_tune, live_views
@@ -55,7 +55,7 @@ def train_encoder(
     workspace.write_json(out / workspace.SETTINGS, described)
 
     before = _sample(encoder.backbone, training, held, views)
-    write_whole(out / "tsne-before.png", tsne_png(before.held, list(games), "Frozen backbone"))
+    write_atomically(out / "tsne-before.png", tsne_png(before.held, list(games), "Frozen backbone"))
     results: dict[str, Any] = {"settings": described, "frozen": {"features": _figures(before)}}
 
     joint, settling = _phases(settings)
@@ -71,7 +71,9 @@ def train_encoder(
     fine_tune(contest, source, training.games, settling, out / "checkpoints/settled.pt", progress)
     results["settled"] = {"embedding": _won(contest, features)}
     after = features.through(contest.cpu().shown).held
-    write_whole(out / "tsne-after.png", tsne_png(after, list(games), "Embedding after training"))
+    write_atomically(
+        out / "tsne-after.png", tsne_png(after, list(games), "Embedding after training")
+    )
 
     encoder.backbone.save(out / "backbone.safetensors")
     workspace.write_json(out / workspace.RESULTS, results)

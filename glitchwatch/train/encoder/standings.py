@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glitchwatch.evaluate.metrics import Estimate, Rate, auc
 from glitchwatch.train.encoder.cells import Example
 from glitchwatch.train.encoder.workspace import figure
-from glitchwatch.train.metrics import Estimate, Rate, auc
 
 PLAIN = "plain"
 FALSE_POSITIVE_RATE = 0.05

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.model_file import IR_VERSION
 from glitchwatch.detectors.runtime import open_cpu_session
+from glitchwatch.detectors.still.model_file import IR_VERSION
 from glitchwatch.train.encoder.network import Encoder
 from glitchwatch.train.encoder.workspace import FORMAT
 from glitchwatch.train.export import save_graph

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.store.whole import write_whole
-from glitchwatch.train.metrics import Estimate, Rate
+from glitchwatch.evaluate.metrics import Estimate, Rate
+from glitchwatch.system.atomic import write_atomically
 
 FORMAT = 1
 SETTINGS, RESULTS = "settings.json", "results.json"
@@ -40,7 +40,7 @@ def check_folder(out: Path, settings: dict[str, Any]) -> None:
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
-    write_whole(path, json.dumps({"format": FORMAT, **content}, indent=1).encode())
+    write_atomically(path, json.dumps({"format": FORMAT, **content}, indent=1).encode())
 
 
 def fingerprint(paths: Iterable[Path]) -> str:

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
-from glitchwatch.store.whole import rename
+from glitchwatch.system.atomic import rename
 
 Arrays = dict[str, NDArray[Any]]
 

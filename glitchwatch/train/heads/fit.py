@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from glitchwatch.store.whole import write_whole_with
+from glitchwatch.system.atomic import write_atomically_with
 from glitchwatch.train.default.optimizer import Optimizer
 from glitchwatch.train.heads.bank import Bank
 from glitchwatch.train.heads.layers import CLEAN, losses
@@ -56,4 +56,4 @@ def scores(network: nn.Module, bank: Bank, rows: Sequence[int]) -> NDArray[np.fl
 
 def _save(checkpoint: Path, network: nn.Module, optimizer: Optimizer, steps: int) -> None:
     state = {"network": network.state_dict(), "optimizer": optimizer.state_dict(), "steps": steps}
-    write_whole_with(checkpoint, lambda path: torch.save(state, path))
+    write_atomically_with(checkpoint, lambda path: torch.save(state, path))

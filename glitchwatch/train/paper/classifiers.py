@@ -11,7 +11,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from glitchwatch.train.metrics import roc
+from glitchwatch.evaluate.metrics import roc
 from glitchwatch.train.paper.graph import Graph
 
 Features: TypeAlias = NDArray[np.float32]

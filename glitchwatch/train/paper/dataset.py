@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import PAPER_KINDS
-from glitchwatch.detectors.paper import model_inputs
+from glitchwatch.corpus.manifest import MANIFEST, Game, Still, read_rgb
+from glitchwatch.corpus.samples import tearing_partner
+from glitchwatch.detectors.paper.front_end import model_inputs
 from glitchwatch.glitchify import paint
-from glitchwatch.train.corpus.manifest import MANIFEST, Game, Still, read_rgb
 from glitchwatch.train.paper.cache import Arrays, cached, digest
-from glitchwatch.train.samples import tearing_partner
 
 CLEAN = "clean"
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass
 
-from glitchwatch.train.metrics import Confusion, Rate
+from glitchwatch.evaluate.metrics import Confusion, Rate
 
 FORMAT = 1
 _RATES = "accuracy", "recall", "precision", "false_positive_rate"

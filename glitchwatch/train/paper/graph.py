@@ -8,7 +8,7 @@ import onnx
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from glitchwatch.detectors.model_file import IR_VERSION, OPSET
+from glitchwatch.detectors.still.model_file import IR_VERSION, OPSET
 
 Shape = tuple[int, ...]
 

@@ -8,9 +8,9 @@ from rich.progress import Progress
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import PAPER_KINDS
+from glitchwatch.corpus.manifest import Corpus, Game
 from glitchwatch.detectors import runtime
-from glitchwatch.detectors.model_file import ModelInfo
-from glitchwatch.train.corpus.manifest import Corpus, Game
+from glitchwatch.detectors.still.model_file import ModelInfo
 from glitchwatch.train.export import save_model
 from glitchwatch.train.paper import stages
 from glitchwatch.train.paper.classifiers import Margins

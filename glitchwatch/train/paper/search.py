@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from glitchwatch.train.metrics import Confusion
+from glitchwatch.evaluate.metrics import Confusion
 from glitchwatch.train.paper.pairings import Pairing
 
 _GOOD_ENOUGH = 0.9

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from glitchwatch import __version__
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import PAPER_KINDS
-from glitchwatch.train.metrics import Confusion, Rate
+from glitchwatch.evaluate.metrics import Confusion, Rate
 from glitchwatch.train.paper.cache import cached, digest
 from glitchwatch.train.paper.classifiers import Margins
 from glitchwatch.train.paper.combiner import Combiner, fit_combiner

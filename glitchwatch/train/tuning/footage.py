@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
-from glitchwatch.capture.files import find_media, read_picture
+from glitchwatch.capture.files.search import find_media, read_picture
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.text import printable
-from glitchwatch.train.corpus.footage import scene_name, shots
-from glitchwatch.train.corpus.likeness import Seen
-from glitchwatch.train.corpus.manifest import Game, Still, write_picture
+from glitchwatch.corpus.footage import scene_name, shots
+from glitchwatch.corpus.likeness import Seen
+from glitchwatch.corpus.manifest import Game, Still, write_picture
 from glitchwatch.train.default.examples import Backdrop, backdrops
 from glitchwatch.train.tuning.reviews import Incidents
 

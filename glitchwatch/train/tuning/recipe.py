@@ -8,10 +8,11 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from glitchwatch.detectors.ensemble import Ensemble
-from glitchwatch.detectors.model_file import find_model
 from glitchwatch.detectors.runtime import Device
-from glitchwatch.store.issues import CONFIRMED, DISMISSED
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.detectors.still.model_file import find_model
+from glitchwatch.evaluate.metrics import Rate
+from glitchwatch.issues import CONFIRMED, DISMISSED
 from glitchwatch.train.default import data, labels
 from glitchwatch.train.default.combine import raise_threshold, specialist_logits
 from glitchwatch.train.default.examples import plain_examples, varied_examples
@@ -20,7 +21,6 @@ from glitchwatch.train.default.network import WholeModel
 from glitchwatch.train.default.onnx_file import export, restore
 from glitchwatch.train.default.shards import Batch, Shards
 from glitchwatch.train.default.workshop import open_workshop
-from glitchwatch.train.metrics import Rate
 from glitchwatch.train.tuning.footage import Footage, read_footage
 from glitchwatch.train.tuning.reviews import (
     Reviews,

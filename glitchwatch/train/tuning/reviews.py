@@ -9,14 +9,14 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from glitchwatch.capture.files import read_picture
+from glitchwatch.capture.files.search import read_picture
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import ANOMALY, SINGLE_FRAME_KINDS
-from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.corpus.manifest import Fault, read_mask, read_rgb, write_picture
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.issues import CONFIRMED, DISMISSED, list_issues
 from glitchwatch.store.folders import Store
-from glitchwatch.store.issues import CONFIRMED, DISMISSED, list_issues
 from glitchwatch.store.record import IncidentRecord
-from glitchwatch.train.corpus.manifest import Fault, read_mask, read_rgb, write_picture
 from glitchwatch.train.default import labels, scenery
 from glitchwatch.train.default.examples import Backdrop, Example
 from glitchwatch.train.default.shards import Source

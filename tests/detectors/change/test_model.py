@@ -5,8 +5,8 @@ import pytest
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.change.model import GATE_FILE, PAIR_FILE, SHIPPED, ChangeModel
-from glitchwatch.detectors.ensemble import Ensemble
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.train.change.recipe import LIMITS
 
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from glitchwatch.core.frame import Frame
-from glitchwatch.core.temporal.change import Changes
-from glitchwatch.core.temporal.motion import Motion
-from glitchwatch.core.temporal.view import View
 from glitchwatch.detectors.change.planes import ACTIVITY_PLANES, Measurer
 from glitchwatch.detectors.change.window import REACH, window_of
-from tests.core.scene import MAGENTA, ns
+from glitchwatch.motion.change import Changes
+from glitchwatch.motion.flow import Motion
+from glitchwatch.motion.view import View
+from tests.pipeline.scene import MAGENTA, ns
 
 RESIDUAL, SWING = 0, 1
 

@@ -4,8 +4,8 @@ import json
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from glitchwatch.issues import find_issue
 from glitchwatch.store.folders import Store
-from glitchwatch.store.issues import find_issue
 
 BUG = "0badc0de"
 NAMES = "clip.mp4", "marked.jpg", "frame.png", "before.jpg"

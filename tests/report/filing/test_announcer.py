@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.daemon.events import Notice, Raised
 from glitchwatch.report.filing import Announcer, announcer
+from glitchwatch.runs.events import Notice, Raised
 from tests.report.filing.folder import BUG
 from tests.report.filing.servers import HOOK_PATH, PATIENCE_S
 

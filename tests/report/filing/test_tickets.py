@@ -9,8 +9,8 @@ from datetime import datetime, timedelta
 import httpx
 import pytest
 
+from glitchwatch import issues
 from glitchwatch.report.filing import destinations, file_issue
-from glitchwatch.store import issues
 from glitchwatch.store.notes import add_note
 from tests.report.filing.folder import BUG, NAMES
 from tests.report.filing.servers import PATIENCE_S

@@ -15,11 +15,11 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from glitchwatch.issues import Ticket, find_issue, record_ticket, set_status
 from glitchwatch.report.filing import destinations
 from glitchwatch.report.page import markup, write_report
 from glitchwatch.report.page.contents import Scope
 from glitchwatch.report.page.server import serving
-from glitchwatch.store.issues import Ticket, find_issue, record_ticket, set_status
 from tests.report.page.stores import EVENING, HOSTILE, SOURCE
 
 PATIENCE_S = 90

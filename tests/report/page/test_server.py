@@ -9,9 +9,9 @@ import psutil
 import pytest
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.issues import find_issue
 from glitchwatch.report.page.contents import Scope
 from glitchwatch.report.page.server import serving
-from glitchwatch.store.issues import find_issue
 from tests.report.page.stores import Night, clip
 
 DISMISS = "issues/aaaa0001/status", {"status": "dismissed"}

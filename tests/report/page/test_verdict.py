@@ -1,9 +1,9 @@
 import pytest
 
+from glitchwatch.issues import find_issue, set_status
 from glitchwatch.report.page.contents import Everything, Scope
 from glitchwatch.report.page.examined import length
 from glitchwatch.report.page.verdict import verdict
-from glitchwatch.store.issues import find_issue, set_status
 
 
 def said(night, **scope):

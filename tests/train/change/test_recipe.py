@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 import pytest
 
-from glitchwatch.capture.files import Video
-from glitchwatch.cli.demo_game import FOOTAGE
+from glitchwatch.capture.files.search import Video
+from glitchwatch.corpus.takes import StoredTwin, Take
+from glitchwatch.demo.game import FOOTAGE
 from glitchwatch.detectors.change.model import ChangeModel
 from glitchwatch.train.change.recipe import LIMITS
 from glitchwatch.train.change.scenes import Label
-from glitchwatch.train.corpus.takes import StoredTwin, Take
 from glitchwatch.train.heads.bank import load_arrays
 
 TWIN_FRAME = 100

@@ -6,17 +6,17 @@ import torch
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
-from glitchwatch.detectors.ensemble import Ensemble
-from glitchwatch.detectors.residual2 import model_inputs
+from glitchwatch.corpus.manifest import load_corpus, write_picture
 from glitchwatch.detectors.runtime import Device
-from glitchwatch.train.corpus.manifest import load_corpus, write_picture
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.detectors.still.residual2 import model_inputs
 from glitchwatch.train.default import data, fit, recipe
 from glitchwatch.train.default.backbone import Backbone
 from glitchwatch.train.default.network import Specialists
 from glitchwatch.train.default.onnx_file import restore
 from glitchwatch.train.default.shards import Shards, make_shard
 from glitchwatch.train.encoder.backbone import import_timm
-from tests.train.corpus.small import small_corpus
+from tests.corpus.small import small_corpus
 
 SPLITS = {"one": "train", "two": "train", "three": "validation", "held": "test"}
 

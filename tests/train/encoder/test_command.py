@@ -11,11 +11,11 @@ from PIL import Image
 from safetensors.torch import load_file
 
 from glitchwatch.cli.main import main
+from glitchwatch.corpus.manifest import write_picture
 from glitchwatch.detectors.runtime import open_cpu_session
-from glitchwatch.train.corpus.manifest import write_picture
 from glitchwatch.train.encoder import comparison, probes, standings
 from glitchwatch.train.encoder.backbone import Backbone, import_timm, timm_model
-from tests.train.corpus.small import small_corpus
+from tests.corpus.small import small_corpus
 
 QUICK = "--no-pretrained", "--size", "32", "--effort", "0.01"
 

@@ -4,7 +4,7 @@ import pytest
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.train.encoder.frames import find_games, split_in_time
 from glitchwatch.train.encoder.views import Views
-from tests.train.corpus.small import small_corpus
+from tests.corpus.small import small_corpus
 
 
 def lay_out(folder, games):

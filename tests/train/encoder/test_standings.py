@@ -5,7 +5,7 @@ import pytest
 
 from glitchwatch.train.encoder.cells import Example, game_examples
 from glitchwatch.train.encoder.standings import standings, winner
-from tests.train.corpus.small import small_corpus
+from tests.corpus.small import small_corpus
 
 EXAMPLES = [
     Example(None, None, None, "game", Path(str(moment)), kind)

@@ -8,9 +8,9 @@ import pytest
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import PAPER_KINDS
-from glitchwatch.detectors.ensemble import Ensemble
+from glitchwatch.corpus.manifest import Corpus, Game, Still, read_rgb, write_picture
 from glitchwatch.detectors.runtime import Device
-from glitchwatch.train.corpus.manifest import Corpus, Game, Still, read_rgb, write_picture
+from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.train.paper import dataset, stages, train_paper
 from glitchwatch.train.paper.pairings import TABLE_2, Pairing
 

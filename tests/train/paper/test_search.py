@@ -1,7 +1,7 @@
 import pytest
 
 from glitchwatch.core.kinds import PAPER_KINDS
-from glitchwatch.train.metrics import Confusion, Rate
+from glitchwatch.evaluate.metrics import Confusion, Rate
 from glitchwatch.train.paper.pairings import TABLE_2, candidates
 from glitchwatch.train.paper.search import best_pairing, try_pairings
 

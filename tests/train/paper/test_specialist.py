@@ -6,7 +6,7 @@ from onnx import numpy_helper
 from glitchwatch.core.kinds import PAPER_KINDS
 from glitchwatch.detectors import runtime
 from glitchwatch.detectors.locate import box_around
-from glitchwatch.detectors.paper import model_inputs
+from glitchwatch.detectors.paper.front_end import model_inputs
 from glitchwatch.train.paper.classifiers import COMPONENTS, fit_projection, fit_threshold
 from glitchwatch.train.paper.combiner import fit_combiner
 from glitchwatch.train.paper.graph import Graph

@@ -1,0 +1,1 @@
+"""`calibrate`: learns from clean footage what a game means to do."""

@@ -1,0 +1,190 @@
+"""Takes `calibrate` from its footage, recorded or live, to a saved profile."""
+
+import math
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from glitchwatch.calibrate import messages
+from glitchwatch.calibrate.footage import Footage
+from glitchwatch.calibrate.preview import is_preview, save_preview
+from glitchwatch.calibrate.sampler import Sampler
+from glitchwatch.capture.agent import run_agent
+from glitchwatch.capture.source import Source
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.frame import Pixels
+from glitchwatch.daemon.listener import ANY_FREE_PORT
+from glitchwatch.daemon.server import Daemon, Settings
+from glitchwatch.detectors.calibration.fitting import fit
+from glitchwatch.detectors.calibration.stored import keep
+from glitchwatch.detectors.runtime import Device
+from glitchwatch.profiles.file import read_profile, real_path
+from glitchwatch.profiles.preview import unpacked_sample
+from glitchwatch.profiles.profile import Profile
+from glitchwatch.report import wording
+from glitchwatch.report.terminal.console import say, say_json, warn
+from glitchwatch.report.terminal.progress import Bar
+from glitchwatch.runs.events import Event, Notice
+from glitchwatch.runs.loading import load_ensemble, unprofiled
+from glitchwatch.runs.run import Run
+from glitchwatch.scan.inputs import gather_inputs
+from glitchwatch.scan.run import COULD_NOT
+from glitchwatch.sdk import Client
+from glitchwatch.system.signals import StopRequests
+
+_POLL_S = 0.05
+_PROGRESS_EVERY_S = 15.0
+
+_Feed = Callable[[str, threading.Event], None]
+"""Sends frames to this address until the event is set."""
+
+
+class Job:
+    def __init__(self, path: Path, model: str, device: Device, json: bool) -> None:
+        self._path, self._json = path, json
+        self._profile = _checked(path)
+        self._ensemble = load_ensemble(model, device)
+        self._footage = Footage(self._ensemble, self._profile)
+        self._problems: list[str] = []
+
+    def read_files(self, paths: Sequence[Path]) -> None:
+        inputs = [path for path in gather_inputs(paths, None) if not is_preview(path)]
+        with StopRequests() as stop, (bar := Bar(len(inputs), stop)).shown():
+            for number, path in enumerate(inputs, 1):
+                bar.begin(number, path)
+                try:
+                    all(map(bar.advance, self._footage.read(path)))
+                except GlitchwatchError as error:
+                    self._problems.append(str(error))
+                    bar.tell(Notice(str(error)))
+                if stop.count:
+                    raise GlitchwatchError("Interrupted. The profile was not changed.")
+
+    def listen(self, address: str, duration_s: float | None) -> None:
+        self._receive(address, duration_s, None)
+
+    def capture(self, source: Source, fps: float, duration_s: float | None) -> None:
+        def feed(address: str, done: threading.Event) -> None:
+            with Client(address, name=source.name, source="screen") as client:
+                run_agent(source, client, fps, done, _tell)
+
+        self._receive(ANY_FREE_PORT, duration_s, feed)
+
+    def finish(self, trust: bool) -> int:
+        """Returns the exit code."""
+        info, log = self._ensemble.info, self._footage.effects
+        effects = [each.effect for each in log.occurrences]
+        with StopRequests():  # a second Ctrl-C must not cost minutes of play
+            result = fit(self._footage.shots, info, self._profile, trust)
+            sample = self._footage.sample(list(result.learned))
+            memory = keep(self._path, self._ensemble, self._profile, result, effects, sample)
+            preview = self._preview(unpacked_sample(sample))
+        warnings = messages.warnings(result, info) + messages.effect_warnings(log)
+        for line in warnings:
+            warn(line)
+        if self._json:
+            paths = {"profile": self._path, "memory": memory, "preview": preview}
+            say_json(
+                {name: path and str(path.absolute()) for name, path in paths.items()}
+                | {
+                    "frames": len(result.learned),
+                    "duration_s": round(self._footage.duration_s, 1),
+                    "anomaly": result.anomaly is not None,
+                    "thresholds": dict(result.thresholds),
+                    "left_out": messages.listed(result.left_out),
+                    "doubtful": messages.listed(result.doubtful),
+                    "effects": messages.listed_effects(log),
+                    "warnings": warnings,
+                    "errors": self._problems,
+                }
+            )
+        else:
+            frames = wording.count(len(result.learned), "frame")
+            say(f"Calibrated {self._path} for the model {info.name} on {frames}.")
+            if result.anomaly:
+                say("Levels and menus that the footage lacks may be reported as `anomaly`.")
+            shown = f" The preview is {preview}." if preview else ""
+            say(f"Keep {memory.name} beside it.{shown}")
+        return COULD_NOT if self._problems else 0
+
+    def _preview(self, picture: Pixels | None) -> Path | None:
+        """The calibration is saved by now, so a failure here must not hide it or its warnings."""
+        try:
+            return save_preview(read_profile(self._path), picture)
+        except GlitchwatchError as error:
+            self._problems.append(str(error))
+            warn(str(error))
+            return None
+
+    def _receive(self, address: str, duration_s: float | None, feed: _Feed | None) -> None:
+        sampler, done = Sampler(self._footage.effects), threading.Event()
+        run = Run("calibrate", unprofiled(self._ensemble), None, _show)
+        daemon = Daemon(run, Settings(address, tell_status=not feed, tap=sampler.tap))
+        with StopRequests() as stop, ThreadPoolExecutor(1) as pool:
+            daemon.start()
+            try:
+                feeding = feed and pool.submit(feed, daemon.address, done)
+                where = "Capturing" if feed else f"Listening on {daemon.address}"
+                _tell(f"{where}. Play as usual, and press Ctrl-C to finish.")
+                self._learn(daemon, sampler, duration_s, stop, feeding)
+            finally:
+                done.set()
+                pool.shutdown()
+                daemon.stop()
+            while taken := sampler.take():
+                self._footage.add(*taken)
+        if feeding and (error := feeding.exception()):
+            if not (self._footage.shots and isinstance(error, GlitchwatchError)):
+                raise error
+            self._problems.append(str(error))
+            warn(str(error))
+
+    def _learn(
+        self,
+        daemon: Daemon,
+        sampler: Sampler,
+        duration_s: float | None,
+        stop: StopRequests,
+        feeding: Future[None] | None,
+    ) -> None:
+        told_s = time.monotonic()
+        deadline_s = told_s + (duration_s or math.inf)
+        while not (stop.count or time.monotonic() >= deadline_s or (feeding and feeding.done())):
+            if taken := sampler.take():
+                self._footage.add(*taken)
+            elif self._footage.shots and not (duration_s or daemon.status()):
+                return  # every sender has left
+            else:
+                time.sleep(_POLL_S)
+            if time.monotonic() - told_s >= _PROGRESS_EVERY_S:
+                told_s, played = time.monotonic(), wording.clock(self._footage.duration_s)
+                _tell(f"{played} of play, {wording.count(len(self._footage.shots), 'frame')} kept.")
+
+
+def _checked(path: Path) -> Profile:
+    """Fail now, and not after minutes of play."""
+    profile = read_profile(path).profile if path.exists() else Profile()
+    try:
+        folder = real_path(path).parent
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        if path.exists():
+            path.open("rb+").close()
+    except OSError as error:
+        raise GlitchwatchError(
+            f"Cannot write {path}: {error.strerror}. Make it writable, or name another file."
+        ) from error
+    return profile
+
+
+def _show(event: Event) -> None:
+    if isinstance(event, Notice):
+        _tell(event.text)
+
+
+def _tell(line: str) -> None:
+    say(line, sys.stderr)

@@ -1,0 +1,1 @@
+"""Captures from a capture card."""

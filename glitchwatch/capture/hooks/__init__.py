@@ -1,0 +1,1 @@
+"""Frames from inside a game."""

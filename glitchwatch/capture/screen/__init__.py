@@ -1,0 +1,1 @@
+"""Captures a monitor or a window."""

@@ -1,0 +1,64 @@
+"""Picks this machine's window system, and says when it cannot be captured."""
+
+import os
+from contextlib import closing
+
+from glitchwatch.capture.screen.geometry import Desktop
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.system import host
+
+_OTHER_WAYS = (
+    "use `watch --hook opengl` or a capture card (--card), send frames from the game with the SDK,"
+    " or record a video and `glitchwatch scan` it."
+)
+WAYLAND = (
+    "This is a Wayland session, whose screen glitchwatch cannot capture. Log in to an X11 (Xorg)"
+    f" session, run the game under Xephyr with DISPLAY set to it, {_OTHER_WAYS}"
+)
+
+
+def check_screen() -> None:
+    if host.name() == "darwin":
+        from glitchwatch.capture.screen.quartz import check_permission
+
+        check_permission()
+    elif host.name() != "win32":
+        _check_x11()
+
+
+def open_desktop() -> Desktop:
+    if host.name() == "win32":
+        from glitchwatch.capture.screen.win32 import Win32Desktop
+
+        return Win32Desktop()
+    if host.name() == "darwin":
+        from glitchwatch.capture.screen.quartz import QuartzDesktop
+
+        return QuartzDesktop()
+    from glitchwatch.capture.screen.x11 import X11Desktop
+
+    return X11Desktop()
+
+
+def _check_x11() -> None:
+    if host.is_wayland_session():
+        if not _has_real_x_server():
+            raise GlitchwatchError(WAYLAND)
+    elif not os.environ.get("DISPLAY"):
+        raise GlitchwatchError(
+            "There is no screen to capture: DISPLAY is not set. Set it to the game's display,"
+            f" {_OTHER_WAYS}"
+        )
+
+
+def _has_real_x_server() -> bool:
+    """XWayland answers like one, but its screen is black or unreadable."""
+    from glitchwatch.capture.screen.x11 import X11Desktop
+
+    if not os.environ.get("DISPLAY"):
+        return False
+    try:
+        with closing(X11Desktop()) as desktop:
+            return not desktop.is_xwayland()
+    except GlitchwatchError:
+        return False

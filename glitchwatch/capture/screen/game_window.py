@@ -1,0 +1,88 @@
+"""The window of a game that we started: the largest that any of its processes shows."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from glitchwatch.capture.screen.backends import Monitors
+from glitchwatch.capture.screen.desktop import open_desktop
+from glitchwatch.capture.screen.follow import Follower, OutOfView, Settling, choosable
+from glitchwatch.capture.screen.geometry import Desktop, DesktopWindow, Rect
+
+LOCKED = "the screen is locked"
+
+_SEARCH_S, _SEARCH_AGAIN_S = 0.25, 3.0  # without a window in view, and with one
+_SMALLEST_PX = 32  # toolkits keep helper windows of a few pixels
+_GHOST = "Ghost"  # the class of what Windows puts in the place of a window that does not respond
+
+
+class GameWindow:
+    """A source. `pids` and `is_locked` are called from the capture's thread."""
+
+    name = "the game's window"
+
+    def __init__(
+        self, pids: Callable[[], set[int]], is_locked: Callable[[], bool], title: str | None = None
+    ) -> None:
+        """With a `title`, any program's window that has it in its own will do."""
+        # True while the game has no window, or is behind its own dialog, or does not respond.
+        self.is_game_at_fault = True
+        self.trouble = "no window of the game was found"  # the last reason for having no picture
+        self._pids, self._is_locked = pids, is_locked
+        self._title = title and title.casefold()
+        self._handle: int | None = None
+        self._follower: Follower | None = None
+        self._searched_at_s = -math.inf
+        self._is_in_view = False
+
+    @contextmanager
+    def locator(self) -> Iterator[Callable[[Monitors], Rect]]:
+        with closing(open_desktop()) as desktop:
+            yield lambda monitors: self._locate(desktop, monitors)
+
+    def _locate(self, desktop: Desktop, monitors: Monitors) -> Rect:
+        pause_s = _SEARCH_AGAIN_S if self._is_in_view else _SEARCH_S
+        self._is_in_view = False
+        if self._is_locked():
+            self.trouble = LOCKED
+            raise OutOfView(LOCKED)
+        if time.monotonic() - self._searched_at_s > pause_s:
+            self._search(desktop)
+            self._searched_at_s = time.monotonic()
+        if self._follower is None:
+            raise Settling("the game shows no window")
+        try:
+            area = self._follower.area(monitors.areas)
+        except OutOfView as reason:
+            self.trouble = str(reason)
+            if desktop.locate(self._handle or 0) is None:  # a restart follows, and is told of
+                raise Settling(self.trouble) from None
+            raise
+        self._is_in_view, self.trouble = True, ""
+        return area
+
+    def _search(self, desktop: Desktop) -> None:
+        windows = desktop.windows(untitled=True)
+        sizes = {window: _size(desktop, window) for window in self._the_games(windows)}
+        shown = [window for window, size in sizes.items() if size]
+        is_ghosted = any(window.app == _GHOST for window in windows[:1])
+        self.is_game_at_fault = not sizes or len(shown) > 1 or is_ghosted
+        best = max(shown or sizes, key=sizes.__getitem__, default=None)
+        if best is None:
+            self._handle = self._follower = None
+        elif best.handle != self._handle:
+            self._handle, self._follower = best.handle, Follower(desktop, best, None)
+
+    def _the_games(self, windows: list[DesktopWindow]) -> list[DesktopWindow]:
+        pids = self._pids()
+        if self._title is None:
+            return [window for window in windows if window.pid in pids]
+        titled = [window for window in choosable(windows) if self._title in window.title.casefold()]
+        return [window for window in titled if window.pid in pids] or titled
+
+
+def _size(desktop: Desktop, window: DesktopWindow) -> int:
+    placement = desktop.locate(window.handle)
+    area = placement and placement.area
+    return area.area if area and min(area.width, area.height) >= _SMALLEST_PX else 0

@@ -1,0 +1,82 @@
+"""Has the X server draw pictures into memory that is then sent as it is.
+
+mss copies each picture out of its one shared buffer, which costs as much as sending it.
+"""
+
+import mmap
+import os
+import weakref
+from dataclasses import dataclass
+from typing import Any
+
+import mss
+import numpy as np
+from mss.linux import xcb, xcbgen
+
+from glitchwatch.capture.screen.geometry import Rect
+from glitchwatch.core.frame import Pixels
+
+_MOST_BUFFERS = 4  # all are out only while the daemon is behind
+_ALL_PLANES = 0xFFFFFFFF
+
+
+@dataclass(slots=True)
+class _Buffer:
+    name: Any  # the server's
+    memory: mmap.mmap
+    lent: weakref.ref[Pixels] | None = None
+
+    @property
+    def is_free(self) -> bool:
+        return self.lent is None or self.lent() is None
+
+
+class SharedGrabs:
+    """On the connection of a session that has grabbed, and so has checked the pixels' format."""
+
+    def __init__(self, session: mss.MSS) -> None:
+        self._session: Any = session
+        self._buffers: list[_Buffer] = []
+        self._works = True
+
+    def grab(self, area: Rect) -> Pixels | None:
+        """BGRA that is the caller's while any view of it lasts, or None if mss must do it."""
+        try:
+            return self._grab(area) if self._works else None
+        except Exception:  # noqa: BLE001 - mss then succeeds, or says what is wrong
+            self._works = False
+            return None
+
+    def _grab(self, area: Rect) -> Pixels | None:
+        x11 = self._session._impl  # mss 10 has no public way to share its connection
+        if x11.shm_status.name != "AVAILABLE":
+            return None
+        width, height = area.right - area.left, area.bottom - area.top
+        if (buffer := self._free_buffer(x11.conn, width * height * 4)) is None:
+            return None
+        where, layout = (area.left, area.top, width, height), xcbgen.ImageFormat.ZPixmap
+        xcbgen.shm_get_image(x11.conn, x11.drawable, *where, _ALL_PLANES, layout, buffer.name, 0)
+        flat = np.frombuffer(buffer.memory, np.uint8, width * height * 4)
+        buffer.lent = weakref.ref(flat)
+        return flat.reshape(height, width, 4)
+
+    def _free_buffer(self, connection: Any, size_bytes: int) -> _Buffer | None:
+        for buffer in [each for each in self._buffers if each.is_free]:
+            if len(buffer.memory) >= size_bytes:
+                return buffer
+            xcbgen.shm_detach(connection, buffer.name)
+            self._buffers.remove(buffer)
+        if len(self._buffers) == _MOST_BUFFERS:
+            return None
+        self._buffers.append(_attach(connection, size_bytes))
+        return self._buffers[-1]
+
+
+def _attach(connection: Any, size_bytes: int) -> _Buffer:
+    # Not in /dev/shm, which is small in a container, and kills the process when it is full.
+    with os.fdopen(os.memfd_create("glitchwatch-picture"), "r+b") as file:
+        file.truncate(size_bytes)
+        memory = mmap.mmap(file.fileno(), size_bytes, access=mmap.ACCESS_READ)
+        name = xcbgen.ShmSeg(xcb.generate_id(connection).value)
+        xcbgen.shm_attach_fd(connection, name, os.dup(file.fileno()), False)  # xcb closes the copy
+    return _Buffer(name, memory)

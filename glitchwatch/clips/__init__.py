@@ -1,0 +1,1 @@
+"""Encodes the recent past into a ring, and cuts clips from it."""

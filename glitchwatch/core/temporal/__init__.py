@@ -1,1 +1,0 @@
-"""What can be told from every frame of a stream, at the cost of one thumbnail."""

@@ -1,0 +1,148 @@
+"""Smooth, lossless video of a stepped game, with renderer faults at labelled times."""
+
+import json
+import random
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import av
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.frame import Pixels
+from glitchwatch.corpus.faults import TRAILS, Attempt, Moment
+from glitchwatch.corpus.manifest import FAULT_KINDS
+from glitchwatch.corpus.recipe import Scene
+from glitchwatch.corpus.stepper import Stepper
+
+FORMAT = 1
+FPS = 30
+MIN_AREA = 0.05
+_TRIES = 12
+# Whether trails will show cannot be told from one frame, so they cannot be labelled beforehand.
+CANDIDATES = tuple(name for name in FAULT_KINDS if name != TRAILS)
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    name: str
+    kind: str
+    start_s: float
+    end_s: float
+    area: float  # at the start
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class VisibleFault:
+    name: str
+    seed: int
+    area: float
+    pixels: Pixels
+
+
+def visible_fault(
+    game: Stepper, rng: random.Random, names: Sequence[str] = CANDIDATES
+) -> VisibleFault | None:
+    """Try faults on the present moment until one covers enough of it."""
+    before = game.step()
+    for _ in range(_TRIES):
+        name, seed = rng.choice(names), rng.getrandbits(32)
+        attempt, after = Attempt(name, game.step(name, seed)), game.step()
+        mask, before = Moment(before, after).mask(attempt), after
+        if mask is not None and (area := round(float(mask.mean()), 3)) >= MIN_AREA:
+            return VisibleFault(name, seed, area, attempt.pixels)
+    return None
+
+
+def check_clip(scene: Scene, path: Path, fault_every_s: float | None) -> None:
+    """Refuse now what would otherwise fail after the game has loaded."""
+    if not scene.faults:
+        raise GlitchwatchError(
+            "This scene cannot be stepped: its recipe does not say `faults = true`. "
+            "Choose another, or capture it live from `glitchwatch corpus play`."
+        )
+    if path.suffix.lower() != ".mkv":
+        raise GlitchwatchError(f"{path} does not end in .mkv. The video is Matroska: name it so.")
+    if fault_every_s is not None and fault_every_s < 2:
+        raise GlitchwatchError("A fault lasts 1 s, so give --fault-every 2s or more.")
+    for taken in (path, path.with_suffix(".json")):
+        if taken.exists():
+            raise GlitchwatchError(f"{taken} exists. Remove it, or choose another name.")
+
+
+def record_clip(
+    game: Stepper,
+    moves: Sequence[str],
+    path: Path,
+    seconds: float,
+    fault_every_s: float | None,
+    rng: random.Random,
+    game_name: str = "",
+) -> list[Label]:
+    """Write the video, and its labels beside it as .json. A fault lasts one second."""
+    draft = path.with_name(f"{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as file, av.open(file, "w", format="matroska") as container:
+            film = _Film(game, container, max(1, round(seconds * FPS)), fault_every_s, rng)
+            while not film.is_full:
+                if moves:
+                    game.screen.act(rng.choice(moves), film.shoot)
+                film.shoot(0.1)
+            film.flush()
+        labels = [asdict(label) for label in film.labels]
+        stored = {"format": FORMAT, "game": game_name, "labels": labels}
+        path.with_suffix(".json").write_text(json.dumps(stored, indent=1), encoding="utf-8")
+        draft.replace(path)
+    except OSError as error:
+        raise GlitchwatchError(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        if draft.is_file():
+            draft.unlink()
+    return film.labels
+
+
+class _Film:
+    def __init__(
+        self,
+        game: Stepper,
+        container: av.container.OutputContainer,
+        frames: int,
+        fault_every_s: float | None,
+        rng: random.Random,
+    ) -> None:
+        self.labels: list[Label] = []
+        self._game, self._container, self._frames, self._rng = game, container, frames, rng
+        self._period = round(fault_every_s * FPS) if fault_every_s else 0
+        self._shot = self._fault_ends = self._seed = 0
+        stream = container.add_stream("libx264rgb", FPS, {"qp": "0", "preset": "ultrafast"})
+        assert isinstance(stream, av.VideoStream)
+        stream.height, stream.width = game.step().shape[:2]
+        stream.pix_fmt = "rgb24"
+        self._stream = stream
+
+    @property
+    def is_full(self) -> bool:
+        return self._shot >= self._frames
+
+    def shoot(self, seconds: float) -> None:
+        for _ in range(min(round(seconds * FPS), self._frames - self._shot)):
+            if self._period and self._shot % self._period == self._period // 2:
+                self._start_fault()
+            fault = self.labels[-1].name if self._shot < self._fault_ends else None
+            self._write(self._game.step(fault, self._seed, 1 / FPS))
+
+    def flush(self) -> None:
+        self._container.mux(self._stream.encode(None))
+
+    def _write(self, pixels: Pixels) -> None:
+        frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
+        frame.pts, self._shot = self._shot, self._shot + 1
+        self._container.mux(self._stream.encode(frame))
+
+    def _start_fault(self) -> None:
+        if fault := visible_fault(self._game, self._rng):
+            self._seed, self._fault_ends = fault.seed, min(self._shot + FPS, self._frames)
+            start_s, end_s = round(self._shot / FPS, 3), round(self._fault_ends / FPS, 3)
+            kind = FAULT_KINDS[fault.name]
+            self.labels.append(Label(fault.name, kind, start_s, end_s, fault.area))

@@ -1,0 +1,59 @@
+"""A take is one launch of one scene, kept as video, with a .json beside it that describes it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.corpus.manifest import Split
+
+FORMAT = 1
+FPS = 30
+
+
+class StoredTwin(BaseModel):
+    """Its pictures are in the take's folder: STEM-0.jpg, STEM-0-mask.png, STEM-1.jpg and so on."""
+
+    model_config = ConfigDict(frozen=True)
+    stem: str
+    name: str  # of the fault
+    frame: int  # of the video, which its first picture is a twin of
+    frames: int
+    area: float  # in the first
+
+
+class Take(BaseModel):
+    model_config = ConfigDict(frozen=True)
+    format: int = FORMAT
+    game: str
+    split: Split | None
+    scene: str
+    duration_s: float
+    loading_s: float
+    pauses_s: tuple[tuple[float, float], ...]
+    staged: bool
+    labels: tuple[dict[str, Any], ...] = ()  # the glitches in the video
+    twins: tuple[StoredTwin, ...] = ()
+
+
+def find_takes(folder: Path) -> dict[Path, Take]:
+    """By their videos' paths."""
+    videos = sorted(folder.rglob("*.mp4"))
+    return {path: read_take(path) for path in videos if path.with_suffix(".json").is_file()}
+
+
+def read_take(video: Path) -> Take:
+    path = video.with_suffix(".json")
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] > FORMAT:
+            raise GlitchwatchError(f"{path} was written by a newer glitchwatch. Upgrade it.")
+        return Take.model_validate(stored)
+    except OSError as error:
+        raise GlitchwatchError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, LookupError, TypeError) as error:
+        raise GlitchwatchError(
+            f"{path} is damaged, or is not from `glitchwatch corpus film`. Remove it."
+        ) from error

@@ -1,0 +1,1 @@
+"""`demo`: a recorded game with painted glitches."""

@@ -1,0 +1,1 @@
+"""What `calibrate` has learned of one game, as the detectors use it."""

@@ -1,0 +1,1 @@
+"""Freezes, hitches and black screens, which are defined by time."""

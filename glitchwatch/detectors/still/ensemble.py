@@ -1,0 +1,149 @@
+"""Runs a model file's specialists and combiner over batches of pictures."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.finding import WHOLE_PICTURE, Finding
+from glitchwatch.core.frame import Pixels
+from glitchwatch.detectors.locate import box_around
+from glitchwatch.detectors.runtime import Arrays, Device, Session
+from glitchwatch.detectors.still import gpu_front_end
+from glitchwatch.detectors.still.front_ends import FRONT_ENDS, front_end
+from glitchwatch.detectors.still.model_file import ModelInfo, find_model, parse_info
+from glitchwatch.detectors.still.repeats import Repeats
+
+BATCH = 4
+_WARM_UP_PICTURE = np.zeros((360, 640, 3), np.uint8)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reading:
+    """All that the model says of one picture. docs/models.md describes the outputs."""
+
+    score: float
+    specialists: NDArray[np.float32]
+    heat: NDArray[np.float32] | None = None
+    features: tuple[NDArray[Any], NDArray[Any]] | None = None  # middle and deep
+
+
+class Ensemble:
+    """A `Detector`. One thread at a time may call it, as DirectML requires."""
+
+    def __init__(
+        self, model: str | Path = "default", device: Device = Device.AUTO, threads: int = 1
+    ) -> None:
+        path = find_model(model)
+        try:
+            data = path.read_bytes()
+            self._session = Session(data, threads)
+        except Exception as error:
+            raise GlitchwatchError(
+                f"{path} cannot be loaded as an ONNX model ({str(error)[:200]}). "
+                "Copy it again, or use --model default."
+            ) from error
+        self.info = parse_info(self._session.metadata, path)
+        if self.info.front_end not in FRONT_ENDS:
+            raise GlitchwatchError(
+                f"{path} needs the front end '{self.info.front_end}', which this glitchwatch "
+                "lacks. Upgrade glitchwatch."
+            )
+        self.sha256 = hashlib.sha256(data).hexdigest()
+        self._front_end = front_end(self.info.front_end)
+        self._repeats: Repeats[Reading] = Repeats()
+        self._on_gpu: gpu_front_end.GpuFrontEnd | None = None
+        if device is not Device.CPU:
+            self._session.move_to(device, self._inputs([_WARM_UP_PICTURE], BATCH))
+        if (gpu := self._session.gpu) and self.info.front_end == gpu_front_end.FRONT_END:
+            self._on_gpu = gpu_front_end.GpuFrontEnd(data, gpu, self.passed_over.append)
+
+    @property
+    def provider(self) -> str:
+        """Where the model runs now: `cpu`, `cuda` or `directml`."""
+        return self._session.device.value
+
+    @property
+    def has_gpu(self) -> bool:
+        """True also while that GPU is lost."""
+        return self._session.gpu is not None
+
+    @property
+    def passed_over(self) -> list[str]:
+        """Why the model, or its front end, is not on a GPU, or once was not."""
+        return self._session.passed_over
+
+    @property
+    def has_heat(self) -> bool:
+        return "heat" in self._session.outputs
+
+    def examine(self, pictures: Sequence[Pixels]) -> list[Finding]:
+        return [plain_finding(self.info, reading) for reading in self.read(pictures)]
+
+    def read(self, pictures: Sequence[Pixels]) -> list[Reading]:
+        """A picture that repeats a recent one gets the same reading: do not write to its arrays."""
+        readings = [self._read_alone(picture) for picture in pictures]
+        waiting = [at for at, reading in enumerate(readings) if reading is None]
+        for start in range(0, len(waiting), BATCH):
+            batch = waiting[start : start + BATCH]
+            outputs = self._session.run(self._inputs([pictures[at] for at in batch], BATCH))
+            for row, at in enumerate(batch):
+                readings[at] = self._remembered(pictures[at], outputs, row)
+        return [reading for reading in readings if reading]
+
+    def _read_alone(self, picture: Pixels) -> Reading | None:
+        """None if the picture is better read in a batch, which pays only on a GPU."""
+        if known := self._repeats.answer_for(picture):
+            return known
+        if self._session.device is Device.CPU:
+            return self._remembered(picture, self._session.run(self._inputs([picture], 1)), 0)
+        if self._on_gpu and (outputs := self._on_gpu.run(self._session.outputs, picture)):
+            return self._remembered(picture, outputs, 0)
+        return None
+
+    def _inputs(self, pictures: Sequence[Pixels], batch: int) -> Arrays:
+        """Padded to `batch`, since every new shape makes a GPU plan its kernels again."""
+        rows = [self._front_end(picture) for picture in pictures]
+        rows += rows[-1:] * (batch - len(rows))
+        return {name: np.stack([row[name] for row in rows]) for name in self._session.inputs}
+
+    def _remembered(self, picture: Pixels, outputs: Arrays, row: int) -> Reading:
+        reading = self._reading(outputs, row)
+        self._repeats.remember(picture, reading)
+        return reading
+
+    def _reading(self, outputs: Arrays, row: int) -> Reading:
+        score, specialists = float(outputs["score"][row]), outputs["specialists"][row]
+        if not np.isfinite([score, *specialists]).all():
+            raise GlitchwatchError(
+                f"The model '{self.info.name}' gave a score that is not a number on "
+                f"{self.provider}. Try --device cpu, or another --model."
+            )
+        heat = outputs["heat"][row] if "heat" in outputs else None
+        features = None
+        if "features_middle" in outputs and "features_deep" in outputs:
+            features = outputs["features_middle"][row], outputs["features_deep"][row]
+        return Reading(score, specialists, heat, features)
+
+
+def plain_finding(info: ModelInfo, reading: Reading) -> Finding:
+    """The model's own verdict, with no profile."""
+    best = int(reading.specialists.argmax())
+    heat = None if reading.heat is None else reading.heat[best].copy()
+    return Finding(
+        glitch=reading.score >= info.threshold,
+        score=reading.score,
+        kind=info.kinds[best],
+        box=WHOLE_PICTURE if heat is None else box_around(heat),
+        specialists=dict(zip(info.kinds, reading.specialists.tolist(), strict=True)),
+        heat=heat,
+        heats={} if reading.heat is None else dict(zip(info.kinds, reading.heat, strict=True)),
+        threshold=info.threshold,
+        features=reading.features,
+        features_name=info.features if reading.features else None,
+    )

@@ -1,0 +1,150 @@
+"""A model as a game's profile has it: its regions, kinds, sensitivity and calibration."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glitchwatch.core.finding import WHOLE_PICTURE, Finding
+from glitchwatch.core.frame import Pixels
+from glitchwatch.core.kinds import ANOMALY
+from glitchwatch.core.odds import logit, sigmoid
+from glitchwatch.detectors.calibration.anomaly import Anomaly
+from glitchwatch.detectors.calibration.memory import Look, look_of
+from glitchwatch.detectors.locate import box_around
+from glitchwatch.detectors.still.ensemble import Ensemble, Reading
+from glitchwatch.detectors.still.evidence import Evidence, evidence_of
+from glitchwatch.detectors.still.ignoring import painted_over
+from glitchwatch.detectors.still.model_file import ModelInfo
+from glitchwatch.profiles.profile import Profile
+
+COMBINER = "combiner"  # its key among a calibration's thresholds
+
+_NEVER = -50.0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sight:
+    """One picture, as the model saw it through a profile."""
+
+    evidence: Evidence
+    heat: NDArray[np.float32] | None
+    look: Look | None
+    features: tuple[NDArray[Any], NDArray[Any]] | None = None
+
+
+def see(
+    ensemble: Ensemble, profile: Profile, pictures: Sequence[Pixels], looks: bool
+) -> list[Sight]:
+    shown = [painted_over(picture, profile.ignored_boxes) for picture in pictures]
+    return [
+        sight_of(reading, picture if looks else None, ensemble.info, profile)
+        for picture, reading in zip(shown, ensemble.read(shown), strict=True)
+    ]
+
+
+def sight_of(reading: Reading, picture: Pixels | None, info: ModelInfo, profile: Profile) -> Sight:
+    look = None
+    if picture is not None and reading.features and info.features:
+        look = look_of(picture, reading.features)
+    return Sight(evidence_of(reading, info, profile), reading.heat, look, reading.features)
+
+
+def own_thresholds(info: ModelInfo) -> NDArray[np.float64]:
+    """The logit at which each specialist would alone make the combiner flag a frame."""
+    if not info.gains:
+        return np.zeros(len(info.kinds))
+    return np.asarray((logit(info.threshold) - np.array(info.offsets)) / info.gains)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Judge:
+    info: ModelInfo
+    profile: Profile
+    thresholds: Mapping[str, float] = field(default_factory=dict)  # only ever this model's
+    anomaly: Anomaly | None = None
+
+    def finding(self, sight: Sight) -> Finding:
+        evidence = sight.evidence
+        margin, best = self.strongest(evidence)
+        kind, heat = self.info.kinds[best], None
+        heats: dict[str, NDArray[np.float32]] = {}
+        if sight.heat is not None and evidence.hidden is not None:
+            shown = sight.heat * ~evidence.hidden
+            heat, heats = shown[best], dict(zip(self.info.kinds, shown, strict=True))
+        specialists = dict(
+            zip(self.info.kinds, sigmoid(evidence.specialists).tolist(), strict=True)
+        )
+        if judged := self._judge_anomaly(sight):
+            excess, strange = judged
+            specialists[ANOMALY] = float(sigmoid(excess))
+            excess += self.profile.leeway(ANOMALY)
+            if margin < 0 and excess > margin:  # a kind with a name tells the reader more
+                kind, heat = ANOMALY, strange
+                heats = {} if excess >= 0 else heats  # they do not say where it is
+            margin = max(margin, excess)
+        return Finding(
+            glitch=margin >= 0,
+            score=float(sigmoid(margin + logit(self.info.threshold))),
+            kind=kind,
+            box=WHOLE_PICTURE if heat is None else box_around(heat),
+            specialists={k: v for k, v in specialists.items() if k not in self.profile.kinds_off},
+            heat=heat,
+            heats=heats,
+            threshold=self.info.threshold,
+            features=sight.features,
+            features_name=self.info.features if sight.features else None,
+            hidden=evidence.hidden,
+        )
+
+    def finds_anomaly(self, sight: Sight) -> bool:
+        """Whatever the other specialists say."""
+        judged = self._judge_anomaly(sight)
+        return judged is not None and judged[0] + self.profile.leeway(ANOMALY) >= 0
+
+    def strongest(self, evidence: Evidence) -> tuple[float, int]:
+        """By how many logits the model flags the frame, and the index of the kind that it names."""
+        kinds = self.info.kinds
+        on = np.array([kind not in self.profile.kinds_off for kind in kinds])
+        if not on.any():
+            return _NEVER, 0
+        leeway = np.array([self.profile.leeway(kind) for kind in kinds])
+        margins = np.where(on, self._margins(evidence) + leeway, -np.inf)
+        rivals = margins >= 0 if margins.max() >= 0 else on
+        best = int(np.where(rivals, evidence.specialists, -np.inf).argmax())
+        margin = float(margins.max())
+        if evidence.score_holds:
+            threshold = logit(self.thresholds.get(COMBINER, self.info.threshold))
+            margin = max(margin, float(evidence.score - threshold + leeway[best]))
+        return margin, best
+
+    def _judge_anomaly(self, sight: Sight) -> tuple[float, NDArray[np.float32]] | None:
+        if not self.anomaly or sight.look is None or ANOMALY in self.profile.kinds_off:
+            return None
+        return self.anomaly.judge(sight.look, sight.evidence, backed=bool(self.thresholds))
+
+    def _margins(self, evidence: Evidence) -> NDArray[np.float64]:
+        limits = [
+            logit(self.thresholds[kind]) if kind in self.thresholds else own
+            for kind, own in zip(self.info.kinds, own_thresholds(self.info), strict=True)
+        ]
+        margins = evidence.specialists - np.array(limits)
+        if self.info.gains:
+            return np.asarray(margins * self.info.gains)
+        # What a specialist is worth alone is unknown, so the combiner must agree with it.
+        return np.asarray(np.minimum(margins, evidence.score - logit(self.info.threshold)))
+
+
+@dataclass(frozen=True, slots=True)
+class ProfiledDetector:
+    """A `Detector`."""
+
+    ensemble: Ensemble
+    judge: Judge
+
+    def examine(self, pictures: Sequence[Pixels]) -> list[Finding]:
+        looks = self.judge.anomaly is not None
+        sights = see(self.ensemble, self.judge.profile, pictures, looks)
+        return [self.judge.finding(sight) for sight in sights]

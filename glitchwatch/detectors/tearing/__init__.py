@@ -1,0 +1,1 @@
+"""Finds frames that are made of two moments."""

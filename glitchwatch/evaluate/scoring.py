@@ -1,0 +1,131 @@
+"""Shows every frame to every model, in this process or in several."""
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Generator, Mapping, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.finding import Box, Detector
+from glitchwatch.detectors.calibration.stored import fitted
+from glitchwatch.detectors.runtime import Device
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.detectors.still.profiled import ProfiledDetector
+from glitchwatch.evaluate.boxes import bounds, lands_on
+from glitchwatch.evaluate.frames import Sample, read_source, samples
+from glitchwatch.evaluate.plan import Settings, Task
+from glitchwatch.evaluate.records import Record, Truth, Verdict
+from glitchwatch.evaluate.sheets import thumbnail
+from glitchwatch.profiles.file import read_profile
+
+_TASKS_AHEAD_PER_JOB = 4
+
+_worker_models: dict[str, Detector] = {}
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What came of one task. A frame that some model got wrong comes with its thumbnail."""
+
+    judged: list[tuple[Record, bytes | None]] = field(default_factory=list)
+    invisible: list[Truth] = field(default_factory=list)
+    unreadable: str | None = None
+
+
+def load(model: str) -> Ensemble:
+    """On one core, so that CPU time is the cost of a frame and not that of idle threads."""
+    cv2.setNumThreads(1)
+    return Ensemble(model, Device.CPU, threads=1)
+
+
+def detector(ensemble: Ensemble, settings: Settings) -> Detector:
+    if settings.profile is None:
+        return ensemble
+    return ProfiledDetector(ensemble, fitted(read_profile(Path(settings.profile)), ensemble).judge)
+
+
+def score(task: Task, detectors: Mapping[str, Detector], settings: Settings) -> Outcome:
+    try:
+        source = read_source(task, settings)
+    except GlitchwatchError as error:
+        return Outcome(unreadable=str(error))
+    outcome = Outcome()
+    for sample in samples(task, source, settings):
+        if isinstance(sample, Truth):
+            outcome.invisible.append(sample)
+            continue
+        record = _record(sample, detectors)
+        wrong = any(map(record.is_mistake_of, detectors))
+        outcome.judged.append((record, thumbnail(sample.pixels) if wrong else None))
+    return outcome
+
+
+def score_in_workers(
+    tasks: Sequence[Task], models: Mapping[str, str], settings: Settings, jobs: int
+) -> Generator[Outcome, None, None]:
+    """Outcomes in the order of the tasks. `models` has the name or file for each label."""
+    # A forked child would inherit ONNX Runtime's locks without the threads that hold them.
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(jobs, context, _start_worker, (models, settings))
+    waiting: deque[Future[Outcome]] = deque()
+    try:
+        for task in tasks:
+            waiting.append(pool.submit(_score_in_worker, task, settings))
+            if len(waiting) >= jobs * _TASKS_AHEAD_PER_JOB:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    except BrokenProcessPool as error:
+        raise GlitchwatchError(
+            "A worker process died, most likely for lack of memory. Try fewer --jobs."
+        ) from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _record(sample: Sample, detectors: Mapping[str, Detector]) -> Record:
+    mask_box = None if sample.mask is None else bounds(sample.mask)
+    verdicts = {label: _verdict(each, sample, mask_box) for label, each in detectors.items()}
+    height, width = sample.pixels.shape[:2]
+    return Record(sample.truth, (width, height), mask_box, verdicts)
+
+
+def _verdict(detector: Detector, sample: Sample, mask_box: Box | None) -> Verdict:
+    started_s = time.process_time()
+    (finding,) = detector.examine([sample.pixels])
+    cpu_ms = round((time.process_time() - started_s) * 1000, 2)
+    lands = None
+    if sample.mask is not None and mask_box is not None:
+        lands = lands_on(finding.box, sample.mask, mask_box)
+    specialists = {kind: float(f"{value:.6g}") for kind, value in finding.specialists.items()}
+    return Verdict(
+        finding.glitch, finding.score, finding.kind, finding.box, lands, specialists, cpu_ms
+    )
+
+
+def _start_worker(models: Mapping[str, str], settings: Settings) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _worker_models.update(
+        {label: detector(load(model), settings) for label, model in models.items()}
+    )
+
+
+def _exit_with_parent() -> None:
+    """A pool's workers would otherwise wait for ever on a parent that was killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _score_in_worker(task: Task, settings: Settings) -> Outcome:
+    return score(task, _worker_models, settings)

@@ -1,0 +1,169 @@
+"""The figures of some stretches, for each judge. docs/evaluate-video.md defines them."""
+
+import math
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH, TEARING, TEMPORAL_KINDS
+from glitchwatch.corpus.clips import MIN_AREA
+from glitchwatch.corpus.labels import FLICKERING, Glitch
+from glitchwatch.corpus.manifest import HELD_OUT_FAULTS
+from glitchwatch.evaluate.metrics import Rate
+from glitchwatch.evaluate.video.matching import TOLERANCE_S, match
+from glitchwatch.evaluate.video.stretch import Alarm, Stretch
+
+Figures: TypeAlias = dict[str, Any]
+_Trial: TypeAlias = tuple[Glitch, Alarm | None]
+
+ONE_SECOND, SINGLE_FRAME = "one_second", "single_frame"
+SMALL_SINGLE_FRAME, OTHER_LENGTHS = "small_single_frame", "other_lengths"
+LONG, HELD_OUT, FLICKERING_FAULT = "lasting", "held_out", "flickering_fault"
+ROWS = (
+    *(ONE_SECOND, SINGLE_FRAME, LONG, HELD_OUT, FLICKERING_FAULT),
+    *(*TEMPORAL_KINDS, TEARING, SMALL_SINGLE_FRAME, OTHER_LENGTHS),
+)
+
+_LASTING = (FREEZE, HITCH, BLACK_SCREEN)  # cannot be told before they have lasted
+_ONE_SECOND_S = 0.75, 1.25  # from the first frame to the last, at any likely frame rate
+_LONG_S = 10.0
+_PROMPT_S = 1.0
+_TAIL = 0.025
+
+
+def row_of(glitch: Glitch) -> str:
+    if glitch.made == "temporal":
+        return glitch.kind
+    if glitch.form in HELD_OUT_FAULTS:
+        return HELD_OUT
+    if glitch.form.startswith(FLICKERING):
+        return FLICKERING_FAULT
+    length_s = glitch.end_s - glitch.start_s
+    if length_s >= _LONG_S:
+        return LONG
+    if length_s == 0:
+        return SINGLE_FRAME if glitch.area >= MIN_AREA else SMALL_SINGLE_FRAME
+    return ONE_SECOND if _ONE_SECOND_S[0] <= length_s <= _ONE_SECOND_S[1] else OTHER_LENGTHS
+
+
+def figures(stretches: Sequence[Stretch]) -> Figures:
+    games = sorted({stretch.game for stretch in stretches})
+    per_game = {game: _group([s for s in stretches if s.game == game]) for game in games}
+    return _group(stretches) | {"per_game": per_game}
+
+
+def _group(stretches: Sequence[Stretch]) -> Figures:
+    judges = dict.fromkeys(judge for stretch in stretches for judge in stretch.alarms)
+    return {
+        "clean": _footage([stretch for stretch in stretches if not stretch.labelled]),
+        "labelled": _footage([stretch for stretch in stretches if stretch.labelled]),
+        "judges": {
+            judge: _judge(judge, [stretch for stretch in stretches if judge in stretch.alarms])
+            for judge in judges
+        },
+    }
+
+
+def _footage(stretches: Sequence[Stretch]) -> Figures:
+    duration_s = sum(stretch.duration_s for stretch in stretches)
+    moving_s = sum(stretch.moving_s for stretch in stretches)
+    return {
+        "stretches": len(stretches),
+        "frames": sum(stretch.frames for stretch in stretches),
+        "duration_s": round(duration_s, 3),
+        "moving_share": moving_s / duration_s if duration_s else None,
+        "loading_s": round(sum(stretch.loading_s for stretch in stretches), 3),
+        "paused_s": round(sum(b - a for stretch in stretches for a, b in stretch.pauses_s), 3),
+        "cpu_s": round(sum(stretch.cpu_s for stretch in stretches), 2),
+    }
+
+
+def _judge(judge: str, stretches: Sequence[Stretch]) -> Figures:
+    trials: list[_Trial] = []
+    false: dict[bool, list[Alarm]] = {False: [], True: []}
+    hours = {False: 0.0, True: 0.0}
+    frozen_pauses = []
+    for stretch in stretches:
+        outcome = match(stretch.glitches, stretch.alarms[judge])
+        trials += zip(stretch.glitches, outcome.found, strict=True)
+        false[stretch.labelled] += outcome.false
+        hours[stretch.labelled] += stretch.duration_s / 3600
+        frozen_pauses += [_has_freeze(outcome.false, *pause) for pause in stretch.pauses_s]
+    prompt = [trial for trial in trials if trial[0].kind not in _LASTING]
+    still = [trial for trial in trials if trial[0].made != "temporal"]
+    return {
+        "false_per_hour": _per_hour(false[False], hours[False]),
+        "false_per_hour_in_labelled": _per_hour(false[True], hours[True]),
+        "pauses_called_freezes": _rate(frozen_pauses),
+        "rows": _sorted_into(trials, [row_of(glitch) for glitch, _ in trials]),
+        "per_kind": _sorted_into(still, [f"{row_of(g)} {g.made} {g.kind}" for g, _ in still]),
+        "per_form": _sorted_into(trials, [g.form and f"{g.kind} {g.form}" for g, _ in trials]),
+        "prompt_kinds": _found(prompt),
+    }
+
+
+def _has_freeze(alarms: Iterable[Alarm], start_s: float, end_s: float) -> bool:
+    return any(
+        alarm.kind == FREEZE and alarm.start_s < end_s and alarm.end_s > start_s + TOLERANCE_S
+        for alarm in alarms
+    )
+
+
+def _sorted_into(trials: Sequence[_Trial], names: Sequence[str]) -> Figures:
+    groups = defaultdict(list)
+    for trial, name in zip(trials, names, strict=True):
+        groups[name].append(trial)
+    return {name: _found(groups[name]) for name in sorted(groups) if name}
+
+
+def _found(trials: Sequence[_Trial]) -> Figures:
+    hits = [(glitch, alarm) for glitch, alarm in trials if alarm]
+    delays_s = [a.shown_s - g.start_s for g, a in hits if a.shown_s is not None]
+    return {
+        "found": _rate(alarm for _, alarm in trials),
+        "start_error_s": _spread([abs(a.start_s - g.start_s) for g, a in hits]),
+        "end_error_s": _spread([abs(a.end_s - g.end_s) for g, a in hits]),
+        "delay_s": _spread(delays_s),
+        "shown_within_1_s": _rate(round(delay_s, 3) <= _PROMPT_S for delay_s in delays_s),
+    }
+
+
+def _rate(outcomes: Iterable[object]) -> Figures:
+    rate = Rate.of(outcomes)
+    estimate = {
+        key: value if rate.total else None for key, value in rate.estimate._asdict().items()
+    }
+    return estimate | {"count": rate.count, "total": rate.total}
+
+
+def _spread(values: Sequence[float]) -> Figures | None:
+    if not values:
+        return None
+    return {"median": round(statistics.median(values), 3), "worst": round(max(values), 3)}
+
+
+def _per_hour(alarms: Sequence[Alarm], hours: float) -> Figures:
+    count = len(alarms)
+    numbers = zip(("value", "low", "high"), (count, *poisson_interval(count)), strict=True)
+    return {key: number / hours if hours else None for key, number in numbers} | {
+        "count": count,
+        "hours": hours,
+        "per_kind": dict(Counter(alarm.kind for alarm in alarms).most_common()),
+    }
+
+
+def poisson_interval(count: int) -> tuple[float, float]:
+    """Garwood's exact 95% interval for the mean, which stays honest at a count of 0."""
+    low = _mean_with(count - 1, 1 - _TAIL) if count else 0.0
+    return low, _mean_with(count, _TAIL)
+
+
+def _mean_with(count: int, chance: float) -> float:
+    """The mean at which `count` events or fewer have this chance."""
+    low, high = 0.0, 2.0 * count + 10
+    for _ in range(40):
+        mean = (low + high) / 2
+        logs = (k * math.log(mean) - mean - math.lgamma(k + 1) for k in range(count + 1))
+        low, high = (mean, high) if sum(map(math.exp, logs)) > chance else (low, mean)
+    return low

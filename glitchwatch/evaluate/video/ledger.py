@@ -1,0 +1,84 @@
+"""The folder in which stretches add up. Several runs may write to it at once."""
+
+import itertools
+from collections.abc import Mapping
+from pathlib import Path
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.evaluate.video.matching import match
+from glitchwatch.evaluate.video.stretch import (
+    PLAIN,
+    PROFILED,
+    Setting,
+    Stretch,
+    read_stretch,
+)
+from glitchwatch.system.atomic import write_atomically
+
+_RECORD = "stretch.json"
+
+
+class Ledger:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._folders = root / "stretches"
+        self._written: dict[Path, bytes] = {}
+
+    def stretches(self) -> list[Stretch]:
+        return [read_stretch(path) for path in sorted(self._folders.glob(f"*/{_RECORD}"))]
+
+    def claim(self, stem: str) -> tuple[str, int]:
+        """A name that no other run has, and its number."""
+        self._folders.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count():
+            try:
+                (self._folders / (name := f"{stem}-{number:03}")).mkdir()
+            except FileExistsError:
+                continue
+            break
+        return name, number
+
+    def picture(self, stretch: Stretch, name: str) -> Path:
+        return self._folders / Path(stretch.name).name / Path(name).name
+
+    def save(self, stretch: Stretch, pictures: Mapping[str, bytes]) -> None:
+        """Replaces what was saved of it before. Only the pictures of mistakes are kept."""
+        folder = self._folders / stretch.name
+        wanted = {folder / name: pictures[name] for name in _mistakes(stretch) if name}
+        try:
+            for path, jpeg in wanted.items():
+                if self._written.get(path) is not jpeg:
+                    write_atomically(path, jpeg)
+            write_atomically(folder / _RECORD, stretch.model_dump_json(indent=1).encode())
+            for path in set(folder.glob("*.jpg")) - wanted.keys():
+                path.unlink()
+        except OSError as error:
+            raise GlitchwatchError(
+                f"Cannot write to {folder}: {error.strerror}. Make room, or give another --out."
+            ) from error
+        self._written = wanted
+
+    def check_can_add(self, game: str, setting: Setting) -> None:
+        """Figures from two models, or two profiles of a game, would describe neither."""
+        for stretch in self.stretches():
+            old = stretch.setting
+            profiles = {old.profile_sha256, setting.profile_sha256} - {None}
+            if old.model_sha256 != setting.model_sha256:
+                other = f"another model ({old.model}, {old.model_sha256[:8]})"
+            elif stretch.game == game and len(profiles) > 1:
+                other = f"another profile of {game}"
+            else:
+                continue
+            raise GlitchwatchError(
+                f"{self.root} holds play that was judged with {other}. Give another --out."
+            )
+
+
+def _mistakes(stretch: Stretch) -> set[str | None]:
+    names: set[str | None] = set()
+    for judge in {PLAIN, PROFILED} & stretch.alarms.keys():
+        outcome = match(stretch.glitches, stretch.alarms[judge])
+        names |= {name for alarm in outcome.false for name in (alarm.picture, alarm.before)}
+        pairs = zip(stretch.glitches, outcome.found, strict=True)
+        names |= {glitch.picture for glitch, finder in pairs if finder is None}
+    return names

@@ -1,0 +1,125 @@
+"""Contact sheets of a judge's false incidents and misses."""
+
+import io
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from glitchwatch.corpus.labels import Glitch
+from glitchwatch.evaluate.video.figures import row_of
+from glitchwatch.evaluate.video.ledger import Ledger
+from glitchwatch.evaluate.video.matching import TOLERANCE_S, match
+from glitchwatch.evaluate.video.stretch import Alarm, Stretch
+
+_PICTURE, _INSET = (480, 270), (128, 72)
+_COLUMNS, _TILES = 4, 36
+_LINE, _GAP = 18, 8
+_BACKGROUND, _TEXT, _BOX_COLOUR = "#202020", "#f0f0f0", "#ff9100"
+
+
+@dataclass(frozen=True, slots=True)
+class _Tile:
+    group: tuple[str, str]
+    lines: tuple[str, str, str]
+    picture: Path
+    before: Path | None = None
+    box: tuple[float, float, float, float] | None = None
+
+
+def sheets(stretches: Sequence[Stretch], judge: str, ledger: Ledger) -> Iterator[tuple[str, bytes]]:
+    """Each file's name, and its PNG."""
+    false, missed = [], []
+    for stretch in stretches:
+        if judge in stretch.alarms:
+            outcome = match(stretch.glitches, stretch.alarms[judge])
+            false += [_false_tile(stretch, alarm, ledger) for alarm in outcome.false]
+            pairs = zip(stretch.glitches, outcome.found, strict=True)
+            missed += [_miss_tile(stretch, g, judge, ledger) for g, found in pairs if not found]
+    note = "The inset is the last clean frame."
+    yield f"false-incidents-{judge}.png", _png(false, f"false incidents ({judge}). {note}")
+    yield f"misses-{judge}.png", _png(missed, f"misses ({judge}), each at its first frame.")
+
+
+def _false_tile(stretch: Stretch, alarm: Alarm, ledger: Ledger) -> _Tile:
+    lines = (
+        f"{alarm.kind}, score {alarm.score or 0:.3f}",
+        f"{stretch.name}, {alarm.start_s:.2f} to {alarm.end_s:.2f} s",
+        _nearby("labelled", alarm, stretch.glitches) if stretch.labelled else "clean footage",
+    )
+    picture = ledger.picture(stretch, alarm.picture or "")
+    before = ledger.picture(stretch, alarm.before) if alarm.before else None
+    return _Tile((stretch.game, alarm.kind), lines, picture, before, alarm.box)
+
+
+def _miss_tile(stretch: Stretch, glitch: Glitch, judge: str, ledger: Ledger) -> _Tile:
+    lines = (
+        f"{glitch.made} {glitch.kind} {glitch.form}, area {glitch.area:.2f}",
+        f"{stretch.name}, {glitch.start_s:.2f} to {glitch.end_s:.2f} s",
+        _nearby("reported", glitch, stretch.alarms[judge]),
+    )
+    return _Tile(
+        (row_of(glitch), glitch.made), lines, ledger.picture(stretch, glitch.picture or "")
+    )
+
+
+def _nearby(verb: str, span: Alarm | Glitch, others: Sequence[Alarm | Glitch]) -> str:
+    near = [
+        f"{other.kind} {other.start_s:.1f} to {other.end_s:.1f}"
+        for other in others
+        if other.start_s - TOLERANCE_S <= span.end_s and span.start_s <= other.end_s + TOLERANCE_S
+    ]
+    return f"{verb} there: {', '.join(near) or 'nothing'}"
+
+
+def _png(tiles: Sequence[_Tile], what: str) -> bytes:
+    chosen = _in_turns(tiles)[:_TILES]
+    across, down = _PICTURE[0] + _GAP, _PICTURE[1] + 3 * _LINE + _GAP
+    rows = -(-len(chosen) // _COLUMNS)
+    sheet = Image.new("RGB", (_COLUMNS * across + _GAP, rows * down + 2 * _LINE), _BACKGROUND)
+    _write(sheet, _GAP, _GAP, f"{len(chosen)} of {len(tiles)} {what}")
+    for index, tile in enumerate(chosen):
+        row, column = divmod(index, _COLUMNS)
+        sheet.paste(_drawn(tile), (_GAP + column * across, 2 * _LINE + row * down))
+    encoded = io.BytesIO()
+    sheet.save(encoded, "PNG", compress_level=1)
+    return encoded.getvalue()
+
+
+def _in_turns(tiles: Sequence[_Tile]) -> list[_Tile]:
+    """So that one game or kind cannot fill the sheet."""
+    groups = defaultdict(list)
+    for tile in tiles:
+        groups[tile.group].append(tile)
+    turns = [turn for group in groups.values() for turn in enumerate(group)]
+    return [tile for _, tile in sorted(turns, key=lambda turn: turn[0])]
+
+
+def _drawn(tile: _Tile) -> Image.Image:
+    image = Image.new("RGB", (_PICTURE[0], _PICTURE[1] + 3 * _LINE), _BACKGROUND)
+    with suppress(OSError):  # a picture that was deleted leaves its caption
+        picture = _shrunk(tile.picture, _PICTURE)
+        if tile.box:
+            sides = (picture.width - 1, picture.height - 1) * 2
+            edges = [edge * side for edge, side in zip(tile.box, sides, strict=True)]
+            ImageDraw.Draw(picture).rectangle(edges, outline=_BOX_COLOUR, width=2)
+        image.paste(picture)
+        if tile.before:
+            image.paste(_shrunk(tile.before, _INSET), (_PICTURE[0] - _INSET[0], 0))
+    for number, line in enumerate(tile.lines):
+        _write(image, 0, _PICTURE[1] + number * _LINE, line)
+    return image
+
+
+def _shrunk(path: Path, size: tuple[int, int]) -> Image.Image:
+    with Image.open(path) as image:
+        image.thumbnail(size, Image.Resampling.BOX)
+        return image.convert("RGB")
+
+
+def _write(image: Image.Image, left: int, top: int, text: str) -> None:
+    spelled = text.encode("unicode_escape").decode()  # Pillow's own font has little beyond ASCII
+    ImageDraw.Draw(image).text((left, top), spelled, _TEXT, ImageFont.load_default(_LINE - 4))

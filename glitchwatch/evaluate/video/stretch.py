@@ -1,0 +1,72 @@
+"""What is kept of one unbroken piece of footage: its labels, and what each judge reported."""
+
+import json
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, NonNegativeFloat
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.corpus.labels import Glitch
+
+FORMAT = 1
+PLAIN, PROFILED = "no_profile", "profile"  # our two judges
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Alarm(_Stored):
+    """An incident, ours or a rival's."""
+
+    kind: str
+    start_s: float
+    end_s: float
+    shown_s: float | None = None  # how far the source had come when it was first reported
+    score: float | None = None
+    box: tuple[float, float, float, float] | None = None
+    picture: str | None = None
+    before: str | None = None
+
+
+class Setting(_Stored):
+    """What did the judging."""
+
+    model: str
+    model_sha256: str
+    code_sha256: str
+    profile_sha256: str | None = None
+
+
+class Stretch(_Stored):
+    format: int = FORMAT
+    name: str
+    game: str
+    source: str  # a file, or a scene
+    labelled: bool  # even if no glitch came to be staged in it
+    setting: Setting
+    size: tuple[int, int]
+    frames: int
+    duration_s: NonNegativeFloat
+    moving_s: NonNegativeFloat
+    loading_s: NonNegativeFloat = 0.0
+    cpu_s: NonNegativeFloat = 0.0
+    pauses_s: tuple[tuple[float, float], ...] = ()
+    glitches: tuple[Glitch, ...] = ()
+    alarms: dict[str, tuple[Alarm, ...]]  # by judge
+
+
+def read_stretch(path: Path) -> Stretch:
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] > FORMAT:
+            raise GlitchwatchError(
+                f"{path} was written by a newer glitchwatch. Upgrade, or choose another --out."
+            )
+        return Stretch.model_validate(stored)
+    except OSError as error:
+        raise GlitchwatchError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise GlitchwatchError(
+            f"{path} is damaged. Remove its folder, and that play will be made up for."
+        ) from error

@@ -1,0 +1,141 @@
+"""Shows one stream to every judge, through the very code that `scan` runs."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
+from glitchwatch.core.incident import Incident
+from glitchwatch.corpus.labels import Glitch
+from glitchwatch.evaluate.video.judges import Judges
+from glitchwatch.evaluate.video.rivals import Rivals
+from glitchwatch.evaluate.video.stretch import Alarm, Stretch
+from glitchwatch.glitchify.temporal.history import has_moved, thumbnail
+from glitchwatch.pipeline.steps import Routing
+from glitchwatch.runs.recorder import Origin
+from glitchwatch.runs.run import LoadedModel, Run
+from glitchwatch.scan.file import Scan
+from glitchwatch.store.record import Source
+
+_SLICE_NS = NS_PER_S // 2
+_JPEG_QUALITY = 90
+
+
+class Viewing:
+    def __init__(self, judges: Judges) -> None:
+        self.pictures: dict[str, bytes] = {}  # JPEGs, by the names that labels and alarms give
+        self.frames = 0
+        self._setting = judges.setting
+        self._scans = {
+            name: _WatchedScan(name, model, self.pictures) for name, model in judges.models.items()
+        }
+        self._rivals = Rivals()
+        self._latest: Frame | None = None
+        self._resting: Pixels | None = None
+        self._moving_slices: set[int] = set()
+        self._started_cpu_s = time.process_time()
+
+    def add(self, frame: Frame) -> None:
+        for scan in self._scans.values():
+            scan.add(frame)
+        self._rivals.add(frame)
+        if self._latest is None or frame.pixels is not self._latest.pixels:
+            small = thumbnail(frame.rgb())
+            if self._resting is None:
+                self._resting = small
+            elif has_moved(self._resting, small):
+                self._resting = small
+                self._moving_slices.add(frame.time_ns // _SLICE_NS)
+        self._latest, self.frames = frame, self.frames + 1
+
+    def keep_picture(self, name: str, picture: Pixels) -> str:
+        self.pictures[name] = _jpeg(picture)
+        return name
+
+    def finish(self) -> None:
+        for scan in self._scans.values():
+            scan.finish()
+            scan.check()
+
+    def stretch(
+        self, glitches: Sequence[Glitch], other_cpu_s: float = 0.0, **fields: Any
+    ) -> Stretch:
+        """What has been seen so far, which must be a frame or more."""
+        assert self._latest
+        # The last frame is on show for as long as the others were, on average.
+        duration_s = self._latest.time_ns / NS_PER_S * self.frames / max(1, self.frames - 1)
+        return Stretch(
+            setting=self._setting,
+            size=self._latest.size,
+            frames=self.frames,
+            duration_s=round(duration_s, 3),
+            moving_s=min(round(duration_s, 3), len(self._moving_slices) * _SLICE_NS / NS_PER_S),
+            cpu_s=round(time.process_time() - self._started_cpu_s + other_cpu_s, 2),
+            glitches=tuple(glitches),
+            alarms={name: scan.alarms() for name, scan in self._scans.items()}
+            | self._rivals.alarms(),
+            **fields,
+        )
+
+
+class _WatchedScan(Scan):
+    """Makes up no batches, as the live daemon does not, and notes when each incident came."""
+
+    def __init__(self, judge: str, model: LoadedModel, pictures: dict[str, bytes]) -> None:
+        run = Run("evaluate", model, None, lambda _event: None)
+        super().__init__(run, Origin(Source(type="video", name=judge, stream=0)))
+        self._judge, self._pictures = judge, pictures
+        self._source_s = 0.0
+        self._shown_s: dict[int, float] = {}
+        self._unpictured: dict[int, Incident] = {}
+
+    def add(self, frame: Frame) -> None:
+        self._source_s = round(frame.time_ns / NS_PER_S, 3)
+        self.read([frame], None, lambda _share: True)
+        self.check()
+
+    def check(self) -> None:
+        if self.problem:
+            raise GlitchwatchError(f"The footage was not judged: {self.problem}.")
+
+    def alarms(self) -> tuple[Alarm, ...]:
+        for number in list(self._unpictured):
+            self._picture(number)
+        return tuple(
+            Alarm(
+                **fields,
+                shown_s=self._shown_s[number],
+                picture=f"{self._judge}-{number}.jpg",
+                before=name if (name := self._before(number)) in self._pictures else None,
+            )
+            for number, fields in self._incidents.items()
+        )
+
+    def _route(self, routing: Routing) -> None:
+        super()._route(routing)
+        self._examine()
+
+    def _track(self, incidents: list[Incident]) -> None:
+        super()._track(incidents)
+        for incident in incidents:
+            self._shown_s.setdefault(incident.number, self._source_s)
+            self._unpictured[incident.number] = incident
+            if not incident.ongoing:
+                self._picture(incident.number)
+
+    def _picture(self, number: int) -> None:
+        incident = self._unpictured.pop(number)
+        self._pictures[f"{self._judge}-{number}.jpg"] = _jpeg(incident.worst.rgb())
+        if incident.before:
+            self._pictures[self._before(number)] = _jpeg(incident.before.rgb())
+
+    def _before(self, number: int) -> str:
+        return f"{self._judge}-{number}-before.jpg"
+
+
+def _jpeg(picture: Pixels) -> bytes:
+    options = [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY]
+    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1].tobytes()

@@ -1,0 +1,172 @@
+"""Which issues one build has that another lacks, and how often each shows."""
+
+import math
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.kinds import MANUAL
+from glitchwatch.issues.issue import Issue
+from glitchwatch.issues.listing import list_issues
+from glitchwatch.issues.signature import signature_in
+from glitchwatch.issues.stored import DISMISSED
+from glitchwatch.store.folders import Store
+from glitchwatch.store.record import RunRecord, StreamRecord
+
+NEW, PERSISTING, GONE = CHANGES = "new", "persisting", "gone"
+
+_S_PER_HOUR = 3600
+_BY_CHANCE = 0.05
+_MOST_LISTED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Build:
+    name: str
+    examined_s: float
+    frames_examined: int
+    runs: frozenset[str]  # those whose summaries say how much they examined
+    streams: tuple[StreamRecord, ...]
+
+    def play_s(self, levels: Collection[str] = ()) -> float:
+        """In these levels, if any are given. An older record does not say where it played."""
+        return sum(
+            sum(stream.levels.get(level, 0.0) for level in levels)
+            if levels and stream.played_s is not None
+            else stream.play_s
+            for stream in self.streams
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Showing:
+    """Of one issue in one build."""
+
+    incidents: int
+    timed: int  # those from runs that have a summary
+    per_hour: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    issue: Issue
+    a: Showing
+    b: Showing
+    needed_s: float | None  # of the build that lacks it, for that to be no accident
+    is_conclusive: bool
+    levels: tuple[str, ...] = ()  # in which it showed, and in which that time must be played
+    played_s: float | None = None  # there, by the build that lacks it
+
+    @property
+    def change(self) -> str:
+        return NEW if not self.a.incidents else PERSISTING if self.b.incidents else GONE
+
+    def to_fields(self) -> dict[str, Any]:
+        sides = {"a": self.a, "b": self.b}
+        return {
+            "change": self.change,
+            "conclusive": self.is_conclusive,
+            "levels": self.levels,
+            "played_s": self.played_s and round(self.played_s, 3),
+            "needed_s": self.needed_s and round(self.needed_s, 3),
+            **{f"incidents_{side}": showing.incidents for side, showing in sides.items()},
+            **{f"per_hour_{side}": showing.per_hour for side, showing in sides.items()},
+            "issue": self.issue.to_fields(),
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    game: str | None
+    a: Build
+    b: Build
+    differences: list[Difference]  # new, then persisting, then gone
+    left_out: int  # dismissed issues and manual clips
+    problems: list[str]
+
+    def of(self, change: str) -> list[Difference]:
+        return [difference for difference in self.differences if difference.change == change]
+
+
+def compare_builds(store: Store, name_a: str, name_b: str, game: str | None = None) -> Comparison:
+    """An empty `game` means runs that named none."""
+    if name_a == name_b:
+        raise GlitchwatchError(f'Both builds are "{name_a}". Give two different ones.')
+    listing, runs = list_issues(store), store.runs()
+    known = [(stream.game, stream.build) for run in runs.runs for stream in run.streams]
+    known += [(issue.game, build) for issue in listing.issues for build in issue.builds]
+    known = [pair for pair in known if game is None or (pair[0] or "") == game]
+    chosen = _game_of(known, name_a, name_b, f"{store.out}{f' for {game}' if game else ''}")
+    a, b = (_build(runs.runs, chosen, name) for name in (name_a, name_b))
+    seen = [i for i in listing.issues if i.game == chosen and {name_a, name_b} & set(i.builds)]
+    # A manual clip is always an issue of its own, so it would always be new or gone.
+    compared = [issue for issue in seen if issue.status != DISMISSED and issue.kind != MANUAL]
+    differences = [_difference(issue, a, b) for issue in compared]
+    differences.sort(key=lambda difference: CHANGES.index(difference.change))
+    problems = [*listing.problems, *runs.problems]
+    return Comparison(chosen, a, b, differences, len(seen) - len(compared), problems)
+
+
+def _game_of(known: list[tuple[str | None, str | None]], a: str, b: str, where: str) -> str | None:
+    builds = list(dict.fromkeys(build for _, build in known if build))
+    for name in (a, b):
+        if name not in builds:
+            remedy = "Give runs a --build, and give this their --out."
+            if builds:
+                remedy = f"It has {', '.join(builds[-_MOST_LISTED:])}."
+            raise GlitchwatchError(f'There is no build "{name}" in {where}. {remedy}')
+    games = {game for game, build in known if build == a} & {g for g, build in known if build == b}
+    if not games:
+        raise GlitchwatchError(f'"{a}" and "{b}" are builds of different games. Give two of one.')
+    if len(games) > 1:
+        names = ", ".join(sorted(f'"{game or ""}"' for game in games))
+        raise GlitchwatchError(f"Several games have these builds. Give --game one of {names}.")
+    return games.pop()
+
+
+def _build(runs: list[RunRecord], game: str | None, name: str) -> Build:
+    own = [(r.id, s) for r in runs for s in r.streams if (s.game, s.build) == (game, name)]
+    streams = tuple({_footage(id_, stream): stream for id_, stream in own}.values())
+    return Build(
+        name,
+        sum(stream.examined_s for stream in streams),
+        sum(stream.frames_examined for stream in streams),
+        frozenset(id_ for id_, _ in own),
+        streams,
+    )
+
+
+def _footage(run: str, stream: StreamRecord) -> Hashable:
+    """A video that was scanned twice is no more play for that."""
+    source = stream.source
+    if source.type == "video":
+        return source.name, source.stamp, stream.frames, stream.duration_s, stream.played_s
+    return run, source.stream
+
+
+def _showing(issue: Issue, build: Build) -> Showing:
+    records = [saved.record for saved in issue.incidents if saved.record.build == build.name]
+    timed = sum(r.run in build.runs and r.source.type != "screenshot" for r in records)
+    is_known = build.examined_s > 0 and (timed or not records)
+    per_hour = round(timed * _S_PER_HOUR / build.examined_s, 3) if is_known else None
+    return Showing(len(records), timed, per_hour)
+
+
+def _difference(issue: Issue, a: Build, b: Build) -> Difference:
+    in_a, in_b = _showing(issue, a), _showing(issue, b)
+    if in_a.incidents and in_b.incidents:
+        return Difference(issue, in_a, in_b, None, True)
+    showing, having, lacking = (in_a, a, b) if in_a.incidents else (in_b, b, a)
+    if not showing.per_hour:
+        return Difference(issue, in_a, in_b, None, False)
+    # At equal rates, n incidents all fall in one build's share of the time with chance share^n.
+    levels = _levels(issue, having)
+    had_s, played_s = having.play_s(levels) or having.examined_s, lacking.play_s(levels)
+    needed_s = had_s * (math.pow(_BY_CHANCE, -1 / showing.timed) - 1)
+    return Difference(issue, in_a, in_b, needed_s, played_s >= needed_s, levels, played_s)
+
+
+def _levels(issue: Issue, build: Build) -> tuple[str, ...]:
+    own = (signature_in(s.record) for s in issue.incidents if s.record.build == build.name)
+    return tuple(sorted({signature.level for signature in own if signature and signature.level}))

@@ -1,0 +1,46 @@
+"""Whether one incident is a true repeat of another: in look, size, length and scene."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glitchwatch.core.kinds import CRASH, TEARING
+from glitchwatch.issues import look
+from glitchwatch.issues.issue import rank
+from glitchwatch.issues.signature import LOOKLESS, VERSION, numbers
+from glitchwatch.store.record import Signature
+
+_SAME_SCENE = 8  # levels of 255, on average
+_LONGER, _LONGER_S = 1.5, 0.5  # a repeat may last so many times as long, and so much more
+
+
+def covers(example: Signature, new: Signature) -> bool:
+    """Whether someone who has seen the example would learn nothing from the new one."""
+    if not (is_usable(example) and is_usable(new) and is_no_worse(new, example)):
+        return False
+    if example.kind not in LOOKLESS and new.kind not in LOOKLESS:
+        return bool(look.surely_same(looks_of([new]), looks_of([example]))[0])
+    if (example.kind, example.key) != (new.kind, new.key):
+        return False
+    # A crash is known by its log, and tearing is the display's doing.
+    return new.kind in (CRASH, TEARING) or _is_same_scene(numbers(example), numbers(new))
+
+
+def is_no_worse(new: Signature, example: Signature) -> bool:
+    if new.level != example.level or rank(new.severity) > rank(example.severity):
+        return False
+    return example.length_s is None or (new.length_s or 0) <= example.length_s * _LONGER + _LONGER_S
+
+
+def is_usable(signature: Signature) -> bool:
+    fits = signature.kind in LOOKLESS or len(numbers(signature)) == look.SIZE
+    return signature.version == VERSION and fits
+
+
+def looks_of(signatures: list[Signature]) -> look.Looks:
+    return look.comparable(np.stack([numbers(each) for each in signatures]))
+
+
+def _is_same_scene(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> bool:
+    if not 0 < len(one) == len(other):
+        return False
+    return bool(np.abs(one.astype(np.int16) - other).mean() <= _SAME_SCENE)

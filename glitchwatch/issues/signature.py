@@ -1,0 +1,79 @@
+"""What an incident is grouped by. It is stored with it, so that no listing opens a picture."""
+
+import base64
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from glitchwatch.core.frame import Frame
+from glitchwatch.core.incident import Incident
+from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, HITCH, MANUAL, TEARING
+from glitchwatch.core.state import level_of
+from glitchwatch.issues.crashes import crash_key
+from glitchwatch.issues.look import look_of
+from glitchwatch.store.record import IncidentRecord, Signature, seconds
+
+VERSION = 1
+LOOKLESS = CRASH, FREEZE, HITCH, BLACK_SCREEN, TEARING  # these happen to any picture
+
+_SCENE = 12, 7
+
+
+def signature_of(incident: Incident) -> Signature | None:
+    """None for what pictures cannot group."""
+    if incident.kind in (MANUAL, CRASH):
+        return None
+    look = None
+    if incident.kind in (FREEZE, HITCH):
+        look = _scene(incident.worst)
+    elif incident.kind == BLACK_SCREEN and incident.before:
+        look = _scene(incident.before)
+    elif incident.kind not in LOOKLESS:
+        look = look_of(incident.worst, incident.finding, incident.before)
+    return Signature(
+        version=VERSION,
+        kind=incident.kind,
+        severity=incident.severity,
+        level=_level(incident.kind, incident.context),
+        look="" if look is None else base64.b64encode(look.tobytes()).decode(),
+        length_s=seconds(incident.end.time_ns - incident.start.time_ns),
+    )
+
+
+def signature_in(record: IncidentRecord) -> Signature | None:
+    """The stored one, or what the record alone tells. None for an incident that stands alone."""
+    length_s = round(record.end_s - record.start_s, 3)  # which may have grown since it was saved
+    if record.signature and record.signature.version == VERSION:
+        return record.signature.model_copy(update={"length_s": length_s})
+    if record.kind not in LOOKLESS:
+        return None
+    key = crash_key(record.crash) if record.crash else ""
+    return Signature(
+        version=VERSION,
+        kind=record.kind,
+        severity=record.severity,
+        level=_level(record.kind, record.context),
+        key=key and hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16],
+        length_s=length_s,
+    )
+
+
+def numbers(signature: Signature) -> NDArray[np.uint8]:
+    try:
+        return np.frombuffer(base64.b64decode(signature.look), np.uint8)
+    except (TypeError, ValueError):
+        return np.zeros(0, np.uint8)
+
+
+def _level(kind: str, context: Mapping[str, Any]) -> str | None:
+    """A crash's log says more than its level, and tearing is the display's doing."""
+    return None if kind in (CRASH, TEARING) else level_of(context)
+
+
+def _scene(frame: Frame) -> NDArray[np.uint8]:
+    small = frame.thumbnail(_SCENE[0] * 8, _SCENE[1] * 8)
+    return np.asarray(cv2.resize(small, _SCENE, interpolation=cv2.INTER_AREA), np.uint8)

@@ -1,0 +1,125 @@
+"""Gives each incident of a run its issue, as it is saved."""
+
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.incident import Incident
+from glitchwatch.issues.builds import has_returned
+from glitchwatch.issues.catalogue import Catalogue, claimed_id, id_from, write
+from glitchwatch.issues.issue import Issue
+from glitchwatch.issues.listing import list_issues
+from glitchwatch.issues.matching import Matcher, with_example, with_length
+from glitchwatch.issues.signature import signature_in, signature_of
+from glitchwatch.issues.stored import DISMISSED, RESOLVED, IssueRecord
+from glitchwatch.store.folders import Store
+from glitchwatch.store.index import Saved
+from glitchwatch.store.record import IncidentRecord, Signature
+
+
+class Sorter:
+    """For any thread."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._catalogue = store, Catalogue(store)
+        self._lock = threading.Lock()
+        self._dismissed: list[IssueRecord] = []
+        self._dismissals = Matcher()
+        self._regressed: set[tuple[str, int]] = set()
+        self._has_listed = False
+        self._refresh()
+
+    @property
+    def problems(self) -> list[str]:
+        with self._lock:
+            return list(self._catalogue.problems.values())
+
+    def seems_dismissed(self, game: str | None, incident: Incident) -> str | None:
+        """The dismissed issue that it is like so far. This waits for no disk."""
+        signature = signature_of(incident) if self._dismissed else None
+        issue = signature and self._dismissals.match(game, signature)
+        return issue.id if issue else None
+
+    def silencer_of(self, record: IncidentRecord) -> str | None:
+        """The issue of a saved incident, if that is dismissed."""
+        with self._lock:
+            self._refresh()
+            issue = self._issue_of(record)
+        return issue.id if issue and issue.decided == DISMISSED else None
+
+    def release(self, record: IncidentRecord) -> tuple[Saved, Issue | None]:
+        """Put a drafted incident in its place. Gives its issue too, if that is new or regressed."""
+        return self._sort(record, self._store.release)
+
+    def sort_again(self, saved: Saved) -> tuple[Saved, Issue | None]:
+        """The same for a silenced one that goes on, and may outlast what was dismissed."""
+
+        def move(record: IncidentRecord) -> Saved:
+            if record.issue == saved.record.issue:
+                return saved
+            return self._store.edit(saved.folder.name, lambda _: {"issue": record.issue}) or saved
+
+        return self._sort(saved.record, move)
+
+    def note_end(self, record: IncidentRecord) -> None:
+        """So that dismissing its issue covers its whole length."""
+        with self._lock, suppress(OSError, GlitchwatchError), self._store.locked():
+            self._refresh()
+            issue, signature = self._issue_of(record), signature_in(record)
+            if issue and signature and (longer := with_length(issue, signature)) != issue:
+                self._catalogue.put(longer)
+                write(self._store, longer)
+
+    def _sort(
+        self, record: IncidentRecord, save: Callable[[IncidentRecord], Saved]
+    ) -> tuple[Saved, Issue | None]:
+        signature = signature_in(record)
+        with self._lock, ExitStack() as stack:
+            if not (self._has_listed or self._match(record.game, signature)):
+                # Its bug may be among incidents that were copied in, which a listing takes in.
+                self._has_listed = True
+                list_issues(self._store)
+            try:
+                stack.enter_context(self._store.locked())
+            except (OSError, GlitchwatchError):  # the next listing finds its issue
+                return save(record), None
+            self._refresh()
+            known = self._match(record.game, signature)
+            issue = with_example(known or self._found(record), signature)
+            # The folder goes first: a listing can make the issue's file from it.
+            saved = save(record.model_copy(update={"issue": issue.id}))
+            if issue is not known:
+                self._catalogue.put(issue)
+                with suppress(OSError):
+                    write(self._store, issue)
+        return saved, self._regression(issue, saved) if known else Issue.of(issue, [saved])
+
+    def _issue_of(self, record: IncidentRecord) -> IssueRecord | None:
+        return self._catalogue.issues.get(self._catalogue.resolve(claimed_id(record)) or "")
+
+    def _refresh(self) -> None:
+        self._catalogue.refresh()
+        issues = self._catalogue.issues.values()
+        dismissed = [issue for issue in issues if issue.history and issue.decided == DISMISSED]
+        if dismissed != self._dismissed:
+            self._dismissed, self._dismissals = dismissed, Matcher(dismissed)
+
+    def _match(self, game: str | None, signature: Signature | None) -> IssueRecord | None:
+        return self._catalogue.matcher.match(game, signature) if signature else None
+
+    def _found(self, record: IncidentRecord) -> IssueRecord:
+        id_ = id_from(record.id)
+        while self._catalogue.resolve(id_):
+            id_ = id_from(id_)
+        return IssueRecord(id=id_, game=record.game)
+
+    def _regression(self, stored: IssueRecord, saved: Saved) -> Issue | None:
+        if stored.decided != RESOLVED or not has_returned(saved.record, stored.standing[-1]):
+            return None
+        if (resolution := (stored.id, len(stored.history))) in self._regressed:
+            return None
+        self._regressed.add(resolution)
+        issue = next((i for i in list_issues(self._store).issues if i.id == stored.id), None)
+        first = issue.returned[0].record.id if issue and issue.returned else None
+        return issue if first == saved.record.id else None

@@ -1,0 +1,57 @@
+"""A line that tells one issue from another."""
+
+from collections.abc import Sequence
+
+from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH, MANUAL, TEARING
+from glitchwatch.core.state import level_of
+from glitchwatch.issues.crashes import last_words
+from glitchwatch.store.record import CrashRecord, IncidentRecord
+from glitchwatch.store.scrubber import scrub
+
+_LONGEST_QUOTE = 60  # characters
+_MOST_OF_THE_PICTURE = 0.6
+_PLACES = (
+    ("at the top left", "at the top", "at the top right"),
+    ("on the left", "in the middle", "on the right"),
+    ("at the bottom left", "at the bottom", "at the bottom right"),
+)
+
+
+def title(kind: str, best: IncidentRecord, records: Sequence[IncidentRecord]) -> str:
+    level = level_of(best.context)
+    where = f" in {_short(level)}" if level else ""
+    name = kind.replace("_", " ").capitalize()
+    if best.crash:
+        return ": ".join([_ending(best.crash) + where, *map(_short, last_words(best.crash))])
+    if kind == MANUAL:
+        return ": ".join(
+            [f"Marked by the tester{where}", *(_short(n.text) for n in best.notes[:1])]
+        )
+    if kind in (FREEZE, HITCH, BLACK_SCREEN):
+        longest_s = max(record.end_s - record.start_s for record in records)
+        return f"{name} of {'up to ' * (len(records) > 1)}{longest_s:.1f} s{where}"
+    return name if kind == TEARING else f"{name} {_place(best.box)}{where}"
+
+
+def _ending(crash: CrashRecord) -> str:
+    if crash.cause == "hang":
+        return "Hang"
+    if crash.signal is not None:
+        return f"Crash ({crash.signal})"
+    status = crash.exit_status
+    if status is None:
+        return "Crash"
+    return f"Crash (exit status {status if abs(status) < 1 << 16 else hex(status & 0xFFFFFFFF)})"
+
+
+def _place(box: tuple[float, float, float, float]) -> str:
+    left, top, right, bottom = box
+    if (right - left) * (bottom - top) >= _MOST_OF_THE_PICTURE:
+        return "across the picture"
+    row, column = (int(min(2, max(0, 1.5 * edges))) for edges in (top + bottom, left + right))
+    return _PLACES[row][column]
+
+
+def _short(text: str) -> str:
+    text = " ".join(scrub(text).split())  # before it is cut
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[: _LONGEST_QUOTE - 3]}..."

@@ -1,0 +1,1 @@
+"""`watch`, `daemon` and `capture`: a run that a person starts, sees and stops."""

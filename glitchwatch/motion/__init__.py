@@ -1,0 +1,1 @@
+"""What the detectors share of each frame: small copies, and how they differ from the last."""

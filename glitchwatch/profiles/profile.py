@@ -1,0 +1,68 @@
+"""What people, and `calibrate`, have said about one game. docs/profiles.md describes the file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from glitchwatch.core.finding import Box
+from glitchwatch.core.sighting import Sighting
+from glitchwatch.profiles.effect import Effect
+
+NORMAL_SENSITIVITY = 0.5
+LOADING_LIMIT_S = 120.0
+
+_LOGITS_PER_SENSITIVITY = 6.0
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    box: Box
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ClipLengths:
+    before_s: float = 5.0
+    after_s: float = 3.0
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    """How one model responds to the game's clean play."""
+
+    model: str  # its name and version, for messages
+    sha256: str
+    features: str  # names what the memory is made of, so another model with the same can use it
+    memory: str  # the name of a file beside the profile
+    frames: int
+    thresholds: Mapping[str, float]  # a specialist's score at or above this is a glitch
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """The default one changes nothing."""
+
+    ignored: tuple[Region, ...] = ()
+    sensitivity: float = NORMAL_SENSITIVITY  # from 0 to 1
+    kinds_off: frozenset[str] = frozenset()
+    sensitivity_by_kind: Mapping[str, float] = field(default_factory=dict)
+    clips: ClipLengths = ClipLengths()
+    calibrations: tuple[Calibration, ...] = ()  # oldest first, and one for each model
+    loading_limit_s: float = LOADING_LIMIT_S
+    effects: tuple[Effect, ...] = ()  # from a calibration's memory, once that has been read
+
+    @property
+    def ignored_boxes(self) -> tuple[Box, ...]:
+        return tuple(region.box for region in self.ignored)
+
+    def sensitivity_of(self, kind: str) -> float:
+        return self.sensitivity_by_kind.get(kind, self.sensitivity)
+
+    def leeway(self, kind: str) -> float:
+        """By how many logits its sensitivity lowers a threshold."""
+        return (self.sensitivity_of(kind) - NORMAL_SENSITIVITY) * _LOGITS_PER_SENSITIVITY
+
+    def intends(self, sighting: Sighting) -> bool:
+        """Whether calibrating has shown that the game means to do this."""
+        known = [each for each in self.effects if each.kind == sighting.finding.kind]
+        new = Effect.of(sighting) if known else None
+        return any(new and effect.excuses(new, sighting.ongoing) for effect in known)

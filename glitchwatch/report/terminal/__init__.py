@@ -1,0 +1,1 @@
+"""What the commands show on a terminal, or print to a pipe."""

@@ -1,0 +1,86 @@
+"""What `glitchwatch compare` prints."""
+
+from typing import Any
+
+from glitchwatch.issues.comparison import (
+    CHANGES,
+    GONE,
+    NEW,
+    Build,
+    Comparison,
+    Difference,
+    Showing,
+)
+from glitchwatch.report import wording
+from glitchwatch.report.terminal.console import say
+from glitchwatch.report.terminal.table import print_columns
+
+
+def print_comparison(comparison: Comparison) -> None:
+    a, b = comparison.a, comparison.b
+    game = f"{comparison.game}: " if comparison.game else ""
+    say(f"{game}{a.name} was examined for {_time(a)}, and {b.name} for {_time(b)}.")
+    if comparison.differences:
+        headings = "Change", "Issue", "Status", "Severity", a.name, b.name, "Title"
+        print_columns([headings, *map(_row, comparison.differences)])
+    counts = ", ".join(f"{len(comparison.of(change)):,} {change}" for change in CHANGES)
+    left_out = f"; {comparison.left_out:,} dismissed or manual left out" * bool(comparison.left_out)
+    say(f"Issues: {counts}{left_out}.")
+    for caveat in caveats(comparison):
+        say(caveat)
+
+
+def summary_fields(comparison: Comparison) -> dict[str, Any]:
+    sides = {"a": comparison.a, "b": comparison.b}
+    return {
+        "game": comparison.game,
+        **{f"build_{side}": build.name for side, build in sides.items()},
+        **{f"examined_{side}_s": round(build.examined_s, 3) for side, build in sides.items()},
+        **{change: len(comparison.of(change)) for change in CHANGES},
+        "left_out": comparison.left_out,
+        "caveats": caveats(comparison),
+    }
+
+
+def caveats(comparison: Comparison) -> list[str]:
+    lines = []
+    for change, lacking in (GONE, comparison.b), (NEW, comparison.a):
+        if unsure := [each for each in comparison.of(change) if not each.is_conclusive]:
+            issues = wording.count(len(unsure), "issue")
+            text = f'{lacking.name} ran too briefly to be sure that "{change}" holds for {issues}'
+            lines.append(f"{text}{_lacks(unsure)}.")
+    showings = [showing for each in comparison.differences for showing in (each.a, each.b)]
+    if untimed := sum(showing.incidents - showing.timed for showing in showings):
+        lines.append(
+            f"The rates leave out {wording.count(untimed, 'incident')} from screenshots, or from "
+            "runs with no summary in runs/ (going on, killed, or not copied)."
+        )
+    return lines
+
+
+def _lacks(unsure: list[Difference]) -> str:
+    timed = sorted((each for each in unsure if each.needed_s), key=lambda each: each.needed_s or 0)
+    lacks = [
+        f"{wording.clock(each.needed_s or 0)} of play{' in ' * bool(levels)}{' or '.join(levels)}"
+        f", and it has {wording.clock(each.played_s or 0)}"
+        for levels, each in {each.levels: each for each in timed}.items()
+    ]
+    return f": that takes {'; '.join(lacks)}" if lacks else ""
+
+
+def _time(build: Build) -> str:
+    return wording.clock(build.examined_s)
+
+
+def _row(difference: Difference) -> tuple[str, ...]:
+    issue, change = difference.issue, difference.change + "?" * (not difference.is_conclusive)
+    rates = _rate(difference.a), _rate(difference.b)
+    return change, issue.id, issue.status, issue.severity, *rates, issue.title
+
+
+def _rate(showing: Showing) -> str:
+    if not showing.incidents:
+        return "-"
+    if showing.per_hour is None:
+        return f"?/h ({showing.incidents:,})"
+    return f"{showing.per_hour:,.{2 if showing.per_hour < 1 else 1}f}/h ({showing.incidents:,})"

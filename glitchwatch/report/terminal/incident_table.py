@@ -1,0 +1,52 @@
+"""The table that `glitchwatch incidents` prints. Folders are never cut, so they can be copied."""
+
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
+
+from glitchwatch.report import wording
+from glitchwatch.report.terminal.console import say
+from glitchwatch.report.terminal.table import print_columns
+from glitchwatch.store.folders import Pending
+from glitchwatch.store.index import Saved
+from glitchwatch.store.record import IncidentRecord, Source
+
+_HEADINGS = "Kind", "Severity", "Score", "Start", "Length", "Game, build", "Source", "Folder"
+
+
+def print_table(out: Path, saved: Sequence[Saved], pending: Sequence[Pending]) -> None:
+    done = {item.record.id for item in saved}
+    rows = [_row(item) for item in saved]
+    rows += [
+        (item.kind, "", "", "", "", _labels(item), "", "pending")
+        for item in pending
+        if item.id not in done
+    ]
+    if not rows:
+        say(f"No incidents in {out}.")
+        return
+    print_columns([_HEADINGS, *rows])
+    say(f"{wording.count(len(saved), 'incident')} in {out / 'incidents'}")
+
+
+def print_incidents(saved: Sequence[Saved]) -> None:
+    print_columns([_HEADINGS, *map(_row, saved)])
+
+
+def _row(saved: Saved) -> tuple[str, ...]:
+    record = saved.record
+    times = "", ""
+    if record.source.type != "screenshot":
+        length = f"{record.end_s - record.start_s:.1f} s{'+' if record.ongoing else ''}"
+        times = wording.clock(record.start_s), length
+    rating = record.severity or "-", f"{record.score:.2f}"
+    return record.kind, *rating, *times, _labels(record), _name(record.source), saved.folder.name
+
+
+def _name(source: Source) -> str:
+    """A stream's name starts with its rig's, and a path ends with what tells files apart."""
+    is_file = source.type in ("video", "screenshot")
+    return (PureWindowsPath(source.name).name if is_file else source.name) or "-"
+
+
+def _labels(facts: IncidentRecord | Pending) -> str:
+    return ", ".join(label for label in (facts.game, facts.build) if label) or "-"

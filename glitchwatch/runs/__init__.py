@@ -1,0 +1,1 @@
+"""What `scan`, `daemon` and `soak` share: frames in, saved incidents out."""

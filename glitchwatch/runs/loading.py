@@ -1,0 +1,58 @@
+"""Loads the model, and the game's profile, for a command that examines frames."""
+
+from functools import partial
+from pathlib import Path
+
+import cv2
+
+from glitchwatch.detectors.calibration.stored import fitted
+from glitchwatch.detectors.runtime import Device
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.detectors.still.profiled import ProfiledDetector
+from glitchwatch.profiles.file import read_profile
+from glitchwatch.runs.run import LoadedModel
+from glitchwatch.store.record import ModelUsed, ProfileUsed
+
+
+def load_model(
+    name_or_file: str | Path, device: Device, profile: Path | None = None
+) -> LoadedModel:
+    file = read_profile(profile) if profile else None
+    ensemble = load_ensemble(name_or_file, device)
+    if file is None:
+        return unprofiled(ensemble)
+    suited = fitted(file, ensemble)
+    profile_used = ProfileUsed(
+        name=file.path.stem,
+        path=str(file.path.absolute()),
+        sha256=file.sha256,
+        calibration=suited.calibration,
+    )
+    return LoadedModel(
+        ProfiledDetector(ensemble, suited.judge),
+        _used(ensemble),
+        lambda: ensemble.provider,
+        suited.judge.profile,
+        profile_used,
+        suited.caveats,
+        partial(_passed_over, ensemble),
+    )
+
+
+def load_ensemble(name_or_file: str | Path, device: Device) -> Ensemble:
+    cv2.setNumThreads(1)  # its pool would spin on cores that the game wants
+    return Ensemble(name_or_file, device)
+
+
+def unprofiled(ensemble: Ensemble) -> LoadedModel:
+    reasons = partial(_passed_over, ensemble)
+    return LoadedModel(ensemble, _used(ensemble), lambda: ensemble.provider, passed_over=reasons)
+
+
+def _passed_over(ensemble: Ensemble) -> list[str]:
+    """A run on the CPU says so already, and most such machines have no card to mend."""
+    return ensemble.passed_over if ensemble.has_gpu else []
+
+
+def _used(ensemble: Ensemble) -> ModelUsed:
+    return ModelUsed(name=ensemble.info.name, version=ensemble.info.version, sha256=ensemble.sha256)

@@ -1,0 +1,1 @@
+"""`scan`: videos and screenshots."""

@@ -1,0 +1,83 @@
+"""The processes of one launch, and which of them is the game."""
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+import psutil
+
+from glitchwatch.soak.plan import Plan
+from glitchwatch.system.processes.exits import Exit
+from glitchwatch.system.processes.log import Log, LogFile
+from glitchwatch.system.processes.named import Search
+from glitchwatch.system.processes.tree import start_game
+
+_POLL_S = 0.1
+_SEARCH_SHARE = 0.02  # of the time waited so far, since each search goes through every process
+_HANDOVER_S = 5.0  # after a launcher has failed
+_LAST_WORDS_S = 2.0  # for a crash reporter to write its dump
+
+
+class Game:
+    def __init__(self, plan: Plan, environment: Mapping[str, str], log: Log) -> None:
+        self._log = log
+        self._log_file = LogFile.as_it_is(plan.log_file) if plan.log_file else None
+        self._search = Search(plan.process) if plan.process else None
+        self.namesakes = self._search.namesakes() if self._search else []
+        self.tree = start_game(plan.command, environment, log)
+        self.pid = None if self._search else self.tree.pid  # None until it has been found
+        self._started_s = self._search_at_s = time.monotonic()
+        self._launcher_failed_s: float | None = None
+
+    def exit(self) -> Exit | None:
+        """None while the game runs, or is waited for."""
+        if self.pid is None:
+            if time.monotonic() >= self._search_at_s:
+                self._follow_next()
+            return None
+        how = self.tree.exit_of(self.pid)
+        if how and how.is_clean and self._follow_next():  # it has started itself anew
+            return None
+        if how == Exit() and (launcher := self.launcher_exit()) and not launcher.is_clean:
+            return launcher  # which has probably passed the game's status on
+        return how
+
+    def own_pids(self) -> set[int]:
+        """Whose windows are the game's, and not a launcher's. From any thread."""
+        if self._search is None:
+            return self.tree.pids()
+        with suppress(psutil.Error):
+            if pid := self.pid:
+                return {pid, *(each.pid for each in psutil.Process(pid).children(recursive=True))}
+        return set()
+
+    def launcher_exit(self) -> Exit | None:
+        return self.tree.exit_of(self.tree.pid)
+
+    def has_launcher_failed(self) -> bool:
+        if self.pid is not None or (how := self.launcher_exit()) is None or how.is_clean:
+            return False
+        self._launcher_failed_s = self._launcher_failed_s or time.monotonic()
+        return time.monotonic() - self._launcher_failed_s > _HANDOVER_S
+
+    def await_last_words(self) -> None:
+        deadline_s = time.monotonic() + _LAST_WORDS_S
+        while self.tree.pids() and time.monotonic() < deadline_s:
+            time.sleep(_POLL_S)
+
+    def log_tail(self) -> str:
+        """Its log file comes last, unless the game has written nothing there."""
+        output = self._log.tail()
+        if not (self._log_file and (own := self._log_file.tail())):
+            return output
+        own = self._log.without_secrets(own.encode()).decode(errors="replace")
+        return f"{output}\n--- {self._log_file.path.name} ---\n{own}" if output else own
+
+    def _follow_next(self) -> bool:
+        process = self._search.next(self.tree) if self._search else None
+        now_s = time.monotonic()
+        self._search_at_s = now_s + min(1.0, (now_s - self._started_s) * _SEARCH_SHARE)
+        if process:
+            self.tree.follow(process)
+            self.pid = process.pid
+        return process is not None

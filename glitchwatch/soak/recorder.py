@@ -1,0 +1,164 @@
+"""A recorder that knows of the game's start and end, so that neither looks like a glitch.
+
+A stop is held back until the picture has moved again, since it may be the start of a crash or hang.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from enum import Enum, auto
+from typing import Any
+
+from glitchwatch.clips import clip
+from glitchwatch.clips.encoder import NS_PER_MS
+from glitchwatch.core.finding import WHOLE_PICTURE, Finding
+from glitchwatch.core.frame import NS_PER_S, Frame
+from glitchwatch.core.incident import Incident, Marker, Moment
+from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FLASH, FREEZE, HITCH, MANUAL
+from glitchwatch.core.severity import CRITICAL
+from glitchwatch.core.state import State
+from glitchwatch.pipeline.steps import Step
+from glitchwatch.runs.recorder import Origin, Recorder
+from glitchwatch.runs.run import Job, Publish, Run
+from glitchwatch.soak.ending import HANG, Ending
+from glitchwatch.soak.pulse import Pulse
+from glitchwatch.store.record import SetAside, seconds
+
+LEAD_UP_S = 10.0  # of video before a crash, unless the profile asks for more
+
+_STOPS = FREEZE, HITCH, BLACK_SCREEN
+_RECOVERY_NS = NS_PER_S // 2  # of movement after a stop
+_EDGE_NS = NS_PER_S // 2  # in which a window that opens or closes may show anything
+_STILL_NS = 3 * NS_PER_S
+_CRASH_NUMBER = -1  # the tracker counts from 0
+
+
+class _Fate(Enum):
+    REPORT = auto()
+    WAIT = auto()
+    DROP = auto()
+
+
+class GameRecorder(Recorder):
+    def __init__(self, run: Run, origin: Origin, pulse: Pulse, warm_up_s: float) -> None:
+        super().__init__(run, origin)
+        self.ending: Ending | None = None  # set before the stream ends
+        self.context: Mapping[str, Any] = {}
+        self.set_aside: list[SetAside] = []
+        self._pulse, self._warm_up_ns = pulse, warm_up_s * NS_PER_S
+        self._is_screen = origin.source.type == "screen"
+        self._held: dict[int, Incident] = {}
+        self._cuts: dict[int, clip.Clip | None] = {}  # made before the ring could move on
+        self._lead_up: tuple[Frame, clip.Clip | None] | None = None  # to the last stop
+
+    def record(self, step: Step) -> None:
+        super().record(step)
+        stop = self._pulse.last_in_motion
+        is_cut = self._lead_up is not None and self._lead_up[0] is stop
+        if stop and not is_cut and self._now_ns - stop.time_ns >= _STILL_NS:
+            self._lead_up = stop, self._cut_crash(self._crash_at(stop))
+
+    def track(self, incident: Incident) -> None:
+        if incident.number in self._entries:
+            super().track(incident)
+        else:
+            self._held[incident.number] = incident
+
+    def due(self, stream_ended: bool = False) -> list[Job]:
+        had_stopped = any(incident.kind in _STOPS for incident in self._held.values())
+        for incident in list(self._held.values()):
+            self._settle(incident, stream_ended)
+        crash = self.ending.crash if stream_ended and self.ending else None
+        if crash:
+            self._track_crash(is_at_stop=had_stopped or crash.cause == HANG)
+        return [
+            replace(job, record=job.record.model_copy(update={"crash": crash}))
+            if isinstance(job, Publish) and job.record.kind == CRASH
+            else job
+            for job in super().due(stream_ended)
+        ]
+
+    def _settle(self, incident: Incident, stream_ended: bool) -> None:
+        fate, number = self._fate(incident), incident.number
+        if stream_ended and fate is _Fate.WAIT:
+            is_in_play = self.ending is None or self.ending.by_us
+            is_loading = incident.kind in _STOPS and incident.start.time_ns < self._warm_up_ns
+            fate = _Fate.REPORT if is_in_play and not is_loading else _Fate.DROP
+        if fate is _Fate.REPORT:
+            super().track(self._held.pop(number))
+        elif fate is _Fate.DROP:
+            del self._held[number]
+            start_s, end_s = seconds(incident.start.time_ns), seconds(incident.end.time_ns)
+            self.set_aside.append(SetAside(kind=incident.kind, start_s=start_s, end_s=end_s))
+            self._cuts.pop(number, None)
+        elif self._now_ns // NS_PER_MS >= clip.last_needed_ms(incident, self._lengths):
+            self._cuts[number] = self._cuts.get(number) or super()._cut(incident)
+
+    def _fate(self, incident: Incident) -> _Fate:
+        start_ns = incident.start.time_ns
+        is_faint = not incident.finding.glitch  # it rests on a change, as a title's cut also gives
+        if (is_faint or incident.kind in (*_STOPS, FLASH)) and start_ns < self._warm_up_ns:
+            if not incident.ongoing:
+                return _Fate.DROP
+            if not self._has_moved_since(start_ns) or self._now_ns < self._warm_up_ns:
+                return _Fate.WAIT
+        if incident.kind in _STOPS:
+            is_loading = incident.ongoing and self._pulse.state is State.LOADING
+            since_ns = start_ns if incident.ongoing else incident.end.time_ns
+            return (
+                _Fate.REPORT if self._has_moved_since(since_ns) and not is_loading else _Fate.WAIT
+            )
+        if self._is_screen and incident.kind != MANUAL:
+            return self._fate_on_screen(incident)
+        return _Fate.REPORT
+
+    def _fate_on_screen(self, incident: Incident) -> _Fate:
+        """Before a game has drawn, and as it dies, its window shows what happens to be there."""
+        drawn_ns = self._pulse.first_change_ns
+        if drawn_ns is None:
+            return _Fate.WAIT
+        if incident.start.time_ns < drawn_ns and incident.end.time_ns < drawn_ns + _EDGE_NS:
+            return _Fate.WAIT if incident.ongoing else _Fate.DROP
+        has_gone_on = self._pulse.latest_ns - incident.start.time_ns > _EDGE_NS
+        return _Fate.REPORT if has_gone_on else _Fate.WAIT
+
+    def _has_moved_since(self, time_ns: int) -> bool:
+        moved = self._pulse.last_in_motion
+        return moved is not None and moved.time_ns > time_ns + _RECOVERY_NS
+
+    def _track_crash(self, is_at_stop: bool) -> None:
+        pulse = self._pulse
+        if frame := (is_at_stop and pulse.last_in_motion) or pulse.last_picture:
+            crash = self._crash_at(frame)
+            stop, video = self._lead_up or (None, None)
+            self._cuts[crash.number] = video if stop is frame else self._cut_crash(crash)
+            super().track(crash)
+
+    def _crash_at(self, frame: Frame) -> Incident:
+        is_hang = bool(self.ending and self.ending.crash and self.ending.crash.cause == HANG)
+        end_ns = max(frame.time_ns, self._now_ns if is_hang else self._pulse.latest_ns)
+        return Incident(
+            number=_CRASH_NUMBER,
+            kind=CRASH,
+            kinds=(CRASH,),
+            score=1.0,
+            severity=CRITICAL,
+            start=Moment.of(frame),
+            end=Moment(end_ns, frame.sequence),
+            ongoing=False,
+            context=self.context,
+            worst=frame,
+            finding=Finding(True, 1.0, CRASH, WHOLE_PICTURE, {}),
+            before=None,
+        )
+
+    def _cut_crash(self, crash: Incident) -> clip.Clip | None:
+        lengths = replace(self._lengths, before_s=max(LEAD_UP_S, self._lengths.before_s))
+        return self._cut_to(crash, lengths)
+
+    def _cut(self, incident: Incident) -> clip.Clip | None:
+        return self._cuts.pop(incident.number, None) or super()._cut(incident)
+
+    def _markers_for(self, incident: Incident) -> list[Marker]:
+        """What an engine marked after its last frame says most about a crash."""
+        is_crash = incident.kind == CRASH
+        return list(self._markers.copy()) if is_crash else super()._markers_for(incident)

@@ -1,0 +1,85 @@
+"""Joins a live run, the supervisor of its game, and the results."""
+
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from glitchwatch.capture.hooks.opengl import prepare_launch
+from glitchwatch.capture.screen.backends import list_monitors
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.live.run import LiveRun
+from glitchwatch.report.terminal.console import say, warn
+from glitchwatch.runs.run import explain
+from glitchwatch.soak.judge import CUT_OFF, Judge
+from glitchwatch.soak.plan import Plan
+from glitchwatch.soak.results import Results
+from glitchwatch.soak.supervisor import Supervisor
+from glitchwatch.soak.verdict import Bar
+from glitchwatch.system import host
+from glitchwatch.system.processes.tree import find_program
+from glitchwatch.system.signals import StopRequests
+
+_GAME_STOP_S = 90.0  # its processes and the driver's may each have to be killed
+
+
+@contextmanager
+def starting(results: Results) -> Iterator[None]:
+    """What goes wrong before there is a run must not leave last night's results standing."""
+    try:
+        results.write_unstarted(CUT_OFF)
+        yield
+    except Exception as error:
+        with suppress(GlitchwatchError):
+            results.write_unstarted(f"The run could not start: {explain(error)}.")
+        raise
+
+
+def checked(plan: Plan, hooked: bool) -> Plan:
+    """Refuses what can be known to fail, and settles how the game is watched."""
+    if hooked:
+        return replace(plan, by_screen=False, hook=prepare_launch(plan.command, plan.fps))
+    plan = replace(plan, command=_resolved(plan.command))
+    try:
+        if plan.by_screen:
+            list_monitors()
+    except GlitchwatchError as error:
+        if not plan.by_sdk:
+            raise
+        cause = explain(error).partition(". ")[0]
+        warn(f"{cause}. So the game must send its own frames, with an SDK or --hook.")
+        return replace(plan, by_screen=False)
+    return plan
+
+
+def run_soak(
+    live: LiveRun,
+    supervisor: Supervisor,
+    results: Results,
+    bar: Bar,
+    stop: StopRequests,
+    json: bool,
+) -> int:
+    """Gives the exit code."""
+    judge, failures = Judge(live.daemon, supervisor, bar), []
+    try:
+        with results.kept_up_to_date(judge.so_far):
+            live.follow(stop, bar.duration_s, supervisor.run, _GAME_STOP_S)
+    except Exception as error:  # noqa: BLE001 - the results are written whatever has happened
+        traceback.print_exc()
+        failures.append(f"glitchwatch itself failed: {explain(error)}. Please report it.")
+    failures += filter(None, [live.failure])
+    record = live.record or judge.record_so_far()
+    verdict, page = results.write(judge.final(record, failures, stop.cause))
+    live.view.summarise(verdict.record())
+    for line in () if json else results.closing_lines(verdict, page):
+        say(line)
+    for shortfall in verdict.shortfalls:
+        warn(shortfall)
+    return verdict.exit_code
+
+
+def _resolved(command: Sequence[str]) -> tuple[str, ...]:
+    """Windows finds `play.bat` for `play` only in a shell."""
+    found = find_program(command[0])
+    return found if host.name() == "win32" else command[0], *command[1:]

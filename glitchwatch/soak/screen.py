@@ -1,0 +1,45 @@
+"""Captures the window of one launch, on a thread of its own."""
+
+import threading
+
+from glitchwatch.capture.agent import run_agent
+from glitchwatch.capture.screen.game_window import GameWindow
+from glitchwatch.daemon.server import Daemon
+from glitchwatch.runs.run import explain
+from glitchwatch.sdk import Client, SourceStatus
+
+_RETRY_S = 5.0
+
+
+class ScreenFeed:
+    """Runs from construction on. A capture that has died is tried again, for the night is long."""
+
+    def __init__(self, window: GameWindow, daemon: Daemon, fps: float) -> None:
+        self.window = window
+        self._daemon, self._fps = daemon, fps
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._feed, name="screen", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._done.set()
+        self._thread.join()
+
+    def _feed(self) -> None:
+        with Client(self._daemon.address, name=self.window.name, source="screen") as client:
+            while not self._done.is_set():
+                try:  # the daemon tells of each pause, so the agent need not
+                    run_agent(self.window, client, self._fps, self._done, _ignore, self._warn)
+                except Exception as error:  # noqa: BLE001 - the thread's boundary
+                    cause = explain(error)
+                    self.window.is_game_at_fault, self.window.trouble = False, cause
+                    client.set_status(SourceStatus.DOWN, cause)
+                    self._warn(f"Capture has failed: {cause}.")
+                    self._done.wait(_RETRY_S)
+
+    def _warn(self, text: str) -> None:
+        self._daemon.run.complain("screen", text)
+
+
+def _ignore(_: str) -> None:
+    pass

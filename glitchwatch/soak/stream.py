@@ -1,0 +1,93 @@
+"""A stream that outlasts its sender, so that its ring is there when the game's fate is known."""
+
+import threading
+from collections.abc import Callable
+
+from glitchwatch.capture.hooks.wire import to_pixels
+from glitchwatch.core.frame import Frame
+from glitchwatch.core.state import state_in
+from glitchwatch.daemon.stream import Stream
+from glitchwatch.runs.events import Notice
+from glitchwatch.runs.recorder import Origin
+from glitchwatch.runs.run import Job, Run
+from glitchwatch.sdk import protocol
+from glitchwatch.sdk.protocol import SourceStatus
+from glitchwatch.soak.ending import Ending
+from glitchwatch.soak.pulse import Pulse
+from glitchwatch.soak.recorder import GameRecorder
+from glitchwatch.store.record import StreamRecord
+
+_GONE_S = 2.0
+
+
+class GameStream(Stream):
+    def __init__(
+        self,
+        run: Run,
+        origin: Origin,
+        examine: threading.Event,
+        save: Callable[[Job], None],
+        warm_up_s: float | None,
+    ) -> None:
+        """A game that can declare its loading has no warm-up."""
+        self.can_declare_loading = warm_up_s is None
+        self.origin, self.is_screen = origin, origin.source.type == "screen"
+        self.pulse = Pulse(run.model.profile.ignored_boxes)
+        self.recorder = GameRecorder(run, origin, self.pulse, warm_up_s or 0.0)
+        # The game is being ended. It would greet us anew if its stream were ended first.
+        self.is_deaf = False
+        self.has_been_black = False
+        super().__init__(run, origin, examine, save, recorder=self.recorder)
+
+    @property
+    def shows_game(self) -> bool:
+        """A capture that has only ever been black, or still, is not taken for the game."""
+        return bool(self.pulse.changes if self.is_screen else self.pulse.last_picture)
+
+    @property
+    def is_gone(self) -> bool:
+        return self.has_said_goodbye or self.silent_s > _GONE_S
+
+    @property
+    def is_out_of_view(self) -> bool:
+        return self._status is not SourceStatus.LIVE and not self.is_gone
+
+    def account(self) -> StreamRecord:
+        return super().account().model_copy(update={"set_aside": self.recorder.set_aside.copy()})
+
+    def finish(self, ending: Ending) -> None:
+        """From any thread. The stream's own thread ends once the incidents are handed over."""
+        self.recorder.ending = ending
+
+    def on_frame(self, message: protocol.FrameMessage) -> None:
+        """The stream begins with the first picture, since a game is black while it starts."""
+        if self.is_deaf:
+            return
+        if self.pulse.last_picture is None:
+            pixels, order = to_pixels(message)
+            if self.pulse.is_black(Frame(pixels, 0, 0, order)):
+                self.has_been_black = True
+                return
+        super().on_frame(message)
+        if frame := self._pipeline.latest:
+            self.pulse.see(frame)
+
+    def on_context(self, message: protocol.Context) -> None:
+        if not self.is_deaf:
+            super().on_context(message)
+            self.recorder.context, self.pulse.state = message.values, state_in(message.values)
+
+    def on_heartbeat(self, message: protocol.Heartbeat) -> bool:
+        return not self.is_deaf and super().on_heartbeat(message)
+
+    def on_goodbye(self, next_sequence: int) -> None:
+        if not self.is_deaf:
+            super().on_goodbye(next_sequence)
+
+    def is_over(self) -> bool:
+        is_empty = self.pulse.last_picture is None
+        return self.recorder.ending is not None or (is_empty and super().is_over())
+
+    def farewell(self) -> Notice | None:
+        """The supervisor tells how the game ended."""
+        return None

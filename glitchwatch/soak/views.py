@@ -1,0 +1,102 @@
+"""The streams that show one launch of the game."""
+
+import time
+from collections.abc import Callable
+
+from glitchwatch.daemon import server
+from glitchwatch.soak.ending import Ending
+from glitchwatch.soak.patience import Signs
+from glitchwatch.soak.stream import GameStream
+
+_REPLACED = Ending("Another stream shows the game.")
+_POLL_S = 0.05
+_DRAINED_S, _DRAIN_S = 0.2, 3.0  # the silence that is waited for, and the longest wait
+
+
+class Views:
+    """The receiver's thread may `add`. The rest is for the supervisor's."""
+
+    def __init__(self) -> None:
+        self._streams: list[GameStream] = []
+        self._examined_s = 0.0  # by streams that have been let go
+        self.shown = False  # whether any has shown the game
+
+    def add(self, stream: GameStream) -> None:
+        self._streams.append(stream)
+
+    @property
+    def lead(self) -> GameStream | None:
+        """The one whose video a crash gets: the game's own if it sends any, and the newest."""
+        return max(reversed(self._streams), key=_merit, default=None)
+
+    @property
+    def is_sent_by_game(self) -> bool:
+        return any(stream.shows_game and not stream.is_screen for stream in self._streams)
+
+    @property
+    def examined_s(self) -> float:
+        return self._examined_s + sum(map(_examined_s, self._streams.copy()))
+
+    def signs(self, is_game_at_fault: bool) -> Signs:
+        """`is_game_at_fault` is for a capture of the screen that has no picture."""
+        self.shown |= any(stream.shows_game for stream in self._streams)
+        if (lead := self.lead) is None:
+            return Signs()
+        is_excused = lead.is_out_of_view and not (lead.is_screen and is_game_at_fault)
+        pulse = lead.pulse
+        return Signs(pulse.frames, pulse.changes, pulse.state, is_excused, lead.can_declare_loading)
+
+    def tidy(self) -> None:
+        """Only the lead's ring is worth keeping once its sender has gone."""
+        lead = self.lead
+        for stream in self._streams.copy():
+            if stream is not lead and stream.is_gone:
+                if stream.recorder.ending is None:
+                    stream.finish(_REPLACED)
+                elif not stream.thread.is_alive():
+                    self._streams.remove(stream)
+                    self._examined_s += _examined_s(stream)
+
+    def await_silence(self) -> None:
+        """The last frames of a game that has died may still be on their way."""
+        deadline_s = time.monotonic() + _DRAIN_S
+        time.sleep(_DRAINED_S)  # its first, too
+        while time.monotonic() < deadline_s and not all(map(_is_drained, self._streams)):
+            time.sleep(_POLL_S)
+
+    def deafen(self) -> None:
+        for stream in self._streams:
+            stream.is_deaf = True
+
+    def finish(self, ending: Ending) -> bool:
+        """Whether a stream has taken the crash, if there was one."""
+        self.shown |= any(stream.shows_game for stream in self._streams)
+        lead = self.lead
+        is_taken = bool(lead and lead.pulse.last_picture and lead.recorder.ending is None)
+        for stream in self._streams:
+            if stream.recorder.ending is None:
+                is_lead = is_taken and stream is lead
+                stream.finish(ending if is_lead else Ending(ending.text, by_us=ending.by_us))
+        return is_taken
+
+    def await_end(self, is_stopping: Callable[[], bool]) -> None:
+        """A detector that is stuck must not keep a crash from being saved."""
+        deadline_s = time.monotonic() + server.STUCK_DETECTOR_S
+        for stream in self._streams.copy():
+            while stream.thread.is_alive() and stream.recorder.ending and not is_stopping():
+                stream.thread.join(_POLL_S)
+                if time.monotonic() > deadline_s:
+                    stream.conclude_last()
+                    break
+
+
+def _merit(stream: GameStream) -> tuple[bool, bool]:
+    return stream.pulse.last_picture is not None, stream.shows_game and not stream.is_screen
+
+
+def _is_drained(stream: GameStream) -> bool:
+    return stream.has_said_goodbye or stream.silent_s > _DRAINED_S
+
+
+def _examined_s(stream: GameStream) -> float:
+    return stream.account().examined_s if stream.shows_game else 0.0

@@ -1,0 +1,1 @@
+"""Processes, hotkeys, files and facts of the machine that glitchwatch runs on."""

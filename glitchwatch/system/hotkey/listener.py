@@ -1,0 +1,72 @@
+"""Waits for the hotkey on a thread of its own."""
+
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from typing import Protocol, Self
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.system import host
+from glitchwatch.system.hotkey.chord import Chord
+
+_STOP_S = 1.0
+
+
+class Keyboard(Protocol):
+    """One thread opens and uses it. It raises GlitchwatchError with a cause."""
+
+    def pressed(self) -> bool:
+        """Waits a moment. Whether the chord has gone down since the last call."""
+
+    def close(self) -> None: ...
+
+
+class Listener:
+    """Listens while entered. A run goes on without its hotkey, so a failure is only told."""
+
+    def __init__(
+        self, chord: Chord, press: Callable[[], None], warn: Callable[[str], None]
+    ) -> None:
+        self.chord = chord
+        self.is_listening = False
+        self._press, self._warn = press, warn
+        self._stopped = False
+        self._thread = threading.Thread(target=self._listen, name="hotkey", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopped = True
+        self._thread.join(_STOP_S)
+
+    def _listen(self) -> None:
+        try:
+            with closing(_open_keyboard(self.chord)) as keyboard:
+                self.is_listening = True
+                while not self._stopped:
+                    if keyboard.pressed():
+                        self._press()
+        except Exception as error:  # noqa: BLE001 - the thread's boundary
+            cause = str(error) if isinstance(error, GlitchwatchError) else repr(error)
+            self._warn(
+                f"The hotkey {self.chord} does not work: {cause.rstrip('.')}."
+                " In a terminal, m still saves a clip."
+            )
+        finally:
+            self.is_listening = False
+
+
+def _open_keyboard(chord: Chord) -> Keyboard:
+    if host.name() == "win32":
+        from glitchwatch.system.hotkey.win32 import Win32Keyboard
+
+        return Win32Keyboard(chord)
+    if host.name() == "darwin":
+        from glitchwatch.system.hotkey.quartz import QuartzKeyboard
+
+        return QuartzKeyboard(chord)
+    from glitchwatch.system.hotkey.x11 import X11Keyboard
+
+    return X11Keyboard(chord)

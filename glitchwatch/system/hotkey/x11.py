@@ -1,0 +1,94 @@
+"""The hotkey on X11, from XInput's raw events.
+
+A key grab would not do: it is dead while a game grabs the keyboard, depends on NumLock, and takes
+the focus for a moment, at which many games pause.
+"""
+
+import os
+import select
+import struct
+from contextlib import suppress
+
+from Xlib import XK, X, display, error
+from Xlib.ext import ge, xinput
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.system import host
+from glitchwatch.system.hotkey.chord import Chord
+from glitchwatch.system.x11 import connection
+
+_WAIT_S = 0.1
+_VERSION = 2, 1  # the first whose raw events pass a grab
+_KEYSYMS = {"ctrl": "Control", "alt": "Alt", "shift": "Shift", "super": "Super"}
+
+
+class X11Keyboard:
+    def __init__(self, chord: Chord) -> None:
+        if not os.environ.get("DISPLAY"):
+            why = "Wayland allows none" if host.is_wayland_session() else "DISPLAY is not set"
+            raise GlitchwatchError(why)
+        self._chord = chord
+        self._down: set[int] = set()  # of the chord's own keys only
+        with connection():
+            self._display = display.Display()
+            try:
+                self._find_keys()
+                self._subscribe()
+            except BaseException:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        with suppress(error.ConnectionClosedError, OSError):
+            self._display.close()
+
+    def pressed(self) -> bool:
+        found = False
+        with connection():
+            if not self._display.pending_events():
+                select.select([self._display], [], [], _WAIT_S)
+            while self._display.pending_events():
+                event = self._display.next_event()
+                if event.type == X.MappingNotify:
+                    self._display.refresh_keyboard_mapping(event)
+                    self._find_keys()
+                elif event.type == ge.GenericEventCode:
+                    (code,) = struct.unpack_from("=I", event.data, 6)  # after device and time
+                    found |= self._note(code, event.evtype == xinput.RawKeyPress)
+        return found
+
+    def _note(self, code: int, is_press: bool) -> bool:
+        if not is_press:
+            self._down.discard(code)
+        elif code not in self._down and any(code in codes for codes in self._parts):
+            self._down.add(code)
+            return code in self._parts[0] and all(codes & self._down for codes in self._parts)
+        return False
+
+    def _find_keys(self) -> None:
+        sides = [(f"{_KEYSYMS[name]}_L", f"{_KEYSYMS[name]}_R") for name in self._chord.modifiers]
+        self._parts = [self._codes(*names) for names in [(self._chord.key.keysym,), *sides]]
+
+    def _codes(self, *names: str) -> set[int]:
+        keysyms = map(XK.string_to_keysym, names)
+        return {code for keysym in keysyms for code, _ in self._display.keysym_to_keycodes(keysym)}
+
+    def _subscribe(self) -> None:
+        if not all(self._parts):
+            raise GlitchwatchError("this keyboard layout lacks that key. Give --hotkey another")
+        if self._version() < _VERSION:
+            raise GlitchwatchError("this X server lacks XInput 2.1")
+        mask = xinput.RawKeyPressMask | xinput.RawKeyReleaseMask
+        self._display.screen().root.xinput_select_events([(xinput.AllDevices, mask)])
+        self._display.sync()
+
+    def _version(self) -> tuple[int, int]:
+        if not self._display.has_extension(xinput.extname):
+            return 0, 0
+        reply = xinput.XIQueryVersion(  # python-xlib's own call asks for 2.0
+            display=self._display.display,
+            opcode=self._display.display.get_extension_major(xinput.extname),
+            major_version=_VERSION[0],
+            minor_version=_VERSION[1],
+        )
+        return reply.major_version, reply.minor_version

@@ -1,0 +1,81 @@
+"""When a game has hung, how long a restart waits, and how a run is judged."""
+
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+
+from glitchwatch.core.severity import SEVERITIES
+from glitchwatch.core.state import State
+from glitchwatch.soak.backoff import Backoff
+from glitchwatch.soak.logs import RUNS_KEPT, make_log_folder
+from glitchwatch.soak.patience import Patience, Signs, Trouble
+from glitchwatch.soak.plan import Limits
+from glitchwatch.soak.tally import Tally
+from glitchwatch.soak.verdict import Bar, Case, Verdict, shortfalls_of
+from tests.daemon.rig import make_run
+
+
+@pytest.mark.parametrize(
+    ("signs_at", "expected"),
+    [
+        (lambda s: Signs(s, s), None),
+        (lambda s: Signs(s, 50), (60, Trouble.HUNG)),
+        (lambda s: Signs(s, 2), (180, Trouble.NOT_STARTED)),
+        (lambda s: Signs(s, 50, State.MENU), None),
+        (lambda s: Signs(70, 50, State.PAUSED), (60, Trouble.HUNG)),
+        (lambda s: Signs(s, s + 1, State.LOADING), (160, Trouble.HUNG)),
+        (lambda s: Signs(70, 50, is_out_of_view=True), (180, Trouble.OUT_OF_VIEW)),
+    ],
+)
+def test_what_counts_as_progress_depends_on_the_games_state(signs_at, expected):
+    patience = Patience(Limits(), loading_limit_s=100)
+    troubles = ((second, patience.spend(1, signs_at(second))) for second in range(400))
+    assert next((found for found in troubles if found[1]), None) == expected
+
+
+def test_pauses_double_up_to_a_minute_and_start_over_after_a_steady_run():
+    backoff = Backoff()
+    assert [backoff.pause_s(True, 5) for _ in range(8)] == [1, 2, 4, 8, 16, 32, 60, 60]
+    assert [backoff.pause_s(*each) for each in [(True, 90), (True, 5), (False, 5)]] == [1, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("failing", "examined_s", "has_lost_crash", "code"),
+    [
+        ([], 75, False, 0),
+        ([], 74, False, 2),
+        (["flicker"], 75, False, 1),
+        (["flicker"], 74, False, 2),
+        (["flicker", "crash"], 0, False, 1),
+        ([], 0, True, 1),
+    ],
+)
+def test_only_a_crash_outranks_too_little_examined(failing, examined_s, has_lost_crash, code):
+    run, tally, bar = make_run(None).finish([]), Tally(1, 0, 100, examined_s), Bar("low", 0.75)
+    cases = tuple(Case(SimpleNamespace(kind=kind), (), "high", True) for kind in failing)
+    shortfalls = tuple(shortfalls_of(run, tally, bar, ""))
+    assert Verdict(run, tally, bar, cases, shortfalls, has_lost_crash).exit_code == code
+
+
+@pytest.mark.parametrize(("examined_s", "is_short"), [(3000, True), (20_000, False)])
+def test_a_night_spent_on_restarts_has_examined_too_little(examined_s, is_short):
+    run = make_run(None).finish([])
+    run = run.model_copy(update={"ended": run.started + timedelta(hours=8)})
+    tally = Tally(launches=900, ran_s=examined_s, examined_s=examined_s)
+    assert bool(shortfalls_of(run, tally, Bar("low", 0.75), "")) == is_short
+
+
+def test_a_severity_fails_from_the_bar_up():
+    failing = {
+        bar: [s for s in SEVERITIES if Bar(bar, 0).is_failed_by(s)] for bar in ("high", None)
+    }
+    assert failing == {"high": ["high", "critical"], None: []}
+
+
+def test_only_the_oldest_runs_logs_are_removed(tmp_path):
+    (tmp_path / "logs/mine").mkdir(parents=True)
+    ids = [f"202603{day:02}-180000-0123abcd" for day in range(1, RUNS_KEPT + 3)]
+    for id_ in ids:
+        make_log_folder(tmp_path, id_)
+    assert sorted(path.name for path in (tmp_path / "logs").iterdir()) == [*ids[2:], "mine"]
