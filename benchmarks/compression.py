@@ -56,8 +56,8 @@ def figures(bench):
     for name, picture in pictures(bench.corpus, 100 if bench.short else 3):
         received, cost = round_trip(picture, DEFAULT_QUALITY)
         costs.append(cost)
-        findings = model.examine([picture, received])
-        verdicts.setdefault(name, []).append([finding.glitch for finding in findings])
+        predictions = model.examine([picture, received])
+        verdicts.setdefault(name, []).append([prediction.glitch for prediction in predictions])
     for name, pairs in verdicts.items():
         raw, jpeg = np.array(pairs).T
         yield Figure(f"{len(raw)} {name}: flagged as JPEG", jpeg.sum(), "frames", "raw", raw.sum())

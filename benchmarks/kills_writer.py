@@ -8,13 +8,16 @@ from itertools import count
 import numpy as np
 
 from glitchwatch import issues
-from glitchwatch.core.finding import Box, Finding
-from glitchwatch.core.frame import NS_PER_S, Frame
-from glitchwatch.core.incident import Incident, Moment
+from glitchwatch.core.box import Box
+from glitchwatch.core.finding import Finding
+from glitchwatch.core.frame import NS_PER_S, Frame, Moment
+from glitchwatch.core.incident import Incident
 from glitchwatch.pipeline.steps import Step
 from glitchwatch.runs.events import Notice
+from glitchwatch.runs.jobs import Extend
+from glitchwatch.runs.model import LoadedModel
 from glitchwatch.runs.recorder import Origin, Recorder
-from glitchwatch.runs.run import Extend, LoadedModel, Run
+from glitchwatch.runs.run import Run
 from glitchwatch.store.folders import Store
 from glitchwatch.store.notes import add_note
 from glitchwatch.store.record import ModelUsed, Source
@@ -40,7 +43,7 @@ def _one_run(store, name, dice):
     for _ in range(3):
         saved = _save(run, game=dice.choice(["shared", name]))
         yield "incident", saved.record.id
-        run.carry_out(Extend(saved.record.id, 9.0, 99, ongoing=False))
+        run.save(Extend(saved.record.id, 9.0, 99, ongoing=False))
         yield "end", saved.record.id
     add_note(store, saved.record.id, name, print)
     yield "note", name
@@ -64,10 +67,11 @@ def _save(run, game):
     for number in range(CLIP_FRAMES):
         frame = replace(worst, time_ns=number * NS_PER_S // 30, sequence=number)
         recorder.record(Step(frame.time_ns, number, frame))
-    found, start = Finding(True, 0.9, KIND, BOX, {KIND: 0.9}, None), Moment(0, 0)
+    start = Moment(0, 0)
+    found = Finding(KIND, 0.9, start, start, worst, box=BOX, specialists={KIND: 0.9})
     span = start, start, False
-    recorder.track(Incident(0, KIND, (KIND,), 0.9, "medium", *span, {}, worst, found, clean))
+    recorder.track(Incident(0, KIND, (KIND,), 0.9, "medium", *span, {}, found, clean))
     pending, publish = recorder.due(stream_ended=True)
-    run.carry_out(pending)
+    run.save(pending)
     ongoing = publish.record.model_copy(update={"ongoing": True})
-    return run.carry_out(replace(publish, record=ongoing))
+    return run.save(replace(publish, record=ongoing))

@@ -11,6 +11,7 @@ from glitchwatch.corpus.manifest import read_rgb
 from glitchwatch.issues.matching import Matcher, with_example
 from glitchwatch.issues.stored import DISMISSED, Change, IssueRecord
 from glitchwatch.pipeline.pipeline import Pipeline
+from glitchwatch.runs.examiner import END
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,17 +48,20 @@ def _incident(folder, bug, model, judged):
     """Frames keep their ticks as numbers, so those between count as dropped."""
     pipeline, found = Pipeline(model.profile, "engine"), []
 
+    sampled = model.sampled_detectors()
+
     def conclude(routing):
         for step in routing.examine:
             key = _name(bug, step.sequence)
             if step.frame and key not in judged:
                 (judged[key],) = model.examine([step])
-            found.extend(pipeline.conclude(step, judged[key] if step.frame else None))
+            found.extend(pipeline.track(sampled.feed(step, judged[key] if step.frame else None)))
 
     for tick in (*LEAD_TICKS, *FAULT_TICKS, CLEAN_TICK):
         picture = read_rgb(folder / _name(bug, tick))
-        conclude(pipeline.admit(Frame(picture, tick * NS_PER_S // FPS, tick)))
-    conclude(pipeline.last_call())
+        conclude(pipeline.feed(Frame(picture, tick * NS_PER_S // FPS, tick)))
+    conclude(pipeline.flush())
+    found += pipeline.track(sampled.finish(END))
     latest = {incident.number: incident for incident in [*found, *pipeline.finish()]}.values()
     return next(
         (i for i in latest if i.worst.sequence in FAULT_TICKS and i.kind not in (FREEZE, HITCH)),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from glitchwatch.calibrate.effects import EffectFinder
 from glitchwatch.capture.files.search import Video, is_video, read_picture
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 from glitchwatch.detectors.calibration.effects import EffectLog
@@ -50,15 +51,16 @@ class Footage:
             self._offer(str(path.parent), str(path), None, Frame(read_picture(path), 0, 0))
             return
         pipeline, due_ns = Pipeline(self._profile), 0
+        finder = EffectFinder(pipeline, self._profile)
         with Video(path) as video:
             for frame in video.frames():
-                self.effects.note(str(path), pipeline.take_sightings(pipeline.admit(frame)))
+                self.effects.note(str(path), finder.findings(pipeline.feed(frame)))
                 if frame.time_ns < due_ns:
                     continue
                 due_ns = next_due_ns(frame)
                 self.add(str(path), frame)
                 yield min(1.0, frame.time_ns / NS_PER_S / (video.duration_s or np.inf))
-        self.effects.note(str(path), pipeline.take_sightings(pipeline.last_call()))
+        self.effects.note(str(path), finder.findings(pipeline.flush()))
 
     def add(self, source: str, frame: Frame) -> None:
         """The frames of one source should come about PERIOD_NS apart."""

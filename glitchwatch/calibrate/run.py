@@ -31,8 +31,8 @@ from glitchwatch.report.terminal.progress import Bar
 from glitchwatch.runs.events import Event, Notice
 from glitchwatch.runs.loading import load_ensemble, unprofiled
 from glitchwatch.runs.run import Run
-from glitchwatch.scan.inputs import gather_inputs
-from glitchwatch.scan.run import COULD_NOT
+from glitchwatch.scanning.inputs import gather_inputs
+from glitchwatch.scanning.run import COULD_NOT
 from glitchwatch.sdk import Client
 from glitchwatch.system.signals import StopRequests
 
@@ -123,7 +123,8 @@ class Job:
     def _receive(self, address: str, duration_s: float | None, feed: _Feed | None) -> None:
         sampler, done = Sampler(self._footage.effects), threading.Event()
         run = Run("calibrate", unprofiled(self._ensemble), None, _show)
-        daemon = Daemon(run, Settings(address, tell_status=not feed, tap=sampler.tap))
+        settings = Settings(address, tell_status=not feed, make_stream=sampler.make_stream)
+        daemon = Daemon(run, settings)
         with StopRequests() as stop, ThreadPoolExecutor(1) as pool:
             daemon.start()
             try:

@@ -16,8 +16,8 @@ from glitchwatch.clips import codecs
 from glitchwatch.clips.codecs import TIME_BASE, Size
 from glitchwatch.clips.encoder import NS_PER_MS, Encoder, Packet
 from glitchwatch.clips.ring import MAX_BYTES, MAX_MS, Ring
-from glitchwatch.core.frame import Frame, Pixels
-from glitchwatch.core.incident import Incident, Moment
+from glitchwatch.core.frame import Frame, Moment, Pixels
+from glitchwatch.core.incident import Incident
 from glitchwatch.profiles.profile import ClipLengths
 
 _USUAL = ClipLengths()

@@ -10,8 +10,7 @@ import av
 from glitchwatch.clips import codecs, hardware
 from glitchwatch.clips.codecs import SOFTWARE, Size
 from glitchwatch.clips.planes import to_planes
-from glitchwatch.core.frame import Frame
-from glitchwatch.core.incident import Moment
+from glitchwatch.core.frame import Frame, Moment
 
 NS_PER_MS = 1_000_000
 

@@ -1,83 +1,44 @@
-"""What a detector says of one frame."""
+"""What a detector reports. The tracker joins findings into incidents."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.core.frame import Pixels
-from glitchwatch.core.odds import SUREST_FLOAT32, logit
+from glitchwatch.core.box import WHOLE_PICTURE, Box
+from glitchwatch.core.frame import NS_PER_S, Frame, Moment
+from glitchwatch.core.kinds import CRASH, DETECTED_KINDS, MANUAL
 
-
-class Box(NamedTuple):
-    """Edges as fractions of the picture."""
-
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-    def slices(self, height: int, width: int) -> tuple[slice, slice]:
-        """The rows and columns of such a grid that the box touches."""
-        return _span(self.top, self.bottom, height), _span(self.left, self.right, width)
-
-    @property
-    def area(self) -> float:
-        return (self.right - self.left) * (self.bottom - self.top)
-
-    def overlap(self, other: "Box") -> float:
-        """The area in both, as a share of the area in either."""
-        across = min(self.right, other.right) - max(self.left, other.left)
-        down = min(self.bottom, other.bottom) - max(self.top, other.top)
-        both = max(0.0, across) * max(0.0, down)
-        return both and both / (self.area + other.area - both)
-
-
-def _span(start: float, end: float, size: int) -> slice:
-    # 0.55 * 180 is a hair over 99, which must not take in another row.
-    first = min(math.floor(round(start * size, 6)), size - 1)
-    return slice(first, max(first + 1, math.ceil(round(end * size, 6))))
-
-
-WHOLE_PICTURE = Box(0.0, 0.0, 1.0, 1.0)
-
-
-def box_of(mask: NDArray[np.bool_], digits: int = 4) -> Box:
-    """The smallest box that holds the mask; all zeros if that is empty."""
-    height, width = mask.shape
-    left, top, across, down = cv2.boundingRect(mask.view(np.uint8))
-    edges = left / width, top / height, (left + across) / width, (top + down) / height
-    return Box(*(round(edge, digits) for edge in edges))
+# At five samples a second this bridges a gap of 1 s, and parts glitches that are 1.5 s apart.
+MERGE_GAP_NS = 5 * NS_PER_S // 4
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Finding:
-    """Clean frames get one too: `glitch` is false, and `kind` is merely the likeliest."""
+    """One glitch, as one detector has seen it so far."""
 
-    glitch: bool
-    score: float  # the combiner's, from 0 to 1
     kind: str
-    box: Box
-    specialists: Mapping[str, float]  # each kind's own score
-    heat: NDArray[np.float32] | None = None  # a coarse 0 to 1 map of `kind` over the picture
-    heats: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)  # of each kind
-    threshold: float = 0.5  # the score from which a frame alone is a glitch
-    features: tuple[NDArray[Any], NDArray[Any]] | None = None  # the model's middle and deep ones
-    features_name: str | None = None
-    hidden: NDArray[np.bool_] | None = None  # the cells that a profile takes out
+    score: float  # from 0.5, the detector's threshold, to 1
+    start: Moment
+    end: Moment
+    worst: Frame
+    before: Frame | None = None  # the last clean frame
+    box: Box = WHOLE_PICTURE
+    heat: NDArray[np.float32] | None = None  # a coarse map over the picture, from 0 to 1
+    specialists: Mapping[str, float] = field(default_factory=dict)  # each kind's own score
+    ongoing: bool = False  # the detector will report it again, at the latest when it ends
+    context: Mapping[str, Any] | None = None  # at the start, if not the worst frame's
+    by_model: bool = False  # the still model named it
+    gradual: bool = False  # it came into view, rather than appeared
+    faint: bool = False  # no single frame looks broken: only the change does
 
     @property
-    def margin(self) -> float:
-        """By how many logits the score is over the threshold."""
-        score, threshold = logit((self.score, self.threshold), SUREST_FLOAT32)
-        return float(score - threshold)
+    def is_from_plugin(self) -> bool:
+        return not self.by_model and self.kind not in (*DETECTED_KINDS, MANUAL, CRASH)
 
-
-class Detector(Protocol):
-    def examine(self, pictures: Sequence[Pixels]) -> list[Finding]:
-        """Judge RGB pictures of any sizes, each alone. A failure raises; it is never 'clean'."""
-        ...
+    @property
+    def key(self) -> Hashable:
+        """A later finding with the same key replaces this one."""
+        return self.kind, self.start, self.gradual

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, TypeAlias, cast
+from typing import Any, Self, TypeAlias, cast
 
 import cv2
 import numpy as np
@@ -44,6 +44,10 @@ class Frame:
         """Width and height."""
         return self.pixels.shape[1], self.pixels.shape[0]
 
+    @property
+    def time_s(self) -> float:
+        return self.time_ns / NS_PER_S
+
     def rgb(self) -> Pixels:
         """The whole picture. It may share memory with the frame: copy before writing to it."""
         return _to_rgb(self.pixels, self.order)
@@ -64,6 +68,24 @@ class Frame:
         sampled = cv2.resize(self.pixels, (width * 2, height * 2), interpolation=cv2.INTER_LINEAR)
         small = cv2.resize(sampled, (width, height), interpolation=cv2.INTER_AREA)
         return _to_rgb(cast(Pixels, small), self.order)
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """Names a frame without holding its pixels."""
+
+    time_ns: int
+    sequence: int
+
+    @classmethod
+    def of(cls, frame: Frame) -> Self:
+        return cls(frame.time_ns, frame.sequence)
+
+
+def is_brief(first: Moment, after: Moment) -> bool:
+    """One or two frames of the game, which at a high rate of capture are several."""
+    is_few = after.sequence - first.sequence <= 2
+    return after.time_ns - first.time_ns <= (NS_PER_S // 4 if is_few else 11 * NS_PER_S // 100)
 
 
 def _to_rgb(pixels: Pixels, order: ChannelOrder) -> Pixels:

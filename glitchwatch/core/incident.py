@@ -2,25 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from glitchwatch.core.finding import Finding
-from glitchwatch.core.frame import NS_PER_S, Frame
+from glitchwatch.core.frame import NS_PER_S, Frame, Moment
 
 # After this, only an incident's end changes, so that it can be published while it lasts.
 EVIDENCE_NS = 10 * NS_PER_S
-
-
-@dataclass(frozen=True, slots=True)
-class Moment:
-    """Names a frame without holding its pixels."""
-
-    time_ns: int
-    sequence: int
-
-    @classmethod
-    def of(cls, frame: Frame) -> Self:
-        return cls(frame.time_ns, frame.sequence)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,12 +37,9 @@ class Incident:
     end: Moment  # the last time at which the glitch was known to be on show
     ongoing: bool
     context: Mapping[str, Any]  # the engine's, at the start
-    worst: Frame
-    finding: Finding  # of the worst frame
+    finding: Finding  # the one that names it
     before: Frame | None  # the last clean frame, if the stream had one
 
-
-def is_brief(first: Moment, after: Moment) -> bool:
-    """One or two frames of the game, which at a high rate of capture are several."""
-    is_few = after.sequence - first.sequence <= 2
-    return after.time_ns - first.time_ns <= (NS_PER_S // 4 if is_few else 11 * NS_PER_S // 100)
+    @property
+    def worst(self) -> Frame:
+        return self.finding.worst

@@ -1,7 +1,7 @@
 """What an engine says that its game is doing."""
 
 from collections.abc import Mapping
-from enum import Enum
+from enum import StrEnum
 from typing import Any
 
 _KEY = "game_state"
@@ -9,7 +9,7 @@ _LEVEL_KEYS = "level", "map", "scene"
 _LONGEST_LEVEL = 200  # characters
 
 
-class State(Enum):
+class State(StrEnum):
     PLAYING = "playing"
     LOADING = "loading"
     MENU = "menu"

@@ -10,7 +10,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon.keys import KeyFolder, exposure
 
 Complain = Callable[[str, str], None]
-"""Takes a sort of problem and its text, as `Run.complain` does."""
+"""Takes a sort of problem and its text, as `Run.warn_once` does."""
 
 _REREAD_S = 1.0
 _ASK_DOCTOR = "Run `glitchwatch doctor --connect ADDRESS --key FILE` on that machine."
@@ -32,14 +32,14 @@ def check_keys(folder: KeyFolder) -> None:
 class Authenticator:
     """Guards a socket that is not yet bound. Poll `sockets`, and `attend` when one is ready."""
 
-    def __init__(self, door: zmq.Socket[bytes], folder: KeyFolder, complain: Complain) -> None:
-        self._folder, self._complain = folder, complain
+    def __init__(self, door: zmq.Socket[bytes], folder: KeyFolder, warn_once: Complain) -> None:
+        self._folder, self._complain = folder, warn_once
         self._rigs: dict[bytes, str] = {}
         self._reread_at_s = 0.0
         door.setsockopt(zmq.CURVE_SERVER, 1)
         door.setsockopt(zmq.CURVE_SECRETKEY, folder.daemon_secret())
         if warning := exposure(folder.daemon_file):
-            complain("keys", warning)
+            warn_once("keys", warning)
         # ZeroMQ asks this socket about each key (RFC 27), and admits everyone if there is none.
         self._requests = door.context.socket(zmq.REP)
         self._requests.bind("inproc://zeromq.zap.01")

@@ -47,14 +47,14 @@ class KeyFolder:
             )
         return _read(self.daemon_file, "daemon", "secret")[0]
 
-    def allowed(self, complain: Callable[[str], None]) -> dict[bytes, str]:
+    def allowed(self, warn_once: Callable[[str], None]) -> dict[bytes, str]:
         """Each allowed public key's rig. An unreadable file allows nobody, and spoils no other."""
         rigs = {}
         for rig in self.rigs():
             try:
                 rigs[_read(self._public_file(rig), "allowed", "public")[0]] = rig
             except GlitchwatchError as error:
-                complain(str(error))
+                warn_once(str(error))
         return rigs
 
     def add(self, rigs: Sequence[str]) -> None:

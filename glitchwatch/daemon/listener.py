@@ -53,7 +53,7 @@ class Listener:
         self._poller.register(self.local.fileno(), zmq.POLLIN)
         return f"{host}:{self.local.port}"
 
-    def open_to_rigs(self, address: str, keys: KeyFolder, complain: Complain) -> str:
+    def open_to_rigs(self, address: str, keys: KeyFolder, warn_once: Complain) -> str:
         wanted = endpoint(address)
         socket = zmq.Context().socket(zmq.ROUTER)  # a doorkeeper guards its whole context
         socket.setsockopt(zmq.ZAP_DOMAIN, b"glitchwatch")
@@ -62,7 +62,7 @@ class Listener:
         socket.setsockopt(zmq.MAXMSGSIZE, protocol.MAX_FRAME_BYTES)
         socket.setsockopt(zmq.TCP_KEEPALIVE, 1)  # or a rig that lost power would stay for ever
         socket.setsockopt(zmq.IPV6, "[" in wanted)
-        self._rigs = socket, (keeper := Authenticator(socket, keys, complain))
+        self._rigs = socket, (keeper := Authenticator(socket, keys, warn_once))
         for each in (socket, *keeper.sockets):
             self._poller.register(each, zmq.POLLIN)
         try:

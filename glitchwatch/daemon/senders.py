@@ -1,18 +1,20 @@
 """Answers each sender's messages, and keeps a stream for it until that has finished."""
 
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
 
 from glitchwatch import __version__
+from glitchwatch.core.errors import explain
 from glitchwatch.daemon.clock import Standstill
 from glitchwatch.daemon.listener import Caller
 from glitchwatch.daemon.settings import Settings
-from glitchwatch.daemon.stream import Stream
+from glitchwatch.daemon.stream import LiveStream
 from glitchwatch.runs.events import Notice
+from glitchwatch.runs.examiner import Examiner
+from glitchwatch.runs.jobs import Job
 from glitchwatch.runs.recorder import Origin
-from glitchwatch.runs.run import Job, Run, explain
+from glitchwatch.runs.run import Run
 from glitchwatch.sdk import protocol
 from glitchwatch.store.record import Source, StreamRecord, System
 
@@ -23,12 +25,12 @@ class Senders:
     """For the receiver's thread. Any may read `streams` and `accounts`."""
 
     def __init__(
-        self, run: Run, settings: Settings, examine: threading.Event, save: Callable[[Job], None]
+        self, run: Run, settings: Settings, examiner: Examiner, save: Callable[[Job], None]
     ) -> None:
-        self.streams: list[Stream] = []  # replaced, never changed; includes those still ending
+        self.streams: list[LiveStream] = []  # replaced, never changed; includes those still ending
         self._run, self._settings = run, settings
-        self._examine, self._save = examine, save
-        self._sending: dict[bytes, Stream] = {}
+        self._examiner, self._save = examiner, save
+        self._sending: dict[bytes, LiveStream] = {}
         self._standstills: dict[bytes, Standstill] = {}  # with the keys of `_sending`
         self._accounts: list[StreamRecord] = []  # of streams that are done
 
@@ -36,6 +38,10 @@ class Senders:
         so_far = [*(stream.account() for stream in self.streams), *self._accounts]
         once = {account.source.stream: account for account in so_far}
         return [once[number] for number in sorted(once)]
+
+    def poll(self) -> None:
+        for stream in self.streams:
+            stream.poll()
 
     def pass_time(self, elapsed_s: float) -> None:
         for stream_id, stream in list(self._sending.items()):
@@ -52,7 +58,7 @@ class Senders:
             self._sending.pop(stream_id).end()
 
     def retire_finished(self) -> None:
-        finished = [stream for stream in self.streams if not stream.thread.is_alive()]
+        finished = [stream for stream in self.streams if not stream.is_running]
         self._accounts += [stream.account() for stream in finished]
         self._set_streams([stream for stream in self.streams if stream not in finished])
 
@@ -66,7 +72,7 @@ class Senders:
                 message = replace(message, name=f"{caller.rig} {message.name}".rstrip())
             return self._handle(message)
         except protocol.ProtocolError as error:
-            if caller.allowed:  # the doorkeeper tells of the others
+            if caller.allowed:  # the authenticator tells of the others
                 self._refuse(str(error))
             return error.refusal()
         except Exception as error:  # noqa: BLE001 - no message may take the other streams down
@@ -75,7 +81,7 @@ class Senders:
 
     def _refuse(self, cause: str) -> None:
         self._run.messages_refused += 1
-        self._run.complain("message", f"A sender's message was refused: {cause}.")
+        self._run.warn_once("message", f"A sender's message was refused: {cause}.")
 
     def _handle(self, message: protocol.Message) -> protocol.Welcome | protocol.Refusal | None:
         if isinstance(message, protocol.Hello):
@@ -90,7 +96,7 @@ class Senders:
             case protocol.FrameMessage():
                 stream.on_frame(message)
                 if self._standstills[message.stream_id].begins(message.time_ns):
-                    self._run.complain("clock", _standstill_text(stream.label))
+                    self._run.warn_once("clock", _standstill_text(stream.label))
             case protocol.Context():
                 stream.on_context(message)
             case protocol.Marker():
@@ -102,7 +108,7 @@ class Senders:
                 self._let_go(message.stream_id)
         return None
 
-    def _take_heartbeat(self, stream: Stream, beat: protocol.Heartbeat) -> None:
+    def _take_heartbeat(self, stream: LiveStream, beat: protocol.Heartbeat) -> None:
         is_news = stream.on_heartbeat(beat)
         if is_news and self._settings.tell_status:
             self._run.tell(_status_notice(stream.label, beat))
@@ -110,7 +116,7 @@ class Senders:
             # A capture is down while it starts, but a hook that is down will never send a frame.
             status = stream.status()
             if status.latest is None and status.account.source.type == "engine":
-                self._run.complain("down", _status_notice(stream.label, beat).text)
+                self._run.warn_once("down", _status_notice(stream.label, beat).text)
 
     def _greet(self, hello: protocol.Hello) -> protocol.Welcome | protocol.Refusal:
         if hello.stream_id not in self._sending:
@@ -136,9 +142,8 @@ class Senders:
             hello.build or self._settings.build,
             System(**{name: str(value) for name, value in system.items() if value}),
         )
-        settings = self._settings
-        stream = settings.make_stream(self._run, origin, self._examine, self._save, settings.tap)
-        stream.thread.start()
+        stream = self._settings.make_stream(self._run, origin, self._examiner, self._save)
+        stream.recording.thread.start()
         self._sending[hello.stream_id] = stream
         self._standstills[hello.stream_id] = Standstill()
         self._set_streams([*self.streams, stream])
@@ -151,9 +156,9 @@ class Senders:
             if notice := stream.farewell():
                 self._run.tell(notice)
 
-    def _set_streams(self, streams: list[Stream]) -> None:
+    def _set_streams(self, streams: list[LiveStream]) -> None:
         for stream in streams:
-            stream.share = 1 / len(streams)
+            stream.share_memory(len(streams))
         self.streams = streams
 
 

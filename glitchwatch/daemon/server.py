@@ -11,10 +11,11 @@ from glitchwatch.daemon.keys import KeyFolder
 from glitchwatch.daemon.listener import Listener
 from glitchwatch.daemon.senders import Senders
 from glitchwatch.daemon.settings import NO_LOCAL, Settings
-from glitchwatch.daemon.stream import Stream, StreamStatus
+from glitchwatch.daemon.stream import StreamStatus
 from glitchwatch.runs.events import Notice
 from glitchwatch.runs.examiner import Examiner
-from glitchwatch.runs.run import Job, Run
+from glitchwatch.runs.jobs import Job
+from glitchwatch.runs.run import Run
 from glitchwatch.runs.writer import Writer
 from glitchwatch.sdk import protocol
 from glitchwatch.store.record import RunRecord, StreamRecord
@@ -29,6 +30,7 @@ _POLL_MS = 50
 _ROUNDS_S = 0.1
 _LONGEST_ROUND_S = 0.5  # more means that this process was held up, not that a sender was silent
 _DRAIN_S = 1.0
+_ENDING_POLL_S = 0.01
 
 
 class Daemon:
@@ -43,13 +45,13 @@ class Daemon:
         except BaseException:
             listener.close()
             raise
-        on_skip = (lambda: run.complain("slow", BEHIND)) if settings.real_time else None
+        on_skip = (lambda: run.warn_once("slow", BEHIND)) if settings.real_time else None
         self._intake = Intake(listener, on_skip)
         self._manual_requests: deque[None] = deque(maxlen=1)
         self._stopping = threading.Event()
         self._writer = Writer(run)
-        self._examiner = Examiner(run, lambda: self._senders.streams)
-        self._senders: Senders = Senders(run, settings, self._examiner.wake, self._writer.put)
+        self._examiner = Examiner(run.model)
+        self._senders = Senders(run, settings, self._examiner, self._writer.put)
         self._receiver = threading.Thread(target=self._keep_receiving, name="receive", daemon=True)
         self._trimmer = threading.Thread(
             target=keep_trimming, args=[self._stopping], name="trim", daemon=True
@@ -90,9 +92,8 @@ class Daemon:
         self._receiver.join()
         self._trimmer.join()
         self._intake.close()
-        self._senders.end()
-        for stream in self._senders.streams:
-            self._await(stream, hurry)
+        self._senders.end()  # with the receiver gone, this thread owns the streams
+        self._await_streams(hurry)
         self._examiner.stop()
         self._writer.stop()
         self._writer.thread.join()
@@ -106,7 +107,7 @@ class Daemon:
         if settings.keys is None:
             return listener.open(settings.address)
         keys = KeyFolder(settings.keys)
-        address = listener.open_to_rigs(settings.address, keys, self.run.complain)
+        address = listener.open_to_rigs(settings.address, keys, self.run.warn_once)
         if settings.local != NO_LOCAL:
             self._listen_locally(listener)
         return address
@@ -118,19 +119,20 @@ class Daemon:
         except GlitchwatchError as error:
             if asked:
                 raise
-            self.run.complain("local", f"Hooks on this machine cannot reach this daemon. {error}")
+            self.run.warn_once("local", f"Hooks on this machine cannot reach this daemon. {error}")
         else:
             self.run.tell(Notice(f"Hooks on this machine need no key at {self.local_address}."))
 
-    def _await(self, stream: Stream, hurry: Callable[[], bool]) -> None:
+    def _await_streams(self, hurry: Callable[[], bool]) -> None:
         batches, waited_s = self._examiner.batches, 0.0
-        while stream.thread.is_alive():
-            stream.thread.join(_ROUNDS_S)
-            waited_s = waited_s + _ROUNDS_S if batches == self._examiner.batches else 0.0
+        while any(stream.is_running for stream in self._senders.streams):
+            time.sleep(_ENDING_POLL_S)
+            waited_s = waited_s + _ENDING_POLL_S if batches == self._examiner.batches else 0.0
             batches = self._examiner.batches
             if hurry() or waited_s > STUCK_DETECTOR_S:
-                for each in self._senders.streams:
-                    each.conclude_last()
+                for stream in self._senders.streams:
+                    stream.abandon()
+            self._senders.poll()
 
     def _keep_receiving(self) -> None:
         last_round_s = time.monotonic()
@@ -149,6 +151,7 @@ class Daemon:
         for caller, message in arrivals:
             if reply := self._senders.answer(caller, message):
                 caller.reply(protocol.encode(reply))
+        self._senders.poll()
         return bool(arrivals)
 
     def _make_rounds(self, elapsed_s: float) -> None:

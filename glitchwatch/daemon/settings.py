@@ -7,7 +7,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon.authenticator import check_keys
 from glitchwatch.daemon.keys import KeyFolder
 from glitchwatch.daemon.listener import endpoint, loopback_endpoint
-from glitchwatch.daemon.stream import MakeStream, Stream, Tap
+from glitchwatch.daemon.stream import LiveStream, MakeStream
 from glitchwatch.sdk import protocol
 
 NO_LOCAL = "off"
@@ -21,11 +21,10 @@ class Settings:
     # False for a sender that steps its own clock and may pause: its waiting is no still screen.
     real_time: bool = True
     tell_status: bool = True  # False where the sender tells the same user itself
-    tap: Tap | None = None
     keys: Path | None = None  # with this folder, `address` takes only the rigs that it allows
     # With keys, the address for this machine's senders, or NO_LOCAL. None tries the usual one.
     local: str | None = None
-    make_stream: MakeStream = Stream
+    make_stream: MakeStream = LiveStream
 
     def check(self) -> None:
         if self.keys is None:

@@ -1,6 +1,5 @@
-"""One sender's stream inside the daemon: its clock, its two queues and its recording thread."""
+"""One sender's stream inside the daemon: its messages, its clock and its status."""
 
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -10,17 +9,18 @@ from typing import Any
 
 from glitchwatch.capture.hooks.wire import to_pixels
 from glitchwatch.clips.encoder import clip_size
-from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S, Frame
-from glitchwatch.core.incident import Incident, Marker
-from glitchwatch.core.sighting import Sighting
+from glitchwatch.core.incident import Marker
+from glitchwatch.core.prediction import Prediction
 from glitchwatch.daemon.clock import StreamClock
-from glitchwatch.pipeline.pipeline import Pipeline
-from glitchwatch.pipeline.steps import Routing, Step
-from glitchwatch.runs.backlog import Backlog
+from glitchwatch.daemon.recording import LiveRecording
+from glitchwatch.pipeline.steps import Examined, Routing, Step
 from glitchwatch.runs.events import Notice
+from glitchwatch.runs.examiner import Examiner
+from glitchwatch.runs.jobs import Job
 from glitchwatch.runs.recorder import Origin, Recorder
-from glitchwatch.runs.run import Job, Run, explain, now
+from glitchwatch.runs.run import Run, now
+from glitchwatch.runs.stream import Stream
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.protocol import SourceStatus
 from glitchwatch.store.record import StreamRecord
@@ -30,18 +30,12 @@ from glitchwatch.store.record import StreamRecord
 EXAMINE_BYTES = 96 << 20
 RECORD_BYTES = 160 << 20
 
-_EXAMINE_FRAMES = 8
-_RECORD_FRAMES = 120
 _FEW_FRAMES = 12  # so one stream of 4K is told of, and one of 1440p is not
 _MIB = 1 << 20
 _SILENT_S = 3.0
 _RATE_WINDOW_S = 2.0
-_FINDINGS_SHOWN = 40
+_PREDICTIONS_SHOWN = 40
 _EARLY_MARKERS = 20
-
-Tap = Callable[[str, list[Frame], list[Sighting]], None]
-"""Takes a stream's label, its frames to examine and its sightings, in place of the detector and
-clips. It must not wait."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,36 +46,29 @@ class StreamStatus:
     frames_per_s: float
     waiting: int  # steps in its queues
     latest: Frame | None
-    findings: list[Finding]  # the last few, oldest first
+    predictions: list[Prediction]  # the last few, oldest first
     ring_bytes: int
     ring_ms: int
 
 
-class Stream:
-    """The receiver's thread feeds it, the examiner's concludes, and its own records."""
+class LiveStream(Stream):
+    """The receiver's thread owns it. Any may ask for its `status`."""
 
     def __init__(
         self,
         run: Run,
         origin: Origin,
-        examine: threading.Event,
+        examiner: Examiner,
         save: Callable[[Job], None],
-        tap: Tap | None = None,
         recorder: Recorder | None = None,
     ) -> None:
+        self.recording = LiveRecording(run, recorder or Recorder(run, origin), save)
+        super().__init__(run, origin, examiner, self.recording)
         names = dict.fromkeys(name[:60] for name in (origin.game, origin.source.name) if name)
         self.label = f"#{origin.source.stream} {', '.join(names) or origin.source.type}"
-        self.to_examine = Backlog(_EXAMINE_FRAMES, examine)
-        self.share = 1.0  # of the bytes that queues may hold
         self.silent_s = 0.0
         self.has_said_goodbye = False
-        self._run, self._origin, self._save, self._tap = run, origin, save, tap
-        self._pipeline = Pipeline(run.model.profile, origin.source.type)
-        self._recorder = recorder or Recorder(run, origin)
-        self._wake = threading.Event()
-        self._to_record = Backlog(_RECORD_FRAMES, self._wake)
-        self._incidents: deque[Incident] = deque()
-        self._findings: deque[Finding] = deque(maxlen=_FINDINGS_SHOWN)
+        self._predictions: deque[Prediction] = deque(maxlen=_PREDICTIONS_SHOWN)
         self._arrivals: deque[float] = deque(maxlen=1000)
         self._early_markers: deque[protocol.Marker] = deque(maxlen=_EARLY_MARKERS)
         self._context: Mapping[str, Any] = {}
@@ -90,9 +77,16 @@ class Stream:
         self._told_bytes = 0  # the size of frame last said to be large
         self._unsent = 0  # frames numbered since the latest, and not received
         self._beat_sequence: int | None = None
-        self._ended = self._concluded = False
-        self._concluding = threading.Lock()  # stopping may cut in on the examiner
-        self.thread = threading.Thread(target=self._keep_recording, name="record", daemon=True)
+        self.share_memory(streams=1)
+
+    @property
+    def is_running(self) -> bool:
+        """Until it has ended, and its last incident is handed over."""
+        return self.recording.thread.is_alive()
+
+    def share_memory(self, streams: int) -> None:
+        self._channel.steps.max_bytes = EXAMINE_BYTES / streams
+        self.recording.steps.max_bytes = RECORD_BYTES / streams
 
     def on_frame(self, message: protocol.FrameMessage) -> None:
         pixels, order = to_pixels(message)
@@ -100,22 +94,23 @@ class Stream:
         frame = Frame(pixels, time_ns, message.sequence, order, self._context)
         self._tell_of_size(frame)
         self._arrivals.append(time.monotonic())
-        self._recorder.arrival = now(), time_ns
+        self.recording.recorder.arrival = now(), time_ns
         self._unsent = 0
-        routing = self._pipeline.admit(frame)
-        while self._early_markers:  # before another thread can find a glitch in this frame
+        self.feed(frame)
+        while self._early_markers:
             early = self._early_markers.popleft()  # perhaps from before the sender set its clock
             self.on_marker(replace(early, time_ns=min(early.time_ns, message.time_ns)))
-        self._route(routing)
 
     def on_context(self, message: protocol.Context) -> None:
         self._context = message.values
-        self._pipeline.declare(message.values)
+        self.route(self.pipeline.declare(message.values))
 
     def on_marker(self, message: protocol.Marker) -> None:
-        if self._pipeline.latest:
+        if self.pipeline.latest:
             time_ns = self._clock.marker_ns(message.time_ns)
-            self._recorder.mark(Marker(message.name, time_ns, message.sequence, message.data))
+            self.recording.recorder.mark(
+                Marker(message.name, time_ns, message.sequence, message.data)
+            )
         else:
             self._early_markers.append(message)
 
@@ -128,17 +123,17 @@ class Stream:
         self._beat_sequence = message.sequence
         self._note_unsent(message.sequence)
         time_ns = self._clock.heartbeat_ns(message.time_ns)
-        self._route(self._pipeline.linger(time_ns, unchanged and not self._unsent, stalled))
-        return before is not message.status and self._pipeline.latest is not None
+        self.route(self.pipeline.wait(time_ns, unchanged and not self._unsent, stalled))
+        return before is not message.status and self.pipeline.latest is not None
 
     def on_silence(self, seconds: float) -> None:
         """Clips must not wait for a sender that may be dead."""
         self.silent_s += seconds
-        if self.silent_s > _SILENT_S and (latest := self._pipeline.latest):
-            routing = self._pipeline.last_call()
-            time_ns = self._pipeline.coverage.duration_ns + int(self.silent_s * NS_PER_S)
+        if self.silent_s > _SILENT_S and (latest := self.pipeline.latest):
+            routing = self.pipeline.flush()
+            time_ns = self.pipeline.coverage.duration_ns + int(self.silent_s * NS_PER_S)
             routing.record.append(Step(time_ns, latest.sequence))
-            self._route(routing)
+            self.route(routing)
 
     def on_goodbye(self, next_sequence: int) -> None:
         self._note_unsent(next_sequence)
@@ -154,43 +149,33 @@ class Stream:
         return Notice(text, problem=True)
 
     def save_manual_clip(self) -> bool:
-        if incident := self._pipeline.manual():
-            self._track([incident])
+        if incident := self.pipeline.manual():
+            self.recording.track([incident])
         return incident is not None
 
-    def end(self) -> None:
-        self._route(self._pipeline.last_call())
-        self._ended = True
-        self.to_examine.close()
-        self._to_record.close()
+    def route(self, routing: Routing) -> None:
+        super().route(routing)
+        if self._channel.steps.dropped:
+            text = "The detector cannot keep up, so fewer than five frames a second are examined."
+            self.run.warn_once("slow", f"{text} Try a GPU, or fewer streams.")
+        if self.recording.steps.dropped:
+            text = "The encoder cannot keep up, so clips have fewer frames than the game."
+            self.run.warn_once("slow", f"{text} Send fewer or smaller frames.")
 
-    def conclude(self, step: Step, finding: Finding | None) -> None:
-        with self._concluding:
-            if not self._concluded:
-                self._track(self._pipeline.conclude(step, finding))
-        if finding:
-            self._findings.append(replace(finding, features=None))
+    def on_warning(self, text: str) -> None:
+        self.run.warn_once("capture", f"{self.label}: {text}")
 
-    def conclude_last(self) -> None:
-        """No more findings will come, because all are in or because the detector is stuck."""
-        if self._concluded:  # closing again would wake the examiner, which would call this again
-            return
-        self.to_examine.close(discard=True)
-        with self._concluding:
-            if not (self._concluded or self._tap):
-                self._track(self._pipeline.finish())
-            self._concluded = True
-        self._wake.set()
+    def on_examined(self, examined: Examined) -> None:
+        for failure in examined.failures:
+            self.run.warn_once("detector", failure)
+        for reason in self.run.model.passed_over():
+            self.run.warn_once("provider", reason)
+        if examined.prediction:
+            self._predictions.append(replace(examined.prediction, features=None))
 
     def account(self) -> StreamRecord:
-        seen = self._pipeline.coverage
-        whole = replace(
-            seen,
-            dropped=seen.dropped + self._unsent,
-            skipped=self.to_examine.dropped,
-            unrecorded=self._to_record.dropped + self._recorder.failures,
-        )
-        return self._origin.account(whole)
+        seen = super().account()
+        return seen.model_copy(update={"frames_dropped": seen.frames_dropped + self._unsent})
 
     def status(self) -> StreamStatus:
         now_s = time.monotonic()
@@ -200,31 +185,34 @@ class Stream:
             label=self.label,
             state=self._state(bool(recent)),
             frames_per_s=(len(recent) - 1) / max(now_s - recent[0], 0.1) if recent else 0.0,
-            waiting=len(self.to_examine) + len(self._to_record),
-            latest=self._pipeline.latest,
-            findings=list(self._findings.copy()),
-            ring_bytes=self._recorder.ring.size_bytes,
-            ring_ms=self._recorder.ring.length_ms,
+            waiting=len(self._channel.steps)
+            + self._channel.results.qsize()
+            + len(self.recording.steps),
+            latest=self.pipeline.latest,
+            predictions=list(self._predictions.copy()),
+            ring_bytes=self.recording.recorder.ring.size_bytes,
+            ring_ms=self.recording.recorder.ring.length_ms,
         )
 
     def _state(self, flowing: bool) -> str:
-        if self._ended:
+        if self.has_ended:
             return "ending"
         if self.silent_s > _SILENT_S:
             return "silent"
         if self._status is not SourceStatus.LIVE:
             return self._status.value
-        return "live" if flowing else "still" if self._pipeline.latest else "waiting"
+        return "live" if flowing else "still" if self.pipeline.latest else "waiting"
 
     def _tell_of_size(self, frame: Frame) -> None:
         """Once, and again for a frame twice as large."""
-        size_bytes, budget_bytes = frame.pixels.nbytes, (EXAMINE_BYTES + RECORD_BYTES) * self.share
+        size_bytes = frame.pixels.nbytes
+        budget_bytes = self._channel.steps.max_bytes + self.recording.steps.max_bytes
         fits = size_bytes * _FEW_FRAMES <= budget_bytes
-        if fits or self._tap or size_bytes < 2 * self._told_bytes:
+        if fits or size_bytes < 2 * self._told_bytes:
             return
         self._told_bytes = size_bytes
         (width, height), (clip_width, clip_height) = frame.size, clip_size(frame.size)
-        self._run.tell(
+        self.run.tell(
             Notice(
                 f"{self.label} sends {width}x{height} frames of {size_bytes / _MIB:.0f} MiB, and "
                 f"its {budget_bytes / _MIB:.0f} MiB for waiting frames hold only "
@@ -234,56 +222,13 @@ class Stream:
         )
 
     def _note_unsent(self, next_sequence: int) -> None:
-        if latest := self._pipeline.latest:
+        if latest := self.pipeline.latest:
             self._unsent = max(0, next_sequence - latest.sequence - 1)
-
-    def _route(self, routing: Routing) -> None:
-        for warning in routing.warnings:
-            self._run.complain("capture", f"{self.label}: {warning}")
-        if self._tap:
-            frames = [step.frame for step in routing.examine if step.frame]
-            self._tap(self.label, frames, self._pipeline.take_sightings(routing))
-            return
-        for step in routing.record:
-            self._to_record.put(step, int(RECORD_BYTES * self.share))
-        for step in routing.examine:
-            self.to_examine.put(step, int(EXAMINE_BYTES * self.share))
-        if self.to_examine.dropped:
-            text = "The detector cannot keep up, so fewer than five frames a second are examined."
-            self._run.complain("slow", f"{text} Try a GPU, or fewer streams.")
-        if self._to_record.dropped:
-            text = "The encoder cannot keep up, so clips have fewer frames than the game."
-            self._run.complain("slow", f"{text} Send fewer or smaller frames.")
-
-    def _track(self, incidents: list[Incident]) -> None:
-        self._incidents.extend(incidents)
-        self._wake.set()
-
-    def _keep_recording(self) -> None:
-        finished = False
-        while not finished:
-            self._wake.clear()
-            finished = self._concluded and self._to_record.drained
-            if step := self._to_record.take():
-                self._recorder.record(step)
-            self._hand_over_incidents(finished)
-            if not (step or finished):
-                self._wake.wait()
-
-    def _hand_over_incidents(self, stream_ended: bool) -> None:
-        try:
-            while self._incidents:
-                self._recorder.track(self._incidents.popleft())
-            for job in self._recorder.due(stream_ended):
-                self._save(job)
-        except Exception as error:  # noqa: BLE001 - the thread's boundary
-            text = f"An incident of {self.label} cannot be saved: {explain(error)}."
-            self._run.complain("recorder", f"{text} Please report this.")
 
 
 def _tell_of_leap(run: Run, label: str) -> None:
     text = f"The clock of {label} leapt forward, so its time carries on from where it was."
-    run.complain("clock", f"{text} Stamp frames with a monotonic clock, in nanoseconds.")
+    run.warn_once("clock", f"{text} Stamp frames with a monotonic clock, in nanoseconds.")
 
 
-MakeStream = Callable[[Run, Origin, threading.Event, Callable[[Job], None], Tap | None], Stream]
+MakeStream = Callable[[Run, Origin, Examiner, Callable[[Job], None]], LiveStream]

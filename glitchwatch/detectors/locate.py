@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.core.finding import WHOLE_PICTURE, Box, box_of
+from glitchwatch.core.box import WHOLE_PICTURE, Box, box_of
 
 _SHARE_OF_PEAK = 0.5
 _SHARE_OF_STRONGEST_PATCH = 0.15  # a stray warm cell must not stretch the box

@@ -17,13 +17,12 @@ from glitchwatch.capture.agent import probe_capture
 from glitchwatch.capture.files.search import Video
 from glitchwatch.clips import clip, hardware
 from glitchwatch.clips.encoder import Encoder
-from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 from glitchwatch.daemon.keys import exposure, read_rig_key
 from glitchwatch.daemon.reach import reach
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
-from glitchwatch.runs.run import explain
 from glitchwatch.sdk.dialer import Verdict
 from glitchwatch.store import pictures
 from glitchwatch.store.machine import this_system

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.core.finding import WHOLE_PICTURE, Box, box_of
+from glitchwatch.core.box import WHOLE_PICTURE, Box, box_of
 
 _MARGIN = 0.05  # boxes come from coarse heat maps, so one around a thin line is mostly margin
 _SHARE_WITHIN = 0.5

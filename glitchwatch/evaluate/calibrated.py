@@ -94,18 +94,18 @@ def _judged(
     tested = {**dict.fromkeys(still.path for still in trial.stills), **_pictures_of(trial.faults)}
     for path, fault in tested.items():
         sight = sights[path]
-        finding = judge.finding(sight)
-        by_anomaly = finding.glitch and judge.finds_anomaly(sight)
+        prediction = judge.prediction(sight)
+        by_anomaly = prediction.glitch and judge.finds_anomaly(sight)
         yield Judged(
             form=trial.form,
             game=game.name,
             path=path.relative_to(root).as_posix(),
             fault=fault.name if fault else None,
             held_out=fault in game.held_out,
-            before=plain.finding(sight).glitch,
-            flagged=finding.glitch,
-            kind=finding.kind,
-            score=round(finding.score, 4),
+            before=plain.prediction(sight).glitch,
+            flagged=prediction.glitch,
+            kind=prediction.kind,
+            score=round(prediction.score, 4),
             by_anomaly=by_anomaly,
             by_memory=by_anomaly and unbacked.finds_anomaly(sight),
         )

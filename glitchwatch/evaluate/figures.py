@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from glitchwatch.core.finding import Box
+from glitchwatch.core.box import Box
 from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS
 from glitchwatch.evaluate.boxes import is_local
 from glitchwatch.evaluate.metrics import Confusion, Estimate, Rate, auc

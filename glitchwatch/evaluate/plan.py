@@ -182,3 +182,10 @@ def _fault_tasks(root: Path, games: Sequence[Game], settings: Settings) -> Itera
             twins.add(fault.clean)
             twin = Truth(FrameSet.FAULT_TWIN, game.name, _within(root, fault.clean), game.split)
             yield Task(fault.clean, (twin,))
+
+
+def threshold_half(folder: Path) -> tuple[list[Path], list[str]]:
+    """The pictures and names of every other game, so that the rest can still be measured on."""
+    tasks = plan_folders([folder], [])
+    games = sorted({task.frames[0].game for task in tasks})[::2]
+    return [task.file for task in tasks if task.frames[0].game in games], games

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from glitchwatch.core.finding import Box
+from glitchwatch.core.box import Box
 
 LARGE_FAULT_AREA = 0.05  # below this share of the picture, a fault is often a few stray pixels
 

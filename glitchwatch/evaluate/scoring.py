@@ -14,22 +14,26 @@ from pathlib import Path
 
 import cv2
 
+from glitchwatch.core.box import Box
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.finding import Box, Detector
+from glitchwatch.core.frame import Pixels
+from glitchwatch.core.prediction import Model, Prediction
 from glitchwatch.detectors.calibration.stored import fitted
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
-from glitchwatch.detectors.still.profiled import ProfiledDetector
+from glitchwatch.detectors.still.profiled import ProfiledModel
+from glitchwatch.detectors.still.second_stage import second_stage_for
 from glitchwatch.evaluate.boxes import bounds, lands_on
 from glitchwatch.evaluate.frames import Sample, read_source, samples
 from glitchwatch.evaluate.plan import Settings, Task
 from glitchwatch.evaluate.records import Record, Truth, Verdict
 from glitchwatch.evaluate.sheets import thumbnail
+from glitchwatch.pipeline.sampled import SecondStage
 from glitchwatch.profiles.file import read_profile
 
 _TASKS_AHEAD_PER_JOB = 4
 
-_worker_models: dict[str, Detector] = {}
+_worker_models: dict[str, Model] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,13 +51,27 @@ def load(model: str) -> Ensemble:
     return Ensemble(model, Device.CPU, threads=1)
 
 
-def detector(ensemble: Ensemble, settings: Settings) -> Detector:
-    if settings.profile is None:
-        return ensemble
-    return ProfiledDetector(ensemble, fitted(read_profile(Path(settings.profile)), ensemble).judge)
+@dataclass(frozen=True, slots=True)
+class _BothStages:
+    """As `scan` judges a screenshot."""
+
+    first: Model
+    second: SecondStage
+
+    def examine(self, pictures: Sequence[Pixels]) -> list[Prediction]:
+        return list(map(self.second, pictures, self.first.examine(pictures)))
 
 
-def score(task: Task, detectors: Mapping[str, Detector], settings: Settings) -> Outcome:
+def detector(ensemble: Ensemble, settings: Settings) -> Model:
+    judge = (
+        fitted(read_profile(Path(settings.profile)), ensemble).judge if settings.profile else None
+    )
+    first = ProfiledModel(ensemble, judge) if judge else ensemble
+    second = second_stage_for(ensemble, judge)
+    return _BothStages(first, second) if second else first
+
+
+def score(task: Task, detectors: Mapping[str, Model], settings: Settings) -> Outcome:
     try:
         source = read_source(task, settings)
     except GlitchwatchError as error:
@@ -92,23 +110,29 @@ def score_in_workers(
         pool.shutdown(cancel_futures=True)
 
 
-def _record(sample: Sample, detectors: Mapping[str, Detector]) -> Record:
+def _record(sample: Sample, detectors: Mapping[str, Model]) -> Record:
     mask_box = None if sample.mask is None else bounds(sample.mask)
     verdicts = {label: _verdict(each, sample, mask_box) for label, each in detectors.items()}
     height, width = sample.pixels.shape[:2]
     return Record(sample.truth, (width, height), mask_box, verdicts)
 
 
-def _verdict(detector: Detector, sample: Sample, mask_box: Box | None) -> Verdict:
+def _verdict(detector: Model, sample: Sample, mask_box: Box | None) -> Verdict:
     started_s = time.process_time()
-    (finding,) = detector.examine([sample.pixels])
+    (prediction,) = detector.examine([sample.pixels])
     cpu_ms = round((time.process_time() - started_s) * 1000, 2)
     lands = None
     if sample.mask is not None and mask_box is not None:
-        lands = lands_on(finding.box, sample.mask, mask_box)
-    specialists = {kind: float(f"{value:.6g}") for kind, value in finding.specialists.items()}
+        lands = lands_on(prediction.box, sample.mask, mask_box)
+    specialists = {kind: float(f"{value:.6g}") for kind, value in prediction.specialists.items()}
     return Verdict(
-        finding.glitch, finding.score, finding.kind, finding.box, lands, specialists, cpu_ms
+        prediction.glitch,
+        prediction.score,
+        prediction.kind,
+        prediction.box,
+        lands,
+        specialists,
+        cpu_ms,
     )
 
 

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.core.kinds import CRASH, TEARING
 from glitchwatch.issues import look
 from glitchwatch.issues.issue import rank
-from glitchwatch.issues.signature import LOOKLESS, VERSION, numbers
+from glitchwatch.issues.signature import VERSION, has_look, is_known_by_name, numbers
 from glitchwatch.store.record import Signature
 
 _SAME_SCENE = 8  # levels of 255, on average
@@ -17,12 +16,11 @@ def covers(example: Signature, new: Signature) -> bool:
     """Whether someone who has seen the example would learn nothing from the new one."""
     if not (is_usable(example) and is_usable(new) and is_no_worse(new, example)):
         return False
-    if example.kind not in LOOKLESS and new.kind not in LOOKLESS:
+    if has_look(example) and has_look(new):
         return bool(look.surely_same(looks_of([new]), looks_of([example]))[0])
     if (example.kind, example.key) != (new.kind, new.key):
         return False
-    # A crash is known by its log, and tearing is the display's doing.
-    return new.kind in (CRASH, TEARING) or _is_same_scene(numbers(example), numbers(new))
+    return is_known_by_name(new) or _is_same_scene(numbers(example), numbers(new))
 
 
 def is_no_worse(new: Signature, example: Signature) -> bool:
@@ -32,7 +30,7 @@ def is_no_worse(new: Signature, example: Signature) -> bool:
 
 
 def is_usable(signature: Signature) -> bool:
-    fits = signature.kind in LOOKLESS or len(numbers(signature)) == look.SIZE
+    fits = not has_look(signature) or len(numbers(signature)) == look.SIZE
     return signature.version == VERSION and fits
 
 

@@ -7,11 +7,11 @@ from itertools import islice
 
 import numpy as np
 
-from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, TEARING
+from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE
 from glitchwatch.core.severity import CRITICAL
 from glitchwatch.issues import look
 from glitchwatch.issues.likeness import covers, is_no_worse, is_usable, looks_of
-from glitchwatch.issues.signature import LOOKLESS
+from glitchwatch.issues.signature import has_look, is_known_by_name
 from glitchwatch.issues.stored import DISMISSED, IssueRecord
 from glitchwatch.store.record import Signature
 
@@ -62,7 +62,7 @@ class Matcher:
             return
         family = _family(issue.game, examples[0])
         examples = [each for each in examples if _family(issue.game, each) == family]
-        looks = None if examples[0].kind in LOOKLESS else looks_of(examples)
+        looks = looks_of(examples) if has_look(examples[0]) else None
         levels = frozenset(each.level for each in examples if each.level)
         candidate = _Candidate(issue, examples, looks, levels, issue.decided == DISMISSED)
         self._shelves[family].put(candidate)
@@ -72,7 +72,7 @@ class Matcher:
         shelf = self._shelves.get(_family(game, signature)) if is_usable(signature) else None
         if not (candidates := shelf.candidates(signature.level) if shelf else []):
             return None
-        if signature.kind in LOOKLESS:
+        if not has_look(signature):
             fitting = [c for c in candidates if _takes(c, signature)]
             chosen = max(fitting, key=lambda each: _preference(each, signature), default=None)
         else:
@@ -107,7 +107,7 @@ def _family(game: str | None, signature: Signature) -> _Family:
     """The model gives one bug several names, so all kinds that have a look are one family."""
     kind = signature.kind
     never_ended = kind in (FREEZE, BLACK_SCREEN) and signature.severity == CRITICAL
-    return game, kind if kind in LOOKLESS else "", signature.key, never_ended
+    return game, "" if has_look(signature) else kind, signature.key, never_ended
 
 
 def _preference(candidate: _Candidate, signature: Signature) -> tuple[bool, bool]:
@@ -119,7 +119,7 @@ def _takes(candidate: _Candidate, signature: Signature) -> bool:
     if candidate.is_dismissed:
         return signature.kind != CRASH and any(covers(e, signature) for e in candidate.examples)
     first_s, length_s = candidate.examples[0].length_s, signature.length_s
-    if signature.kind in (CRASH, TEARING) or first_s is None or length_s is None:
+    if is_known_by_name(signature) or first_s is None or length_s is None:
         return True
     shorter, longer = np.clip(sorted([first_s, length_s]), *_TELLING_LENGTHS_S)
     return bool(longer <= _FAR_LONGER * shorter)

@@ -27,8 +27,10 @@ def signature_of(incident: Incident) -> Signature | None:
     """None for what pictures cannot group."""
     if incident.kind in (MANUAL, CRASH):
         return None
-    look = None
-    if incident.kind in (FREEZE, HITCH):
+    look, key = None, ""
+    if incident.finding.is_from_plugin:
+        key = incident.kind  # its detector has said what it is
+    elif incident.kind in (FREEZE, HITCH):
         look = _scene(incident.worst)
     elif incident.kind == BLACK_SCREEN and incident.before:
         look = _scene(incident.before)
@@ -39,6 +41,7 @@ def signature_of(incident: Incident) -> Signature | None:
         kind=incident.kind,
         severity=incident.severity,
         level=_level(incident.kind, incident.context),
+        key=key,
         look="" if look is None else base64.b64encode(look.tobytes()).decode(),
         length_s=seconds(incident.end.time_ns - incident.start.time_ns),
     )
@@ -60,6 +63,15 @@ def signature_in(record: IncidentRecord) -> Signature | None:
         key=key and hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16],
         length_s=length_s,
     )
+
+
+def has_look(signature: Signature) -> bool:
+    return signature.kind not in LOOKLESS and not signature.key
+
+
+def is_known_by_name(signature: Signature) -> bool:
+    """A crash is known by its log, tearing is the display's doing, a studio's kind is a bug."""
+    return signature.kind in (CRASH, TEARING) or bool(signature.key)
 
 
 def numbers(signature: Signature) -> NDArray[np.uint8]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.daemon.server import Daemon, Settings
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.live.tester import Tester
@@ -19,7 +19,7 @@ from glitchwatch.report.terminal.lines import JsonLines, PlainLines
 from glitchwatch.report.terminal.live_view import LiveView
 from glitchwatch.runs.events import Event, Notice
 from glitchwatch.runs.loading import load_model
-from glitchwatch.runs.run import Run, explain
+from glitchwatch.runs.run import Run
 from glitchwatch.store import DEFAULT_QUOTA_BYTES
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import RunRecord

@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 
 from glitchwatch.core.channels import difference
-from glitchwatch.core.frame import NS_PER_S, Pixels
-from glitchwatch.core.incident import Moment
+from glitchwatch.core.frame import NS_PER_S, Moment, Pixels
 from glitchwatch.motion.flow import Comparison, Motion
 from glitchwatch.motion.view import (
     GRID,
@@ -58,6 +57,18 @@ class Change:
     @property
     def interval_ns(self) -> int:
         return self.view.frame.time_ns - self.previous.frame.time_ns
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Stillness:
+    """Time has passed, and the picture is the same."""
+
+    view: View
+    since_ns: int
+    now: Moment
+    stirs: int  # how often some small thing has moved since
+    stalled_ns: int  # for how long an engine has drawn nothing at all; 0 for other sources
+    was_lit: bool  # the stream has shown something other than black
 
 
 class Changes:

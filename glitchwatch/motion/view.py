@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from glitchwatch.core.box import Box
 from glitchwatch.core.channels import strongest_channel
-from glitchwatch.core.finding import Box
 from glitchwatch.core.frame import Frame, Pixels
 
 Cells: TypeAlias = NDArray[np.float32]

@@ -7,7 +7,7 @@ _MOST_LEVELS = 500
 
 @dataclass(slots=True)
 class Coverage:
-    """Running counts. In the daemon each has one thread that writes it."""
+    """Running counts."""
 
     frames: int = 0  # that arrived
     dropped: int = 0  # that the source numbered, but that never arrived

@@ -1,8 +1,11 @@
-"""What the front half of a pipeline hands to the model and to the ring."""
+"""What a pipeline hands to the examiner and to the ring, and what the examiner hands back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import Frame
+from glitchwatch.core.prediction import Prediction
 from glitchwatch.detectors.change.gate import Hint
 from glitchwatch.motion.view import Mask
 
@@ -28,3 +31,12 @@ class Routing:
     examine: list[Step] = field(default_factory=list)
     record: list[Step] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # about the capture; at most one a stream
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Examined:
+    step: Step
+    findings: Sequence[Finding] = ()
+    prediction: Prediction | None = None
+    is_judged: bool = False  # by the model and every detector, so no findings means clean
+    failures: Sequence[str] = ()  # messages for the user

@@ -1,15 +1,14 @@
-"""Makes incidents of one stream's sightings, so that one event is one incident."""
+"""Makes incidents of one stream's findings, so that one event is one incident."""
 
 import itertools
 from collections.abc import Hashable
 from dataclasses import replace
 
-from glitchwatch.core.finding import WHOLE_PICTURE, Finding
-from glitchwatch.core.frame import NS_PER_S, Frame
-from glitchwatch.core.incident import EVIDENCE_NS, Incident, Moment
+from glitchwatch.core.finding import MERGE_GAP_NS, Finding
+from glitchwatch.core.frame import NS_PER_S, Frame, Moment
+from glitchwatch.core.incident import EVIDENCE_NS, Incident
 from glitchwatch.core.kinds import BLACK_SCREEN, FLASH, FLICKER, FREEZE, HITCH, MANUAL, TEARING
 from glitchwatch.core.severity import severity
-from glitchwatch.core.sighting import DIP_NS, Sighting
 from glitchwatch.core.state import level_of
 
 _TOGETHER_NS = 3 * NS_PER_S // 10
@@ -29,19 +28,19 @@ class Tracker:
         self._numbers = itertools.count()
         self._tracks: list[_Track] = []
 
-    def feed(self, sighting: Sighting) -> list[Incident]:
-        track = next((each for each in self._tracks if sighting.key in each.sightings), None)
+    def feed(self, finding: Finding) -> list[Incident]:
+        track = next((each for each in self._tracks if finding.key in each.findings), None)
         if track is None:
-            akin = (each for each in reversed(self._tracks) if each.is_same_event(sighting))
+            akin = (each for each in reversed(self._tracks) if each.is_same_event(finding))
             track = next(akin, None)
         if track is None:
-            track = _Track(_incident_of(next(self._numbers), sighting))
+            track = _Track(_incident_of(next(self._numbers), finding))
             self._tracks.append(track)
-        track.add(sighting)
+        track.add(finding)
         return [track.incident]
 
     def advance(self, time_ns: int) -> list[Incident]:
-        """Every sighting up to this time has been fed."""
+        """Every finding up to this time has been fed."""
         over = [track for track in self._tracks if track.is_over(time_ns)]
         self._tracks = [track for track in self._tracks if track not in over]
         return [replace(track.incident, ongoing=False) for track in over]
@@ -52,114 +51,111 @@ class Tracker:
 
     def manual(self, frame: Frame, before: Frame | None = None) -> Incident:
         """An incident on a person's word. It leaves the open ones alone."""
-        finding, moment = Finding(True, 1.0, MANUAL, WHOLE_PICTURE, {}), Moment.of(frame)
-        sighting = Sighting(MANUAL, moment, moment, False, frame, finding, before)
-        return replace(_incident_of(next(self._numbers), sighting), ongoing=False)
+        finding = Finding(MANUAL, 1.0, Moment.of(frame), Moment.of(frame), frame, before)
+        return replace(_incident_of(next(self._numbers), finding), ongoing=False)
 
 
-def _incident_of(number: int, sighting: Sighting) -> Incident:
-    finding = sighting.finding
+def _incident_of(number: int, finding: Finding) -> Incident:
     return Incident(
         number=number,
         kind=finding.kind,
         kinds=(finding.kind,),
         score=finding.score,
         severity=severity(finding.kind, finding.box.area, None),
-        start=sighting.start,
-        end=sighting.end,
+        start=finding.start,
+        end=finding.end,
         ongoing=True,
-        context=(sighting.worst.context if sighting.context is None else sighting.context),
-        worst=sighting.worst,
-        finding=finding,
-        before=sighting.before,
+        context=(finding.worst.context if finding.context is None else finding.context),
+        finding=replace(finding, before=None),
+        before=finding.before,
     )
 
 
 class _Track:
-    """An open incident, and the sightings that may still bear on it."""
+    """An open incident, and the findings that may still bear on it."""
 
     def __init__(self, incident: Incident) -> None:
         self.incident = incident
-        self.sightings: dict[Hashable, Sighting] = {}
-        self._lead: Sighting | None = None
+        self.findings: dict[Hashable, Finding] = {}
+        self._lead: Finding | None = None
         self._settled = False
 
     def is_over(self, time_ns: int) -> bool:
-        ongoing = any(sighting.ongoing for sighting in self.sightings.values())
-        return not ongoing and time_ns - self.incident.end.time_ns > DIP_NS
+        ongoing = any(finding.ongoing for finding in self.findings.values())
+        return not ongoing and time_ns - self.incident.end.time_ns > MERGE_GAP_NS
 
-    def is_same_event(self, new: Sighting) -> bool:
+    def is_same_event(self, new: Finding) -> bool:
         age_ns = new.start.time_ns - self.incident.start.time_ns
         if abs(age_ns) <= _TOGETHER_NS:
             return True
         if self._would_hide(new):
             return False
-        return any(_belongs_with(new, old, age_ns < _YOUNG_NS) for old in self.sightings.values())
+        return any(_belongs_with(new, old, age_ns < _YOUNG_NS) for old in self.findings.values())
 
-    def add(self, sighting: Sighting) -> None:
-        self.sightings[sighting.key] = sighting
-        end = max((each.end for each in self.sightings.values()), key=lambda at: at.time_ns)
+    def add(self, finding: Finding) -> None:
+        self.findings[finding.key] = finding
+        end = max((each.end for each in self.findings.values()), key=lambda at: at.time_ns)
         self.incident = replace(self.incident, end=end)
         if not self._settled:
-            self._weigh(sighting)
+            self._weigh(finding)
         self._settled |= end.time_ns - self.incident.start.time_ns > EVIDENCE_NS
-        self.sightings = {  # each holds frames, and a flicker may go on for hours
+        self.findings = {  # each holds frames, and a flicker may go on for hours
             key: each
-            for key, each in self.sightings.items()
-            if each.ongoing or end.time_ns - each.end.time_ns <= DIP_NS
+            for key, each in self.findings.items()
+            if each.ongoing or end.time_ns - each.end.time_ns <= MERGE_GAP_NS
         }
-        for key in [key for key, each in self.sightings.items() if not each.ongoing][:-2]:
-            if self.sightings[key].end is not end:
-                del self.sightings[key]
+        for key in [key for key, each in self.findings.items() if not each.ongoing][:-2]:
+            if self.findings[key].end is not end:
+                del self.findings[key]
 
-    def _would_hide(self, new: Sighting) -> bool:
-        """Whether the incident's level, picture or clip would say nothing of the sighting."""
-        own, found = self.incident.finding, new.finding
+    def _would_hide(self, new: Finding) -> bool:
+        """Whether the incident's level, picture or clip would say nothing of the finding."""
+        own = self.incident.finding
         if level_of(new.context or new.worst.context) != level_of(self.incident.context):
             return True
         if self._settled:
-            return found.kind != own.kind or found.box.overlap(own.box) < _SAME_PLACE
-        return found.box.area > _FAR_LARGER * own.box.area and not found.box.overlap(own.box)
+            return new.kind != own.kind or new.box.overlap(own.box) < _SAME_PLACE
+        return new.box.area > _FAR_LARGER * own.box.area and not new.box.overlap(own.box)
 
-    def _weigh(self, new: Sighting) -> None:
+    def _weigh(self, new: Finding) -> None:
         so_far, lead = self.incident, self._lead
         if lead is None or lead.key == new.key or _claim(new) > _claim(lead):
             self._lead = lead = new
         if new.start.time_ns < so_far.start.time_ns:
             so_far = replace(so_far, start=new.start, before=new.before or so_far.before)
-        kind, length_s = lead.finding.kind, (so_far.end.time_ns - so_far.start.time_ns) / NS_PER_S
+        kind, length_s = lead.kind, (so_far.end.time_ns - so_far.start.time_ns) / NS_PER_S
         unseen_end = not length_s and lead.ongoing
         self.incident = replace(
             so_far,
             kind=kind,
-            kinds=tuple(dict.fromkeys((kind, *so_far.kinds, new.finding.kind))),
-            score=max(so_far.score, new.finding.score),
-            severity=severity(kind, lead.finding.box.area, None if unseen_end else length_s),
-            worst=lead.worst,
-            finding=lead.finding,
+            kinds=tuple(dict.fromkeys((kind, *so_far.kinds, new.kind))),
+            score=max(so_far.score, new.score),
+            severity=severity(kind, lead.box.area, None if unseen_end else length_s),
+            finding=replace(lead, before=None),
         )
 
 
-def _claim(sighting: Sighting) -> tuple[int, int, float]:
-    """To name the incident. What time alone shows comes first, and then what lasted."""
-    kind = sighting.finding.kind
+def _claim(finding: Finding) -> tuple[int, int, float]:
+    """To name an incident. First a studio's kind, then what time alone shows, then what lasted."""
+    kind = finding.kind
     rank = len(_NAMING_ORDER) - _NAMING_ORDER.index(kind) if kind in _NAMING_ORDER else 0
-    lasted = sighting.end.time_ns - sighting.start.time_ns > _TOGETHER_NS and kind != HITCH
-    surer = sighting.by_model == (lasted or kind == TEARING)
-    return rank, 2 * lasted + surer, sighting.finding.score
+    rank += 2 * len(_NAMING_ORDER) * finding.is_from_plugin
+    lasted = finding.end.time_ns - finding.start.time_ns > _TOGETHER_NS and kind != HITCH
+    surer = finding.by_model == (lasted or kind == TEARING)
+    return rank, 2 * lasted + surer, finding.score
 
 
-def _belongs_with(new: Sighting, old: Sighting, young: bool) -> bool:
+def _belongs_with(new: Finding, old: Finding, young: bool) -> bool:
     gap_ns = max(new.start.time_ns - old.end.time_ns, old.start.time_ns - new.end.time_ns)
-    if gap_ns > DIP_NS and not old.ongoing:
+    if gap_ns > MERGE_GAP_NS and not old.ongoing:
         return False
-    kinds = new.finding.kind, old.finding.kind
+    kinds = new.kind, old.kind
     if any(kind in _STOPPAGES for kind in kinds):
         both_hitches = kinds == (HITCH, HITCH)
         in_black = kinds[1] == BLACK_SCREEN and gap_ns <= _TOGETHER_NS
         return both_hitches or in_black
-    overlap = new.finding.box.overlap(old.finding.box)
-    if young and gap_ns <= _TOGETHER_NS and new.finding.box.area <= _SPECK < old.finding.box.area:
+    overlap = new.box.overlap(old.box)
+    if young and gap_ns <= _TOGETHER_NS and new.box.area <= _SPECK < old.box.area:
         return True  # a speck elsewhere is usually the same fault on another surface
     if kinds[0] == kinds[1]:
         return overlap > 0 or gap_ns >= 0 or not new.by_model

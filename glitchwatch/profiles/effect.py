@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from glitchwatch.core.box import box_of
 from glitchwatch.core.channels import difference
-from glitchwatch.core.finding import box_of
+from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 from glitchwatch.core.kinds import BLACK_SCREEN, FLICKER, FREEZE, HITCH, TEARING
-from glitchwatch.core.sighting import Sighting
 from glitchwatch.motion.flow import Motion
 from glitchwatch.motion.view import FINE, THUMBNAIL, Mask, View, largest_patch, share
 from glitchwatch.profiles.palette import coarse_colours, in_common
@@ -36,14 +36,14 @@ class Effect:
     where: Mask
 
     @classmethod
-    def of(cls, sighting: Sighting) -> Self:
-        during = sighting.worst.thumbnail(*THUMBNAIL)
-        before = sighting.before.thumbnail(*THUMBNAIL) if sighting.before else during
-        heat = sighting.finding.heat
+    def of(cls, finding: Finding) -> Self:
+        during = finding.worst.thumbnail(*THUMBNAIL)
+        before = finding.before.thumbnail(*THUMBNAIL) if finding.before else during
+        heat = finding.heat
         cells: Any = np.ones((1, 1), np.float32) if heat is None else heat
         where = cv2.resize(cells, THUMBNAIL, interpolation=cv2.INTER_NEAREST) > 0
-        length_s = (sighting.end.time_ns - sighting.start.time_ns) / NS_PER_S
-        return cls(sighting.finding.kind, length_s, during, before, where)
+        length_s = (finding.end.time_ns - finding.start.time_ns) / NS_PER_S
+        return cls(finding.kind, length_s, during, before, where)
 
     def excuses(self, new: Self, ongoing: bool = False) -> bool:
         """One that goes on is excused only for as long as it could still prove to be this."""

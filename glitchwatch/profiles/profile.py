@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from glitchwatch.core.finding import Box
-from glitchwatch.core.sighting import Sighting
+from glitchwatch.core.box import Box
+from glitchwatch.core.finding import Finding
 from glitchwatch.profiles.effect import Effect
 
 NORMAL_SENSITIVITY = 0.5
@@ -61,8 +61,8 @@ class Profile:
         """By how many logits its sensitivity lowers a threshold."""
         return (self.sensitivity_of(kind) - NORMAL_SENSITIVITY) * _LOGITS_PER_SENSITIVITY
 
-    def intends(self, sighting: Sighting) -> bool:
+    def intends(self, finding: Finding) -> bool:
         """Whether calibrating has shown that the game means to do this."""
-        known = [each for each in self.effects if each.kind == sighting.finding.kind]
-        new = Effect.of(sighting) if known else None
-        return any(new and effect.excuses(new, sighting.ongoing) for effect in known)
+        known = [each for each in self.effects if each.kind == finding.kind]
+        new = Effect.of(finding) if known else None
+        return any(new and effect.excuses(new, finding.ongoing) for effect in known)

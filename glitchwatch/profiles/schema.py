@@ -4,6 +4,7 @@ import difflib
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from itertools import islice
 from typing import Annotated, Any, get_args
 
@@ -17,7 +18,7 @@ from pydantic import (
     create_model,
 )
 
-from glitchwatch.core.finding import Box
+from glitchwatch.core.box import Box
 from glitchwatch.core.kinds import DETECTED_KINDS, SINGLE_FRAME_KINDS
 from glitchwatch.profiles.profile import (
     LOADING_LIMIT_S,
@@ -27,6 +28,7 @@ from glitchwatch.profiles.profile import (
     Profile,
     Region,
 )
+from glitchwatch.system.entry_points import installed_kinds
 
 FORMAT = 1
 SENSITIVITIES = {"low": 0.25, "normal": NORMAL_SENSITIVITY, "high": 0.75}
@@ -51,10 +53,11 @@ class ProfileMistakes(Exception):
 
 def parse_profile(fields: Mapping[str, Any]) -> Profile:
     try:
-        file = _File.model_validate(fields)
+        file = _file_with(*installed_kinds()).model_validate(fields)
     except ValidationError as error:
         raise ProfileMistakes(*islice(_explained(error.errors()), _MOST_MISTAKES)) from error
-    chosen: _Table = file.kinds
+    table: _Table = file.kinds
+    chosen = table.model_dump(by_alias=True).items()
     kinds = {kind: value for kind, value in chosen if not isinstance(value, bool)}
     return Profile(
         ignored=tuple(Region(region.box, region.name) for region in file.ignore),
@@ -212,6 +215,14 @@ class _File(_Table):
     calibration: list[_Calibration] = []
 
 
+@cache
+def _file_with(*own_kinds: str) -> type[_File]:
+    """A studio's kind could have the name of anything in a model, so it goes by an alias."""
+    fields: Any = {f"own{n}": (_SWITCH[0], Field(True, alias=k)) for n, k in enumerate(own_kinds)}
+    kinds = create_model("_Kinds", __base__=_Kinds, **fields)
+    return create_model("_File", __base__=_File, kinds=(kinds, Field(default_factory=kinds)))
+
+
 _TABLES: dict[str, type[_Table]] = {
     name: (get_args(field.annotation) or (field.annotation,))[0]
     for name, field in _File.model_fields.items()
@@ -257,7 +268,8 @@ def _place(within: list[Any]) -> str:
 
 
 def _unknown_key(key: str, within: list[Any]) -> str:
-    valid = (_TABLES[within[0]] if within else _File).model_fields
+    valid = [*(_TABLES[within[0]] if within else _File).model_fields]
+    valid += installed_kinds() if within == ["kinds"] else []
     text = f"'{key}' is not a key{_place(within) or ' of a profile'}."
     if home := _home(key):
         return f"{text} {home}"

@@ -1,5 +1,6 @@
 """A bounded queue of steps that thins itself out instead of making the receiver wait."""
 
+import math
 import threading
 
 from glitchwatch.core.frame import NS_PER_S
@@ -11,6 +12,7 @@ _OLDEST_NS = 10 * NS_PER_S  # well within the ring, so that a late finding still
 class Backlog:
     def __init__(self, max_frames: int, wake: threading.Event) -> None:
         self.dropped = 0  # frames
+        self.max_bytes = math.inf
         self._max_frames, self._wake = max_frames, wake
         self._steps: list[Step] = []
         self._closed = False
@@ -23,13 +25,13 @@ class Backlog:
     def drained(self) -> bool:
         return self._closed and not self._steps
 
-    def put(self, step: Step, max_bytes: int) -> None:
+    def put(self, step: Step) -> None:
         """The newest frame always stays, even if it alone is over `max_bytes`."""
         with self._lock:
             if step.frame is None and self._steps and self._steps[-1].frame is None:
                 self._steps.pop()  # the later word covers the earlier
             self._steps.append(step)
-            while step.frame and (victim := self._victim(max_bytes)):
+            while step.frame and (victim := self._victim()):
                 self._drop(victim)
         self._wake.set()
 
@@ -45,7 +47,7 @@ class Backlog:
             self._closed = True
         self._wake.set()
 
-    def _victim(self, max_bytes: int) -> Step | None:
+    def _victim(self) -> Step | None:
         frames = [step for step in self._steps if step.frame]
         if len(frames) < 2:
             return None
@@ -53,7 +55,7 @@ class Backlog:
         if frames[-2].time_ns - frames[0].time_ns > _OLDEST_NS:
             return frames[0]
         size = sum(step.frame.pixels.nbytes for step in frames if step.frame)
-        if len(frames) <= self._max_frames and size <= max_bytes:
+        if len(frames) <= self._max_frames and size <= self.max_bytes:
             return None
 
         def worth(index: int) -> tuple[float, int]:

@@ -1,5 +1,6 @@
 """Loads the model, and the game's profile, for a command that examines frames."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,10 +9,12 @@ import cv2
 from glitchwatch.detectors.calibration.stored import fitted
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
-from glitchwatch.detectors.still.profiled import ProfiledDetector
+from glitchwatch.detectors.still.profiled import ProfiledModel
+from glitchwatch.detectors.still.second_stage import second_stage_for
 from glitchwatch.profiles.file import read_profile
-from glitchwatch.runs.run import LoadedModel
+from glitchwatch.runs.model import LoadedModel
 from glitchwatch.store.record import ModelUsed, ProfileUsed
+from glitchwatch.system.entry_points import installed_detectors
 
 
 def load_model(
@@ -20,7 +23,10 @@ def load_model(
     file = read_profile(profile) if profile else None
     ensemble = load_ensemble(name_or_file, device)
     if file is None:
-        return unprofiled(ensemble)
+        second_stage = second_stage_for(ensemble, None)
+        return replace(
+            unprofiled(ensemble), second_stage=second_stage, plugins=installed_detectors()
+        )
     suited = fitted(file, ensemble)
     profile_used = ProfileUsed(
         name=file.path.stem,
@@ -29,13 +35,15 @@ def load_model(
         calibration=suited.calibration,
     )
     return LoadedModel(
-        ProfiledDetector(ensemble, suited.judge),
+        ProfiledModel(ensemble, suited.judge),
         _used(ensemble),
         lambda: ensemble.provider,
         suited.judge.profile,
         profile_used,
         suited.caveats,
         partial(_passed_over, ensemble),
+        second_stage_for(ensemble, suited.judge),
+        installed_detectors(),
     )
 
 

@@ -7,12 +7,14 @@ from typing import Any
 
 from glitchwatch.clips import clip
 from glitchwatch.clips.encoder import NS_PER_MS, Encoder
+from glitchwatch.core.errors import explain
 from glitchwatch.core.frame import NS_PER_S, Frame
 from glitchwatch.core.incident import Incident, Marker
 from glitchwatch.pipeline.coverage import Coverage
 from glitchwatch.pipeline.steps import Step
 from glitchwatch.profiles.profile import ClipLengths
-from glitchwatch.runs.run import Draft, Extend, Job, Publish, Run, explain, now
+from glitchwatch.runs.jobs import Draft, Extend, Job, Publish
+from glitchwatch.runs.run import Run, now
 from glitchwatch.store.folders import Pending, new_id
 from glitchwatch.store.record import (
     IncidentRecord,
@@ -76,7 +78,7 @@ class Recorder:
                 self.ring.add(packet)
         except Exception as error:  # noqa: BLE001 - FFmpeg's or OpenCV's
             self.failures += 1
-            self._run.complain(
+            self._run.warn_once(
                 "encoder",
                 f"Frames are missing from clips, as encoding failed: {explain(error)}. "
                 "Run `glitchwatch doctor`.",
@@ -137,7 +139,7 @@ class Recorder:
     def _publish(self, entry: _Entry) -> Publish:
         video = self._cut(entry.incident)
         if video is None and self._origin.source.type != "screenshot":
-            self._run.complain(
+            self._run.warn_once(
                 "clip",
                 f"Incident {entry.pending.id} has pictures but no clip: its frames had left the "
                 "ring when it was found. Give the detector more room; see `glitchwatch doctor`.",

@@ -2,7 +2,9 @@
 
 import threading
 
-from glitchwatch.runs.run import TOO_SLOW, Draft, Job, Publish, Run
+from glitchwatch.runs.jobs import Draft, Job, Publish
+from glitchwatch.runs.run import Run
+from glitchwatch.runs.saver import TOO_SLOW
 from glitchwatch.store.machine import this_system
 
 MAX_BYTES = 256 << 20  # of pictures and packets waiting for the disk
@@ -22,7 +24,8 @@ class Writer:
             if isinstance(job, Draft) and waiting + _size_bytes(job) > MAX_BYTES / 8:
                 job = job.pending  # whole incidents need the room more
             if isinstance(job, Publish) and waiting and waiting + _size_bytes(job) > MAX_BYTES:
-                self._run.give_up(job, TOO_SLOW)
+                assert self._run.saver
+                self._run.saver.give_up(job, TOO_SLOW)
                 return
             id_ = job.record.id if isinstance(job, Draft | Publish) else job.id
             self._jobs[type(job), id_] = job
@@ -38,7 +41,7 @@ class Writer:
         self._run.begin()
         this_system()  # can take a second, which the first incident should not wait for
         while job := self._next():
-            self._run.carry_out(job)
+            self._run.save(job)
             del job  # it holds raw frames, and the next may be hours away
 
     def _next(self) -> Job | None:

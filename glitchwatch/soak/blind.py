@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from glitchwatch.core.finding import WHOLE_PICTURE
+from glitchwatch.core.box import WHOLE_PICTURE
 from glitchwatch.core.kinds import CRASH
 from glitchwatch.core.severity import CRITICAL
 from glitchwatch.daemon.server import Daemon
+from glitchwatch.runs.jobs import Publish
 from glitchwatch.runs.recorder import Origin
-from glitchwatch.runs.run import Publish, now
+from glitchwatch.runs.run import now
 from glitchwatch.store.folders import Pending, new_id
 from glitchwatch.store.record import CrashRecord, IncidentRecord
 
@@ -49,6 +50,6 @@ def save_crash(
         run=run.id,
         crash=crash,
     )
-    run.count_incident()
+    run.tally.count()
     run.tell(Pending(record.id, CRASH, origin.game, origin.build, wall_time))
     daemon.save(Publish(record, None, None))

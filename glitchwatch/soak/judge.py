@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.core.kinds import CRASH
 from glitchwatch.daemon.server import Daemon
 from glitchwatch.issues import Issue, list_issues
-from glitchwatch.runs.run import explain
 from glitchwatch.soak.supervisor import Supervisor
 from glitchwatch.soak.verdict import Bar, Verdict, cases_of, shortfalls_of
 from glitchwatch.store.record import RunRecord

@@ -112,7 +112,7 @@ class Launch:
         plan, rig = self._plan, self._rig
         if game.namesakes:
             text = f"{plan.process} is already running, as process {game.namesakes[0]}."
-            rig.daemon.run.complain("namesake", f"{text} It is neither watched nor ended.")
+            rig.daemon.run.warn_once("namesake", f"{text} It is neither watched nor ended.")
         if plan.by_screen:
             window = GameWindow(game.own_pids, rig.is_locked, plan.window)
             self._screen = stack.enter_context(closing(ScreenFeed(window, rig.daemon, plan.fps)))
@@ -165,7 +165,7 @@ class Launch:
         if how.is_clean and not self._plan.process and game.tree.pids():
             text = "The command has ended, so what it left running is ended too."
             hint = "If it is a launcher, name the game with --process."
-            self._rig.daemon.run.complain("launcher", f"{text} {hint}")
+            self._rig.daemon.run.warn_once("launcher", f"{text} {hint}")
         return Ending.of_exit(how)
 
     def _ending_of(self, trouble: Trouble, game: Game) -> Ending:

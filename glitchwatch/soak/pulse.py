@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 
-from glitchwatch.core.finding import Box
+from glitchwatch.core.box import Box
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 from glitchwatch.core.state import State
 

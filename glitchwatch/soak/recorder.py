@@ -10,15 +10,16 @@ from typing import Any
 
 from glitchwatch.clips import clip
 from glitchwatch.clips.encoder import NS_PER_MS
-from glitchwatch.core.finding import WHOLE_PICTURE, Finding
-from glitchwatch.core.frame import NS_PER_S, Frame
-from glitchwatch.core.incident import Incident, Marker, Moment
+from glitchwatch.core.finding import Finding
+from glitchwatch.core.frame import NS_PER_S, Frame, Moment
+from glitchwatch.core.incident import Incident, Marker
 from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FLASH, FREEZE, HITCH, MANUAL
 from glitchwatch.core.severity import CRITICAL
 from glitchwatch.core.state import State
 from glitchwatch.pipeline.steps import Step
+from glitchwatch.runs.jobs import Job, Publish
 from glitchwatch.runs.recorder import Origin, Recorder
-from glitchwatch.runs.run import Job, Publish, Run
+from glitchwatch.runs.run import Run
 from glitchwatch.soak.ending import HANG, Ending
 from glitchwatch.soak.pulse import Pulse
 from glitchwatch.store.record import SetAside, seconds
@@ -95,7 +96,7 @@ class GameRecorder(Recorder):
 
     def _fate(self, incident: Incident) -> _Fate:
         start_ns = incident.start.time_ns
-        is_faint = not incident.finding.glitch  # it rests on a change, as a title's cut also gives
+        is_faint = incident.finding.faint  # as the cut to a title screen may be
         if (is_faint or incident.kind in (*_STOPS, FLASH)) and start_ns < self._warm_up_ns:
             if not incident.ongoing:
                 return _Fate.DROP
@@ -136,18 +137,18 @@ class GameRecorder(Recorder):
     def _crash_at(self, frame: Frame) -> Incident:
         is_hang = bool(self.ending and self.ending.crash and self.ending.crash.cause == HANG)
         end_ns = max(frame.time_ns, self._now_ns if is_hang else self._pulse.latest_ns)
+        start, end = Moment.of(frame), Moment(end_ns, frame.sequence)
         return Incident(
             number=_CRASH_NUMBER,
             kind=CRASH,
             kinds=(CRASH,),
             score=1.0,
             severity=CRITICAL,
-            start=Moment.of(frame),
-            end=Moment(end_ns, frame.sequence),
+            start=start,
+            end=end,
             ongoing=False,
             context=self.context,
-            worst=frame,
-            finding=Finding(True, 1.0, CRASH, WHOLE_PICTURE, {}),
+            finding=Finding(CRASH, 1.0, start, end, frame),
             before=None,
         )
 

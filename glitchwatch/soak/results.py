@@ -6,10 +6,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.report import wording
 from glitchwatch.report.page.writing import write_placeholder, write_report
-from glitchwatch.runs.run import explain
 from glitchwatch.soak import junit
 from glitchwatch.soak.verdict import FOUND, PASSED, Verdict
 from glitchwatch.store.folders import Store

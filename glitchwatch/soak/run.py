@@ -7,10 +7,9 @@ from dataclasses import replace
 
 from glitchwatch.capture.hooks.opengl import prepare_launch
 from glitchwatch.capture.screen.backends import list_monitors
-from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.live.run import LiveRun
 from glitchwatch.report.terminal.console import say, warn
-from glitchwatch.runs.run import explain
 from glitchwatch.soak.judge import CUT_OFF, Judge
 from glitchwatch.soak.plan import Plan
 from glitchwatch.soak.results import Results

@@ -4,8 +4,8 @@ import threading
 
 from glitchwatch.capture.agent import run_agent
 from glitchwatch.capture.screen.game_window import GameWindow
+from glitchwatch.core.errors import explain
 from glitchwatch.daemon.server import Daemon
-from glitchwatch.runs.run import explain
 from glitchwatch.sdk import Client, SourceStatus
 
 _RETRY_S = 5.0
@@ -38,7 +38,7 @@ class ScreenFeed:
                     self._done.wait(_RETRY_S)
 
     def _warn(self, text: str) -> None:
-        self._daemon.run.complain("screen", text)
+        self._daemon.run.warn_once("screen", text)
 
 
 def _ignore(_: str) -> None:

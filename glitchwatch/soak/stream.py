@@ -1,15 +1,16 @@
 """A stream that outlasts its sender, so that its ring is there when the game's fate is known."""
 
-import threading
 from collections.abc import Callable
 
 from glitchwatch.capture.hooks.wire import to_pixels
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.state import state_in
-from glitchwatch.daemon.stream import Stream
+from glitchwatch.daemon.stream import LiveStream
 from glitchwatch.runs.events import Notice
+from glitchwatch.runs.examiner import Examiner
+from glitchwatch.runs.jobs import Job
 from glitchwatch.runs.recorder import Origin
-from glitchwatch.runs.run import Job, Run
+from glitchwatch.runs.run import Run
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.protocol import SourceStatus
 from glitchwatch.soak.ending import Ending
@@ -20,24 +21,24 @@ from glitchwatch.store.record import StreamRecord
 _GONE_S = 2.0
 
 
-class GameStream(Stream):
+class GameStream(LiveStream):
     def __init__(
         self,
         run: Run,
         origin: Origin,
-        examine: threading.Event,
+        examiner: Examiner,
         save: Callable[[Job], None],
         warm_up_s: float | None,
     ) -> None:
         """A game that can declare its loading has no warm-up."""
         self.can_declare_loading = warm_up_s is None
-        self.origin, self.is_screen = origin, origin.source.type == "screen"
+        self.is_screen = origin.source.type == "screen"
         self.pulse = Pulse(run.model.profile.ignored_boxes)
         self.recorder = GameRecorder(run, origin, self.pulse, warm_up_s or 0.0)
         # The game is being ended. It would greet us anew if its stream were ended first.
         self.is_deaf = False
         self.has_been_black = False
-        super().__init__(run, origin, examine, save, recorder=self.recorder)
+        super().__init__(run, origin, examiner, save, recorder=self.recorder)
 
     @property
     def shows_game(self) -> bool:
@@ -56,7 +57,7 @@ class GameStream(Stream):
         return super().account().model_copy(update={"set_aside": self.recorder.set_aside.copy()})
 
     def finish(self, ending: Ending) -> None:
-        """From any thread. The stream's own thread ends once the incidents are handed over."""
+        """From any thread. It stops running once the incidents are handed over."""
         self.recorder.ending = ending
 
     def on_frame(self, message: protocol.FrameMessage) -> None:
@@ -69,7 +70,7 @@ class GameStream(Stream):
                 self.has_been_black = True
                 return
         super().on_frame(message)
-        if frame := self._pipeline.latest:
+        if frame := self.pipeline.latest:
             self.pulse.see(frame)
 
     def on_context(self, message: protocol.Context) -> None:

@@ -11,10 +11,12 @@ from pathlib import Path
 from glitchwatch.capture.hooks.notes import HookNotes
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon.server import Daemon
-from glitchwatch.daemon.stream import Stream, Tap
+from glitchwatch.daemon.stream import LiveStream
 from glitchwatch.runs.events import Notice
+from glitchwatch.runs.examiner import Examiner
+from glitchwatch.runs.jobs import Job
 from glitchwatch.runs.recorder import Origin
-from glitchwatch.runs.run import Job, Run
+from glitchwatch.runs.run import Run
 from glitchwatch.soak.backoff import Backoff
 from glitchwatch.soak.ending import Ending
 from glitchwatch.soak.launch import STOPPED, Launch, Rig
@@ -54,15 +56,14 @@ class Supervisor:
         self,
         run: Run,
         origin: Origin,
-        examine: threading.Event,
+        examiner: Examiner,
         save: Callable[[Job], None],
-        _: Tap | None,
-    ) -> Stream:
+    ) -> LiveStream:
         if (launch := self._books[1]) is None:
-            return Stream(run, origin, examine, save)
+            return LiveStream(run, origin, examiner, save)
         can_declare_loading = origin.source.type == "engine" and not self._plan.hook
         warm_up_s = None if can_declare_loading else self._plan.limits.warm_up_s
-        stream = GameStream(run, origin, examine, save, warm_up_s)
+        stream = GameStream(run, origin, examiner, save, warm_up_s)
         launch.views.add(stream)
         return stream
 
@@ -88,7 +89,7 @@ class Supervisor:
         if self._plan.hook:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="glitchwatch-"))
             notes = HookNotes(Path(folder, "notes"))
-        attendant = stack.enter_context(Attendant(partial(run.complain, "awake")))
+        attendant = stack.enter_context(Attendant(partial(run.warn_once, "awake")))
         game_log = Log(logs / "game.log", self._plan.secrets)
         driver_log = Log(logs / "driver.log", self._plan.secrets)
         return Rig(daemon, game_log, driver_log, notes, lambda: attendant.is_locked)

@@ -53,7 +53,7 @@ class Views:
             if stream is not lead and stream.is_gone:
                 if stream.recorder.ending is None:
                     stream.finish(_REPLACED)
-                elif not stream.thread.is_alive():
+                elif not stream.is_running:
                     self._streams.remove(stream)
                     self._examined_s += _examined_s(stream)
 
@@ -83,10 +83,10 @@ class Views:
         """A detector that is stuck must not keep a crash from being saved."""
         deadline_s = time.monotonic() + server.STUCK_DETECTOR_S
         for stream in self._streams.copy():
-            while stream.thread.is_alive() and stream.recorder.ending and not is_stopping():
-                stream.thread.join(_POLL_S)
+            while stream.is_running and stream.recorder.ending and not is_stopping():
+                time.sleep(_POLL_S)
                 if time.monotonic() > deadline_s:
-                    stream.conclude_last()
+                    stream.abandon()
                     break
 
 

@@ -384,7 +384,7 @@ def test_a_clip_plays_across_a_10_s_outage_and_a_change_of_size(devices, tmp_pat
         monitor.answers.set()
         until(lambda: stream_of(rig).latest.size == (1280, 720))
         rig.daemon.save_manual_clip()
-        until(lambda: rig.daemon.run.found)
+        until(lambda: rig.daemon.run.tally.found)
     (saved,), (stream,) = rig.saved(), rig.result.streams
     assert any("not being watched: the screen is not answering" in text for text in rig.problems())
     assert stream.duration_s - stream.examined_s > 8

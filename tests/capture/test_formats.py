@@ -9,7 +9,7 @@ from glitchwatch.capture.files.numbered import patterns_among
 from glitchwatch.capture.files.search import Video, is_video, read_picture, search
 from glitchwatch.capture.files.video import Rereader
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.incident import Moment
+from glitchwatch.core.frame import Moment
 from tests.capture.made import (
     H264,
     PLAY,

@@ -6,7 +6,7 @@ import pytest
 
 from glitchwatch.capture.files.search import Video, is_video, search
 from glitchwatch.capture.files.video import Rereader
-from glitchwatch.core.incident import Moment
+from glitchwatch.core.frame import Moment
 from tests.capture.made import (
     H264,
     PLAY,

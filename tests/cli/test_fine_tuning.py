@@ -74,7 +74,7 @@ def test_a_dismissed_look_is_learned_and_a_confirmed_glitch_is_found(
     tuned = Ensemble(tmp_path / "racer.onnx", Device.CPU)
     assert (tuned.info.name, tuned.info.games[-1]) == ("racer", "Space Racer")
     findings = tuned.examine([signboard(game_frames[3], 3), bug])
-    assert [finding.glitch for finding in findings] == [False, True]
+    assert [predicted.glitch for predicted in findings] == [False, True]
 
 
 def test_held_back_footage_is_the_last_and_is_no_partner_of_the_rest(footage, tmp_path):

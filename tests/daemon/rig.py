@@ -9,11 +9,12 @@ import zmq
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Daemon, Settings
 from glitchwatch.runs.events import Notice
-from glitchwatch.runs.run import LoadedModel, Run
+from glitchwatch.runs.model import LoadedModel
+from glitchwatch.runs.run import Run
 from glitchwatch.sdk import protocol
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import ModelUsed
-from tests.pipeline.scene import MagentaDetector
+from tests.pipeline.scene import MagentaModel
 
 DEADLINE_S = 180
 
@@ -26,12 +27,12 @@ def until(condition):
     return value
 
 
-def make_run(out, detector=None, events=None):
+def make_run(out, detector=None, events=None, plugins=()):
     used = ModelUsed(name="magenta", version="1", sha256="ab" * 32)
     store = out and Store(out)
     if store:
         store.prepare()
-    model = LoadedModel(detector or MagentaDetector(), used, lambda: "cpu")
+    model = LoadedModel(detector or MagentaModel(), used, lambda: "cpu", plugins=plugins)
     return Run("test", model, store, [].append if events is None else events.append)
 
 
@@ -68,9 +69,9 @@ class Sender:
 
 
 class Rig:
-    def __init__(self, out, detector, settings, skips=False):
+    def __init__(self, out, detector, settings, skips=False, plugins=()):
         self.events, self.senders, self.result = [], [], None
-        self.daemon = Daemon(make_run(out, detector, self.events), settings)
+        self.daemon = Daemon(make_run(out, detector, self.events, plugins), settings)
         if not skips:  # on a busy machine, one of `play`'s bursts would pass for overload
             self.daemon._intake._on_skip = None
         self.store = self.daemon.run.store

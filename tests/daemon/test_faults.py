@@ -16,13 +16,13 @@ from glitchwatch.issues import list_issues
 from glitchwatch.report.terminal.console import say
 from glitchwatch.runs import examiner
 from glitchwatch.runs.events import Notice
-from glitchwatch.runs.run import Extend
+from glitchwatch.runs.jobs import Extend
 from glitchwatch.sdk import protocol
 from glitchwatch.system import atomic
 from tests.clips.made import decode, shown_at
 from tests.daemon.rig import running, until
 from tests.issues.runs import Night
-from tests.pipeline.scene import MagentaDetector, frames, has_glitch, ns, number_in, picture
+from tests.pipeline.scene import MagentaModel, frames, has_glitch, ns, number_in, picture
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def test_each_outage_of_the_disk_is_told_once_and_saving_resumes(tmp_path, disk,
     lasting = night.see(ongoing=True)
     for _ in range(2):
         with outage(disk, code):
-            night.run.carry_out(Extend(lasting.record.id, 9.0, 99, ongoing=False))
+            night.run.save(Extend(lasting.record.id, 9.0, 99, ongoing=False))
             assert (night.see(), night.see()) == (None, None)
             assert list_issues(night.run.store).issues
         assert night.see()
@@ -150,7 +150,7 @@ def test_a_sender_that_resizes_and_then_restarts_in_mid_clip(tmp_path):
 def test_a_hung_detector_is_told_of_holds_nothing_up_and_may_come_back(tmp_path, monkeypatch):
     answers, calls = threading.Event(), []
 
-    class Hanging(MagentaDetector):
+    class Hanging(MagentaModel):
         def examine(self, pictures):
             calls.append(len(pictures))
             answers.wait()
@@ -170,7 +170,7 @@ def test_a_hung_detector_is_told_of_holds_nothing_up_and_may_come_back(tmp_path,
         def is_found():
             game.frame(Frame(picture(0, glitch=True), ns((n := next(numbers)) / 5), n))
             game.sync()
-            return rig.daemon.run.found
+            return rig.daemon.run.tally.found
 
         until(is_found)
         hung, _ = rig.stop().streams

@@ -11,7 +11,7 @@ from glitchwatch.core.frame import Frame
 from glitchwatch.daemon import stream
 from glitchwatch.sdk import protocol
 from tests.daemon.rig import running
-from tests.pipeline.scene import MagentaDetector, ns
+from tests.pipeline.scene import MagentaModel, ns
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def pan(game_frames):
 def test_drops_and_a_slow_detector_are_no_hitch_and_hide_none(tmp_path, pan):
     caught_up = threading.Event()
 
-    class Slow(MagentaDetector):
+    class Slow(MagentaModel):
         def examine(self, pictures):
             caught_up.wait()
             return super().examine(pictures)

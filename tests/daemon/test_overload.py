@@ -1,6 +1,5 @@
 """Nothing here is timed: the tests themselves decide how slow each part is."""
 
-import threading
 import weakref
 from collections import deque
 from contextlib import closing, contextmanager
@@ -13,11 +12,12 @@ import pytest
 from glitchwatch.daemon import intake, stream
 from glitchwatch.daemon.listener import ANY_FREE_PORT, Caller
 from glitchwatch.daemon.server import Settings
+from glitchwatch.runs.examiner import Examiner
 from glitchwatch.runs.recorder import Origin
 from glitchwatch.sdk import protocol
 from glitchwatch.store.record import Source
 from tests.daemon.rig import Rig, make_run, stopping, until
-from tests.pipeline.scene import finding, frames, ns, picture
+from tests.pipeline.scene import frames, ns, picture
 
 ORIGIN = Origin(Source(type="engine", name="", stream=1))
 FLOOD, QUIET = b"f" * 16, b"q" * 16
@@ -125,15 +125,18 @@ def test_the_daemon_says_that_it_skips_and_counts_what_it_skipped(tmp_path, monk
 def test_frames_lost_to_overload_are_counted_and_are_no_stutter():
     """Field report 13: a slow receiver falls ever further behind."""
     events, found = [], []
-    game = stream.Stream(make_run(None, events=events), ORIGIN, threading.Event(), [].append)
-    game._track = found.extend
+    run = make_run(None, events=events)
+    game = stream.LiveStream(run, ORIGIN, examiner := Examiner(run.model, 1), [].append)
+    game.recording.track = found.extend
     arriving = [n for n in range(400) if n < 120 or n % 45 == 0 or n >= 340]
     for number in arriving:
         game.on_frame(message(number, moving(number)))
-        if number % 60 == 0 and (step := game.to_examine.take()):
-            game.conclude(step, step.frame and finding(0.1))
+        if number % 60 == 0:
+            examiner.examine_batch()
+            game.poll()
     game.end()
-    game.conclude_last()
+    game.abandon()
+    game.poll()
     account = game.account()
     assert found == []
     assert account.frames_dropped == 400 - len(arriving)
@@ -145,7 +148,8 @@ def test_frames_lost_to_overload_are_counted_and_are_no_stutter():
 def test_a_4k_stream_that_nothing_reads_holds_only_so_much():
     """Field report 14: large frames use up the memory."""
     events = []
-    game = stream.Stream(make_run(None, events=events), ORIGIN, threading.Event(), [].append)
+    run = make_run(None, events=events)
+    game = stream.LiveStream(run, ORIGIN, _examiner := Examiner(run.model, 1), [].append)
     pixels, held = np.zeros((2160, 3840, 3), np.uint8), weakref.WeakSet()
     pixels[:, :1000] = 200
 
@@ -157,11 +161,12 @@ def test_a_4k_stream_that_nothing_reads_holds_only_so_much():
         game.on_frame(message(number, loan, fps=5))
     budget_bytes = stream.EXAMINE_BYTES + stream.RECORD_BYTES
     assert 1 < len(held) <= budget_bytes // pixels.nbytes + 2
-    game.thread.start()
+    game.recording.thread.start()
     game.end()
-    game.conclude_last()
-    until(lambda: not game.thread.is_alive())
-    sizes = {packet.size for packet in game._recorder.ring.between(0, 30_000)}
+    game.abandon()
+    game.poll()
+    until(lambda: not game.is_running)
+    sizes = {packet.size for packet in game.recording.recorder.ring.between(0, 30_000)}
     assert sizes == {(1280, 720)}
     (said,) = (event.text for event in events if not event.problem)
     assert all(number in said for number in ("3840x2160", "24 MiB", "256 MiB", "1280x720"))

@@ -24,8 +24,8 @@ from tests.clips.made import decode, duration_s, shown_at
 from tests.daemon.rig import make_run, running, until
 from tests.pipeline.scene import (
     GLITCH_BOX,
-    MagentaDetector,
-    finding,
+    MAGENTA,
+    MagentaModel,
     frames,
     has_glitch,
     ns,
@@ -37,7 +37,7 @@ FILES = {"incident.json", "clip.mp4", "frame.png", "marked.jpg", "before.jpg", "
 ORIGIN = Origin(Source(type="engine", name="", stream=1))
 
 
-class Held(MagentaDetector):
+class Held(MagentaModel):
     """Examines nothing until it is let go."""
 
     def __init__(self):
@@ -204,7 +204,7 @@ def test_a_flooding_stream_shares_each_batch_with_the_others(tmp_path):
 
 
 def test_a_detector_that_raises_is_not_a_clean_run_and_spares_other_streams(tmp_path):
-    class Picky(MagentaDetector):
+    class Picky(MagentaModel):
         def examine(self, pictures):
             if any(pixels.shape[1] == 128 for pixels in pictures):
                 raise RuntimeError("out of memory")
@@ -242,7 +242,7 @@ def test_a_stalled_disk_stalls_no_detection_and_holds_only_so_much(tmp_path, mon
     with running(tmp_path) as rig:
         try:
             rig.play(rig.sender(), frames(12, [range(n, n + 5) for n in (30, 100, 170, 240)]))
-            until(lambda: rig.daemon.run.found == 4 and rig.problems())
+            until(lambda: rig.daemon.run.tally.found == 4 and rig.problems())
         finally:
             disk.set()
         run = rig.stop()
@@ -280,26 +280,25 @@ def test_a_clip_that_cannot_be_encoded_does_not_cost_the_incident(tmp_path, monk
 
 
 def test_a_stream_that_is_still_encoding_lets_the_examiner_rest():
-    wake = threading.Event()
-    ending = stream.Stream(make_run(None), ORIGIN, wake, [].append)
+    run = make_run(None)
+    ending = stream.LiveStream(run, ORIGIN, idle := examiner.Examiner(run.model), [].append)
     ending.end()
-    ending.conclude_last()
-    wake.clear()
-    ending.conclude_last()  # as the examiner does after each batch, until the stream is retired
-    assert not wake.is_set()
+    ending.abandon()
+    ending.poll()
+    idle._wake.clear()
+    ending.poll()  # as the receiver does, until the stream is retired
+    assert not idle._wake.is_set()
 
 
-def test_a_glitch_in_the_first_frame_has_its_markers_however_soon_it_is_found(monkeypatch):
-    jobs = []
-    game = stream.Stream(make_run(None), ORIGIN, threading.Event(), jobs.append)
-
-    def examine_at_once(step, _):
-        game.conclude(step, finding(0.9))
-        game._hand_over_incidents(stream_ended=True)
-
-    monkeypatch.setattr(game.to_examine, "put", examine_at_once)
+def test_a_glitch_in_the_first_frame_has_its_markers_however_soon_it_is_found():
+    jobs, run = [], make_run(None)
+    game = stream.LiveStream(run, ORIGIN, quick := examiner.Examiner(run.model), jobs.append)
     game.on_marker(protocol.Marker(bytes(16), "booted"))
-    game.on_frame(protocol.FrameMessage(bytes(16), 2, 2, 6, protocol.PixelFormat.RGB, b"x" * 12))
+    magenta = bytes(MAGENTA) * 4
+    game.on_frame(protocol.FrameMessage(bytes(16), 2, 2, 6, protocol.PixelFormat.RGB, magenta))
+    quick.examine_batch()
+    game.poll()
+    game.recording.finish()
     assert [mark.name for mark in jobs[-1].record.markers] == ["booted"]
 
 

@@ -103,8 +103,8 @@ def test_every_picture_is_read_right_through_resets_and_all_goes_back_to_the_gpu
 
     def examine():
         level = next(numbers) % 250
-        (finding,) = ensemble.examine([np.full((180, 320, 3), (level, 0, 0), np.uint8)])
-        assert round(finding.score * 255) == level
+        (prediction,) = ensemble.examine([np.full((180, 320, 3), (level, 0, 0), np.uint8)])
+        assert round(prediction.score * 255) == level
 
     def is_all_on_the_gpu():
         before = len(card.uploads)

@@ -114,8 +114,8 @@ def reds(levels, height=180, width=320):
     return [picture((level, 0, 0), height, width) for level in levels]
 
 
-def levels_in(findings):
-    return [round(finding.score * 255) for finding in findings]
+def levels_in(predictions):
+    return [round(prediction.score * 255) for prediction in predictions]
 
 
 def grids(count):

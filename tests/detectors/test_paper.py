@@ -47,7 +47,7 @@ def test_the_shipped_model_is_small_and_knows_no_test_game(shipped):
 
 def test_clean_frames_pass_in_a_batch_as_they_do_alone(shipped, game_frames):
     together = shipped.examine(game_frames)
-    assert not any(finding.glitch for finding in together)
+    assert not any(prediction.glitch for prediction in together)
     assert shipped.examine(game_frames[2:3])[0].score == pytest.approx(together[2].score, abs=1e-4)
 
 

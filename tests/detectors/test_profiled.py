@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from glitchwatch.core.box import Box
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.finding import Box
 from glitchwatch.detectors.calibration.fitting import Shot, fit, held_out_folds
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble, Reading
 from glitchwatch.detectors.still.evidence import evidence_of
 from glitchwatch.detectors.still.ignoring import painted_over
-from glitchwatch.detectors.still.profiled import Judge, ProfiledDetector, Sight, see
+from glitchwatch.detectors.still.profiled import Judge, ProfiledModel, Sight, see
 from glitchwatch.profiles.profile import Profile, Region
 from tests.detectors.seeing_model import (
     CYAN,
@@ -49,7 +49,7 @@ def fitted(model, clean):
 
 def examine(model, profile, picture, fitted=None):
     calibration = (fitted.thresholds, fitted.anomaly) if fitted else ()
-    return ProfiledDetector(model, Judge(model.info, profile, *calibration)).examine([picture])[0]
+    return ProfiledModel(model, Judge(model.info, profile, *calibration)).examine([picture])[0]
 
 
 @pytest.mark.parametrize("patches", [(), ((MAGENTA, LEFT),), ((FAINT_CYAN, RIGHT),)])
@@ -112,8 +112,8 @@ def test_sensitivity_moves_the_threshold_for_all_kinds_or_for_one(model):
 def test_a_kind_is_switched_off_in_a_model_with_no_heat_or_gains(model, shader, flagged):
     info = model.info.model_copy(update={"gains": (), "offsets": ()})
     evidence = evidence_of(Reading(0.99, np.float32([0.99, shader])), info, NO_MAGENTA)
-    finding = Judge(info, NO_MAGENTA).finding(Sight(evidence, None, None))
-    assert (finding.glitch, finding.kind) == (flagged, "shader")
+    prediction = Judge(info, NO_MAGENTA).prediction(Sight(evidence, None, None))
+    assert (prediction.glitch, prediction.kind) == (flagged, "shader")
 
 
 def test_anomaly_locates_what_the_game_never_showed_and_no_specialist_knows(model, fitted):

@@ -32,11 +32,11 @@ def pictures(prefix):
 
 
 def test_clean_frames_pass_and_real_faults_are_named(default):
-    assert [finding.glitch for finding in default.examine(pictures("clean"))] == [False] * 8
+    assert [prediction.glitch for prediction in default.examine(pictures("clean"))] == [False] * 8
     faults = default.examine(pictures("fault"))
     kinds = ["broken_geometry", "missing_texture", "texture_garbage", "broken_geometry"]
-    assert [finding.kind for finding in faults] == kinds
-    assert all(finding.specialists[finding.kind] > 0.6 for finding in faults)
+    assert [prediction.kind for prediction in faults] == kinds
+    assert all(prediction.specialists[prediction.kind] > 0.6 for prediction in faults)
     assert faults[1].glitch
 
 
@@ -45,11 +45,11 @@ def test_painted_glitches_are_found_named_and_placed(default):
     for number, kind in enumerate(SINGLE_FRAME_KINDS):
         for seed, picture in enumerate(pictures("clean")[number % 2 :: 2]):
             painted = paint(picture, kind, 2**40 + seed, severity=0.7)
-            (finding,) = default.examine([painted.pixels])
-            if painted.visible and finding.glitch:
+            (prediction,) = default.examine([painted.pixels])
+            if painted.visible and prediction.glitch:
                 found += 1
-                named += finding.kind == kind
-                placed += lands_on(finding.box, painted.mask, bounds(painted.mask))
+                named += prediction.kind == kind
+                placed += lands_on(prediction.box, painted.mask, bounds(painted.mask))
     assert found >= 32, (found, named, placed)
     assert named >= 0.9 * found
     assert placed >= 0.9 * found
@@ -74,7 +74,7 @@ def test_onnx_runtime_1_24_gives_the_same_scores(model):
 
     assert python("-c", "import onnxruntime; print(onnxruntime.__version__)").startswith("1.24.")
     lines = python("-m", "glitchwatch", "scan", SET, "--model", model, "--json", "--no-save")
-    findings = Ensemble(model, Device.CPU).examine(pictures("*"))
+    predictions = Ensemble(model, Device.CPU).examine(pictures("*"))
     assert [json.loads(line)["score"] for line in lines.splitlines()] == pytest.approx(
-        [finding.score for finding in findings], abs=2e-3
+        [prediction.score for prediction in predictions], abs=2e-3
     )

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from glitchwatch.core.finding import WHOLE_PICTURE, Box
+from glitchwatch.core.box import WHOLE_PICTURE, Box
 from glitchwatch.evaluate.boxes import bounds, is_local, lands_on
 
 PATCH, LINE, ALL = [np.s_[20:40, 40:80]], [np.s_[50:51, :]], [np.s_[:, :]]

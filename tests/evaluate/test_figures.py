@@ -1,6 +1,6 @@
 import pytest
 
-from glitchwatch.core.finding import WHOLE_PICTURE
+from glitchwatch.core.box import WHOLE_PICTURE
 from glitchwatch.evaluate.figures import Judged, model_figures
 from glitchwatch.evaluate.metrics import Rate
 from glitchwatch.evaluate.records import FrameSet, Truth, Verdict

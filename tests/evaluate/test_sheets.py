@@ -3,7 +3,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from glitchwatch.core.finding import Box
+from glitchwatch.core.box import Box
 from glitchwatch.evaluate.records import FrameSet, Record, Truth, Verdict
 from glitchwatch.evaluate.sheets import Sheet, thumbnail
 

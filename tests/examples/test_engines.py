@@ -30,7 +30,7 @@ def by_level(witness):
 def has_played(witness):
     """Until the bug is found, and the player has got past it."""
     levels = [level for _, level in by_level(witness)]
-    return witness.run.found and ("warehouse", "meadow") in pairwise(levels)
+    return witness.run.tally.found and ("warehouse", "meadow") in pairwise(levels)
 
 
 @contextmanager

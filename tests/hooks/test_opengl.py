@@ -291,7 +291,7 @@ def test_soak_takes_a_hooked_games_crash_from_its_ring(
         def refresh():
             if any(stream.frames > 5 for stream in live.daemon.accounts()):
                 Path("stop").touch()
-            stop.count += live.daemon.run.saved
+            stop.count += live.daemon.run.tally.saved
 
         live.view.refresh = refresh
         watch(live, stop, *more)

@@ -1,22 +1,23 @@
 """Saves made-up incidents through a real Run, as a scan or the daemon would."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from glitchwatch.core.frame import Frame
-from glitchwatch.core.incident import Incident, Moment
+from glitchwatch.core.finding import Finding
+from glitchwatch.core.frame import Frame, Moment
+from glitchwatch.core.incident import Incident
 from glitchwatch.issues import list_issues
 from glitchwatch.pipeline.coverage import Coverage
-from glitchwatch.runs.run import Publish, Run, now
+from glitchwatch.runs.jobs import Publish
+from glitchwatch.runs.run import Run, now
 from glitchwatch.store.folders import Pending, Store, new_id
 from glitchwatch.store.record import IncidentRecord, Source, StreamRecord
 from tests.daemon.rig import make_run
-from tests.pipeline.scene import GLITCH_BOX, MAGENTA, finding, ns, picture
+from tests.pipeline.scene import GLITCH_BOX, MAGENTA, ns, picture
 
-RECORD = json.loads((Path(__file__).parents[1] / "incident-1.json").read_text())
+RECORD = json.loads((Path(__file__).parents[1] / "store/incident-1.json").read_text())
 BLACK, CYAN = (0, 0, 0), (0, 255, 255)
 KIND_OF = {MAGENTA: "missing_texture", BLACK: "black_region", CYAN: "missing_texture"}
 
@@ -26,9 +27,9 @@ def glitch(colour=MAGENTA, box=GLITCH_BOX, kind=None, severity="medium", level=N
     worst, kind = clean.copy(), kind or KIND_OF[colour]
     if colour:
         worst[box.slices(*worst.shape[:2])] = colour
-    found = replace(finding(0.9, kind, box), heat=None)
     context, moment = {"level": level} if level else {}, Moment(0, 0)
-    frames = Frame(worst, 0, 0), found, Frame(np.array(clean), 0, 0)
+    found = Finding(kind, 0.9, moment, moment, Frame(worst, 0, 0), box=box, specialists={kind: 0.9})
+    frames = found, Frame(np.array(clean), 0, 0)
     return Incident(0, kind, (kind,), 0.9, severity, moment, moment, False, context, *frames)
 
 
@@ -52,16 +53,16 @@ class Night:
         record = IncidentRecord.model_validate(RECORD | self.labels | facts | fields)
         pending = Pending(record.id, record.kind, record.game, record.build, when)
         if incident is None:
-            self.run.count_incident()
+            self.run.tally.count()
         elif self.run.announce(pending, incident):
-            self.run.carry_out(pending)
+            self.run.save(pending)
         if clip_bytes:
             (self.run.store.out / ".unfinished" / record.id / "clip.mp4").write_bytes(
                 bytes(clip_bytes)
             )
         job = Publish(record if clip_bytes else record.without_clip(), incident, None)
-        saved = self.run.carry_out(job)
-        return None if self.run.silenced_by(record.id) else saved
+        saved = self.run.save(job)
+        return None if self.run.tally.silenced_by.get(record.id) else saved
 
     def told(self, sort):
         return [event for event in self.events if isinstance(event, sort)]

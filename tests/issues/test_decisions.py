@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from glitchwatch.core.box import Box
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.finding import Box
 from glitchwatch.issues import (
     Attempt,
     Ticket,
@@ -19,7 +19,7 @@ from glitchwatch.issues import (
 )
 from glitchwatch.issues.stored import IssueRecord
 from glitchwatch.runs.events import Notice, Raised, Silenced
-from glitchwatch.runs.run import Extend, Publish
+from glitchwatch.runs.jobs import Extend, Publish
 from glitchwatch.store.folders import Pending, Store
 from tests.daemon.rig import running, until
 from tests.issues.runs import BLACK, CYAN, Night, glitch, issues_in, only_issue
@@ -145,7 +145,7 @@ def test_what_began_like_a_dismissed_issue_is_saved_if_it_grows_into_another(tmp
     night = Night(tmp_path)
     pending = Pending(record.id, record.kind, record.game, None, record.wall_time)
     assert not night.run.announce(pending, glitch())
-    assert night.run.carry_out(Publish(record, glitch(CYAN), None))
+    assert night.run.save(Publish(record, glitch(CYAN), None))
     assert (night.told(Pending), night.finish().incidents) == ([pending], 1)
 
 
@@ -214,7 +214,7 @@ def test_format_1_stays_readable(tmp_path):
 def test_a_dismissal_covers_its_whole_length_and_no_more(tmp_path, kind):
     def last(night, seconds):
         night.see(glitch(kind=kind), id=f"lasts-{seconds}", start_s=0, end_s=10, ongoing=True)
-        night.run.carry_out(Extend(f"lasts-{seconds}", seconds, 0, ongoing=False))
+        night.run.save(Extend(f"lasts-{seconds}", seconds, 0, ongoing=False))
         run = night.finish()
         return run.incidents, run.incidents_silenced, len(night.told(Raised))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from glitchwatch.core.finding import Box
+from glitchwatch.core.box import Box
 from glitchwatch.issues import catalogue, find_issue, list_issues, set_status
 from glitchwatch.issues.crashes import crash_key
 from glitchwatch.runs.events import Raised

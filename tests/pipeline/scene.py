@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from glitchwatch.core.finding import WHOLE_PICTURE, Box, Finding
+from glitchwatch.core.box import WHOLE_PICTURE, Box
 from glitchwatch.core.frame import Frame
+from glitchwatch.core.prediction import Prediction
 
 BITS = 16
 MAGENTA = (255, 0, 255)
@@ -47,10 +48,12 @@ def frames(seconds, glitches=(), fps=30, size=(160, 96)):
         yield Frame(picture(number, glitch, size), ns(number / fps), number)
 
 
-def finding(score, kind="missing_texture", box=WHOLE_PICTURE):
-    return Finding(score >= 0.5, score, kind, box, {kind: score}, np.eye(2, dtype=np.float32))
+def predicted(score, kind="missing_texture", box=WHOLE_PICTURE):
+    return Prediction(score >= 0.5, score, kind, box, {kind: score}, np.eye(2, dtype=np.float32))
 
 
-class MagentaDetector:
+class MagentaModel:
     def examine(self, pictures):
-        return [finding(0.9, box=GLITCH_BOX) if has_glitch(p) else finding(0.1) for p in pictures]
+        return [
+            predicted(0.9, box=GLITCH_BOX) if has_glitch(p) else predicted(0.1) for p in pictures
+        ]

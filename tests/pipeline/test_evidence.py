@@ -3,15 +3,19 @@
 import numpy as np
 import pytest
 
-from glitchwatch.core.finding import Box, Finding
+from glitchwatch.core.box import Box
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.odds import sigmoid
+from glitchwatch.core.prediction import Prediction
 from glitchwatch.detectors.change.gate import Hint
 from glitchwatch.detectors.change.model import NEVER
+from glitchwatch.detectors.contract import Sample
 from glitchwatch.detectors.still.detector import StillDetector
 from glitchwatch.pipeline.pipeline import Pipeline
+from glitchwatch.pipeline.sampled import SampledDetectors
 from glitchwatch.pipeline.steps import Step
 from glitchwatch.profiles.profile import Profile
+from glitchwatch.runs.examiner import END
 from tests.pipeline.scene import ns
 
 LEFT, RIGHT, WHOLE = Box(0, 0, 0.25, 1), Box(0.75, 0, 1, 1), Box(0, 0, 1, 1)
@@ -49,23 +53,27 @@ def shown(symbol):
         pixels[PLACES[kind].slices(144, 256)] = COLOURS[kind]
     heats = {kind: np.float32(cells_in(box) * (kind in kinds)) for kind, box in PLACES.items()}
     kind = [*kinds, "shapes"][0]
-    return pixels, Finding(margin >= 0, sigmoid(margin), kind, PLACES[kind], {}, heats[kind], heats)
+    return pixels, Prediction(
+        margin >= 0, sigmoid(margin), kind, PLACES[kind], {}, heats[kind], heats
+    )
 
 
 def track(script, fps=5, **profile):
     pipeline, latest, logits, index = Pipeline(Profile(**profile)), {}, None, 0
+    sampled = SampledDetectors(Profile(**profile))
     for symbol in script:
         if symbol in HINTS:
             which, box, logit = HINTS[symbol]
             logits = np.full((3, 9, 16), NEVER) if logits is None else logits
             logits[which][cells_in(box)] = logit - np.log(cells_in(box).sum())
             continue
-        pixels, finding = shown(symbol)
+        pixels, prediction = shown(symbol)
         frame = Frame(pixels, ns(index / fps), index, context={"index": index})
         step = Step(frame.time_ns, index, frame, hint=None if logits is None else Hint(*logits))
-        latest |= {each.number: each for each in pipeline.conclude(step, finding)}
+        latest |= {each.number: each for each in pipeline.track(sampled.feed(step, prediction))}
         logits, index = None, index + 1
-    return list((latest | {each.number: each for each in pipeline.finish()}).values())
+    last = pipeline.track(sampled.finish(END)) + pipeline.finish()
+    return list((latest | {each.number: each for each in last}).values())
 
 
 def spans(incidents):
@@ -175,11 +183,11 @@ def test_only_the_end_changes_once_an_incident_may_have_been_published():
 
 
 def test_a_heartbeat_that_ran_ahead_is_taken_back():
-    detector, (broken, glitch), (clean, none) = StillDetector(), shown("S"), shown(".")
-    detector.feed(Frame(broken, 0, 0), glitch, is_still=False)
-    assert detector.hold(ns(4))[0].end.time_ns == ns(4)
-    (sighting,) = detector.feed(Frame(clean, ns(0.2), 1), none, is_still=False)
-    assert sighting.end.time_ns == ns(0.2)
+    detector, (broken, glitch), (clean, none) = StillDetector(Profile()), shown("S"), shown(".")
+    detector.feed(Sample(first := Frame(broken, 0, 0), 0, prediction=glitch))
+    assert detector.feed(Sample(first, ns(4), is_new=False))[0].end.time_ns == ns(4)
+    (found,) = detector.feed(Sample(Frame(clean, ns(0.2), 1), ns(0.2), prediction=none))
+    assert found.end.time_ns == ns(0.2)
 
 
 @pytest.mark.parametrize("symbol", "SP")
@@ -189,10 +197,11 @@ def test_a_steady_glitch_is_one_incident_however_seldom_frames_are_examined(symb
 
 @pytest.mark.parametrize(("symbol", "count"), [("S", 1), ("s", 0)])
 def test_a_picture_that_stays_on_show_goes_on_counting(symbol, count):
-    detector = StillDetector()
-    for index, (pixels, finding) in enumerate(map(shown, "." + symbol)):
-        assert not detector.feed(Frame(pixels, ns(index / 5), index), finding, is_still=False)
-    assert len(detector.hold(ns(3))) == count
+    detector = StillDetector(Profile())
+    for index, (pixels, prediction) in enumerate(map(shown, "." + symbol)):
+        frame = Frame(pixels, ns(index / 5), index)
+        assert not detector.feed(Sample(frame, frame.time_ns, prediction=prediction))
+    assert len(detector.feed(Sample(frame, ns(3), is_new=False))) == count
 
 
 def test_two_flashes_that_are_switched_off_do_not_make_one_longer_glitch():
@@ -200,7 +209,7 @@ def test_two_flashes_that_are_switched_off_do_not_make_one_longer_glitch():
 
 
 def test_an_incident_ends_although_a_heartbeat_had_made_its_flash_seem_to_last():
-    pipeline, latest = Pipeline(), {}
+    pipeline, sampled, latest = Pipeline(), SampledDetectors(Profile()), {}
     onset, recovery = (np.full((3, 9, 16), NEVER) for _ in range(2))
     onset[0, 4, 1] = recovery[1, 4, 1] = 10
     for time_s, symbol, logits in [
@@ -210,12 +219,12 @@ def test_an_incident_ends_although_a_heartbeat_had_made_its_flash_seem_to_last()
         (0.06, ".", recovery),
         (9, ".", None),
     ]:
-        step, finding = Step(ns(time_s), ns(0.03)), None
+        step, prediction = Step(ns(time_s), ns(0.03)), None
         if symbol:
-            pixels, finding = shown(symbol)
+            pixels, prediction = shown(symbol)
             frame = Frame(pixels, ns(time_s), ns(time_s))
             step = Step(
                 ns(time_s), ns(time_s), frame, hint=None if logits is None else Hint(*logits)
             )
-        latest |= {each.number: each for each in pipeline.conclude(step, finding)}
+        latest |= {each.number: each for each in pipeline.track(sampled.feed(step, prediction))}
     assert [each.ongoing for each in latest.values()] == [False]

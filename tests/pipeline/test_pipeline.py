@@ -5,26 +5,32 @@ import pytest
 
 from glitchwatch.core.frame import Frame
 from glitchwatch.pipeline.pipeline import Pipeline
+from glitchwatch.pipeline.sampled import SampledDetectors
 from glitchwatch.profiles.profile import Profile, Region
-from tests.pipeline.scene import GLITCH_BOX, MAGENTA, MagentaDetector, frames, ns, picture
+from glitchwatch.runs.examiner import END
+from tests.pipeline.scene import GLITCH_BOX, MAGENTA, MagentaModel, frames, ns, picture
 
 
 class Driven:
     def __init__(self, stream=()):
         self.pipeline, self.examined, self.recorded, self._latest = Pipeline(), [], [], {}
+        self._sampled = SampledDetectors(Profile())
         for frame in stream:
-            self.route(self.pipeline.admit(frame))
+            self.route(self.pipeline.feed(frame))
 
     def route(self, routing):
         self.recorded += [step.sequence for step in routing.record if step.frame]
         for step in routing.examine:
-            found = MagentaDetector().examine([step.frame.rgb()])[0] if step.frame else None
+            found = MagentaModel().examine([step.frame.rgb()])[0] if step.frame else None
             self.examined += [step.sequence] * bool(step.frame)
-            self._latest |= {i.number: i for i in self.pipeline.conclude(step, found)}
+            self._latest |= {
+                i.number: i for i in self.pipeline.track(self._sampled.feed(step, found))
+            }
 
     def spans(self):
-        self.route(self.pipeline.last_call())
-        incidents = self._latest | {i.number: i for i in self.pipeline.finish()}
+        self.route(self.pipeline.flush())
+        last = self.pipeline.track(self._sampled.finish(END)) + self.pipeline.finish()
+        incidents = self._latest | {i.number: i for i in last}
         return [(i.start.time_ns / 1e9, i.end.time_ns / 1e9) for i in incidents.values()]
 
 
@@ -78,26 +84,26 @@ def test_a_glitch_lasts_as_long_as_its_frame_stays_on_show():
 
 def test_the_frame_that_stays_is_examined_though_no_sample_fell_on_it():
     run = Driven(still([0, 0.03]))
-    run.route(run.pipeline.linger(ns(0.1)))
+    run.route(run.pipeline.wait(ns(0.1)))
     assert run.examined == [0]
-    run.route(run.pipeline.linger(ns(0.3)))
+    run.route(run.pipeline.wait(ns(0.3)))
     assert run.examined == [0, 1]
 
 
 def test_dropped_frames_and_outages_are_not_examined_time():
     run = Driven(frame for frame in frames(10) if not 60 <= frame.sequence < 150)
-    run.route(run.pipeline.linger(ns(15), unchanged=False))
-    run.route(run.pipeline.linger(ns(20)))
+    run.route(run.pipeline.wait(ns(15), unchanged=False))
+    run.route(run.pipeline.wait(ns(20)))
     seen = run.pipeline.coverage
     assert (seen.frames, seen.dropped, seen.duration_ns) == (210, 90, ns(20))
     assert seen.examined_ns / 1e9 == pytest.approx(7, abs=0.5)
 
 
 def test_a_frame_that_the_detector_failed_on_vouches_for_nothing():
-    pipeline = Pipeline()
+    pipeline, sampled = Pipeline(), SampledDetectors(Profile())
     for frame in still([0, 1, 2]):
-        for step in pipeline.admit(frame).examine:
-            assert pipeline.conclude(step, None) == []
+        for step in pipeline.feed(frame).examine:
+            assert pipeline.track(sampled.feed(step, None)) == []
     seen = pipeline.coverage
     assert (seen.failed, seen.examined, seen.examined_ns) == (3, 0, 0)
 
@@ -105,7 +111,7 @@ def test_a_frame_that_the_detector_failed_on_vouches_for_nothing():
 def test_a_change_in_an_ignored_region_is_not_suspicious():
     def extra_frames(pipeline):
         stream = still((n / 30 for n in range(18)), glitches=[8])
-        steps = [step for frame in stream for step in pipeline.admit(frame).examine]
+        steps = [step for frame in stream for step in pipeline.feed(frame).examine]
         return [step.sequence for step in steps if step.priority]
 
     assert 8 in extra_frames(Pipeline())

@@ -8,18 +8,21 @@ import cv2
 import numpy as np
 import pytest
 
-from glitchwatch.core.finding import WHOLE_PICTURE
+from glitchwatch.calibrate.effects import EffectFinder
+from glitchwatch.core.box import WHOLE_PICTURE
 from glitchwatch.core.frame import Frame
-from glitchwatch.detectors import source_check as source
+from glitchwatch.detectors.registry import EVERY_FRAME
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
-from glitchwatch.detectors.still.profiled import Judge, ProfiledDetector
-from glitchwatch.detectors.watch import DETECTORS
+from glitchwatch.detectors.still.profiled import Judge, ProfiledModel
+from glitchwatch.pipeline import source_check as source
 from glitchwatch.pipeline.pipeline import Pipeline
+from glitchwatch.pipeline.sampled import SampledDetectors
 from glitchwatch.profiles.effect import Effect
 from glitchwatch.profiles.profile import Profile, Region
-from tests.pipeline.scene import finding, ns
+from glitchwatch.runs.examiner import END
 from tests.pipeline.scene import frames as numbered
+from tests.pipeline.scene import ns, predicted
 
 FPS = 20
 AT = 36  # the frame at which each glitch starts
@@ -38,26 +41,30 @@ def timed(pictures, fps=FPS, **context):
 
 
 class Watched:
-    def __init__(self, frames=(), source="video", judge=lambda _: finding(0.05), **profile):
+    def __init__(self, frames=(), source="video", judge=lambda _: predicted(0.05), **profile):
         self.pipeline, self._judge = Pipeline(Profile(**profile), source), judge
+        self._sampled = SampledDetectors(Profile(**profile))
         self.warnings, self._latest = [], {}
         for frame in frames:
-            self.route(self.pipeline.admit(frame))
+            self.route(self.pipeline.feed(frame))
 
     def route(self, routing):
         self.warnings += routing.warnings
         for step in routing.examine:
-            found = self.pipeline.conclude(step, step.frame and self._judge(step.frame))
+            found = self.pipeline.track(
+                self._sampled.feed(step, step.frame and self._judge(step.frame))
+            )
             self._latest |= {incident.number: incident for incident in found}
 
     def beat(self, first_s, last_s, **knowledge):
         for time_s in np.arange(first_s, last_s + 0.01, 0.25):
-            self.route(self.pipeline.linger(ns(time_s), **knowledge))
+            self.route(self.pipeline.wait(ns(time_s), **knowledge))
         return self
 
     def incidents(self):
-        self.route(self.pipeline.last_call())
-        return list((self._latest | {i.number: i for i in self.pipeline.finish()}).values())
+        self.route(self.pipeline.flush())
+        last = self.pipeline.track(self._sampled.finish(END)) + self.pipeline.finish()
+        return list((self._latest | {i.number: i for i in last}).values())
 
     def kinds(self):
         return [incident.kind for incident in self.incidents()]
@@ -106,12 +113,13 @@ def staged(kind, play):
 
 def effects_in(pictures):
     pipeline = Pipeline()
-    routings = [*map(pipeline.admit, timed(pictures)), pipeline.last_call()]
-    latest = {each.key: each for routing in routings for each in pipeline.take_sightings(routing)}
+    finder = EffectFinder(pipeline, Profile())
+    routings = [*map(pipeline.feed, timed(pictures)), pipeline.flush()]
+    latest = {each.key: each for routing in routings for each in finder.findings(routing)}
     return tuple(map(Effect.of, latest.values()))
 
 
-KINDS = sorted({"flash", "flicker", *(detector.kind for detector in DETECTORS)})
+KINDS = sorted({"flash", *(kind for detector in EVERY_FRAME for kind in detector.kinds)})
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -371,7 +379,7 @@ def test_a_thing_that_brushes_past_a_moving_camera_is_no_flash(play):
 
 def test_a_wipe_to_black_is_no_black_region(play):
     def judge(frame):
-        return finding(
+        return predicted(
             0.05 if frame.pixels[40:].any(axis=2).all(axis=1).any() else 0.999, "black_region"
         )
 
@@ -387,7 +395,7 @@ def test_a_wipe_to_black_is_no_black_region(play):
 
 def test_a_still_screen_after_a_cut_must_be_plainer_than_a_moving_one(play):
     def judge(frame):
-        return finding(0.05 if frame.sequence < 10 else 0.9, "discoloration")
+        return predicted(0.05 if frame.sequence < 10 else 0.9, "discoloration")
 
     other = [np.ascontiguousarray(each[::-1, :, ::-1]) for each in play(50)]
     assert not Watched(timed(play(10) + other[:1] * 50), judge=judge).kinds()
@@ -436,7 +444,7 @@ def test_a_time_is_right_to_the_frame_at_a_variable_rate(play):
 
 def test_black_at_the_start_raises_nothing_and_endless_black_one_warning(play):
     def judge(frame):
-        return finding(0.05 if frame.pixels.any() else 0.99, "black_region")
+        return predicted(0.05 if frame.pixels.any() else 0.99, "black_region")
 
     black = [play(1)[0] * 0]
     late = Watched(timed(black * 30 + play(20), fps=30), "screen", judge)
@@ -469,7 +477,7 @@ def test_a_magenta_floor_or_a_bright_sky_is_no_fault_of_the_capture(play, colour
     pictures = play(40)
     for picture in pictures:
         picture[90:] = colour
-    run = Watched(timed(pictures, fps=8), judge=lambda _: finding(0.99, "discoloration"))
+    run = Watched(timed(pictures, fps=8), judge=lambda _: predicted(0.99, "discoloration"))
     assert (run.kinds(), run.warnings) == (["discoloration"], [])
 
 
@@ -486,8 +494,8 @@ def test_thin_lines_of_one_frame_are_examined(game_frames):
         pixels = np.roll(game_frames[0], 4 * n, 1)
         for left in range(200, 400, 25) if n == 10 else ():
             cv2.line(pixels, (left, 40), (left + 90, 260), (230, 230, 230))
-        examined += [s.sequence for s in pipeline.admit(Frame(pixels, ns(n / 60), n)).examine]
-    assert 10 in examined + [step.sequence for step in pipeline.last_call().examine]
+        examined += [s.sequence for s in pipeline.feed(Frame(pixels, ns(n / 60), n)).examine]
+    assert 10 in examined + [step.sequence for step in pipeline.flush().examine]
 
 
 @pytest.mark.parametrize("fails", [lambda number: True, lambda number: number % 2])
@@ -505,7 +513,7 @@ def test_a_kind_that_is_switched_off_is_not_reported_under_another_name(game_fra
 
     def kinds(*off):
         profile = Profile(kinds_off=frozenset(off))
-        detector = ProfiledDetector(still_model(), Judge(still_model().info, profile))
+        detector = ProfiledModel(still_model(), Judge(still_model().info, profile))
         frames = timed(pictures, fps=30)
         return Watched(
             frames, judge=lambda f: detector.examine([f.rgb()])[0], kinds_off=off
@@ -520,7 +528,7 @@ def test_a_clock_that_stands_still_fills_no_memory(play):
     sizes = []
     tracemalloc.start()
     for number in range(200):
-        pipeline.admit(Frame(pictures[number % 8], 0, number))
+        pipeline.feed(Frame(pictures[number % 8], 0, number))
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[-1] - sizes[100] < 500_000

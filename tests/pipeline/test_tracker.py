@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 
-from glitchwatch.core.finding import Box, Finding
-from glitchwatch.core.frame import Frame
-from glitchwatch.core.incident import Moment
+from glitchwatch.core.box import Box
+from glitchwatch.core.finding import Finding
+from glitchwatch.core.frame import Frame, Moment
 from glitchwatch.core.odds import sigmoid as chance
 from glitchwatch.core.severity import severity
-from glitchwatch.core.sighting import Sighting
 from glitchwatch.pipeline.tracker import Tracker
 from tests.pipeline.scene import ns, picture
 
@@ -17,18 +16,17 @@ LEFT, RIGHT = Box(0, 0, 0.3, 1), Box(0.7, 0, 1, 1)
 def seen(kind, start_s, length_s, margin=4.0, colour=(20, 20, 20), box=RIGHT, **facts):
     frame = Frame(np.full((72, 128, 3), colour, np.uint8), ns(start_s), ns(start_s))
     span = Moment(ns(start_s), 0), Moment(ns(start_s + length_s), 0)
-    found = Finding(True, chance(margin), kind, box, {})
-    return Sighting(object(), *span, False, frame, found, None, **{"by_model": True} | facts)
+    return Finding(kind, chance(margin), *span, frame, box=box, **{"by_model": True} | facts)
 
 
 SMALL = Box(0.8, 0, 1, 0.2)
 
 
-def numbers_of(*sightings):
+def numbers_of(*findings):
     tracker, numbers = Tracker(), []
-    for sighting in sightings:
-        tracker.advance(sighting.start.time_ns)
-        numbers += [incident.number for incident in tracker.feed(sighting)]
+    for finding in findings:
+        tracker.advance(finding.start.time_ns)
+        numbers += [incident.number for incident in tracker.feed(finding)]
     return numbers
 
 
@@ -60,12 +58,9 @@ def test_what_follows_at_once_joins_only_an_incident_that_shows_it(lasted_s, the
 def test_a_speck_beside_a_new_glitch_is_part_of_it(box, count):
     tracker, numbers = Tracker(), set()
     for kind, place, start_s in (("shapes", LEFT, 0), ("black_region", box, 1)):
-        span, found = (
-            (Moment(ns(start_s), 0), Moment(ns(1.1), 0)),
-            Finding(True, 0.9, kind, place, {}),
-        )
-        sighting = Sighting(kind, *span, True, Frame(PIXELS, 0, 0), found, None, by_model=True)
-        numbers |= {incident.number for incident in tracker.feed(sighting)}
+        span, frame = (Moment(ns(start_s), 0), Moment(ns(1.1), 0)), Frame(PIXELS, 0, 0)
+        finding = Finding(kind, 0.9, *span, frame, box=place, ongoing=True, by_model=True)
+        numbers |= {incident.number for incident in tracker.feed(finding)}
     assert len(numbers) == count
 
 

@@ -1,15 +1,15 @@
 """What a game's start and end must not be taken for. Time is the frames' own."""
 
-import threading
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from glitchwatch.core.finding import Box
+from glitchwatch.core.box import Box
 from glitchwatch.core.frame import Frame
+from glitchwatch.runs.examiner import Examiner
+from glitchwatch.runs.jobs import Extend, Publish
 from glitchwatch.runs.recorder import Origin
-from glitchwatch.runs.run import Extend, Publish
 from glitchwatch.sdk import protocol
 from glitchwatch.soak.ending import Ending
 from glitchwatch.soak.launch import STOPPED
@@ -17,7 +17,7 @@ from glitchwatch.soak.pulse import Pulse
 from glitchwatch.soak.stream import GameStream
 from glitchwatch.store.record import CrashRecord, Source
 from tests.daemon.rig import make_run
-from tests.pipeline.scene import GLITCH_BOX, MAGENTA, MagentaDetector, finding, has_glitch, ns
+from tests.pipeline.scene import GLITCH_BOX, MAGENTA, MagentaModel, has_glitch, ns, predicted
 
 FPS = 10
 HANG, QUIT = Ending.of_hang("hung"), Ending("quit")
@@ -30,7 +30,8 @@ def night(script, ending, warm_up_s=0, source="screen"):
     """The incidents of a script such as `play=3 freeze=5`, in seconds."""
     run, jobs = make_run(None), []
     origin = Origin(Source(type=source, name="game", stream=1))
-    stream = GameStream(run, origin, threading.Event(), jobs.append, warm_up_s)
+    examiner = Examiner(run.model)
+    stream = GameStream(run, origin, examiner, jobs.append, warm_up_s)
     number = place = 0
     for word, _, seconds in (step.partition("=") for step in script.split()):
         if not seconds:
@@ -44,24 +45,23 @@ def night(script, ending, warm_up_s=0, source="screen"):
             when = {"sequence": number, "time_ns": ns(number / FPS)}
             stream.on_frame(protocol.FrameMessage(bytes(16), *picture, **when))
             number += 1
-            work(stream, run)
+            work(stream, examiner)
     stream.finish(ending)
     stream.end()
-    work(stream, run)
-    stream.conclude_last()
-    stream._hand_over_incidents(stream_ended=True)
+    work(stream, examiner)
+    stream.recording.finish()
     published = [job for job in jobs if isinstance(job, Publish)]
-    assert run.found == len(published)
+    assert run.tally.found == len(published)
     ends = {job.id: {"end_s": job.end_s} for job in jobs if isinstance(job, Extend)}
     return [replace(j, record=j.record.model_copy(update=ends.get(j.record.id))) for j in published]
 
 
-def work(stream, run):
-    while step := stream.to_examine.take():
-        stream.conclude(step, *run.model.examine([step]))
-    while step := stream._to_record.take():
-        stream.recorder.record(step)
-    stream._hand_over_incidents(stream_ended=False)
+def work(stream, examiner):
+    while examiner.examine_batch():
+        pass
+    stream.poll()
+    while stream.recording.work():
+        pass
 
 
 def kinds(*arguments, **options):
@@ -108,9 +108,9 @@ def test_stops_are_excused_while_the_game_warms_up():
 
 def test_a_faint_glitch_is_excused_then_too(monkeypatch):
     def examine(_, pictures):
-        return [finding(0.45 if has_glitch(p) else 0.0001, box=GLITCH_BOX) for p in pictures]
+        return [predicted(0.45 if has_glitch(p) else 0.0001, box=GLITCH_BOX) for p in pictures]
 
-    monkeypatch.setattr(MagentaDetector, "examine", examine)
+    monkeypatch.setattr(MagentaModel, "examine", examine)
     title = "play=2 glitch=1 play=2"
     assert kinds(title, STOPPED) == ["missing_texture"]
     assert kinds(title, STOPPED, warm_up_s=10) == []

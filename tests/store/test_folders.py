@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,7 +14,9 @@ import glitchwatch
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.runs.recorder import Origin
 from glitchwatch.runs.run import now
-from glitchwatch.scan.file import Scan
+from glitchwatch.scanning.file import WaitingStream
+from glitchwatch.scanning.late_ring import LateRing
+from glitchwatch.scanning.recording import FileRecording
 from glitchwatch.store import author
 from glitchwatch.store.folders import Pending, Store
 from glitchwatch.store.record import IncidentRecord, Source
@@ -25,9 +28,15 @@ FORMAT_1 = Path(__file__).with_name("incident-1.json")
 
 
 def save_two(out, game="Quest", name="a.mp4"):
-    scan = Scan(make_run(out), Origin(Source(type="video", name=name, stream=1), game))
-    scan.read(frames(4, [range(2, 3), range(14, 15)], fps=5), None, lambda _: True)
-    return [Path(found["folder"]) for found in scan.finish()]
+    run, origin = make_run(out), Origin(Source(type="video", name=name, stream=1), game)
+    shown = list(frames(4, [range(2, 3), range(14, 15)], fps=5))
+    rereader = SimpleNamespace(frame=lambda moment: shown[moment.sequence])
+    recording = FileRecording(run, origin, LateRing(rereader, run.model.profile.clips))
+    with closing(WaitingStream(run, origin, recording)) as stream:
+        for frame in shown:
+            stream.feed(frame)
+        stream.end()
+    return [Path(found["folder"]) for found in recording.incidents]
 
 
 def listed(out):

@@ -18,8 +18,7 @@ from glitchwatch.capture.files.container import Container
 from glitchwatch.capture.files.decoder import Decoder
 from glitchwatch.capture.files.numbered import NumberedFrames, is_pattern
 from glitchwatch.capture.files.unreadable import SIZE_LIMIT, check_file, check_size, unreadable
-from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
-from glitchwatch.core.incident import Moment
+from glitchwatch.core.frame import NS_PER_S, Frame, Moment, Pixels
 
 _MOST_LANDMARKS = 1000
 _LANDMARK_FRAMES = 15  # at least, between two; nearer than this, decoding on is as quick

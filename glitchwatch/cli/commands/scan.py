@@ -12,9 +12,9 @@ from glitchwatch.detectors.runtime import Device
 from glitchwatch.system.signals import StopRequests
 
 if TYPE_CHECKING:
-    from glitchwatch.scan.archive.pool import Pool
+    from glitchwatch.scanning.archive.pool import Pool
 
-WORKER = "glitchwatch.scan.archive"
+WORKER = "glitchwatch.scanning.archive"
 
 
 def scan(
@@ -54,9 +54,9 @@ def scan(
 ) -> None:
     """Look for glitches in files. Exits 0 if clean, 1 on glitches, 2 if an input failed."""
     from glitchwatch.runs.loading import load_model
-    from glitchwatch.scan.archive.kit import Kit
-    from glitchwatch.scan.inputs import gather_inputs
-    from glitchwatch.scan.run import Request, announcing, scan_all, scan_spread
+    from glitchwatch.scanning.archive.kit import Kit
+    from glitchwatch.scanning.inputs import gather_inputs
+    from glitchwatch.scanning.run import Request, announcing, scan_all, scan_spread
     from glitchwatch.store.folders import Store
 
     with announcing(webhook, save) as announce, _pool(jobs, cluster) as pool:
@@ -75,8 +75,8 @@ def scan(
 
 
 def _pool(jobs: int | None, cluster: str | None) -> AbstractContextManager["Pool | None"]:
-    from glitchwatch.scan.archive.cluster import connect
-    from glitchwatch.scan.archive.pool import LocalPool
+    from glitchwatch.scanning.archive.cluster import connect
+    from glitchwatch.scanning.archive.pool import LocalPool
 
     if cluster is None:
         return nullcontext(LocalPool(jobs, WORKER) if jobs else None)

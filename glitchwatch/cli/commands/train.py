@@ -1,6 +1,8 @@
 """`glitchwatch train`: make a model file from a corpus, or fine-tune one on a game."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,12 +17,14 @@ if TYPE_CHECKING:
     from glitchwatch.train.tuning.recipe import Result
 
 _TRAIN_EXTRA = ("torch", "sklearn", "onnx", "onnxscript", "safetensors", "huggingface_hub")
+_WITH_THRESHOLD = "--recipe second-stage, or --recipe default without --from,"
 
 
 class Recipe(StrEnum):
     DEFAULT = "default"
     PAPER = "paper"
     CHANGE = "change"
+    SECOND_STAGE = "second-stage"
 
 
 def train(
@@ -32,7 +36,9 @@ def train(
     ],
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="model.onnx unless given. For change, a folder: change."),
+        typer.Option(
+            metavar="FILE", help="model.onnx unless given. change and second-stage make a folder."
+        ),
     ] = None,
     recipe: Annotated[Recipe, typer.Option(help="Which model to make.")] = Recipe.DEFAULT,
     work: Annotated[
@@ -50,15 +56,19 @@ def train(
             max=1000,
             metavar="X",
             callback=a_number,
-            help="default and change recipes: train X times as long.",
+            help="All recipes but paper: train X times as long.",
         ),
     ] = None,
     threshold_pictures: Annotated[
         Path | None,
         typer.Option(
             metavar="DIR",
-            help="default recipe: clean screenshots. Half of their games help set the threshold.",
+            help="Clean screenshots. Half of their games help set the threshold.",
         ),
+    ] = None,
+    pictures: Annotated[
+        Path | None,
+        typer.Option(metavar="CORPUS", help="second-stage: also learn from its extra pictures."),
     ] = None,
     search: Annotated[
         bool, typer.Option("--search", help="paper recipe: search for each kind's best pairing.")
@@ -86,10 +96,12 @@ def train(
 ) -> None:
     """Train a model on a corpus, or fine-tune one. Run the same command again to resume."""
     paper, default = recipe is Recipe.PAPER, recipe is Recipe.DEFAULT and base is None
+    second = recipe is Recipe.SECOND_STAGE
     for flag, value, allowed, where in (
         ("--from", base, recipe is Recipe.DEFAULT, "--recipe default"),
-        ("--effort", effort, not paper, "--recipe default or change"),
-        ("--threshold-pictures", threshold_pictures, default, "--recipe default, without --from,"),
+        ("--effort", effort, not paper, "--recipe default, change or second-stage"),
+        ("--threshold-pictures", threshold_pictures, default or second, _WITH_THRESHOLD),
+        ("--pictures", pictures, second, "--recipe second-stage"),
         ("--adversary", adversary, default, "--recipe default, without --from,"),
         ("--search", search or None, paper, "--recipe paper"),
         ("--confirmed", confirmed or None, base is not None, "--from"),
@@ -97,8 +109,17 @@ def train(
     ):
         if value is not None and not allowed:
             raise GlitchwatchError(f"{flag} goes with {where} only.")
-    if recipe is Recipe.CHANGE:
-        _train_change(data, out or Path("change"), work, seed, effort or 1.0)
+    if recipe is Recipe.CHANGE or second:
+        require_train_extra(_TRAIN_EXTRA)
+        from glitchwatch.train.change.recipe import train_change
+        from glitchwatch.train.second_stage import recipe as second_stage
+
+        with _two_files(out := out or Path(recipe), work) as work:
+            if second:
+                given = second_stage.Settings(seed, effort or 1.0, pictures, threshold_pictures)
+                second_stage.train_second_stage(data, out, work, given)
+            else:
+                train_change(data, out, work, seed, effort or 1.0)
         return
     out = out or Path("model.onnx")
     _check(data, out, base)
@@ -127,15 +148,13 @@ def train(
     print(printable(f"Saved {out}. Try it with --model; {work} can be deleted."), file=sys.stderr)
 
 
-def _train_change(takes: Path, out: Path, work: Path | None, seed: int, effort: float) -> None:
-    require_train_extra(_TRAIN_EXTRA)
-    from glitchwatch.train.change.recipe import train_change
-
+@contextmanager
+def _two_files(out: Path, work: Path | None) -> Iterator[Path]:
     if out.is_file():
         raise GlitchwatchError(f"{out} is a file. This recipe makes two: give --out a folder.")
     work = work or Path(f"{out.resolve()}.work")
     with resumable(work):
-        train_change(takes, out, work, seed, effort)
+        yield work
     print(printable(f"Saved two files in {out}; {work} can be deleted."), file=sys.stderr)
 
 

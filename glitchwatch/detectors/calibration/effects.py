@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S
-from glitchwatch.core.sighting import Sighting
 from glitchwatch.motion.view import THUMBNAIL
 from glitchwatch.profiles.effect import Effect
 
@@ -35,14 +35,14 @@ class EffectLog:
     def occurrences(self) -> list[Occurrence]:
         return list(self._found.values())
 
-    def note(self, source: str, sightings: Iterable[Sighting]) -> None:
-        for sighting in sightings:
-            key, effect = (source, sighting.key), Effect.of(sighting)
+    def note(self, source: str, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            key, effect = (source, finding.key), Effect.of(finding)
             others = (each.effect for known, each in self._found.items() if known != key)
             if any(other.excuses(effect) for other in others):
                 self._found.pop(key, None)
             elif key in self._found or len(self._found) < MOST_EFFECTS:
-                self._found[key] = Occurrence(source, sighting.start.time_ns / NS_PER_S, effect)
+                self._found[key] = Occurrence(source, finding.start.time_ns / NS_PER_S, effect)
             else:
                 self.is_full = True
 

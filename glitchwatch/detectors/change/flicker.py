@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from glitchwatch.core.finding import Finding
-from glitchwatch.core.frame import NS_PER_S
-from glitchwatch.core.incident import Moment
+from glitchwatch.core.frame import NS_PER_S, Frame, Moment
 from glitchwatch.core.kinds import FLICKER
 from glitchwatch.core.odds import sigmoid
-from glitchwatch.core.sighting import Sighting
-from glitchwatch.detectors.change.model import NEVER, Logits, heat_of, total
+from glitchwatch.detectors.change.model import NEVER, Logits, heat_of, shipped_model, total
 from glitchwatch.detectors.change.window import TICK_NS
+from glitchwatch.detectors.contract import Detector, Sample
 from glitchwatch.detectors.locate import box_around
 from glitchwatch.motion.change import Change
 from glitchwatch.motion.view import Mask, spread
@@ -22,39 +21,51 @@ _DOUBT, _MOST_PER_SWING = 1.0, 6.0  # logits
 _LEEWAY_TO_HALVE = 3.0  # the limit
 
 
-class Flicker:
-    def __init__(self, limit: float, profile: Profile) -> None:
-        """`limit` is the sum of its swings' logits from which it is reported."""
+class Flicker(Detector):
+    kinds = (FLICKER,)
+
+    def __init__(self, profile: Profile) -> None:
+        super().__init__(profile)
+        limit = shipped_model().limits.flicker  # for the sum of its swings' logits
         self._limit = limit * 0.5 ** (profile.leeway(FLICKER) / _LEEWAY_TO_HALVE)
-        self._profile = profile
-        self._open: Sighting | None = None
+        self._open: Finding | None = None
         self._sum, self._best, self._is_reported = 0.0, -np.inf, False
         self._meant: Mask | None = None  # the cells in which an intended flicker is going on
         self._meant_ns = 0
 
-    def see(self, change: Change, logits: Logits) -> Sighting | None:
+    def feed(self, sample: Sample) -> list[Finding]:
+        if sample.change and sample.hint:
+            found = self._see(sample.change, sample.hint.flicker)
+        else:
+            found = self._wait(sample.time_ns)
+        return [found] if found else []
+
+    def finish(self) -> list[Finding]:
+        return [replace(self._open, ongoing=False)] if self._open and self._is_reported else []
+
+    def _see(self, change: Change, logits: Logits) -> Finding | None:
         logits = self._not_meant(logits, change.moment.time_ns)
         logit = total(logits)
         # At a high frame rate, each swing is mostly judged on what its neighbours were.
         worth = min(1, change.interval_ns / TICK_NS)
         self._sum = max(0, self._sum + worth * np.clip(logit - _DOUBT, -_DOUBT, _MOST_PER_SWING))
         if logit < _DOUBT:
-            return self.wait(change.moment.time_ns)
+            return self._wait(change.moment.time_ns)
         if self._open is None or logit > self._best:
-            self._best, self._open = logit, self._sighting(change, logits)
-        score = max(self._open.finding.score, float(sigmoid(self._sum / self._limit - 1)))
-        finding = replace(self._open.finding, score=score, specialists={FLICKER: score})
-        self._open = replace(self._open, end=change.moment, finding=finding)
+            self._best, self._open = logit, self._finding(change, logits)
+        score = max(self._open.score, float(sigmoid(self._sum / self._limit - 1)))
+        scores = {FLICKER: score}
+        self._open = replace(self._open, end=change.moment, score=score, specialists=scores)
         if not self._is_reported and self._sum >= self._limit:
-            is_off = FLICKER in self._profile.kinds_off
-            self._is_reported = not (is_off or self._profile.intends(self._open))
+            is_off = FLICKER in self.profile.kinds_off
+            self._is_reported = not (is_off or self.profile.intends(self._open))
             if not self._is_reported:
                 where = spread(heat_of(logits) > 0)
                 self._meant = where if self._meant is None else where | self._meant
                 self._meant_ns, self._open, self._sum = change.moment.time_ns, None, 0.0
         return self._open if self._is_reported else None
 
-    def wait(self, time_ns: int) -> Sighting | None:
+    def _wait(self, time_ns: int) -> Finding | None:
         if time_ns - self._meant_ns > _GONE_NS:
             self._meant = None
         if self._open is None or time_ns - self._open.end.time_ns <= _GONE_NS:
@@ -68,12 +79,11 @@ class Flicker:
         """Where a flicker is going on, even if it is intended."""
         if not (self._open and self._is_reported):
             return self._meant
-        own = spread(np.asarray(self._open.finding.heat) > 0)
+        own = spread(np.asarray(self._open.heat) > 0)
         return np.asarray(own if self._meant is None else own | self._meant)
 
-    def rests_on(self, change: Change) -> bool:
-        """Whether this frame is the one that it would show, if it came to report."""
-        return self._open is not None and self._open.worst is change.view.frame
+    def may_report(self, frame: Frame) -> bool:
+        return self._open is not None and self._open.worst is frame
 
     def _not_meant(self, logits: Logits, now_ns: int) -> Logits:
         """So that an intended flicker hides no other."""
@@ -83,9 +93,9 @@ class Flicker:
             self._meant_ns = now_ns
         return np.where(self._meant, NEVER, logits)
 
-    def _sighting(self, change: Change, logits: Logits) -> Sighting:
+    def _finding(self, change: Change, logits: Logits) -> Finding:
         start: Moment = self._open.start if self._open else change.moment
         heat = heat_of(logits)
-        finding = Finding(True, 0.0, FLICKER, box_around(heat), {}, heat)
-        frames = change.view.frame, finding, change.previous.frame
-        return Sighting((FLICKER, start), start, change.moment, True, *frames)
+        frames = change.view.frame, change.previous.frame
+        where = box_around(heat), heat
+        return Finding(FLICKER, 0.0, start, change.moment, *frames, *where, ongoing=True)

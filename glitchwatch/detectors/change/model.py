@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
+from glitchwatch.core.odds import sigmoid
 from glitchwatch.detectors.change.cells import Cells, matched
-from glitchwatch.detectors.runtime import open_cpu_session
+from glitchwatch.detectors.runtime import open_shipped
 
 Logits: TypeAlias = NDArray[np.float32]
 """One for each cell of a grid."""
@@ -40,17 +40,9 @@ class ChangeModel:
     """Small enough for the CPU. Any thread may use it."""
 
     def __init__(self, folder: Path) -> None:
-        try:
-            self._gate, self._pair = (
-                open_cpu_session((folder / name).read_bytes(), 1) for name in (GATE_FILE, PAIR_FILE)
-            )
-            stored = self._pair.get_modelmeta().custom_metadata_map[METADATA_KEY]
-            self.limits = Limits.model_validate_json(stored)
-        except Exception as error:
-            raise GlitchwatchError(
-                f"The change detector in {folder} cannot be loaded ({str(error)[:200]}). "
-                "Install glitchwatch again."
-            ) from error
+        self._gate, self._pair = (open_shipped(folder / name) for name in (GATE_FILE, PAIR_FILE))
+        stored = self._pair.get_modelmeta().custom_metadata_map[METADATA_KEY]
+        self.limits = Limits.model_validate_json(stored)
 
     def gate(self, planes: Pixels, window: Pixels) -> Logits:
         """Of an onset, a recovery and a flicker."""
@@ -82,6 +74,6 @@ def total(logits: Logits) -> float:
 
 def heat_of(logits: Logits) -> NDArray[np.float32]:
     """From 0 to 1, with the likeliest cell at 1."""
-    odds = 1 / (1 + np.exp(-logits.clip(-30, 30)))
+    odds = sigmoid(logits.clip(-30, 30))
     heat = odds / odds.max()
     return np.asarray(heat * (heat >= _COLD), np.float32)

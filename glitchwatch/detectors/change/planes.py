@@ -12,7 +12,7 @@ from glitchwatch.motion.change import Change
 from glitchwatch.motion.view import GRID, THUMBNAIL, View
 
 SIZE = 64, 36
-PLANES, COLOUR_PLANES, ACTIVITY_PLANES = 16, 6, 4
+PLANES, ACTIVITY_PLANES = 16, 4
 
 _RECENT_NS = NS_PER_S // 5  # a picture from longer ago is not one to swing back to
 _NEIGHBOURS = np.ones((3, 3), np.uint8)

@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.core.finding import Box, Finding
-from glitchwatch.core.frame import Frame
-from glitchwatch.core.incident import Moment
+from glitchwatch.core.box import Box
+from glitchwatch.core.finding import Finding
+from glitchwatch.core.frame import Frame, Moment
 from glitchwatch.core.kinds import ANOMALY
+from glitchwatch.core.prediction import Prediction
 from glitchwatch.detectors.change.cells import COLUMNS, ROWS, Cells, cells_of, likeness
 from glitchwatch.detectors.locate import box_around
 from glitchwatch.motion.view import Mask, View, spread
@@ -23,9 +24,9 @@ _SHOWING = 0.3  # of how it stood out at first
 
 
 @dataclass(frozen=True, eq=False)
-class Examined:
+class Described:
     frame: Frame
-    finding: Finding | None
+    prediction: Prediction | None
     ignored: Sequence[Box]
     has_features: bool  # whether the still model's are those that the pair network knows
 
@@ -36,8 +37,8 @@ class Examined:
     @cached_property
     def cells(self) -> Cells:
         """Only if it `has_features`."""
-        assert self.finding and self.finding.features
-        return cells_of(self.finding.features, self.view.colour)
+        assert self.prediction and self.prediction.features
+        return cells_of(self.prediction.features, self.view.colour)
 
     @cached_property
     def colours(self) -> Cells:
@@ -48,31 +49,36 @@ class Examined:
 
 @dataclass(eq=False)
 class Suspect:
-    first: Examined
-    before: Examined
+    first: Described
+    before: Described
     heat: NDArray[np.float32]  # in ROWS and COLUMNS
     onset: float  # the evidence, in logits
     is_reported: bool = False
-    start: Moment = field(init=False)
     end: Moment = field(init=False)  # when it was last seen
 
     def __post_init__(self) -> None:
-        self.start = self.end = Moment.of(self.first.frame)
+        self.end = self.start
+
+    @property
+    def start(self) -> Moment:
+        return Moment.of(self.first.frame)
 
     @cached_property
     def kind(self) -> str:
         """What the still model would call that part of the picture."""
-        if not (finding := self.first.finding):
+        if not (prediction := self.first.prediction):
             return ANOMALY
-        if not finding.heats or (finding.glitch and finding.box.overlap(self._box) >= _SAME_PLACE):
-            return finding.kind
-        where = cv2.resize(self.heat, next(iter(finding.heats.values())).shape[::-1])
-        return max(finding.heats, key=lambda kind: float((finding.heats[kind] * where).sum()))
+        if not prediction.heats or (
+            prediction.glitch and prediction.box.overlap(self._box) >= _SAME_PLACE
+        ):
+            return prediction.kind
+        where = cv2.resize(self.heat, next(iter(prediction.heats.values())).shape[::-1])
+        return max(prediction.heats, key=lambda kind: float((prediction.heats[kind] * where).sum()))
 
     @cached_property
     def looks_broken(self) -> bool:
         """Whether the still model flags it, and not only something else in the picture."""
-        seen = self.first.finding
+        seen = self.first.prediction
         return bool(
             seen and seen.glitch and seen.kind == self.kind and seen.box.overlap(self._box) > 0
         )
@@ -82,17 +88,18 @@ class Suspect:
         return box_around(self.heat)
 
     def finding(self, kind: str, score: float) -> Finding:
-        """The still model's, which has finer cells, if it saw the same thing."""
-        seen = self.first.finding
+        """With the still model's score and finer cells, if it saw the same thing."""
+        seen, frames = self.first.prediction, (self.first.frame, self.before.frame)
+        found = Finding(kind, score, self.start, self.end, *frames, ongoing=True)
         if seen and self.looks_broken and kind == seen.kind:
-            return replace(seen, features=None)
-        specialists = seen.specialists if seen and kind == self.kind else {kind: score}
-        return Finding(False, score, kind, self._box, specialists, self.heat)
+            return seen.describe(found)
+        scores = seen.specialists if seen and kind == self.kind else {kind: score}
+        return replace(found, box=self._box, heat=self.heat, specialists=scores, faint=True)
 
     @cached_property
     def is_nameless(self) -> bool:
         """It is of a kind that is switched off, or a black screen, which has its own detector."""
-        hidden = self.first.finding.hidden if self.first.finding else None
+        hidden = self.first.prediction.hidden if self.first.prediction else None
         is_hidden = hidden is not None and self.lies_in(spread(hidden))
         return is_hidden or self.first.view.is_black or self.before.view.is_black
 
@@ -105,7 +112,7 @@ class Suspect:
         inside = cv2.resize(cells.astype(np.float32), (COLUMNS, ROWS))
         return bool((self.heat * inside).sum() >= _MOSTLY * self.heat.sum())
 
-    def shows_in(self, later: Examined) -> bool:
+    def shows_in(self, later: Described) -> bool:
         """Whether some cells, wherever they are, look more like it than like the clean frame."""
         frames = self.first, self.before, later
         by_features = all(each.has_features for each in frames)

@@ -4,17 +4,14 @@ from dataclasses import dataclass
 
 import cv2
 
-from glitchwatch.core.frame import NS_PER_S, Frame
-from glitchwatch.core.incident import Moment, is_brief
+from glitchwatch.core.finding import Finding
+from glitchwatch.core.frame import NS_PER_S, Frame, Moment, is_brief
 from glitchwatch.core.kinds import BLACK_SCREEN
-from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.state import State
+from glitchwatch.detectors.rule import Rule
 from glitchwatch.detectors.stalls.pace import Pace
-from glitchwatch.detectors.temporal import Stay, TemporalDetector
-from glitchwatch.motion.change import Change, shares_colours
-from glitchwatch.motion.flow import Motion
+from glitchwatch.motion.change import Change, Stillness, shares_colours
 from glitchwatch.motion.view import View
-from glitchwatch.profiles.profile import Profile
 
 _FROM_PLAY_NS = 3 * NS_PER_S // 2  # a cut between scenes is black for less
 _FROM_STILL_NS = 10 * NS_PER_S  # a menu that gives way to black is usually loading
@@ -26,7 +23,7 @@ _NEW_COLOUR_IN_PLAY, _NEW_COLOUR_IN_A_STILL = 0.25, 0.02  # of the picture
 
 
 @dataclass(slots=True)
-class _Spell:
+class _Blackout:
     since: Moment
     black: Frame
     before: Frame | None
@@ -36,76 +33,77 @@ class _Spell:
     start: Moment | None = None  # once it is reported
 
 
-class BlackScreen(TemporalDetector):
+class BlackScreen(Rule):
     """A stream that starts black has not gone black, so it raises nothing."""
 
-    kind = BLACK_SCREEN
+    kinds = (BLACK_SCREEN,)
     states = frozenset({State.PLAYING})
 
-    def __init__(self, profile: Profile, motion: Motion, state: State) -> None:
-        super().__init__(profile, motion, state)
+    def reset(self) -> None:
         self._pace = Pace()
         self._peak = 0.0
-        self._spell: _Spell | None = None
+        self._blackout: _Blackout | None = None
 
-    def see(self, change: Change) -> Sighting | None:
+    def on_change(self, change: Change) -> Finding | None:
         found = None
         if not change.view.is_black:
-            spell, self._spell = self._spell, None
-            if spell and (spell.start or _came_back(spell, change)):
-                found = self._sighting(spell, change.last, ongoing=False)
+            blackout, self._blackout = self._blackout, None
+            if blackout and (blackout.start or _came_back(blackout, change)):
+                found = self._finding(blackout, change.last, ongoing=False)
             self._peak *= 0.5 ** (change.interval_ns / _PEAK_HALVES_NS)
             self._peak = max(self._peak, _brightness(change.view))
-        elif self._spell:
+        elif self._blackout:
             found = self._check(change.moment)
         elif not change.previous.is_black:
-            self._spell = self._begin(change)
+            self._blackout = self._begin(change)
         self._pace.add(change)
         return found
 
-    def wait(self, stay: Stay) -> Sighting | None:
-        if self._spell is None and stay.view.is_black and stay.was_lit:
+    def on_stillness(self, still: Stillness) -> Finding | None:
+        if self._blackout is None and still.view.is_black and still.was_lit:
             # It went black while loading, in an outage or with a change of size.
-            self._spell = _Spell(stay.now, stay.view.frame, None, self._loading_limit_ns)
-        return self._check(stay.now)
+            self._blackout = _Blackout(still.now, still.view.frame, None, self._loading_limit_ns)
+        return self._check(still.now)
 
     @property
     def _loading_limit_ns(self) -> float:
         return self.profile.loading_limit_s * NS_PER_S
 
-    def _begin(self, change: Change) -> _Spell:
+    def _begin(self, change: Change) -> _Blackout:
         before = change.previous
         outset = change.moment, change.view.frame, before.frame
         abrupt = before.lit >= _LEAST_LIT and _brightness(before) >= _FADED * self._peak
         if not abrupt:
-            return _Spell(*outset, self._loading_limit_ns)
+            return _Blackout(*outset, self._loading_limit_ns)
         playing = self._pace.has_run(_RUN_NS) and change.interval_ns < _RUN_NS
         patience_ns = (_FROM_PLAY_NS if playing else _FROM_STILL_NS) / self.ease
-        return _Spell(*outset, patience_ns, change, playing)
+        return _Blackout(*outset, patience_ns, change, playing)
 
-    def _check(self, now: Moment) -> Sighting | None:
-        spell = self._spell
-        if spell is None or now.time_ns - spell.since.time_ns < spell.patience_ns:
+    def _check(self, now: Moment) -> Finding | None:
+        blackout = self._blackout
+        if blackout is None or now.time_ns - blackout.since.time_ns < blackout.patience_ns:
             return None
         # The start of a fade to endless black has long left the ring.
-        spell.start = spell.start or (spell.since if spell.cut else now)
-        return self._sighting(spell, now, ongoing=True)
+        blackout.start = blackout.start or (blackout.since if blackout.cut else now)
+        return self._finding(blackout, now, ongoing=True)
 
-    def _sighting(self, spell: _Spell, end: Moment, ongoing: bool) -> Sighting:
-        strength = 2 + (end.time_ns - spell.since.time_ns) / _FROM_PLAY_NS
-        frames = spell.black, spell.before
-        return self.sighting((spell.start or spell.since, end), strength, *frames, ongoing=ongoing)
+    def _finding(self, blackout: _Blackout, end: Moment, ongoing: bool) -> Finding:
+        strength = 2 + (end.time_ns - blackout.since.time_ns) / _FROM_PLAY_NS
+        frames = blackout.black, blackout.before
+        return self.finding(
+            (blackout.start or blackout.since, end), strength, *frames, ongoing=ongoing
+        )
 
 
-def _came_back(spell: _Spell, change: Change) -> bool:
+def _came_back(blackout: _Blackout, change: Change) -> bool:
     """The same scene returns at once, so the black was no transition."""
-    if spell.cut is None:
+    if blackout.cut is None:
         return False
-    before = spell.cut.previous
+    before = blackout.cut.previous
     dimmer, brighter = sorted((_brightness(before), _brightness(change.view)))
-    most_new = _NEW_COLOUR_IN_PLAY if spell.from_play else _NEW_COLOUR_IN_A_STILL
+    most_new = _NEW_COLOUR_IN_PLAY if blackout.from_play else _NEW_COLOUR_IN_A_STILL
     return (
-        not is_brief(spell.cut.moment, change.moment)
+        not is_brief(blackout.cut.moment, change.moment)
         and dimmer >= _FADED * brighter
         and shares_colours(before, change.view, most_new)
     )

@@ -2,16 +2,13 @@
 
 from dataclasses import replace
 
-from glitchwatch.core.frame import NS_PER_S, Frame
-from glitchwatch.core.incident import Moment
+from glitchwatch.core.finding import Finding
+from glitchwatch.core.frame import NS_PER_S, Frame, Moment
 from glitchwatch.core.kinds import FREEZE
-from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.state import State
+from glitchwatch.detectors.rule import Rule
 from glitchwatch.detectors.stalls.pace import Pace
-from glitchwatch.detectors.temporal import Stay, TemporalDetector
-from glitchwatch.motion.change import Change
-from glitchwatch.motion.flow import Motion
-from glitchwatch.profiles.profile import Profile
+from glitchwatch.motion.change import Change, Stillness
 
 # A freeze of 3 s is last seen one frame short of that.
 FREEZE_NS = 29 * NS_PER_S // 10
@@ -24,82 +21,80 @@ _ALIVE = 2  # stirs: a pause's small caption blinks, or an idle figure breathes
 _HABIT, _REST_NS, _AGAINST_HABIT_NS = 2, NS_PER_S, 20 * NS_PER_S
 
 
-class Freeze(TemporalDetector):
-    kind = FREEZE
+class Freeze(Rule):
+    kinds = (FREEZE,)
     states = frozenset({State.PLAYING, State.CUTSCENE})
 
-    def __init__(self, profile: Profile, motion: Motion, state: State) -> None:
-        super().__init__(profile, motion, state)
+    def reset(self) -> None:
         self._pace = Pace()
         self._before: Frame | None = None
-        self._open: Sighting | None = None
+        self._open: Finding | None = None
 
-    def see(self, change: Change) -> Sighting | None:
+    def on_change(self, change: Change) -> Finding | None:
         self._pace.add(change)
         self._before = change.previous.frame
         ended, self._open = self._open, None
         end = Moment(change.moment.time_ns, change.last.sequence)
         return ended and replace(ended, end=end, ongoing=False)
 
-    def wait(self, stay: Stay) -> Sighting | None:
-        strength = (stay.now.time_ns - stay.since_ns) * self.ease / FREEZE_NS
-        if strength < 1 or stay.view.is_black:
+    def on_stillness(self, still: Stillness) -> Finding | None:
+        strength = (still.now.time_ns - still.since_ns) * self.ease / FREEZE_NS
+        if strength < 1 or still.view.is_black:
             return None
         if self._open:
             start = self._open.start
-        elif self._stopped_abruptly(stay):
-            start = Moment(stay.since_ns, stay.view.frame.sequence)
-        elif self._has_hung(stay):
-            start = Moment(stay.now.time_ns - stay.stalled_ns, stay.now.sequence)
+        elif self._stopped_abruptly(still):
+            start = Moment(still.since_ns, still.view.frame.sequence)
+        elif self._has_hung(still):
+            start = Moment(still.now.time_ns - still.stalled_ns, still.now.sequence)
         else:
             return None
-        frames = stay.view.frame, self._before
-        self._open = self.sighting((start, stay.now), strength, *frames, ongoing=True)
+        frames = still.view.frame, self._before
+        self._open = self.finding((start, still.now), strength, *frames, ongoing=True)
         return self._open
 
-    def _stopped_abruptly(self, stay: Stay) -> bool:
+    def _stopped_abruptly(self, still: Stillness) -> bool:
         if self.state is State.CUTSCENE:  # a director may hold a picture
             return False
-        if stay.stirs >= _ALIVE or self._pace.ended_on_overlay():
+        if still.stirs >= _ALIVE or self._pace.ended_on_overlay():
             return False
-        is_habit = self._pace.rests(stay.since_ns, _REST_NS) >= _HABIT
-        if is_habit and (stay.now.time_ns - stay.since_ns) * self.ease < _AGAINST_HABIT_NS:
+        is_habit = self._pace.rests(still.since_ns, _REST_NS) >= _HABIT
+        if is_habit and (still.now.time_ns - still.since_ns) * self.ease < _AGAINST_HABIT_NS:
             return False
         least = _LEAST_MOVED / self.ease
         return self._pace.has_run(_RUN_NS) and self._pace.was_cut_off(least, _UNEVEN)
 
-    def _has_hung(self, stay: Stay) -> bool:
+    def _has_hung(self, still: Stillness) -> bool:
         """An engine that was drawing has stopped, and not on a loading screen that it just drew."""
-        if stay.stalled_ns * self.ease < FREEZE_NS:
+        if still.stalled_ns * self.ease < FREEZE_NS:
             return False
-        if stay.now.time_ns - stay.stalled_ns - stay.since_ns >= _RUN_NS:
+        if still.now.time_ns - still.stalled_ns - still.since_ns >= _RUN_NS:
             return True  # it had gone on drawing a still picture
         return self._pace.has_run(_RUN_NS) and not self._pace.ended_on_overlay()
 
 
-class EndlessLoading(TemporalDetector):
+class EndlessLoading(Rule):
     """A loading screen may be still or black, but not for ever, however its spinner turns."""
 
-    kind = FREEZE
+    kinds = (FREEZE,)
     states = frozenset({State.LOADING})
 
-    def __init__(self, profile: Profile, motion: Motion, state: State) -> None:
-        super().__init__(profile, motion, state)
+    def reset(self) -> None:
         self._since_ns: int | None = None
-        self._open: Sighting | None = None
+        self._open: Finding | None = None
 
-    def see(self, change: Change) -> Sighting | None:
+    def on_change(self, change: Change) -> Finding | None:
         return self._check(change.moment, change.view.frame)
 
-    def wait(self, stay: Stay) -> Sighting | None:
-        return self._check(stay.now, stay.view.frame)
+    def on_stillness(self, still: Stillness) -> Finding | None:
+        return self._check(still.now, still.view.frame)
 
-    def _check(self, now: Moment, frame: Frame) -> Sighting | None:
+    def _check(self, now: Moment, frame: Frame) -> Finding | None:
         if self._since_ns is None:
             self._since_ns = now.time_ns
         if self._open:
             self._open = replace(self._open, end=now)
         elif now.time_ns - self._since_ns >= self.profile.loading_limit_s * NS_PER_S:
             # It starts at the limit, since the start of loading has long left the ring.
-            self._open = self.sighting((now, now), 2.0, frame, None, ongoing=True)
+            self._open = self.finding((now, now), 2.0, frame, None, ongoing=True)
         return self._open

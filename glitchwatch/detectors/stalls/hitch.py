@@ -2,17 +2,14 @@
 
 from statistics import median
 
-from glitchwatch.core.frame import NS_PER_S
-from glitchwatch.core.incident import Moment
+from glitchwatch.core.finding import Finding
+from glitchwatch.core.frame import NS_PER_S, Moment
 from glitchwatch.core.kinds import HITCH
-from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.state import State
+from glitchwatch.detectors.rule import Rule
 from glitchwatch.detectors.stalls.freeze import FREEZE_NS
 from glitchwatch.detectors.stalls.pace import CAUGHT_UP, LEAST_REST_NS, Pace
-from glitchwatch.detectors.temporal import TemporalDetector
 from glitchwatch.motion.change import Change
-from glitchwatch.motion.flow import Motion
-from glitchwatch.profiles.profile import Profile
 
 _TIMES_USUAL = 3.8
 _TIMES_SLOW = 2.0  # an uneven stream's slow frames are part of its norm
@@ -28,21 +25,20 @@ _WENT_ON, _LEAPT = 0.5, 2.5  # times the change of a usual frame
 _CUT_COLOURS = 0.25
 
 
-class Hitch(TemporalDetector):
-    kind = HITCH
+class Hitch(Rule):
+    kinds = (HITCH,)
     states = frozenset({State.PLAYING, State.CUTSCENE})
 
-    def __init__(self, profile: Profile, motion: Motion, state: State) -> None:
-        super().__init__(profile, motion, state)
+    def reset(self) -> None:
         self._pace = Pace()
 
-    def see(self, change: Change) -> Sighting | None:
+    def on_change(self, change: Change) -> Finding | None:
         strength = self._strength(change)
         self._pace.add(change)
         if strength < 1:
             return None
         held = change.previous.frame
-        return self.sighting((Moment.of(held), change.moment), strength, held, None)
+        return self.finding((Moment.of(held), change.moment), strength, held, None)
 
     def _strength(self, change: Change) -> float:
         if not (change.watched and LEAST_REST_NS <= change.interval_ns * self.ease < FREEZE_NS):

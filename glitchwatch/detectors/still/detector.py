@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from glitchwatch.core.finding import Finding
+from glitchwatch.core.finding import MERGE_GAP_NS, Finding
 from glitchwatch.core.frame import NS_PER_S, Frame
-from glitchwatch.core.incident import Moment
-from glitchwatch.core.sighting import DIP_NS, Sighting
+from glitchwatch.core.kinds import ANOMALY, SINGLE_FRAME_KINDS
+from glitchwatch.core.prediction import Prediction
+from glitchwatch.detectors.contract import Detector, Sample
+from glitchwatch.profiles.profile import Profile
 
 # With no change to go by, scenery passes for a glitch, so it must be plain, and for some time.
 _PLAIN, _PLAIN_IN_A_STILL = 1.5, 2.5  # logits over the model's threshold
@@ -17,81 +19,95 @@ _EARLIEST_NS = 5 * NS_PER_S  # before it is reported, so that its start is still
 _LONGEST_DIP_NS, _DIP_SHARE = 5 * NS_PER_S, 0.1  # of its length
 
 
-@dataclass(slots=True)
-class _Spell:
+@dataclass(slots=True, eq=False)
+class _Candidate:
     """One thing that looks broken, from frame to frame."""
 
-    sighting: Sighting
+    finding: Finding
     evidence: float = 0.0
 
     @property
     def is_reported(self) -> bool:
         return self.evidence >= _ENOUGH
 
-    def goes_on_in(self, finding: Finding) -> bool:
-        own = self.sighting.finding
-        is_same = finding.kind == own.kind or finding.box.overlap(own.box) >= _SAME_PLACE
-        return is_same and finding.margin >= (_FADING if self.is_reported else 0)
+    def goes_on_in(self, seen: Prediction) -> bool:
+        own = self.finding
+        is_same = seen.kind == own.kind or seen.box.overlap(own.box) >= _SAME_PLACE
+        return is_same and seen.margin >= (_FADING if self.is_reported else 0)
 
-    def extend(self, frame: Frame, finding: Finding, evidence: float) -> None:
-        own = self.sighting.finding
-        if finding.score > own.score and (finding.kind == own.kind or not self.is_reported):
-            self.sighting = replace(self.sighting, worst=frame, finding=finding)
-        self.sighting = replace(self.sighting, end=Moment.of(frame))
+    def extend(self, sample: Sample, seen: Prediction, evidence: float) -> None:
+        own = self.finding
+        if seen.score > own.score and (seen.kind == own.kind or not self.is_reported):
+            own = seen.describe(replace(own, worst=sample.frame))
+        self.finding = replace(own, end=sample.moment)
         self.evidence += evidence
 
     def is_over(self, now_ns: int) -> bool:
-        start_ns, end_ns = self.sighting.start.time_ns, self.sighting.end.time_ns
-        patience_ns = max(DIP_NS, min(_LONGEST_DIP_NS, _DIP_SHARE * (end_ns - start_ns)))
+        start_ns, end_ns = self.finding.start.time_ns, self.finding.end.time_ns
+        patience_ns = max(MERGE_GAP_NS, min(_LONGEST_DIP_NS, _DIP_SHARE * (end_ns - start_ns)))
         is_stale = not self.is_reported and now_ns - start_ns > _EARLIEST_NS
         return is_stale or now_ns - end_ns > patience_ns
 
 
-class StillDetector:
-    def __init__(self) -> None:
-        self.last_clean: Frame | None = None
-        self._spells: list[_Spell] = []
-        self._last: Moment | None = None
+class StillDetector(Detector):
+    kinds = (*SINGLE_FRAME_KINDS, ANOMALY)
+
+    def __init__(self, profile: Profile) -> None:
+        super().__init__(profile)
+        self._candidates: list[_Candidate] = []
+        self._last_clean: Frame | None = None
+        self._last_ns: int | None = None  # of the last frame that the model saw
         self._margin = 0.0  # of that frame
 
-    def feed(self, frame: Frame, finding: Finding | None, is_still: bool) -> list[Sighting]:
-        """Take the next examined frame. It has no finding if there is nothing in it to judge."""
-        last, now = self._last, Moment.of(frame)
-        self._last, self._margin = now, finding.margin if finding else 0
-        for spell in self._spells:
-            if spell.sighting.end.time_ns > now.time_ns:  # a heartbeat ran ahead of the frames
-                spell.sighting = replace(spell.sighting, end=now)
-        if finding:
-            over = max(0, finding.margin - (_PLAIN_IN_A_STILL if is_still else _PLAIN))
-            look_s = min(now.time_ns - last.time_ns, _LONGEST_LOOK_NS) / NS_PER_S if last else 0
-            # A screenshot, or a stream's first frame, has nothing more to go by.
-            self._see(frame, replace(finding, features=None), over * look_s if last else _ENOUGH)
-        return self._end(now.time_ns) + self._reported()
+    def feed(self, sample: Sample) -> list[Finding]:
+        if not sample.is_new:
+            self._hold(sample)
+        elif sample.prediction:
+            self._see(sample, sample.prediction)
+        over = [each for each in self._candidates if each.is_over(sample.time_ns)]
+        self._candidates = [each for each in self._candidates if each not in over]
+        ongoing = [each.finding for each in self._candidates if each.is_reported]
+        return _ended(over) + ongoing
 
-    def hold(self, time_ns: int) -> list[Sighting]:
-        """The last examined frame is still on show."""
-        for spell in self._spells:
-            if self._last and spell.sighting.end.sequence == self._last.sequence:
-                held_s = (time_ns - spell.sighting.end.time_ns) / NS_PER_S
-                spell.evidence += max(0, self._margin - _PLAIN_IN_A_STILL) * max(0, held_s)
-                spell.sighting = replace(spell.sighting, end=Moment(time_ns, self._last.sequence))
-        return self._end(time_ns) + self._reported()
+    def finish(self) -> list[Finding]:
+        return _ended(self._candidates)
 
-    def _see(self, frame: Frame, finding: Finding, evidence: float) -> None:
-        own = [spell for spell in self._spells if spell.goes_on_in(finding)]
-        if not own and finding.margin >= 0:
-            now, facts = Moment.of(frame), (frame, finding, self.last_clean, frame.context)
-            own = [_Spell(Sighting(("still", now), now, now, True, *facts, True, gradual=True))]
-            self._spells += own
-        for spell in own:
-            spell.extend(frame, finding, evidence)
+    def _see(self, sample: Sample, seen: Prediction) -> None:
+        last_ns, self._last_ns, self._margin = self._last_ns, sample.time_ns, 0
+        for candidate in self._candidates:
+            if candidate.finding.end.time_ns > sample.time_ns:  # a heartbeat ran ahead
+                candidate.finding = replace(candidate.finding, end=sample.moment)
+        if sample.is_blank or seen.kind in self.profile.kinds_off:
+            return
+        if last_ns is None:  # a screenshot, or a stream's first frame, has nothing more to go by
+            seen, evidence = sample.second_stage() if sample.second_stage else seen, _ENOUGH
+        else:
+            over = max(0, seen.margin - (_PLAIN_IN_A_STILL if sample.is_still else _PLAIN))
+            evidence = over * min(sample.time_ns - last_ns, _LONGEST_LOOK_NS) / NS_PER_S
+        self._margin = seen.margin
+        own = [each for each in self._candidates if each.goes_on_in(seen)]
+        if not own and seen.margin >= 0:
+            own = [_Candidate(self._finding(sample, seen))]
+            self._candidates += own
+        for candidate in own:
+            candidate.extend(sample, seen, evidence)
         if not own:
-            self.last_clean = frame
+            self._last_clean = sample.frame
 
-    def _end(self, now_ns: int) -> list[Sighting]:
-        over = [spell for spell in self._spells if spell.is_over(now_ns)]
-        self._spells = [spell for spell in self._spells if not spell.is_over(now_ns)]
-        return [replace(spell.sighting, ongoing=False) for spell in over if spell.is_reported]
+    def _hold(self, sample: Sample) -> None:
+        for candidate in self._candidates:
+            if (end := candidate.finding.end).sequence == sample.frame.sequence:
+                held_s = max(0, sample.time_ns - end.time_ns) / NS_PER_S
+                candidate.evidence += max(0, self._margin - _PLAIN_IN_A_STILL) * held_s
+                candidate.finding = replace(candidate.finding, end=sample.moment)
 
-    def _reported(self) -> list[Sighting]:
-        return [spell.sighting for spell in self._spells if spell.is_reported]
+    def _finding(self, sample: Sample, seen: Prediction) -> Finding:
+        found = seen.describe(sample.finding(seen.kind))
+        before, context = self._last_clean, sample.frame.context
+        return replace(
+            found, before=before, context=context, ongoing=True, by_model=True, gradual=True
+        )
+
+
+def _ended(candidates: list[_Candidate]) -> list[Finding]:
+    return [replace(each.finding, ongoing=False) for each in candidates if each.is_reported]

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glitchwatch.core.box import WHOLE_PICTURE
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.finding import WHOLE_PICTURE, Finding
 from glitchwatch.core.frame import Pixels
+from glitchwatch.core.prediction import Prediction
 from glitchwatch.detectors.locate import box_around
 from glitchwatch.detectors.runtime import Arrays, Device, Session
 from glitchwatch.detectors.still import gpu_front_end
@@ -34,7 +35,7 @@ class Reading:
 
 
 class Ensemble:
-    """A `Detector`. One thread at a time may call it, as DirectML requires."""
+    """A `Model`. One thread at a time may call it, as DirectML requires."""
 
     def __init__(
         self, model: str | Path = "default", device: Device = Device.AUTO, threads: int = 1
@@ -82,8 +83,8 @@ class Ensemble:
     def has_heat(self) -> bool:
         return "heat" in self._session.outputs
 
-    def examine(self, pictures: Sequence[Pixels]) -> list[Finding]:
-        return [plain_finding(self.info, reading) for reading in self.read(pictures)]
+    def examine(self, pictures: Sequence[Pixels]) -> list[Prediction]:
+        return [plain_prediction(self.info, reading) for reading in self.read(pictures)]
 
     def read(self, pictures: Sequence[Pixels]) -> list[Reading]:
         """A picture that repeats a recent one gets the same reading: do not write to its arrays."""
@@ -131,11 +132,11 @@ class Ensemble:
         return Reading(score, specialists, heat, features)
 
 
-def plain_finding(info: ModelInfo, reading: Reading) -> Finding:
+def plain_prediction(info: ModelInfo, reading: Reading) -> Prediction:
     """The model's own verdict, with no profile."""
     best = int(reading.specialists.argmax())
     heat = None if reading.heat is None else reading.heat[best].copy()
-    return Finding(
+    return Prediction(
         glitch=reading.score >= info.threshold,
         score=reading.score,
         kind=info.kinds[best],

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.core.finding import WHOLE_PICTURE, Finding
+from glitchwatch.core.box import WHOLE_PICTURE
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import ANOMALY
 from glitchwatch.core.odds import logit, sigmoid
+from glitchwatch.core.prediction import Prediction
 from glitchwatch.detectors.calibration.anomaly import Anomaly
 from glitchwatch.detectors.calibration.memory import Look, look_of
 from glitchwatch.detectors.locate import box_around
@@ -66,7 +67,7 @@ class Judge:
     thresholds: Mapping[str, float] = field(default_factory=dict)  # only ever this model's
     anomaly: Anomaly | None = None
 
-    def finding(self, sight: Sight) -> Finding:
+    def prediction(self, sight: Sight) -> Prediction:
         evidence = sight.evidence
         margin, best = self.strongest(evidence)
         kind, heat = self.info.kinds[best], None
@@ -85,7 +86,7 @@ class Judge:
                 kind, heat = ANOMALY, strange
                 heats = {} if excess >= 0 else heats  # they do not say where it is
             margin = max(margin, excess)
-        return Finding(
+        return Prediction(
             glitch=margin >= 0,
             score=float(sigmoid(margin + logit(self.info.threshold))),
             kind=kind,
@@ -138,13 +139,13 @@ class Judge:
 
 
 @dataclass(frozen=True, slots=True)
-class ProfiledDetector:
-    """A `Detector`."""
+class ProfiledModel:
+    """A `Model`."""
 
     ensemble: Ensemble
     judge: Judge
 
-    def examine(self, pictures: Sequence[Pixels]) -> list[Finding]:
+    def examine(self, pictures: Sequence[Pixels]) -> list[Prediction]:
         looks = self.judge.anomaly is not None
         sights = see(self.ensemble, self.judge.profile, pictures, looks)
-        return [self.judge.finding(sight) for sight in sights]
+        return [self.judge.prediction(sight) for sight in sights]

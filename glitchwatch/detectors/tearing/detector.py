@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from glitchwatch.core.frame import NS_PER_S
-from glitchwatch.core.incident import Moment
+from glitchwatch.core.finding import Finding
+from glitchwatch.core.frame import NS_PER_S, Frame, Moment
 from glitchwatch.core.kinds import TEARING
-from glitchwatch.core.sighting import Sighting
 from glitchwatch.core.state import State
+from glitchwatch.detectors.rule import Rule
 from glitchwatch.detectors.tearing.seams import (
     LEAST_ROWS,
     Rows,
@@ -19,11 +19,8 @@ from glitchwatch.detectors.tearing.seams import (
     stalled_seam,
     stepped_seam,
 )
-from glitchwatch.detectors.temporal import Stay, TemporalDetector
-from glitchwatch.motion.change import Change
-from glitchwatch.motion.flow import Motion
+from glitchwatch.motion.change import Change, Stillness
 from glitchwatch.motion.view import GRID, hidden_mask
-from glitchwatch.profiles.profile import Profile
 
 # The share of frames with each sign: while tearing, and in the cleanest play.
 _IN_A_TEAR = {Sign.STALLED: 0.3, Sign.MENDED: 0.5, Sign.STEP: 0.25}
@@ -36,22 +33,21 @@ _ADJACENT_NS = 15 * NS_PER_S // 100  # pictures further apart match across a sea
 _GONE_NS, _UNPROVEN_NS = 7 * NS_PER_S // 10, 3 * NS_PER_S // 2
 
 
-class Tearing(TemporalDetector):
+class Tearing(Rule):
     """A sign counts for as much as it is rare in this stream: parallax and pixel art give some."""
 
-    kind = TEARING
+    kinds = (TEARING,)
     states = frozenset({State.PLAYING, State.CUTSCENE})
 
-    def __init__(self, profile: Profile, motion: Motion, state: State) -> None:
-        super().__init__(profile, motion, state)
-        self._hidden = hidden_mask(profile.ignored_boxes)
+    def reset(self) -> None:
+        self._hidden = hidden_mask(self.profile.ignored_boxes)
         self._rows: Rows | None = None
         self._severed: tuple[Seam, Rows] | None = None  # in the last picture, and the one before it
         self._habits = dict.fromkeys(Sign, 0.0)
-        self._run: Sighting | None = None
+        self._run: Finding | None = None
         self._evidence, self._stalled = 0.0, False
 
-    def see(self, change: Change) -> Sighting | None:
+    def on_change(self, change: Change) -> Finding | None:
         ended = self._check(change.moment)
         seam = self._seam(change)
         if seam and seam.sign is not Sign.STEP and not self._run:
@@ -64,11 +60,11 @@ class Tearing(TemporalDetector):
             self._habits[sign] += (bool(seam and seam.sign is sign) - habit) / _HABIT_FRAMES
         return ended
 
-    def wait(self, stay: Stay) -> Sighting | None:
-        return self._check(stay.now)
+    def on_stillness(self, still: Stillness) -> Finding | None:
+        return self._check(still.now)
 
-    def rests_on(self, change: Change) -> bool:
-        return self._run is not None and self._run.worst is change.view.frame
+    def may_report(self, frame: Frame) -> bool:
+        return self._run is not None and self._run.worst is frame
 
     def _seam(self, change: Change) -> Seam | None:
         frame, previous, before = change.view.frame, change.previous.frame, self._rows
@@ -84,7 +80,7 @@ class Tearing(TemporalDetector):
         self._severed = (seam, before) if seam and seam.severs else None
         return seam
 
-    def _weigh(self, run: Sighting, seam: Seam | None, now: Moment) -> None:
+    def _weigh(self, run: Finding, seam: Seam | None, now: Moment) -> None:
         if seam is None:
             self._evidence -= _NO_SIGN_COSTS * (self._evidence < _ENOUGH)
             return
@@ -95,13 +91,13 @@ class Tearing(TemporalDetector):
             self._evidence = self._evidence if self._stalled else min(self._evidence, _UNSTALLED)
             self._run = replace(run, end=now)
 
-    def _begin(self, change: Change, seam: Seam) -> Sighting:
+    def _begin(self, change: Change, seam: Seam) -> Finding:
         cells = np.zeros(GRID[::-1], bool)
         cells[int(seam.place * GRID[1])] = True
         span, frames = (change.moment, change.moment), (change.view.frame, change.previous.frame)
-        return self.sighting(span, 2.0, *frames, cells, ongoing=True)
+        return self.finding(span, 2.0, *frames, cells, ongoing=True)
 
-    def _check(self, now: Moment) -> Sighting | None:
+    def _check(self, now: Moment) -> Finding | None:
         patience_ns = _GONE_NS if self._evidence >= _ENOUGH else _UNPROVEN_NS
         if self._run is None or now.time_ns - self._run.end.time_ns <= patience_ns:
             return None

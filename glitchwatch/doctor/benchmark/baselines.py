@@ -71,14 +71,14 @@ def telling_of_findings(*words: str) -> None:
     from glitchwatch.cli.main import main
     from glitchwatch.pipeline.pipeline import Pipeline
 
-    conclude = Pipeline.conclude
+    track = Pipeline.track
 
-    def telling(pipeline: Pipeline, step: Any, finding: Any) -> Any:
-        if finding:
+    def telling(pipeline: Pipeline, examined: Any) -> Any:
+        if examined.prediction:
             _say("examined")
-        return conclude(pipeline, step, finding)
+        return track(pipeline, examined)
 
-    Pipeline.conclude = telling  # type: ignore[method-assign, assignment]
+    Pipeline.track = telling  # type: ignore[method-assign, assignment]
     sys.argv[1:] = words
     main()
 

@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from glitchwatch.core.errors import explain
 from glitchwatch.report.terminal.console import say, say_json
-from glitchwatch.runs.run import explain
 
 MB = 1_000_000
 

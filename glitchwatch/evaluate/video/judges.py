@@ -7,9 +7,9 @@ from pathlib import Path
 
 import glitchwatch
 from glitchwatch.detectors.still.ensemble import Ensemble
-from glitchwatch.detectors.still.profiled import ProfiledDetector
+from glitchwatch.detectors.still.profiled import ProfiledModel
 from glitchwatch.evaluate.video.stretch import PLAIN, PROFILED, Setting
-from glitchwatch.runs.run import LoadedModel
+from glitchwatch.runs.model import LoadedModel
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,10 +22,10 @@ class Judges:
         """The profiled one is moved onto the plain one's ensemble."""
         models = {PLAIN: plain}
         if profiled:
-            assert isinstance(profiled.detector, ProfiledDetector)
-            assert isinstance(plain.detector, Ensemble)
-            detector = replace(profiled.detector, ensemble=plain.detector)
-            models[PROFILED] = replace(profiled, detector=detector, provider=plain.provider)
+            assert isinstance(profiled.still, ProfiledModel)
+            assert isinstance(plain.still, Ensemble)
+            still = replace(profiled.still, ensemble=plain.still)
+            models[PROFILED] = replace(profiled, still=still, provider=plain.provider)
         used = profiled.profile_used if profiled else None
         setting = Setting(
             model=f"{plain.used.name} {plain.used.version}",

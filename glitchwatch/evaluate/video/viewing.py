@@ -14,10 +14,11 @@ from glitchwatch.evaluate.video.judges import Judges
 from glitchwatch.evaluate.video.rivals import Rivals
 from glitchwatch.evaluate.video.stretch import Alarm, Stretch
 from glitchwatch.glitchify.temporal.history import has_moved, thumbnail
-from glitchwatch.pipeline.steps import Routing
-from glitchwatch.runs.recorder import Origin
-from glitchwatch.runs.run import LoadedModel, Run
-from glitchwatch.scan.file import Scan
+from glitchwatch.pipeline.steps import Step
+from glitchwatch.runs.model import LoadedModel
+from glitchwatch.runs.recorder import Origin, headline
+from glitchwatch.runs.run import Run
+from glitchwatch.scanning.file import WaitingStream
 from glitchwatch.store.record import Source
 
 _SLICE_NS = NS_PER_S // 2
@@ -30,7 +31,7 @@ class Viewing:
         self.frames = 0
         self._setting = judges.setting
         self._scans = {
-            name: _WatchedScan(name, model, self.pictures) for name, model in judges.models.items()
+            name: _Judging(name, model, self.pictures) for name, model in judges.models.items()
         }
         self._rivals = Rivals()
         self._latest: Frame | None = None
@@ -58,7 +59,6 @@ class Viewing:
     def finish(self) -> None:
         for scan in self._scans.values():
             scan.finish()
-            scan.check()
 
     def stretch(
         self, glitches: Sequence[Glitch], other_cpu_s: float = 0.0, **fields: Any
@@ -81,59 +81,61 @@ class Viewing:
         )
 
 
-class _WatchedScan(Scan):
-    """Makes up no batches, as the live daemon does not, and notes when each incident came."""
+class _Judging:
+    """One judge's scan. It never runs ahead of the examiner, to time when each incident came."""
+
+    lost_frames = 0
 
     def __init__(self, judge: str, model: LoadedModel, pictures: dict[str, bytes]) -> None:
-        run = Run("evaluate", model, None, lambda _event: None)
-        super().__init__(run, Origin(Source(type="video", name=judge, stream=0)))
         self._judge, self._pictures = judge, pictures
         self._source_s = 0.0
-        self._shown_s: dict[int, float] = {}
+        self._alarms: dict[int, dict[str, Any]] = {}
         self._unpictured: dict[int, Incident] = {}
+        run = Run("evaluate", model, None, lambda _event: None)
+        origin = Origin(Source(type="video", name=judge, stream=0))
+        self._stream = WaitingStream(run, origin, self, most_ahead=0)
 
     def add(self, frame: Frame) -> None:
-        self._source_s = round(frame.time_ns / NS_PER_S, 3)
-        self.read([frame], None, lambda _share: True)
-        self.check()
+        self._source_s = round(frame.time_s, 3)
+        self._stream.feed(frame)
+        self._check()
 
-    def check(self) -> None:
-        if self.problem:
-            raise GlitchwatchError(f"The footage was not judged: {self.problem}.")
+    def finish(self) -> None:
+        self._stream.end()
+        self._check()
 
     def alarms(self) -> tuple[Alarm, ...]:
         for number in list(self._unpictured):
             self._picture(number)
-        return tuple(
-            Alarm(
-                **fields,
-                shown_s=self._shown_s[number],
-                picture=f"{self._judge}-{number}.jpg",
-                before=name if (name := self._before(number)) in self._pictures else None,
-            )
-            for number, fields in self._incidents.items()
-        )
+        return tuple(Alarm(**fields) for fields in self._alarms.values())
 
-    def _route(self, routing: Routing) -> None:
-        super()._route(routing)
-        self._examine()
+    def record(self, step: Step) -> None:
+        pass
 
-    def _track(self, incidents: list[Incident]) -> None:
-        super()._track(incidents)
+    def track(self, incidents: Sequence[Incident]) -> None:
         for incident in incidents:
-            self._shown_s.setdefault(incident.number, self._source_s)
+            fields = self._alarms.setdefault(incident.number, {"shown_s": self._source_s})
+            fields |= headline(incident)
             self._unpictured[incident.number] = incident
             if not incident.ongoing:
                 self._picture(incident.number)
 
-    def _picture(self, number: int) -> None:
-        incident = self._unpictured.pop(number)
-        self._pictures[f"{self._judge}-{number}.jpg"] = _jpeg(incident.worst.rgb())
-        if incident.before:
-            self._pictures[self._before(number)] = _jpeg(incident.before.rgb())
+    def close(self) -> None:
+        self._stream.close()
 
-    def _before(self, number: int) -> str:
-        return f"{self._judge}-{number}-before.jpg"
+    def _check(self) -> None:
+        if self._stream.failure:
+            self.close()
+            raise GlitchwatchError(f"The footage was not judged. {self._stream.failure}")
+
+    def _picture(self, number: int) -> None:
+        incident, stem = self._unpictured.pop(number), f"{self._judge}-{number}"
+        for field, name, frame in (
+            ("picture", f"{stem}.jpg", incident.worst),
+            ("before", f"{stem}-before.jpg", incident.before),
+        ):
+            if frame:
+                self._pictures[name], self._alarms[number][field] = _jpeg(frame.rgb()), name
 
 
 def _jpeg(picture: Pixels) -> bytes:

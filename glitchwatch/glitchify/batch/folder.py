@@ -9,10 +9,10 @@ from typing import BinaryIO
 
 from PIL import Image
 
-from glitchwatch.core.finding import box_of
+from glitchwatch.core.box import box_of
 from glitchwatch.glitchify.batch import manifest
 from glitchwatch.glitchify.batch.layers import Glitch, Layers
-from glitchwatch.glitchify.batch.manifest import Entry, Sighting
+from glitchwatch.glitchify.batch.manifest import Appearance, Entry
 
 PAINTED, MASKS, SHEETS = "painted", "masks", "sheets"
 _STEM_BYTES = 200  # leaves room for a kind and a number within the usual limit of 255
@@ -56,14 +56,14 @@ class Folder:
 
     def sightings(
         self, layers: Layers, masks: PurePath | None, frame: int, time_s: float
-    ) -> dict[Glitch, Sighting]:
+    ) -> dict[Glitch, Appearance]:
         """Say where each glitch is, saving its mask under a name that starts with `masks`."""
         found = {}
         for glitch, painted in layers.items():
             mask = None
             if masks is not None:
                 mask = self.save(PurePath(f"{masks}-{glitch.kind}"), Image.fromarray(painted.mask))
-            found[glitch] = Sighting(frame, time_s, box_of(painted.mask, digits=5), mask)
+            found[glitch] = Appearance(frame, time_s, box_of(painted.mask, digits=5), mask)
         return found
 
     def list_in_manifest(self, entry: Entry) -> None:

@@ -4,15 +4,15 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from glitchwatch.core.box import Box
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.finding import Box
 
 FORMAT = 1
 NAME = "manifest.jsonl"
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class Appearance:
     """A glitch in one frame."""
 
     frame: int
@@ -29,13 +29,13 @@ class Label:
     start_s: float
     end_s: float
     box: Box
-    frames: tuple[Sighting, ...]
+    frames: tuple[Appearance, ...]
     area: float  # the share of the picture that is noticeably wrong, in its worst frame
     form: str | None = None  # only a glitch in time has one
 
     @classmethod
     def of(
-        cls, kind: str, seed: int, severity: float, frames: list[Sighting], area: float
+        cls, kind: str, seed: int, severity: float, frames: list[Appearance], area: float
     ) -> "Label":
         lefts, tops, rights, bottoms = zip(*(frame.box for frame in frames), strict=True)
         box = Box(min(lefts), min(tops), max(rights), max(bottoms))

@@ -6,7 +6,7 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from glitchwatch.core.finding import box_of
+from glitchwatch.core.box import box_of
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS, TEMPORAL_KINDS
 from glitchwatch.core.text import printable

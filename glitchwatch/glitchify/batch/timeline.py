@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from glitchwatch.core.finding import WHOLE_PICTURE
+from glitchwatch.core.box import WHOLE_PICTURE
 from glitchwatch.core.frame import Pixels
 from glitchwatch.glitchify.batch.folder import masks_for
 from glitchwatch.glitchify.batch.job import Job
 from glitchwatch.glitchify.batch.layers import Glitch, Layers, OtherFrame, paint_layers, result
-from glitchwatch.glitchify.batch.manifest import Label, Sighting
+from glitchwatch.glitchify.batch.manifest import Appearance, Label
 from glitchwatch.glitchify.painting import Painted
 from glitchwatch.glitchify.temporal.deck import Deck
 from glitchwatch.glitchify.temporal.episode import Shown
@@ -28,7 +28,7 @@ _RECOVERY_S = 0.25  # of good frames after a glitch in time, without which it ha
 class _Open:
     severity: float
     area: float = 0.0
-    frames: list[Sighting] = field(default_factory=list)
+    frames: list[Appearance] = field(default_factory=list)
 
 
 class Timeline:
@@ -45,7 +45,7 @@ class Timeline:
         self._history = History()
         self._deck = Deck([*job.recipe.effects, *[_PAINTED] * len(job.recipe.kinds)], job.rng)
         self._effect: Started | None = None
-        self._effect_frames: list[Sighting] = []
+        self._effect_frames: list[Appearance] = []
         self._labels: list[Label] = []
         self._warnings: list[str] = []
         self._began = False
@@ -129,7 +129,7 @@ class Timeline:
         if shown.mask is not None:
             self._effect_frames += self._sightings(_as_layer(self._effect, shown), index).values()
         elif shown.pixels is not None:
-            self._effect_frames.append(Sighting(index, self._now_s, WHOLE_PICTURE, None))
+            self._effect_frames.append(Appearance(index, self._now_s, WHOLE_PICTURE, None))
         return shown.pixels
 
     def _end_effect(self, picture: Pixels | None) -> None:
@@ -157,7 +157,7 @@ class Timeline:
             entry.frames.append(seen)
             entry.area = max(entry.area, layers[glitch].area)
 
-    def _sightings(self, layers: Layers, index: int) -> dict[Glitch, Sighting]:
+    def _sightings(self, layers: Layers, index: int) -> dict[Glitch, Appearance]:
         masks = masks_for(self._path) / f"{index:06}" if self._job.recipe.masks else None
         return self._job.folder.sightings(layers, masks, index, self._now_s)
 

@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.style import Style
 from rich.text import Text
 
-from glitchwatch.core.finding import Finding
+from glitchwatch.core.prediction import Prediction
 from glitchwatch.daemon.server import Daemon
 from glitchwatch.daemon.stream import StreamStatus
 from glitchwatch.report import wording
@@ -143,22 +143,24 @@ class LiveView:
         rows = max(_PICTURE_ROWS, min(height - 16, (width - 52) * 9 // 32, 18))
         columns = rows * 32 // 9
         picture = gauges.thumbnail(self._console, stream.latest if stream else None, columns, rows)
-        scores = self._scores(stream.findings if stream else [], width - columns - 2, rows)
+        scores = self._scores(stream.predictions if stream else [], width - columns - 2, rows)
         scores += [Text()] * (rows - len(scores))
         return [Text.assemble(a, "  ", b) for a, b in zip(picture, scores, strict=False)]
 
-    def _scores(self, findings: Sequence[Finding], width: int, rows: int) -> list[Text]:
-        if not findings:
+    def _scores(self, predictions: Sequence[Prediction], width: int, rows: int) -> list[Text]:
+        if not predictions:
             return []
-        latest = findings[-1]
+        latest = predictions[-1]
         verdict = (" GLITCH", "bold red") if latest.glitch else (" clean", "green")
-        overall = self._gauge("score", [finding.score for finding in findings], width - 8)
+        overall = self._gauge("score", [prediction.score for prediction in predictions], width - 8)
         kinds = list(latest.specialists)
         across = 1 if len(kinds) < rows else 2
         if len(kinds) > (room := across * (rows - 1)):
             kinds = sorted(kinds, key=lambda kind: -latest.specialists[kind])[:room]
         cells = [
-            self._gauge(kind, [f.specialists.get(kind, 0.0) for f in findings], width // across - 1)
+            self._gauge(
+                kind, [f.specialists.get(kind, 0.0) for f in predictions], width // across - 1
+            )
             for kind in kinds
         ]
         down = -(-len(cells) // across)
@@ -174,8 +176,8 @@ class LiveView:
 
     def _incident_list(self, width: int, rows: int) -> list[Text]:
         run = self._daemon.run
-        silenced = f", and {run.silenced.total()} silenced" if run.silenced else ""
-        heading = Text(f"Incidents ({run.found}{silenced})", _HEADING)
+        silenced = f", and {run.tally.silenced.total()} silenced" if run.tally.silenced else ""
+        heading = Text(f"Incidents ({run.tally.found}{silenced})", _HEADING)
         latest = [self._incident_row(item, width) for item in reversed(self._incidents.values())]
         lines = [heading, *latest]
         if len(lines) < rows:
@@ -208,7 +210,7 @@ class LiveView:
         ring_s = max((stream.ring_ms for stream in streams), default=0) / 1000
         free_bytes = run.store.free_bytes() if run.store else None
         text = Text(f"ring {ring_s:.0f} s {wording.size(sum(s.ring_bytes for s in streams))}")
-        text.append(f"  disk {wording.size(run.saved_bytes)}")
+        text.append(f"  disk {wording.size(run.tally.saved_bytes)}")
         text.append("" if free_bytes is None else f", {wording.size(free_bytes)} free")
         keys = {"m": "clip", "tab": "next" if len(streams) > 1 else "", "q": "quit"}
         for key, action in keys.items() if self._has_keys else [("Ctrl-C", "quit")]:

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from glitchwatch.capture.files.search import read_picture
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus.manifest import Corpus, Game
-from glitchwatch.evaluate.plan import plan_folders
+from glitchwatch.evaluate.plan import threshold_half
 from glitchwatch.train.default import labels
 from glitchwatch.train.default.examples import (
     Backdrop,
@@ -71,11 +71,8 @@ def validation_batches(games: Sequence[Game]) -> list[Batch]:
 
 
 def threshold_batches(folder: Path) -> tuple[list[Batch], list[str]]:
-    """The pictures of every other game in the folder, so that the rest can still be measured on."""
-    tasks = plan_folders([folder], [])
-    games = sorted({task.frames[0].game for task in tasks})[::2]
-    sources = [Backdrop(task.file) for task in tasks if task.frames[0].game in games]
-    return unchanged_batches(sources, folder.name), games
+    paths, games = threshold_half(folder)
+    return unchanged_batches([Backdrop(path) for path in paths], folder.name), games
 
 
 def unchanged_batches(sources: Sequence[Source], game: str = "") -> list[Batch]:

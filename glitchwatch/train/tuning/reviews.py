@@ -120,10 +120,10 @@ def _fault(record: IncidentRecord, frame: Path, model: Ensemble, folder: Path) -
     left, top, right, bottom = np.round(np.clip(record.box, 0, 1) * (width, height, width, height))
     mask = np.zeros((height, width), np.bool_)
     mask[int(top) : int(bottom), int(left) : int(right)] = True
-    (finding,) = model.examine([picture])
-    kind = record.kind if record.kind in SINGLE_FRAME_KINDS else finding.kind
-    if finding.heat is not None and record.kind == finding.kind and mask.any():
-        heat = cv2.resize(finding.heat, (width, height))
+    (prediction,) = model.examine([picture])
+    kind = record.kind if record.kind in SINGLE_FRAME_KINDS else prediction.kind
+    if prediction.heat is not None and record.kind == prediction.kind and mask.any():
+        heat = cv2.resize(prediction.heat, (width, height))
         mask &= heat >= heat[mask].max() * _SHARE_OF_PEAK
     copy = write_picture(_copy_path(frame, folder, kind, record.box), picture)
     saved_mask = write_picture(copy.with_stem(f"{copy.stem}-mask"), mask)

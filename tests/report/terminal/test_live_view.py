@@ -4,8 +4,9 @@ from types import SimpleNamespace
 import pytest
 from rich.console import Console, Group
 
-from glitchwatch.core.finding import WHOLE_PICTURE, Finding
+from glitchwatch.core.box import WHOLE_PICTURE
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
+from glitchwatch.core.prediction import Prediction
 from glitchwatch.report.terminal.keys import read_windows_keys
 from glitchwatch.report.terminal.live_view import LiveView
 from glitchwatch.runs.events import Notice
@@ -20,7 +21,7 @@ class Specialists:
     def examine(self, pictures):
         scores = [0.9 if has_glitch(pixels) else 0.1 for pixels in pictures]
         return [
-            Finding(s > 0.5, s, "shapes", WHOLE_PICTURE, dict.fromkeys(SINGLE_FRAME_KINDS, s))
+            Prediction(s > 0.5, s, "shapes", WHOLE_PICTURE, dict.fromkeys(SINGLE_FRAME_KINDS, s))
             for s in scores
         ]
 
@@ -31,11 +32,11 @@ def busy(tmp_path_factory):
         ended = rig.sender()
         rig.play(ended, frames(1, [range(2, 4)], fps=5))
         ended.send(protocol.Goodbye)
-        until(lambda: rig.daemon.run.saved and not rig.daemon.status())
+        until(lambda: rig.daemon.run.tally.saved and not rig.daemon.status())
         for name in NAMES:
             rig.play(rig.sender(game=name), frames(1, [range(3, 5)] * (name == "c"), fps=5))
-        until(lambda: sum(len(stream.findings) for stream in rig.daemon.status()) >= 24)
-        until(lambda: rig.daemon.run.found == 2)
+        until(lambda: sum(len(stream.predictions) for stream in rig.daemon.status()) >= 24)
+        until(lambda: rig.daemon.run.tally.found == 2)
         yield rig
 
 

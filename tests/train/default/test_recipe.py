@@ -48,14 +48,14 @@ def test_a_corpus_becomes_a_model_that_runs_without_reading_test_games(
     model = Ensemble(tmp_path / "new.onnx", Device.CPU)
     assert model.info.kinds == SINGLE_FRAME_KINDS
     assert set(model.info.games) == {"one", "two", "three", "a", "c"}
-    (finding,) = model.examine(game_frames[:1])
-    assert finding.heat.shape == (23, 40)
-    assert finding.score <= model.info.threshold + 1e-3
+    (prediction,) = model.examine(game_frames[:1])
+    assert prediction.heat.shape == (23, 40)
+    assert prediction.score <= model.info.threshold + 1e-3
     assert b"glitchwatch/train" not in (tmp_path / "new.onnx").read_bytes()
     inputs = [torch.from_numpy(x)[None] for x in model_inputs(game_frames[0]).values()]
     with torch.no_grad():
         specialists = restore(tmp_path / "new.onnx")(*inputs)[1][0]
-    assert specialists.tolist() == pytest.approx(list(finding.specialists.values()), rel=1e-2)
+    assert specialists.tolist() == pytest.approx(list(prediction.specialists.values()), rel=1e-2)
 
 
 def test_the_backbone_answers_as_timms_resnet_does():

@@ -78,9 +78,9 @@ def test_the_figures_are_balanced_and_describe_the_saved_file(corpus, trained):
     assert list(measured["ensemble"]["unseen"]["by_game"]) == ["c1"]
     samples = dataset.load_samples(corpus.split("test"), 1, 0, trained / "features", int)
     assert len(samples.kind) == 20
-    findings = model.examine([read_rgb(still.path) for still in corpus.split("test")[0].stills])
+    predictions = model.examine([read_rgb(still.path) for still in corpus.split("test")[0].stills])
     alarms = measured["ensemble"]["unseen"]["combiner"]["false_positive_rate"]["count"]
-    assert sum(finding.score >= 0.5 for finding in findings) == alarms
+    assert sum(prediction.score >= 0.5 for prediction in predictions) == alarms
 
 
 def test_a_second_run_redoes_only_what_was_lost_and_gives_the_same_model(

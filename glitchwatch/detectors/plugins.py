@@ -1,0 +1,95 @@
+"""Runs a studio's detector, so that no fault of its own can stop a run or pass for clean."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from glitchwatch.core.box import Box
+from glitchwatch.core.errors import DetectorError, GlitchwatchError, explain
+from glitchwatch.core.finding import MERGE_GAP_NS, Finding
+from glitchwatch.core.frame import Frame
+from glitchwatch.core.odds import logit, sigmoid
+from glitchwatch.detectors.contract import Detector, Sample
+from glitchwatch.profiles.profile import Profile
+from glitchwatch.system.watchdog import Hung, Watchdog
+
+HUNG_S = 10.0
+
+
+class Plugin(Detector):
+    """Applies the profile to its findings, and joins those of one kind that follow each other."""
+
+    def __init__(self, profile: Profile, detector: type[Detector]) -> None:
+        super().__init__(profile)
+        self._type = detector
+        self._detector: Detector | None = None
+        self._watchdog = Watchdog(detector.__name__)
+        self._open: dict[str, Finding] = {}
+        self._clean: dict[str, Frame] = {}  # the last frame without each kind
+
+    def feed(self, sample: Sample) -> list[Finding]:
+        pixels = sample.frame.pixels.view()
+        pixels.flags.writeable = False  # the clip and the other detectors share them
+        frame = replace(sample.frame, pixels=pixels)
+        public = Sample(frame, sample.time_ns, sample.is_new, sample.state)
+        found = self._call(lambda detector: detector.feed(public))
+        for kind in {*self._type.kinds} - {finding.kind for finding in found}:
+            self._clean[kind] = sample.frame
+        self._join(found)
+        over = [
+            k for k, own in self._open.items() if sample.time_ns - own.end.time_ns > MERGE_GAP_NS
+        ]
+        ended = [replace(self._open.pop(kind), ongoing=False) for kind in over]
+        return [*ended, *self._open.values()]
+
+    def finish(self) -> list[Finding]:
+        try:
+            self._join(self._call(lambda detector: detector.finish()))
+        finally:
+            self._watchdog.close()
+        return [replace(each, ongoing=False) for each in self._open.values()]
+
+    def _join(self, findings: Iterable[Finding]) -> None:
+        for new in findings:
+            old = self._open.get(new.kind)
+            if old is None:
+                self._open[new.kind] = replace(new, before=self._clean.get(new.kind), ongoing=True)
+            else:
+                worse = new if new.score > old.score else old
+                span = replace(worse, start=old.start, end=new.end)
+                self._open[new.kind] = replace(span, before=old.before, ongoing=True)
+
+    def _call(self, method: Callable[[Detector], Iterable[Finding]]) -> list[Finding]:
+        def call() -> list[Finding]:
+            try:
+                self._detector = self._detector or self._type(self.profile)
+                return [self._checked(each) for each in method(self._detector) or ()]
+            except SystemExit as ending:
+                raise GlitchwatchError("it called exit") from ending
+
+        try:
+            found = self._watchdog.call(call, HUNG_S)
+        except Exception as error:
+            cause = f"it took over {HUNG_S:g} s" if isinstance(error, Hung) else explain(error)
+            raise DetectorError(
+                f"The detector {self._type.__module__}:{self._type.__name__} failed: {cause}. "
+                "Frames that it fails on count as not examined. Mend it, or switch its kinds off "
+                "in a profile."
+            ) from error
+        return [each for each in found if each.score >= 0.5 and self._is_on(each.kind)]
+
+    def _is_on(self, kind: str) -> bool:
+        return kind not in self.profile.kinds_off
+
+    def _checked(self, finding: Finding) -> Finding:
+        """With the profile's sensitivity in its score."""
+        if not isinstance(finding, Finding):
+            raise GlitchwatchError(f"it gave a {type(finding).__name__}, not `sample.finding(...)`")
+        if finding.kind not in self._type.kinds:
+            raise GlitchwatchError(f"it reported {finding.kind!r}, which is not in its `kinds`")
+        if not 0 <= finding.score <= 1:
+            raise GlitchwatchError("it gave a score that is not from 0 to 1")
+        box = Box(*map(float, finding.box))
+        if not (0 <= box.left < box.right <= 1 and 0 <= box.top < box.bottom <= 1):
+            raise GlitchwatchError("it gave a box that is not fractions: left, top, right, bottom")
+        score = float(sigmoid(logit(finding.score) + self.profile.leeway(finding.kind)))
+        return replace(finding, score=score, box=box, specialists={finding.kind: score})

@@ -1,0 +1,22 @@
+"""The built-in detectors. `plugins.py` adds a studio's own to those that are sampled."""
+
+from glitchwatch.detectors.change.detector import ChangeDetector
+from glitchwatch.detectors.change.flicker import Flicker
+from glitchwatch.detectors.contract import Detector
+from glitchwatch.detectors.stalls.black import BlackScreen
+from glitchwatch.detectors.stalls.freeze import EndlessLoading, Freeze
+from glitchwatch.detectors.stalls.hitch import Hitch
+from glitchwatch.detectors.still.detector import StillDetector
+from glitchwatch.detectors.tearing.detector import Tearing
+
+# Fed by the pipeline, so they must be quick.
+EVERY_FRAME: tuple[type[Detector], ...] = (
+    Freeze,
+    EndlessLoading,
+    Hitch,
+    BlackScreen,
+    Tearing,
+    Flicker,
+)
+# Fed after the still model, about five times a second.
+SAMPLED: tuple[type[Detector], ...] = ChangeDetector, StillDetector

@@ -1,0 +1,94 @@
+"""Judges a picture again with DINOv2, which knows far more of how scenes look, and is slow.
+
+It both finds glitches that the first stage misses, and excuses scenery that fools it.
+"""
+
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from pydantic import BaseModel
+
+from glitchwatch.core.frame import Pixels
+from glitchwatch.core.kinds import SINGLE_FRAME_KINDS, TEARING
+from glitchwatch.core.odds import logit, sigmoid
+from glitchwatch.core.prediction import Prediction
+from glitchwatch.detectors.change.model import NEVER, Logits, heat_of, total
+from glitchwatch.detectors.dinov2 import COLUMNS, ROWS, Dinov2
+from glitchwatch.detectors.locate import box_around
+from glitchwatch.detectors.runtime import open_shipped
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.detectors.still.ignoring import covered, painted_over
+from glitchwatch.detectors.still.profiled import Judge
+from glitchwatch.motion.view import spread
+from glitchwatch.profiles.profile import Profile
+
+SHIPPED = Path(__file__).parents[1] / "models" / "second-stage"
+HEAD_FILE, METADATA_KEY = "head.onnx", "glitchwatch.second-stage"
+KINDS = tuple(kind for kind in SINGLE_FRAME_KINDS if kind != TEARING)
+
+
+class Fusion(BaseModel, frozen=True):
+    """How the head's logit joins the first stage's margin. It travels in the head's file."""
+
+    format: int = 1
+    first_stage: str  # the SHA-256 of the one that it was fitted with
+    weight: float  # of the first stage
+    threshold: float
+    alone: float  # the first stage's own threshold, since it sees lines too fine for DINOv2
+
+    def margin(self, first: Any, own: Any) -> Any:
+        return np.maximum(own + self.weight * first - self.threshold, first - self.alone)
+
+
+class SecondStage:
+    """Any thread may use it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._head, self._backbone = open_shipped(folder / HEAD_FILE), Dinov2(folder)
+        stored = self._head.get_modelmeta().custom_metadata_map[METADATA_KEY]
+        self.fusion = Fusion.model_validate_json(stored)
+
+    def judge(self, picture: Pixels, first: Prediction, profile: Profile) -> Prediction:
+        patches = self._backbone.patches(painted_over(picture, profile.ignored_boxes))
+        logits = _wanted(
+            self._head.run(["logits"], {"patches": patches[None]})[0][0], first, profile
+        )
+        best = KINDS[int(np.argmax([total(each) for each in logits]))]
+        kind = first.kind if first.glitch else best
+        usual = first.margin - profile.leeway(first.kind)
+        margin = float(self.fusion.margin(usual, total(logits))) + profile.leeway(kind)
+        score = float(sigmoid(margin + logit(first.threshold)))
+        judged = replace(first, glitch=margin >= 0, score=score)
+        if first.glitch or margin < 0:
+            return judged
+        heat = heat_of(logits.max(axis=0))
+        scores = {**first.specialists, kind: score}
+        return replace(judged, kind=kind, heat=heat, box=box_around(heat), specialists=scores)
+
+
+@cache
+def shipped_stage() -> SecondStage:
+    return SecondStage(SHIPPED)
+
+
+def second_stage_for(ensemble: Ensemble, judge: Judge | None) -> "partial[Prediction] | None":
+    """None for another model, or a calibrated one: what they were taught must stand."""
+    is_calibrated = judge is not None and bool(judge.thresholds)
+    if is_calibrated or ensemble.info.name != "default":
+        return None
+    if (stage := shipped_stage()).fusion.first_stage != ensemble.sha256:
+        return None
+    return partial(stage.judge, profile=judge.profile if judge else Profile())
+
+
+def _wanted(logits: Logits, first: Prediction, profile: Profile) -> Logits:
+    """Without the regions and the kinds that the profile takes out."""
+    is_off = np.array([kind in profile.kinds_off for kind in KINDS])
+    hidden = covered(profile.ignored_boxes, ROWS, COLUMNS) | is_off[logits.argmax(axis=0)]
+    if first.hidden is not None:
+        hidden |= cv2.resize(first.hidden.astype(np.float32), (COLUMNS, ROWS)) > 0
+    return np.where(spread(hidden) | is_off[:, None, None], NEVER, logits)

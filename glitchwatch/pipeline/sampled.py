@@ -1,0 +1,88 @@
+"""Feeds one stream's sampled detectors, once the still model has seen a frame."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+from glitchwatch.core.errors import DetectorError, explain
+from glitchwatch.core.finding import Finding
+from glitchwatch.core.frame import Frame, Pixels
+from glitchwatch.core.kinds import BLACK_REGION
+from glitchwatch.core.prediction import Prediction
+from glitchwatch.core.state import state_in
+from glitchwatch.detectors.contract import Detector, Sample
+from glitchwatch.detectors.registry import SAMPLED
+from glitchwatch.pipeline.steps import Examined, Step
+from glitchwatch.profiles.profile import Profile
+
+SecondStage = Callable[[Pixels, Prediction], Prediction]
+
+
+class SampledDetectors:
+    """They are slow, so they are kept apart from the pipeline, behind a queue that may drop."""
+
+    def __init__(
+        self,
+        profile: Profile,
+        plugins: Sequence[Detector] = (),
+        second_stage: SecondStage | None = None,
+    ) -> None:
+        self._detectors = [*(detector(profile) for detector in SAMPLED), *plugins]
+        self._second_stage = second_stage
+        self._last: Sample | None = None  # unless the model failed on it
+        self._is_first = True
+
+    def feed(self, step: Step, prediction: Prediction | None) -> Examined:
+        """Take the steps in order. A frame has no prediction if the model failed."""
+        sample = self._sample(step, prediction)
+        if sample is None:
+            return Examined(step)
+        findings, failures = self._ask(lambda detector: detector.feed(sample))
+        if self._is_first and sample.second_stage and not failures:  # a screenshot's only score
+            prediction = sample.second_stage()
+        self._is_first, self._last = False, sample if sample.prediction else None
+        return Examined(step, findings, prediction, bool(self._last) and not failures, failures)
+
+    def finish(self, step: Step) -> Examined:
+        findings, failures = self._ask(lambda detector: detector.finish())
+        return Examined(step, findings, failures=failures)
+
+    def _sample(self, step: Step, prediction: Prediction | None) -> Sample | None:
+        if (frame := step.frame) is None:
+            if self._last is None or self._last.frame.sequence != step.sequence:
+                return None
+            return replace(self._last, time_ns=step.time_ns, is_new=False, hint=None)
+        second_stage = None
+        if self._second_stage and prediction:
+            second_stage = cache(partial(_judge_again, self._second_stage, frame, prediction))
+        is_wipe = step.wiping and prediction is not None and prediction.kind == BLACK_REGION
+        return Sample(
+            frame,
+            frame.time_ns,
+            state=state_in(frame.context),
+            hint=step.hint,
+            prediction=prediction,
+            second_stage=second_stage,
+            is_blank=step.black or is_wipe,
+            is_still=step.still,
+            flickering=step.flickering,
+        )
+
+    def _ask(
+        self, question: Callable[[Detector], Iterable[Finding]]
+    ) -> tuple[list[Finding], list[str]]:
+        findings: list[Finding] = []
+        failures = []
+        for detector in self._detectors:
+            try:
+                findings += question(detector)
+            except DetectorError as error:
+                failures.append(str(error))
+            except Exception as error:  # noqa: BLE001 - the detector's boundary
+                name = type(detector).__name__
+                failures.append(f"{name} failed: {explain(error)}. Please report it.")
+        return findings, failures
+
+
+def _judge_again(second_stage: SecondStage, frame: Frame, prediction: Prediction) -> Prediction:
+    return second_stage(frame.rgb(), prediction)

@@ -1,0 +1,35 @@
+"""What a stream asks to have written to the disk."""
+
+from dataclasses import dataclass
+
+from glitchwatch.clips.clip import Clip
+from glitchwatch.core.incident import Incident
+from glitchwatch.store.folders import Pending
+from glitchwatch.store.record import IncidentRecord
+
+
+@dataclass(frozen=True, slots=True)
+class Publish:
+    record: IncidentRecord  # with as much of `system` as the sender gave
+    incident: Incident | None  # None for a crash with no picture
+    clip: Clip | None
+
+
+@dataclass(frozen=True, slots=True)
+class Extend:
+    id: str
+    end_s: float
+    last_frame: int
+    ongoing: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A pending incident of a live stream, whose frames exist nowhere else."""
+
+    pending: Pending
+    record: IncidentRecord
+    incident: Incident
+
+
+Job = Pending | Draft | Publish | Extend

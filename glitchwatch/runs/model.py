@@ -1,0 +1,40 @@
+"""The model, the profile and the plug-ins that a run examines frames with."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from glitchwatch.core.prediction import Model, Prediction
+from glitchwatch.detectors.contract import Detector
+from glitchwatch.detectors.plugins import Plugin
+from glitchwatch.pipeline.sampled import SampledDetectors, SecondStage
+from glitchwatch.pipeline.steps import Step
+from glitchwatch.profiles.profile import Profile
+from glitchwatch.store.record import ModelUsed, ProfileUsed
+
+
+@dataclass(frozen=True, slots=True)
+class LoadedModel:
+    still: Model
+    used: ModelUsed
+    provider: Callable[[], str]  # asked afresh each time, since a runtime can fall back
+    profile: Profile = field(default_factory=Profile)  # which `still` already honours
+    profile_used: ProfileUsed | None = None
+    caveats: tuple[str, ...] = ()  # what of the profile this model cannot honour
+    passed_over: Callable[[], Sequence[str]] = tuple  # why part of its work has left the GPU
+    second_stage: SecondStage | None = None
+    plugins: tuple[type[Detector], ...] = ()
+
+    def examine(self, steps: Sequence[Step]) -> list[Prediction | None]:
+        """A prediction for each step that has a frame."""
+        pictures = [step.frame.rgb() for step in steps if step.frame]
+        predictions = self.still.examine(pictures) if pictures else []
+        if len(predictions) != len(pictures):
+            raise ValueError(f"it gave {len(predictions)} predictions for {len(pictures)} frames")
+        remaining = iter(predictions)
+        return [next(remaining) if step.frame else None for step in steps]
+
+    def sampled_detectors(self) -> SampledDetectors:
+        """For one stream."""
+        wanted = (each for each in self.plugins if set(each.kinds) - self.profile.kinds_off)
+        plugins = [Plugin(self.profile, detector) for detector in wanted]
+        return SampledDetectors(self.profile, plugins, self.second_stage)

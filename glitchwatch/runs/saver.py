@@ -1,0 +1,158 @@
+"""Saves a run's incidents, gives each its issue, and keeps the quota."""
+
+from glitchwatch.clips.clip import ClipError
+from glitchwatch.core.errors import explain
+from glitchwatch.core.incident import Incident
+from glitchwatch.issues import Issue
+from glitchwatch.issues.quota import Quota
+from glitchwatch.issues.signature import signature_in, signature_of
+from glitchwatch.issues.sorter import Sorter
+from glitchwatch.runs.events import Ended, Lost, Notice, Raised, Silenced, Tell
+from glitchwatch.runs.jobs import Draft, Extend, Job, Publish
+from glitchwatch.runs.problems import Problems
+from glitchwatch.runs.tally import Tally
+from glitchwatch.store.folders import Store, size_bytes
+from glitchwatch.store.index import Saved
+from glitchwatch.store.machine import this_system
+from glitchwatch.store.record import IncidentRecord
+from glitchwatch.store.rescans import Rescans
+from glitchwatch.store.scrubber import without_credentials
+
+TOO_SLOW = "the disk is too slow"
+
+
+class Saver:
+    """One thread at a time may `save`."""
+
+    def __init__(
+        self, store: Store, sorter: Sorter, tally: Tally, problems: Problems, tell: Tell
+    ) -> None:
+        self._store, self._sorter, self._tally = store, sorter, tally
+        self._problems, self._tell = problems, tell
+        self._quota, self._rescans = Quota(store), Rescans(store)
+        self._has_told_of_pruning = False
+        self._disk_problems: set[str] = set()  # since an incident was last saved
+        self._unwritten_ends: dict[str, Extend] = {}
+
+    def save(self, job: Job) -> Saved | None:
+        """A failure is told, not raised: the next job may succeed."""
+        try:
+            if isinstance(job, Publish):
+                return self._publish(job)
+            if isinstance(job, Extend):
+                return self._extend(job)
+            if isinstance(job, Draft):
+                record = _completed(job.record, job.incident)
+                self._store.announce(job.pending, (record, job.incident))
+            else:
+                self._store.announce(job)
+        except Exception as error:  # noqa: BLE001 - the disk's, FFmpeg's or OpenCV's
+            self.give_up(job, explain(error))
+        return None
+
+    def give_up(self, job: Job, cause: str) -> None:
+        text = (
+            f"Incidents are not being saved in {self._store.out}: {cause}. Check that disk and "
+            "folder. Detection goes on, and each new incident is tried."
+        )
+        self._problems.report("disk", text)
+        if cause != TOO_SLOW:  # a slow disk saves all the while, so no save shows that it is well
+            self._disk_problems.add(text)
+        if isinstance(job, Publish):
+            self._tally.release(job.record.id)
+            self._tell(Lost(job.record.id))
+
+    def retry_ends(self) -> None:
+        for job in list(self._unwritten_ends.values()):
+            self.save(job)
+
+    def _publish(self, job: Publish) -> Saved:
+        record, raised = _completed(job.record, job.incident), None
+        if saved := self._rescans.earlier(record):
+            self._store.withdraw(record.id)
+            self._tally.seen_before[record.id] = saved.record.id
+            end = Extend(record.id, record.end_s, record.last_frame, record.ongoing)
+            saved = self._update_end(end) or saved
+        else:
+            saved, raised = self._sorter.release(self._draft(record, job))
+            self._rescans.add(saved)
+            self._tally.saved_bytes += size_bytes(saved.folder)
+        if issue := self._sorter.silencer_of(saved.record):
+            self._tally.silence(Silenced(record.id, record.kind, issue))
+        else:
+            self._tally.release(record.id)
+            self._tell_saved(saved, raised)
+        for problem in self._sorter.problems:
+            self._problems.report("issue", problem)
+        self._resume()
+        self._keep_quota()
+        return saved
+
+    def _tell_saved(self, saved: Saved, raised: Issue | None) -> None:
+        self._tally.saved += 1
+        self._tell(saved)
+        if raised:
+            self._tell(Raised(raised, saved))
+
+    def _extend(self, job: Extend) -> Saved | None:
+        tally = self._tally
+        self._unwritten_ends[job.id] = job  # or an outage would leave it going on for ever
+        saved = self._update_end(job)
+        self._unwritten_ends.pop(job.id, None)
+        if saved and job.id in tally.silenced_by and job.id not in tally.seen_before:
+            saved, raised = self._sorter.sort_again(saved)
+            if not self._sorter.silencer_of(saved.record):
+                tally.stop_silencing(job.id)
+                self._tell_saved(saved, raised)
+        if saved and not job.ongoing and job.id not in tally.silenced_by:
+            self._sorter.note_end(saved.record)
+            self._tell(Ended(saved))
+        return saved
+
+    def _update_end(self, job: Extend) -> Saved | None:
+        """A second scan that is interrupted must not shorten what the first one saw."""
+        if not (earlier := self._tally.seen_before.get(job.id)):
+            return self._store.update_end(job.id, job.end_s, job.last_frame, job.ongoing)
+        end = {"end_s": job.end_s, "last_frame": job.last_frame, "ongoing": job.ongoing}
+        return self._store.edit(earlier, lambda old: end if job.end_s > old.end_s else {})
+
+    def _resume(self) -> None:
+        """If an outage has just ended, say so, and let the next one be told too."""
+        over, self._disk_problems = self._disk_problems, set()
+        if self._problems.forget(over):
+            self._tell(Notice(f"Incidents are being saved in {self._store.out} again."))
+        self.retry_ends()
+
+    def _keep_quota(self) -> None:
+        if not (pruning := self._quota.keep()):
+            return
+        quota_bytes = self._store.quota_bytes
+        over = f"{self._store.out} has reached its quota of {quota_bytes / 1e6:,g} MB"
+        if pruning.used_bytes > quota_bytes:
+            self._problems.report(
+                "quota",
+                f"{over}, and nothing more may be removed. Incidents are still saved. "
+                "Raise --quota, or delete incident folders.",
+            )
+        elif pruning.freed_bytes and not self._has_told_of_pruning:
+            self._has_told_of_pruning = True
+            self._tell(Notice(f"{over}, so surplus clips of repeated issues are being removed."))
+
+    def _draft(self, record: IncidentRecord, job: Publish) -> IncidentRecord:
+        try:
+            self._store.draft(record, job.incident, job.clip)
+        except ClipError as error:  # the pictures and the record are still worth having
+            text = f"Incident {record.id} has pictures but no clip: {error}."
+            self._problems.report("clip", f"{text} Run `glitchwatch doctor`.")
+            record = record.without_clip()
+            self._store.draft(record, job.incident, None)
+        return record
+
+
+def _completed(record: IncidentRecord, incident: Incident | None) -> IncidentRecord:
+    system = this_system().model_copy(update=record.system.model_dump(exclude_none=True))
+    signature = (incident and signature_of(incident)) or signature_in(record)
+    # Only this process knows the credentials in the game's command line and environment.
+    markers = [m.model_validate(without_credentials(m.model_dump())) for m in record.markers]
+    said = {"context": without_credentials(record.context), "markers": markers}
+    return record.model_copy(update={"system": system, "signature": signature, **said})

@@ -1,0 +1,104 @@
+"""Takes one source's frames through the pipeline, the examiner and the recording."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
+
+from glitchwatch.core.frame import Frame
+from glitchwatch.core.incident import Incident
+from glitchwatch.pipeline.pipeline import Pipeline
+from glitchwatch.pipeline.steps import Examined, Routing, Step
+from glitchwatch.runs.examiner import END, Examiner
+from glitchwatch.runs.recorder import Origin
+from glitchwatch.runs.run import Run
+from glitchwatch.store.record import StreamRecord
+
+
+class Recording(Protocol):
+    """Makes a stream's clips, and has its incidents saved."""
+
+    @property
+    def lost_frames(self) -> int: ...
+
+    def record(self, step: Step) -> None: ...
+
+    def track(self, incidents: Sequence[Incident]) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Stream:
+    """One thread owns it. Any may call `account` and `abandon`."""
+
+    def __init__(
+        self,
+        run: Run,
+        origin: Origin,
+        examiner: Examiner,
+        recording: Recording,
+        most_ahead: int | None = None,
+    ) -> None:
+        """It waits once it is `most_ahead` steps ahead of the examiner. With None, steps drop."""
+        self.run, self.origin = run, origin
+        self.pipeline = Pipeline(run.model.profile, origin.source.type)
+        self.has_ended = self.is_finished = False
+        self._channel, self._recording = examiner.open(), recording
+        self._most_ahead, self._ahead = most_ahead, 0
+        self._is_abandoned = False
+
+    def feed(self, frame: Frame) -> None:
+        self.route(self.pipeline.feed(frame))
+
+    def route(self, routing: Routing) -> None:
+        for warning in routing.warnings:
+            self.on_warning(warning)
+        for step in routing.record:
+            self._recording.record(step)
+        for step in routing.examine:
+            self._channel.steps.put(step)
+            self._ahead += 1
+            while self._most_ahead is not None and self._ahead > self._most_ahead:
+                self._track(self._channel.results.get())
+
+    def end(self) -> None:
+        """No more frames will come. If it waits, it is finished on return; if not, `poll` it."""
+        self.route(self.pipeline.flush())
+        self.has_ended = True
+        self._channel.steps.close()
+        while self._most_ahead is not None and not self.is_finished:
+            self._track(self._channel.results.get())
+
+    def poll(self) -> None:
+        """Take in what the examiner has finished."""
+        while not (self.is_finished or self._channel.results.empty()):
+            self._track(self._channel.results.get())
+        if self._is_abandoned and self.has_ended and not self.is_finished:
+            self._channel.steps.close(discard=True)
+            self._finish()
+
+    def abandon(self) -> None:
+        """Once it has ended, do not wait for the examiner, which is slow or stuck."""
+        self._is_abandoned = True
+
+    def account(self) -> StreamRecord:
+        seen, skipped = self.pipeline.coverage, self._channel.steps.dropped
+        lost_frames = self._recording.lost_frames
+        return self.origin.account(replace(seen, skipped=skipped, unrecorded=lost_frames))
+
+    def on_warning(self, text: str) -> None:
+        """About the capture."""
+
+    def on_examined(self, examined: Examined) -> None:
+        pass
+
+    def _track(self, examined: Examined) -> None:
+        self._ahead -= 1
+        self.on_examined(examined)
+        self._recording.track(self.pipeline.track(examined))
+        if examined.step is END:
+            self._finish()
+
+    def _finish(self) -> None:
+        self._recording.track(self.pipeline.finish())
+        self._recording.close()
+        self.is_finished = True

@@ -1,0 +1,74 @@
+"""What the client and a worker say to each other. Both are of one version, so this may change.
+
+Setup is answered by Ready or Refusal. Task is answered by Unseen or by a Report, and GoOn by the
+next Report, until one has the result.
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from glitchwatch.capture.files.stamp import Mark
+from glitchwatch.issues.stored import IssueRecord
+from glitchwatch.runs.events import Notice
+from glitchwatch.runs.jobs import Extend, Publish
+from glitchwatch.scanning.archive.kit import Kit
+from glitchwatch.scanning.file import FileResult
+from glitchwatch.system.cores import Share
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    path: Path  # absolute
+    number: int
+    mark: Mark | None  # what a worker on another machine must find there
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    version: str
+    kit: Kit
+    game: str | None
+    build: str | None
+    saving: bool
+    fps: float | None = None  # of numbered frames
+    dismissed: tuple[IssueRecord, ...] = ()  # when saving, the client silences instead
+    samples: tuple[Task, ...] = ()  # a worker that sees none of these is of no use
+    cores: Share = field(default_factory=Share)
+
+
+@dataclass(frozen=True, slots=True)
+class GoOn:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Ready:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unseen:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Complaint:
+    sort: str
+    text: str
+
+
+Item = Notice | Complaint | Publish | Extend
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    items: tuple[Item, ...]
+    share: float  # of the file that is done
+    result: FileResult | None = None  # its incidents have the worker's ids for folders
+    provider: str | None = None
+    silenced: dict[str, int] = field(default_factory=dict)  # by the worker, for each issue

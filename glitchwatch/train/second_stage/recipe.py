@@ -1,0 +1,97 @@
+"""From takes and pictures to the second stage's two files. Each step is kept, so a run resumes."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.corpus.manifest import load_corpus
+from glitchwatch.corpus.takes import find_takes
+from glitchwatch.detectors import dinov2
+from glitchwatch.detectors.runtime import Device
+from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.detectors.still.second_stage import HEAD_FILE, METADATA_KEY, Fusion
+from glitchwatch.evaluate.plan import threshold_half
+from glitchwatch.train.dinov2 import export_backbone
+from glitchwatch.train.heads.fit import fit, scores
+from glitchwatch.train.heads.layers import CLEAN
+from glitchwatch.train.heads.work import folder_for, say
+from glitchwatch.train.second_stage.network import Head
+from glitchwatch.train.second_stage.shards import (
+    Describer,
+    PatchBank,
+    for_training,
+    for_validation,
+    of_pictures,
+)
+from glitchwatch.train.tracing import export_logits
+
+STEPS = 1000  # with twice as many, it grows too sure of art that it has not seen
+WEIGHT = 0.5  # of the first stage; chosen on the validation games
+FLAGGED, FLAGGED_ALONE = 0.02, 0.005  # of clean pictures, at most
+
+_SURE = 20.0  # logits
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    seed: int
+    effort: float
+    pictures: Path | None  # a corpus
+    threshold_pictures: Path | None
+
+
+def train_second_stage(folder: Path, out: Path, work: Path, settings: Settings) -> None:
+    takes = {video: take for video, take in find_takes(folder).items() if not take.staged}
+    train = {video: take for video, take in takes.items() if take.split in ("train", None)}
+    validation = {video: take for video, take in takes.items() if take.split == "validation"}
+    if not (train and validation):
+        raise GlitchwatchError(
+            f"{folder} must have takes of train games and of validation games. "
+            "Make some with `glitchwatch corpus film FOLDER train validation --twins`."
+        )
+    pictures = load_corpus(settings.pictures).pictures if settings.pictures else ()
+    shots = threshold_half(settings.threshold_pictures)[0] if settings.threshold_pictures else []
+    seed, effort = settings.seed, settings.effort
+    work = folder_for(work, seed, effort, *train.values(), *validation.values(), pictures, shots)
+    if not (work / dinov2.FILE).exists():
+        export_backbone(work / dinov2.FILE)
+    describer, first = (
+        Describer(dinov2.Dinov2(work), work / "examples"),
+        Ensemble(device=Device.CPU),
+    )
+    # An unreadable picture should stop the run now, not after the training.
+    sources = for_validation(validation, effort), of_pictures("threshold", shots)
+    held_out = [PatchBank(describer.shards(each, first)) for each in sources if each]
+    bank = PatchBank(describer.shards(for_training(train, pictures, seed, effort)))
+    torch.manual_seed(seed)
+    fit(head := Head(), bank, max(2, round(STEPS * effort)), work / "head.pt")
+    fusion = _fusion(head, held_out, first.sha256)
+    metadata = {METADATA_KEY: fusion.model_dump_json()}
+    export_logits(head, bank.batch([0]).inputs, metadata, out / HEAD_FILE)
+    shutil.copyfile(work / dinov2.FILE, out / dinov2.FILE)
+
+
+def _fusion(head: Head, held_out: list[PatchBank], first_stage: str) -> Fusion:
+    """With the lowest thresholds at which no set has more than its share flagged."""
+    stages = [_both_stages(head, bank) for bank in held_out]
+    clean = [each[:, bank.labels == CLEAN] for each, bank in zip(stages, held_out, strict=True)]
+    alone = max(float(np.quantile(first, 1 - FLAGGED_ALONE)) for first, _ in clean)
+    sums = [np.where(first >= alone, _SURE, own + WEIGHT * first) for first, own in clean]
+    threshold = max(float(np.quantile(each, 1 - FLAGGED)) for each in sums)
+    fusion = Fusion(first_stage=first_stage, weight=WEIGHT, threshold=threshold, alone=alone)
+    flagged, is_fault = fusion.margin(*stages[0]) >= 0, held_out[0].labels != CLEAN
+    say(
+        f"Validation games: {flagged[is_fault].sum()} of {is_fault.sum()} glitches found, "
+        f"{flagged[~is_fault].sum()} of {(~is_fault).sum()} clean frames flagged."
+    )
+    return fusion
+
+
+def _both_stages(head: Head, bank: PatchBank) -> Any:
+    own = np.logaddexp.reduce(scores(head, bank, range(len(bank.labels))), axis=1)
+    return np.stack([np.concatenate([shard["margins"] for shard in bank.shards]), own])
