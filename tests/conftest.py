@@ -1,3 +1,4 @@
+import contextlib
 import os
 import subprocess
 import sys
@@ -25,6 +26,19 @@ def x_display():
                 yield ":" + pipe.readline().strip()
         finally:
             server.terminate()
+
+
+@pytest.fixture
+def desk(x_display, monkeypatch):
+    from Xlib.error import ConnectionClosedError
+
+    from tests.capture.desk import Desk
+
+    monkeypatch.setenv("DISPLAY", x_display)
+    desk = Desk(x_display)
+    yield desk
+    with contextlib.suppress(ConnectionClosedError):
+        desk.x.close()
 
 
 @pytest.fixture

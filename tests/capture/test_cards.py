@@ -206,7 +206,7 @@ def test_macos_is_asked_again_when_no_frame_is_ready_but_not_for_ever(device, mo
     with camera_on(monkeypatch, "darwin") as camera:
         assert numbers_until_it_stops(camera) == [0, 2, 5, 7, 9, 11]
         device.not_ready = lambda: True
-        monkeypatch.setattr(camera, "_NO_PICTURE_S", 0.05)
+        monkeypatch.setattr("glitchwatch.capture.cards.camera._NO_PICTURE_S", 0.05)
         assert numbers_until_it_stops(camera) == []
     options = device.opened[0]
     assert (options["video_size"], options["framerate"]) == ("1920x1080", "59.940180")

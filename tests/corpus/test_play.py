@@ -21,9 +21,9 @@ from tests.evaluate.toys import toy_model
 
 @pytest.fixture(autouse=True)
 def one_injector(monkeypatch, injector):
-    for module in ("evaluation.video.play", "corpus.samples"):
+    for module in ("evaluate.video.play", "corpus.footage_recording"):
         monkeypatch.setattr(
-            f"glitchwatch.train.{module}.built_injector", lambda: contextlib.nullcontext(injector)
+            f"glitchwatch.{module}.built_injector", lambda: contextlib.nullcontext(injector)
         )
 
 

@@ -30,6 +30,7 @@ def write_play(path, paint):
 
 def health_bar(pixels, time_s):
     height, width = pixels.shape[:2]
+    pixels[int(0.85 * height) :] = 60
     if not 1 <= time_s < 2:
         pixels[int(0.9 * height) : int(0.95 * height), int(0.05 * width) : width // 4] = 200, 0, 0
 

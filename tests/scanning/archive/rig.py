@@ -101,7 +101,7 @@ def workers_of(pid):
     found = []
     for process in psutil.Process(pid).children(recursive=True):
         with suppress(psutil.Error):
-            if process.cmdline()[-1:] == ["glitchwatch.scanning.archive.__main__"]:
+            if process.cmdline()[-1:] == ["glitchwatch.scanning.archive"]:
                 found.append(process)
     return found
 
