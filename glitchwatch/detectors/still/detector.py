@@ -12,6 +12,10 @@ from glitchwatch.profiles.profile import Profile
 # With no change to go by, scenery passes for a glitch, so it must be plain, and for some time.
 _PLAIN, _PLAIN_IN_A_STILL = 1.5, 2.5  # logits over the model's threshold
 _ENOUGH = 0.7  # logit-seconds over that
+_WORTH_CHECKING = -1.5  # from this margin of the first stage's, the second stage judges
+# It is slow, so its verdict stands for a while: less long where it is about to report something.
+_CHECK_NS, _URGENT_CHECK_NS = NS_PER_S, NS_PER_S // 3
+_OTHER_PICTURE = 3.0  # logits by which the first stage has changed its mind since
 _FADING = -1.0  # down to this margin, one that has been reported goes on
 _SAME_PLACE = 0.3
 _LONGEST_LOOK_NS = 3 * NS_PER_S // 10
@@ -49,6 +53,19 @@ class _Candidate:
         return is_stale or now_ns - end_ns > patience_ns
 
 
+@dataclass(frozen=True, slots=True)
+class _Check:
+    """What the second stage last said."""
+
+    time_ns: int
+    first_margin: float
+    verdict: Prediction
+
+    def is_outdated(self, first: Prediction, since_ns: int, is_still: bool) -> bool:
+        has_moved_on = self.time_ns <= since_ns and not is_still
+        return has_moved_on or abs(first.margin - self.first_margin) > _OTHER_PICTURE
+
+
 class StillDetector(Detector):
     kinds = (*SINGLE_FRAME_KINDS, ANOMALY)
 
@@ -58,6 +75,7 @@ class StillDetector(Detector):
         self._last_clean: Frame | None = None
         self._last_ns: int | None = None  # of the last frame that the model saw
         self._margin = 0.0  # of that frame
+        self._check: _Check | None = None
 
     def feed(self, sample: Sample) -> list[Finding]:
         if not sample.is_new:
@@ -82,6 +100,7 @@ class StillDetector(Detector):
         if last_ns is None:  # a screenshot, or a stream's first frame, has nothing more to go by
             seen, evidence = sample.second_stage() if sample.second_stage else seen, _ENOUGH
         else:
+            seen = self._judged(sample, seen)
             over = max(0, seen.margin - (_PLAIN_IN_A_STILL if sample.is_still else _PLAIN))
             evidence = over * min(sample.time_ns - last_ns, _LONGEST_LOOK_NS) / NS_PER_S
         self._margin = seen.margin
@@ -93,6 +112,15 @@ class StillDetector(Detector):
             candidate.extend(sample, seen, evidence)
         if not own:
             self._last_clean = sample.frame
+
+    def _judged(self, sample: Sample, first: Prediction) -> Prediction:
+        if sample.second_stage is None or first.margin < _WORTH_CHECKING:
+            return first
+        is_urgent = any(not each.is_reported for each in self._candidates)
+        since_ns = sample.time_ns - (_URGENT_CHECK_NS if is_urgent else _CHECK_NS)
+        if self._check is None or self._check.is_outdated(first, since_ns, sample.is_still):
+            self._check = _Check(sample.time_ns, first.margin, sample.second_stage())
+        return self._check.verdict
 
     def _hold(self, sample: Sample) -> None:
         for candidate in self._candidates:

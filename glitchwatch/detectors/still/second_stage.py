@@ -29,6 +29,17 @@ from glitchwatch.profiles.profile import Profile
 SHIPPED = Path(__file__).parents[1] / "models" / "second-stage"
 HEAD_FILE, METADATA_KEY = "head.onnx", "glitchwatch.second-stage"
 KINDS = tuple(kind for kind in SINGLE_FRAME_KINDS if kind != TEARING)
+# Patterns of a few pixels, which are mostly gone at the size that DINOv2 sees.
+FINE_KINDS = (
+    "morse_code",
+    "dotted_lines",
+    "parallel_lines",
+    "line_pixelation",
+    "stuttering",
+    TEARING,
+)
+
+_MOST_SUPPORT = 1.0  # logits
 
 
 class Fusion(BaseModel, frozen=True):
@@ -36,12 +47,15 @@ class Fusion(BaseModel, frozen=True):
 
     format: int = 1
     first_stage: str  # the SHA-256 of the one that it was fitted with
-    weight: float  # of the first stage
+    weight: float  # of the first stage's margin
     threshold: float
-    alone: float  # the first stage's own threshold, since it sees lines too fine for DINOv2
+    fine_threshold: float  # for the first stage alone, where it names one of the FINE_KINDS
 
-    def margin(self, first: Any, own: Any) -> Any:
-        return np.maximum(own + self.weight * first - self.threshold, first - self.alone)
+    def margin(self, first: Any, first_kind: Any, own: Any) -> Any:
+        """However sure the first stage is of a coarse kind, the head must agree."""
+        both = own + self.weight * np.minimum(first, _MOST_SUPPORT) - self.threshold
+        alone = np.where(np.isin(first_kind, FINE_KINDS), first - self.fine_threshold, -np.inf)
+        return np.maximum(both, alone)
 
 
 class SecondStage:
@@ -60,7 +74,7 @@ class SecondStage:
         best = KINDS[int(np.argmax([total(each) for each in logits]))]
         kind = first.kind if first.glitch else best
         usual = first.margin - profile.leeway(first.kind)
-        margin = float(self.fusion.margin(usual, total(logits))) + profile.leeway(kind)
+        margin = float(self.fusion.margin(usual, first.kind, total(logits))) + profile.leeway(kind)
         score = float(sigmoid(margin + logit(first.threshold)))
         judged = replace(first, glitch=margin >= 0, score=score)
         if first.glitch or margin < 0:

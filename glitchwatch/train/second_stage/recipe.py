@@ -32,9 +32,9 @@ from glitchwatch.train.tracing import export_logits
 
 STEPS = 1000  # with twice as many, it grows too sure of art that it has not seen
 WEIGHT = 0.5  # of the first stage; chosen on the validation games
-FLAGGED, FLAGGED_ALONE = 0.02, 0.005  # of clean pictures, at most
+FLAGGED, FLAGGED_AS_FINE = 0.02, 0.005  # of clean pictures, at most
 
-_SURE = 20.0  # logits
+_THRESHOLDS = np.arange(0, 400) / 20  # logits
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,13 +78,19 @@ def train_second_stage(folder: Path, out: Path, work: Path, settings: Settings) 
 
 def _fusion(head: Head, held_out: list[PatchBank], first_stage: str) -> Fusion:
     """With the lowest thresholds at which no set has more than its share flagged."""
-    stages = [_both_stages(head, bank) for bank in held_out]
-    clean = [each[:, bank.labels == CLEAN] for each, bank in zip(stages, held_out, strict=True)]
-    alone = max(float(np.quantile(first, 1 - FLAGGED_ALONE)) for first, _ in clean)
-    sums = [np.where(first >= alone, _SURE, own + WEIGHT * first) for first, own in clean]
-    threshold = max(float(np.quantile(each, 1 - FLAGGED)) for each in sums)
-    fusion = Fusion(first_stage=first_stage, weight=WEIGHT, threshold=threshold, alone=alone)
-    flagged, is_fault = fusion.margin(*stages[0]) >= 0, held_out[0].labels != CLEAN
+    stages = [(_both_stages(head, bank), bank.labels == CLEAN) for bank in held_out]
+
+    def lowest(name: str, share: float) -> Fusion:
+        tried = (fusion.model_copy(update={name: float(limit)}) for limit in _THRESHOLDS)
+        for each in tried:
+            if all((each.margin(*both)[clean] >= 0).mean() <= share for both, clean in stages):
+                break
+        return each
+
+    fusion = Fusion(first_stage=first_stage, weight=WEIGHT, threshold=np.inf, fine_threshold=0)
+    fusion = lowest("fine_threshold", FLAGGED_AS_FINE)
+    fusion = lowest("threshold", FLAGGED)
+    flagged, is_fault = fusion.margin(*stages[0][0]) >= 0, ~stages[0][1]
     say(
         f"Validation games: {flagged[is_fault].sum()} of {is_fault.sum()} glitches found, "
         f"{flagged[~is_fault].sum()} of {(~is_fault).sum()} clean frames flagged."
@@ -92,6 +98,9 @@ def _fusion(head: Head, held_out: list[PatchBank], first_stage: str) -> Fusion:
     return fusion
 
 
-def _both_stages(head: Head, bank: PatchBank) -> Any:
+def _both_stages(head: Head, bank: PatchBank) -> tuple[Any, Any, Any]:
+    margins, kinds = (
+        np.concatenate([s[name] for s in bank.shards]) for name in ("margins", "kinds")
+    )
     own = np.logaddexp.reduce(scores(head, bank, range(len(bank.labels))), axis=1)
-    return np.stack([np.concatenate([shard["margins"] for shard in bank.shards]), own])
+    return margins, kinds, own

@@ -40,7 +40,7 @@ class Describer:
         self._backbone, self._work = backbone, work
 
     def shards(self, sources: Mapping[str, Source], first: Ensemble | None = None) -> list[Path]:
-        """With the first stage, they also hold its `margins`."""
+        """With the first stage, they also hold its `margins` and `kinds`."""
         for name, source in sources.items():
             if not (self._work / name).exists():
                 arrays = self._described(source(), first)
@@ -58,7 +58,9 @@ class Describer:
                 "labels": 1 + KINDS.index(kind) if kind else CLEAN,
                 "masks": cv2.resize(shown, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA),
             }
-            rows.append(row | ({"margins": first.examine([picture])[0].margin} if first else {}))
+            for seen in first.examine([picture]) if first else ():
+                row |= {"margins": seen.margin, "kinds": seen.kind}
+            rows.append(row)
         return {name: np.array([row[name] for row in rows]) for name in rows[0]} if rows else {}
 
 
