@@ -4,11 +4,12 @@ import argparse
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 Fields = dict[str, Any]
+Row = Sequence[str]
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 FORMAT = 1
@@ -21,48 +22,54 @@ VIDEO_ROWS = {  # the title, and the least share that should be found
     "flickering_fault": ("faults that come and go", None),
     "flicker": ("`flicker`", 0.85),
     "flash": ("`flash`", 0.90),
+    "small_single_frame": ("one frame, smaller", None),
+    "other_lengths": ("other lengths", None),
 }
 
 
 def stills_section(text: str) -> str:
     """From the evaluation.json of `glitchwatch evaluate`."""
     result = _checked(json.loads(text))
-    models, settings = result["models"], result["settings"]
-    columns = [_stills_column(model["figures"]) for model in models]
-    rows = [
-        (name, target, *(column.get((name, target), "") for column in columns))
-        for name, target in dict.fromkeys(row for column in columns for row in column)
-    ]
+    settings = result["settings"]
     splits = " and ".join(settings.pop("splits"))
     flags = [f"--{k.replace('_', '-')} {v}" for k, v in settings.items() if v is not None]
-    files = ", ".join(f"`{model['label']}` is {model['sha256'][:8]}" for model in models)
-    caption = f"Unseen games of the {splits} split, with `{' '.join(flags)}`. By SHA-256, {files}."
-    heads = "measure", "target", *(f"`{model['label']}`" for model in models)
-    return f"{caption}\n\n{_table(heads, rows)}"
+    caption = f"Measured on the {splits} split, with `{' '.join(flags)}`."
+    return "\n\n".join([caption, *map(_stills_of_model, result["models"])])
 
 
-def _stills_column(figures: Fields) -> dict[tuple[str, str], str]:
-    """Each cell, by its row's name and target."""
-    corpus = figures["corpus"]["unseen"]
-    cells = {("clean frames flagged", "0.02"): _share(corpus["clean_flagged"])}
+def _stills_of_model(model: Fields) -> str:
+    corpus = model["figures"]["corpus"]["unseen"]
+    rows = [*_corpus_rows(corpus), *_folder_rows(model["figures"]["folders"])]
+    parts = [
+        f"Model `{model['label']}` ({model['sha256'][:8]}), on games that it never saw: "
+        f"{', '.join(corpus['per_game'])}.",
+        _table(("measure", "share", "target"), rows),
+    ]
+    for sort, key in ("painted kind", "per_kind"), ("renderer fault", "per_fault"):
+        recalls = {name: group["recall"] for name, group in corpus[key].items()}
+        counts = [f"`{name}` {rate['count']}/{rate['total']}" for name, rate in recalls.items()]
+        if counts:
+            parts.append(f"Found, by {sort}: {', '.join(counts)}.")
+    return "\n\n".join(parts)
+
+
+def _corpus_rows(corpus: Fields) -> Iterator[Row]:
+    yield _share_row("clean frames flagged", corpus["clean_flagged"], at_most=0.02)
     if worst := corpus["worst_game"]:
         flagged = corpus["per_game"][worst]["painted"]["false_positive_rate"]
-        name = f", {worst}" if flagged["count"] else ""
-        cells["the same in the worst game", "0.10"] = _share(flagged) + name
+        yield _share_row(f"the same in the worst game, {worst}", flagged, at_most=0.10)
+    yield _share_row("renderer faults found", corpus["faults"]["recall"], 0.75)
     ten, nine = corpus["paper_kinds"], corpus["paper_kinds_without_tearing"]
-    cells |= {
-        ("renderer faults found", "0.75"): _share(corpus["faults"]["recall"]),
-        ("the paper's ten kinds, balanced accuracy", "0.88"): _share(ten["balanced_accuracy"]),
-        ("the same without tearing", "0.92"): _share(nine["balanced_accuracy"]),
-        ("the right kind, among those found", "0.85"): _share(ten["right_kind"]),
-    }
-    for kind, group in corpus["per_kind"].items():
-        cells[f"`{kind}` found", "" if kind == "tearing" else "0.80"] = _share(group["recall"])
-    for name, folder in figures["folders"].items():
-        target = "0.35" if folder["glitched"] else "0.03"
-        cells[f"`{name}` flagged, all games", ""] = _share(folder["flagged"])
-        cells[f"`{name}` flagged, unseen games", target] = _share(folder["flagged_unseen"])
-    return cells
+    yield _share_row("the paper's ten kinds, balanced accuracy", ten["balanced_accuracy"], 0.88)
+    yield _share_row("the same without tearing", nine["balanced_accuracy"], 0.92)
+    yield _share_row("the right kind, among those found", ten["right_kind"], 0.85)
+
+
+def _folder_rows(folders: Fields) -> Iterator[Row]:
+    for name, folder in folders.items():
+        target = {"at_least": 0.35} if folder["glitched"] else {"at_most": 0.03}
+        yield _share_row(f"`{name}` flagged, all games", folder["flagged"])
+        yield _share_row(f"`{name}` flagged, unseen games", folder["flagged_unseen"], **target)
 
 
 def video_section(text: str) -> str:
@@ -76,7 +83,7 @@ def video_section(text: str) -> str:
     ]
     others = {name: (f"`{name}`", None) for name in judged["rows"] if name not in VIDEO_ROWS}
     found = [
-        _found_row(title, judged["rows"][name]["found"], target)
+        _share_row(title, judged["rows"][name]["found"], target)
         for name, (title, target) in (VIDEO_ROWS | others).items()
         if name in judged["rows"]
     ]
@@ -98,15 +105,10 @@ def video_section(text: str) -> str:
     return "\n\n".join(parts)
 
 
-def _false_row(name: str, figures: Fields, target: int) -> Sequence[str]:
+def _false_row(name: str, figures: Fields, target: int) -> Row:
     rate = figures["judges"]["no_profile"]["false_per_hour"]
     goal = "" if rate["value"] is None else _target(str(target), rate["value"] <= target)
     return name, f"{rate['hours'] * 60:.1f}", str(rate["count"]), _interval(rate, ".0f"), goal
-
-
-def _found_row(title: str, rate: Fields, target: float | None) -> Sequence[str]:
-    goal = _target(f"{target:.2f}", rate["value"] >= target) if target else ""
-    return title, _share(rate), goal
 
 
 def benchmarks_section(text: str) -> str:
@@ -121,7 +123,7 @@ def benchmarks_section(text: str) -> str:
     return f"{caption}.\n\n{_table(heads, map(_benchmark_row, figures))}"
 
 
-def _benchmark_row(figure: Fields) -> Sequence[str]:
+def _benchmark_row(figure: Fields) -> Row:
     row = f"`{figure['row']}`"
     if "error" in figure:
         return row, "", "not measured", "", ""
@@ -151,16 +153,21 @@ def _interval(figure: Fields, style: str) -> str:
     return f"{figure['value']:{style}} [{figure['low']:{style}}, {figure['high']:{style}}]"
 
 
-def _share(figure: Fields) -> str:
+def _share_row(
+    title: str, figure: Fields, at_least: float | None = None, at_most: float | None = None
+) -> Row:
     counts = f" ({figure['count']}/{figure['total']})" if figure.get("total") else ""
-    return _interval(figure, ".2f") + counts
+    value, bound, goal = figure["value"], at_least or at_most, ""
+    if bound and value is not None:
+        goal = _target(f"{bound:.2f}", value >= bound if at_least else value <= bound)
+    return title, _interval(figure, ".2f") + counts, goal
 
 
 def _target(target: str, is_met: bool) -> str:
     return target if is_met else f"{target}, **missed**"
 
 
-def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def _table(heads: Row, rows: Iterable[Row]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (heads, ["---"] * len(heads), *rows))
 
 

@@ -17,7 +17,7 @@ def stills():
     group["balanced_accuracy"] = {"value": 0.9, "low": 0.8, "high": 0.95}
     corpus = dict.fromkeys(["paper_kinds", "paper_kinds_without_tearing", "faults"], group)
     corpus |= {"clean_flagged": RATE, "worst_game": "doom", "per_kind": {"shapes": group}}
-    corpus["per_game"] = {"doom": {"painted": group}}
+    corpus |= {"per_game": {"doom": {"painted": group}}, "per_fault": {}}
     folders = {"shots": {"glitched": False, "flagged": RATE, "flagged_unseen": NOTHING}}
     figures = {"corpus": {"unseen": corpus}, "folders": folders}
     model = {"label": "default", "sha256": "ab" * 32, "figures": figures}
@@ -45,9 +45,10 @@ def benchmarks(short=False):
 EXPECTED = {
     stills: [
         "`--per-kind 30`",
-        f"| the same in the worst game | 0.10 | {SHOWN}, doom |",
-        "| the paper's ten kinds, balanced accuracy | 0.88 | 0.90 [0.80, 0.95] |",
-        "| `shots` flagged, unseen games | 0.03 | not measured |",
+        f"| the same in the worst game, doom | {SHOWN} | 0.10, **missed** |",
+        "| the paper's ten kinds, balanced accuracy | 0.90 [0.80, 0.95] | 0.88 |",
+        "| `shots` flagged, unseen games | not measured |  |",
+        "by painted kind: `shapes` 1/4.",
     ],
     video: [
         "| all | 30.0 | 2 | 4 [0, 14] | 3, **missed** |",
