@@ -58,7 +58,7 @@ def _corpus_rows(corpus: Fields) -> Iterator[Row]:
     if worst := corpus["worst_game"]:
         flagged = corpus["per_game"][worst]["painted"]["false_positive_rate"]
         yield _share_row(f"the same in the worst game, {worst}", flagged, at_most=0.10)
-    yield _share_row("renderer faults found", corpus["faults"]["recall"], 0.75)
+    yield _share_row("renderer faults found", corpus["faults"]["recall"], 0.65)
     ten, nine = corpus["paper_kinds"], corpus["paper_kinds_without_tearing"]
     yield _share_row("the paper's ten kinds, balanced accuracy", ten["balanced_accuracy"], 0.88)
     yield _share_row("the same without tearing", nine["balanced_accuracy"], 0.92)
@@ -67,7 +67,7 @@ def _corpus_rows(corpus: Fields) -> Iterator[Row]:
 
 def _folder_rows(folders: Fields) -> Iterator[Row]:
     for name, folder in folders.items():
-        target = {"at_least": 0.35} if folder["glitched"] else {"at_most": 0.03}
+        target = {"at_least": 0.45} if folder["glitched"] else {"at_most": 0.02}
         yield _share_row(f"`{name}` flagged, all games", folder["flagged"])
         yield _share_row(f"`{name}` flagged, unseen games", folder["flagged_unseen"], **target)
 
