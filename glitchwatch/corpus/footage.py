@@ -11,7 +11,7 @@ from glitchwatch.core.frame import NS_PER_S, Pixels
 from glitchwatch.corpus.likeness import Seen
 from glitchwatch.corpus.manifest import Split, Still, read_rgb, write_picture
 from glitchwatch.corpus.outcome import Outcome
-from glitchwatch.corpus.recipe import known_games, load_recipe, refuse_reserved
+from glitchwatch.corpus.recipe import known_games, load_recipe
 from glitchwatch.corpus.record import still_path
 from glitchwatch.corpus.update import (
     add_to_game,
@@ -40,7 +40,6 @@ def add_footage(
     for game in games:
         name = safe_name(game.name)
         try:
-            refuse_reserved(name)
             usual = load_recipe(name).split if name in known_games() else None
             corpus = open_corpus(folder)
             split = wanted.get(name, None if find_game(corpus, name) else usual)

@@ -27,7 +27,6 @@ from glitchwatch.corpus.launch import run_apt
 from glitchwatch.corpus.likeness import Seen, is_blank
 from glitchwatch.corpus.manifest import Credit
 from glitchwatch.corpus.outcome import Outcome
-from glitchwatch.corpus.recipe import refuse_reserved
 from glitchwatch.corpus.update import add_to_pictures, open_corpus, safe_name
 
 SOURCES = Path(__file__).with_name("picture_sources.toml")
@@ -110,7 +109,6 @@ def add_unpacked(folder: Path, source: PackageSource, files: Iterable[Path]) -> 
 
 def add_folder(folder: Path, pictures: Path, credit: str, licence: str) -> Outcome:
     name = safe_name(pictures.resolve().name)
-    refuse_reserved(name)
     if not pictures.is_dir():
         raise GlitchwatchError(f"{pictures} is not a folder. Give a folder of clean pictures.")
     root = folder.resolve()

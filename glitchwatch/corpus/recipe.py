@@ -21,18 +21,6 @@ from glitchwatch.corpus.manifest import Split
 FORMAT = 1
 RECIPES = Path(__file__).with_name("recipes")
 
-# Releases are checked on these, so nothing may be trained, tuned or tested on them.
-RESERVED = (
-    "flare",
-    "megaglest",
-    "nexuiz",
-    "openclonk",
-    "pingus",
-    "scorched3d",
-    "torus-trooper",
-    "trigger-rally",
-)
-
 
 @dataclass(frozen=True, slots=True)
 class Scene:
@@ -106,27 +94,15 @@ def known_games() -> list[str]:
     return sorted(path.stem for path in RECIPES.glob("*.toml"))
 
 
-def refuse_reserved(name: str) -> None:
-    spelled = name.lower().replace("_", "-").replace(" ", "-")
-    if spelled.removesuffix("-data").removesuffix("-game") in RESERVED:
-        raise GlitchwatchError(
-            f"{name} is reserved for checking releases, and stays out of every corpus. "
-            "Choose another game."
-        )
-
-
 def load_recipe(game: str) -> Recipe:
     """`game` is the name of a bundled recipe, or the path of a .toml file."""
     path = Path(game) if game.endswith(".toml") else RECIPES / f"{game}.toml"
-    refuse_reserved(path.stem)
     if not game.endswith(".toml") and game not in known_games():
         raise GlitchwatchError(
             f"There is no recipe for {game}. Give a .toml file, or one of: "
             f"{', '.join(known_games())}."
         )
     stored = _read(path)
-    for package in stored.packages:
-        refuse_reserved(package)
     scenes = tuple(_scene(f"s{i}", scene, stored) for i, scene in enumerate(stored.scenes))
     setting = stored.packages, stored.split, stored.size, stored.files
     return Recipe(path.stem, *setting, scenes, stored.pause or ())

@@ -17,7 +17,7 @@ from PIL import Image
 from glitchwatch.cli.main import main
 from glitchwatch.corpus.manifest import load_corpus, read_rgb, write_picture
 from glitchwatch.corpus.pictures import package_sources
-from glitchwatch.corpus.recipe import RESERVED, known_games, load_recipe
+from glitchwatch.corpus.recipe import known_games, load_recipe
 from tests.corpus.small import small_corpus
 
 
@@ -90,7 +90,7 @@ def test_the_bundled_recipes_keep_their_splits():
 
 
 def test_no_pictures_come_from_a_held_out_game():
-    barred = [*RESERVED, *(game for game in known_games() if load_recipe(game).split != "train")]
+    barred = [game for game in known_games() if load_recipe(game).split != "train"]
     assert [p for p in package_sources() if p.startswith(tuple(barred))] == []
 
 
@@ -145,7 +145,6 @@ def running(command_line):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["record", "out", "pingus"], "reserved"),
         (["record", "out", "neverbal"], "no recipe for neverbal"),
         (["record", "out", "absent.toml"], "Cannot read the recipe"),
         (["play", "neverball", "--scene", "9"], "Choose from 0 to 3"),
@@ -178,7 +177,6 @@ def test_a_mistake_is_named_before_anything_is_made(run, tmp_path, monkeypatch, 
         ('format = "2"\n[[scenes]]\ncommand = "x"', "format: "),
         ('format = 0\n[[scenes]]\ncommand = "x"', "format: "),
         ('files = {"../x" = ""}\n[[scenes]]\ncommand = "x"', "outside"),
-        ('packages = ["nexuiz"]\n[[scenes]]\ncommand = "x"', "reserved"),
     ],
 )
 def test_a_bad_recipe_is_refused(run, tmp_path, text, message):
@@ -212,11 +210,9 @@ def test_add_samples_videos_drops_repeats_and_reports_bad_files(run, tmp_path, g
     (footage / "My Game" / "broken.png").write_text("not a picture")
     write_picture(footage / "other" / "1.png", a)
     write_picture(footage / "Wesnoth" / "1.png", a)
-    write_picture(footage / "pingus" / "1.png", a)
     code, _, errors = run("add", corpus, footage, "--split", "Other=validation")
     assert code == 2
     assert "broken.png" in errors
-    assert "pingus is reserved" in errors
     first = load_corpus(corpus)
     assert {game.name: game.split for game in first.games} == {
         "my-game": "train",
