@@ -10,17 +10,20 @@ import av
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
-from glitchwatch.corpus.faults import TRAILS, Attempt, Moment
+from glitchwatch.core.text import printable
+from glitchwatch.corpus.faults import CANDIDATES, Attempt, Moment
+from glitchwatch.corpus.files import writing
+from glitchwatch.corpus.launch import check_machine, install
 from glitchwatch.corpus.manifest import FAULT_KINDS
-from glitchwatch.corpus.recipe import Scene
-from glitchwatch.corpus.stepper import Stepper
+from glitchwatch.corpus.outcome import interruptible
+from glitchwatch.corpus.recipe import Recipe, Scene
+from glitchwatch.corpus.stepper import Stepper, built_injector, stepped_game
+from glitchwatch.system.atomic import write_atomically_with
 
 FORMAT = 1
 FPS = 30
 MIN_AREA = 0.05
 _TRIES = 12
-# Whether trails will show cannot be told from one frame, so they cannot be labelled beforehand.
-CANDIDATES = tuple(name for name in FAULT_KINDS if name != TRAILS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +57,20 @@ def visible_fault(
     return None
 
 
-def check_clip(scene: Scene, path: Path, fault_every_s: float | None) -> None:
+def make_clip(
+    recipe: Recipe, scene: Scene, path: Path, seconds: float, fault_every_s: float | None, seed: int
+) -> None:
+    _check_clip(scene, path, fault_every_s)
+    check_machine()
+    with interruptible("No video was written."), built_injector() as injector:
+        install(recipe.packages)
+        with stepped_game(recipe, scene, injector) as game:
+            rng = random.Random(seed)
+            labels = record_clip(game, scene.play, path, seconds, fault_every_s, rng, recipe.name)
+    print(f"Wrote {printable(str(path))}. Labelled faults: {len(labels)}.")
+
+
+def _check_clip(scene: Scene, path: Path, fault_every_s: float | None) -> None:
     """Refuse now what would otherwise fail after the game has loaded."""
     if not scene.faults:
         raise GlitchwatchError(
@@ -80,9 +96,9 @@ def record_clip(
     game_name: str = "",
 ) -> list[Label]:
     """Write the video, and its labels beside it as .json. A fault lasts one second."""
-    draft = path.with_name(f"{path.name}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    labels: list[Label] = []
+
+    def write(draft: Path) -> None:
         with draft.open("wb") as file, av.open(file, "w", format="matroska") as container:
             film = _Film(game, container, max(1, round(seconds * FPS)), fault_every_s, rng)
             while not film.is_full:
@@ -90,16 +106,13 @@ def record_clip(
                     game.screen.act(rng.choice(moves), film.shoot)
                 film.shoot(0.1)
             film.flush()
-        labels = [asdict(label) for label in film.labels]
-        stored = {"format": FORMAT, "game": game_name, "labels": labels}
+        labels.extend(film.labels)
+        stored = {"format": FORMAT, "game": game_name, "labels": list(map(asdict, labels))}
         path.with_suffix(".json").write_text(json.dumps(stored, indent=1), encoding="utf-8")
-        draft.replace(path)
-    except OSError as error:
-        raise GlitchwatchError(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        if draft.is_file():
-            draft.unlink()
-    return film.labels
+
+    with writing(path):
+        write_atomically_with(path, write)
+    return labels
 
 
 class _Film:

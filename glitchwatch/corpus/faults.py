@@ -34,6 +34,8 @@ MIN_AREA = 0.01
 MAX_AREA = 0.9  # beyond this, nothing of the scene is left; a change of colour may cover it all
 
 TRAILS = "missing_clear"  # shows only while things move, so it is drawn on the way to a moment
+# Whether trails will show cannot be told from one frame, so they cannot be labelled beforehand.
+CANDIDATES = tuple(name for name in FAULT_KINDS if name != TRAILS)
 _TRAIL_FRAMES, _TRAIL_TICK_S = 3, 0.06
 _TRAILS_EVERY = 3  # moments
 _FAULTS_A_MOMENT = 8
@@ -107,7 +109,7 @@ class _Tally:
     def neediest(self, count: int, rng: random.Random) -> list[str]:
         if self._held_out:  # so few that each is drawn several times
             return rng.choices(list(HELD_OUT_FAULTS), k=count)
-        names = [name for name in FAULT_KINDS if name != TRAILS and not self.is_hopeless(name)]
+        names = [name for name in CANDIDATES if not self.is_hopeless(name)]
         names.sort(key=lambda name: self.kept[name] + 0.6 * self.missed[name] + rng.random())
         return names[:count]
 

@@ -3,7 +3,6 @@
 import itertools
 import random
 import shutil
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,23 +13,23 @@ import cv2
 import numpy as np
 from filelock import FileLock, Timeout
 
-from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import NS_PER_S, Pixels
-from glitchwatch.corpus.launch import GameEnded, install
+from glitchwatch.corpus.files import writing
+from glitchwatch.corpus.launch import GameEnded, check_machine, install
 from glitchwatch.corpus.manifest import write_picture
 from glitchwatch.corpus.outcome import Outcome
 from glitchwatch.corpus.recipe import Recipe
+from glitchwatch.corpus.rotation import MIN_PLAY_S, play_in_turn
+from glitchwatch.corpus.samples import to_jpeg
 from glitchwatch.corpus.script import Phase, film, pause_spans, script, ticks
 from glitchwatch.corpus.staging import Stage
-from glitchwatch.corpus.stepper import PacedGame, built_injector, paced_game
+from glitchwatch.corpus.stepper import PacedGame, paced_game
 from glitchwatch.corpus.takes import FPS, StoredTwin, Take, find_takes
 from glitchwatch.corpus.twins import Twin, TwinMaker
 from glitchwatch.glitchify.batch.video_writer import VideoWriter
 from glitchwatch.system.atomic import write_atomically, write_atomically_with
 
 _TAKE_S = 30.0, 300.0  # the least and the most play from one launch
-_LEAST_PLAY_S = 1.0
-_MOST_FAILURES = 3  # launches in a row
 _JPEG_QUALITY = 95
 
 
@@ -49,39 +48,27 @@ class Order:
 
 
 def film_games(folder: Path, recipes: Sequence[Recipe], order: Order) -> Iterator[Outcome]:
-    """The games take turns, so that a run cut short has some of each."""
-    failures: Counter[str] = Counter()
+    check_machine()
 
     def left_s(recipe: Recipe) -> float:
         takes = find_takes(folder / recipe.name).items()
         mine = [take for path, take in takes if path.name.startswith(order.mode)]
         return order.duration_s - sum(take.duration_s - take.loading_s for take in mine)
 
-    with built_injector() as injector:
-        while waiting := [
-            recipe
-            for recipe in recipes
-            if failures[recipe.name] < _MOST_FAILURES and left_s(recipe) >= _LEAST_PLAY_S
-        ]:
-            recipe = max(waiting, key=left_s)
-            share_s = max(_TAKE_S[0], min(_TAKE_S[1], order.duration_s / len(recipe.scenes)))
-            try:
-                with _claimed(folder / recipe.name, order.mode) as (video, number):
-                    filming = _Filming(video, number, recipe, order)
-                    take = filming.record(injector, min(share_s, left_s(recipe)))
-            except GlitchwatchError as error:
-                failures[recipe.name] += 1
-                yield Outcome(recipe.name, str(error), failures[recipe.name] == _MOST_FAILURES)
-            else:
-                failures[recipe.name] = 0
-                faults = len(take.labels) + len(take.twins)
-                yield Outcome(recipe.name, f"{video}: {take.duration_s:.0f} s, {faults} glitches")
+    def launch(recipe: Recipe, injector: Path) -> str:
+        share_s = max(_TAKE_S[0], min(_TAKE_S[1], order.duration_s / len(recipe.scenes)))
+        with _claimed(folder / recipe.name, order.mode) as (video, number):
+            filming = _Filming(video, number, recipe, order)
+            take = filming.record(injector, min(share_s, left_s(recipe)))
+        return f"{video}: {take.duration_s:.0f} s, {len(take.labels) + len(take.twins)} glitches"
+
+    return play_in_turn(recipes, left_s, launch)
 
 
 @contextmanager
 def _claimed(folder: Path, mode: Mode) -> Iterator[tuple[Path, int]]:
     """The first take that is not there, and that no other run is filming."""
-    try:
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         for number in itertools.count():
             video = folder / f"{mode}-{number}.mp4"
@@ -90,8 +77,6 @@ def _claimed(folder: Path, mode: Mode) -> Iterator[tuple[Path, int]]:
                     shutil.rmtree(video.with_suffix(""), ignore_errors=True)  # a killed run's twins
                     yield video, number
                     return
-    except OSError as error:
-        raise GlitchwatchError(f"Cannot write in {folder}: {error.strerror}.") from error
 
 
 class _Filming:
@@ -116,7 +101,7 @@ class _Filming:
                     self._play(game, writer, play_s)
                 except GameEnded:  # as it does at the end of a level
                     unlabelled = self._stage and not self._stage.is_settled
-                    if unlabelled or self._phases.count(Phase.PLAY) < _LEAST_PLAY_S * FPS:
+                    if unlabelled or self._phases.count(Phase.PLAY) < MIN_PLAY_S * FPS:
                         raise
 
         install(self._recipe.packages)
@@ -162,9 +147,8 @@ class _Filming:
         for index, (pixels, mask) in enumerate(twin.pictures):
             small_mask = self._shrunk(mask.astype(np.uint8) * np.uint8(255)) > 127
             write_picture(folder / f"{stem}-{index}-mask.png", small_mask)
-            bgr = cv2.cvtColor(self._shrunk(pixels), cv2.COLOR_RGB2BGR)
-            jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
-            (folder / f"{stem}-{index}.jpg").write_bytes(jpeg.tobytes())
+            jpeg = to_jpeg(self._shrunk(pixels), _JPEG_QUALITY)
+            (folder / f"{stem}-{index}.jpg").write_bytes(jpeg)
         self._twins.append(
             StoredTwin(
                 stem=stem,

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import NS_PER_S, Pixels
-from glitchwatch.corpus.launch import GameEnded, install
+from glitchwatch.corpus.files import writing
+from glitchwatch.corpus.launch import GameEnded, check_machine, install
 from glitchwatch.corpus.outcome import Outcome
 from glitchwatch.corpus.recipe import Recipe, Scene
 from glitchwatch.corpus.script import Phase, film, script, ticks
@@ -23,6 +24,7 @@ def record_samples(
     folder: Path, recipes: Sequence[Recipe], seconds: float, seed: int, sparse: bool
 ) -> Iterator[Outcome]:
     """`seconds` of each game after its setups, shared among its scenes. Keeps what is there."""
+    check_machine()
     every = _SPARSE if sparse else 1
     with built_injector() as injector:
         for recipe in recipes:
@@ -82,7 +84,5 @@ def _write(path: Path, size: tuple[int, int], pictures: Iterator[Pixels], every:
             for index, picture in enumerate(pictures):
                 writer.write(picture, index * NS_PER_S * every // _TICKS_PER_S)
 
-    try:
+    with writing(path):
         write_atomically_with(path, write)
-    except OSError as error:
-        raise GlitchwatchError(f"Cannot write {path}: {error.strerror}.") from error

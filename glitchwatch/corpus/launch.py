@@ -7,10 +7,13 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from random import Random
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.corpus.outcome import interruptible
 from glitchwatch.corpus.recipe import Recipe, Scene
 from glitchwatch.corpus.screen import Screen, virtual_screen
 
@@ -24,6 +27,7 @@ _PACKAGE_OF = {
 _AS_NOBODY = (
     'ip link set lo up; exec setpriv --reuid=nobody --regid=nogroup --clear-groups env "$@"'
 )
+_SANDBOX = "unshare", "--net", "sh", "-c", _AS_NOBODY, "sh"
 _GAME_PATH = "/usr/games:/usr/bin:/bin:/usr/sbin"
 
 
@@ -97,18 +101,7 @@ def running_game(
         home, log = _make_home(Path(work), recipe), Path(work, "log")
         with log.open("wb") as output:
             process = subprocess.Popen(
-                [
-                    "unshare",
-                    "--net",
-                    "sh",
-                    "-c",
-                    _AS_NOBODY,
-                    "sh",
-                    *variables,
-                    "sh",
-                    "-c",
-                    scene.command,
-                ],
+                [*_SANDBOX, *variables, "sh", "-c", scene.command],
                 cwd=home,
                 env=_environment(home, screen.display),
                 stdin=subprocess.DEVNULL,
@@ -126,6 +119,20 @@ def running_game(
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+
+
+def play_live(recipe: Recipe, scene: Scene, duration_s: float | None, seed: int) -> None:
+    """Prints the display's name once the game runs, and plays until interrupted or out of time."""
+    check_machine()
+    with interruptible(None):
+        install(recipe.packages)
+        with running_game(recipe, scene) as game, game.screen.playing(scene.play, Random(seed)):
+            game.check_alive()
+            print(f"DISPLAY={game.screen.display}", flush=True)
+            started_s = time.monotonic()
+            while duration_s is None or time.monotonic() - started_s < duration_s:
+                time.sleep(0.1)
+                game.check_alive()
 
 
 def _make_home(work: Path, recipe: Recipe) -> Path:

@@ -12,6 +12,7 @@ from PIL import Image
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
+from glitchwatch.corpus.files import check_format, writing
 from glitchwatch.system.atomic import write_atomically
 
 FORMAT = 1
@@ -105,11 +106,7 @@ def load_corpus(folder: Path) -> Corpus:
     path = root / MANIFEST
     try:
         stored = json.loads(path.read_text(encoding="utf-8"))
-        if stored["format"] > FORMAT:
-            raise GlitchwatchError(
-                f"{path} has format {stored['format']}, and this version reads up to {FORMAT}. "
-                "Upgrade glitchwatch."
-            )
+        check_format(path, stored["format"], FORMAT)
         return Corpus(
             root,
             tuple(_game(root, game) for game in stored["games"]),
@@ -164,11 +161,9 @@ def write_picture(path: Path, pixels: Pixels | NDArray[np.bool_]) -> Path:
     levels = pixels.astype(np.uint8, copy=False)
     ordered = levels * 255 if is_mask else cv2.cvtColor(levels, cv2.COLOR_RGB2BGR)
     encoded = cv2.imencode(".png", ordered, [cv2.IMWRITE_PNG_BILEVEL, 1] if is_mask else [])[1]
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(encoded.tobytes())
-    except OSError as error:
-        raise GlitchwatchError(f"Cannot write {path}: {error.strerror}.") from error
     return path
 
 

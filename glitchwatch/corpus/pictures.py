@@ -107,7 +107,7 @@ def add_unpacked(folder: Path, source: PackageSource, files: Iterable[Path]) -> 
         return _store(folder, source.credit, candidates, source.limit)
 
 
-def add_folder(folder: Path, pictures: Path, credit: str, licence: str) -> Outcome:
+def add_folder(folder: Path, pictures: Path, credit: str, licence: str) -> Iterator[Outcome]:
     name = safe_name(pictures.resolve().name)
     if not pictures.is_dir():
         raise GlitchwatchError(f"{pictures} is not a folder. Give a folder of clean pictures.")
@@ -122,7 +122,7 @@ def add_folder(folder: Path, pictures: Path, credit: str, licence: str) -> Outco
     left_out = (
         f"; {len(paths) - count} left out as unreadable, small, transparent, blank or repeats"
     )
-    return Outcome(name, f"{count} pictures{left_out if count < len(paths) else ''}")
+    yield Outcome(name, f"{count} pictures{left_out if count < len(paths) else ''}")
 
 
 def _contents(path: Path, archives: contextlib.ExitStack) -> Iterator[_Candidate]:

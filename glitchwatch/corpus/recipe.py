@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.corpus.files import check_format
 from glitchwatch.corpus.manifest import Split
 
 FORMAT = 1
@@ -112,11 +113,8 @@ def _read(path: Path) -> _StoredRecipe:
     try:
         fields = tomllib.loads(path.read_text(encoding="utf-8"))
         # First, or a later format's new keys would be reported as mistakes.
-        if isinstance(version := fields.get("format"), int) and version > FORMAT:
-            raise GlitchwatchError(
-                f"{path} is in recipe format {version}, and this glitchwatch reads up to {FORMAT}. "
-                "Upgrade glitchwatch."
-            )
+        if isinstance(version := fields.get("format"), int):
+            check_format(path, version, FORMAT)
         return _StoredRecipe.model_validate(fields)
     except OSError as error:
         raise GlitchwatchError(f"Cannot read the recipe {path}: {error.strerror}.") from error

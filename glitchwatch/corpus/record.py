@@ -10,7 +10,7 @@ from pathlib import Path
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 from glitchwatch.corpus.faults import collect_faults
-from glitchwatch.corpus.launch import RunningGame, install, running_game
+from glitchwatch.corpus.launch import RunningGame, check_machine, install, running_game
 from glitchwatch.corpus.likeness import Seen
 from glitchwatch.corpus.manifest import Fault, Game, Still, write_picture
 from glitchwatch.corpus.outcome import Outcome
@@ -34,6 +34,7 @@ class Amounts:
 
 
 def record_games(folder: Path, recipes: Sequence[Recipe], amounts: Amounts) -> Iterator[Outcome]:
+    check_machine()
     injects = amounts.faults and any(scene.faults for r in recipes for scene in r.scenes)
     with built_injector() if injects else contextlib.nullcontext() as injector:
         for recipe in recipes:

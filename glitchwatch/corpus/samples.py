@@ -56,3 +56,8 @@ def through_h264(picture: Pixels, crf: int) -> Pixels:
     decoder.thread_count = 1
     (decoded,) = [frame for packet in (*packets, None) for frame in decoder.decode(packet)]
     return np.ascontiguousarray(decoded.to_ndarray(format="rgb24")[:height, :width], np.uint8)
+
+
+def to_jpeg(picture: Pixels, quality: int) -> bytes:
+    bgr = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

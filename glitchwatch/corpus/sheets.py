@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from PIL import Image, ImageDraw, ImageOps
 
-from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.corpus.files import writing
 from glitchwatch.corpus.manifest import Corpus, Game, read_rgb
 
 _Item = TypeVar("_Item")
@@ -45,13 +45,9 @@ def write_sheet(tiles: Sequence[tuple[Path, str]], path: Path, columns: int = _C
         tile = ImageOps.contain(Image.fromarray(read_rgb(picture)), _TILE, Image.Resampling.BOX)
         sheet.paste(tile, (left, top + _CAPTION_ROWS))
         draw.text((left + 2, top + 1), caption[:44], "white")
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         sheet.save(path, quality=88)
-    except OSError as error:
-        raise GlitchwatchError(
-            f"Cannot write {path}: {error.strerror}. Choose another folder."
-        ) from error
     return path
 
 

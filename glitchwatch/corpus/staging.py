@@ -3,11 +3,12 @@
 import math
 import random
 from collections.abc import Callable
+from typing import Literal
 
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH, SINGLE_FRAME_KINDS, TEARING
-from glitchwatch.corpus.clips import CANDIDATES, MIN_AREA, visible_fault
-from glitchwatch.corpus.faults import Attempt, Moment
+from glitchwatch.corpus.clips import MIN_AREA, visible_fault
+from glitchwatch.corpus.faults import CANDIDATES, Attempt, Moment
 from glitchwatch.corpus.labels import FLICKERING, Glitch
 from glitchwatch.corpus.manifest import EVERY_FAULT, HELD_OUT_FAULTS
 from glitchwatch.corpus.stepper import PacedGame
@@ -152,14 +153,11 @@ class Stage:
 
     def _end(self, episode: Episode, picture: Pixels) -> None:
         if seen := episode.finish(picture, self._now_s):
+            made: Literal["fault", "painted"] = "fault" if self._fault else "painted"
             self.glitches.append(
                 Glitch(
                     kind=seen.kind,
-                    made="temporal"
-                    if self._card in EFFECTS
-                    else "fault"
-                    if self._fault
-                    else "painted",
+                    made="temporal" if self._card in EFFECTS else made,
                     start_s=round(seen.start_s, 3),
                     end_s=round(seen.end_s, 3),
                     area=seen.area,

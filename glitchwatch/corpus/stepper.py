@@ -15,6 +15,7 @@ import numpy as np
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import NS_PER_S, Pixels
 from glitchwatch.corpus.launch import running_game
+from glitchwatch.corpus.likeness import is_blank
 from glitchwatch.corpus.manifest import EVERY_FAULT
 from glitchwatch.corpus.recipe import Recipe, Scene
 from glitchwatch.corpus.screen import Screen
@@ -35,11 +36,16 @@ _STALLED_AFTER_S = 60.0
 
 _PACED_POLL_S = 0.003
 _ASLEEP_AFTER_S, _ASLEEP_SHARE = 2.0, 0.01  # of a processor
+_MAX_STUCK_LOOKS = 30  # in a row, which is about a minute
 _GIVE_UP_AFTER_S = 600.0  # loading on a busy machine takes minutes
 _PACED_VARIABLES = (
     "LP_NUM_THREADS=0",  # the renderer's threads would only add to the processor time
     "SDL_FRAMEBUFFER_ACCELERATION=0",  # the same pixels, without a detour through OpenGL
 )
+
+
+class NotSteppable(GlitchwatchError):
+    """Another launch of the same game would fail in the same way."""
 
 
 @contextlib.contextmanager
@@ -170,7 +176,7 @@ class PacedGame(Stepper):
         fields = self._fields
         fields[_STOP_AT] = frame
         started = looked = time.monotonic()
-        cpu_s, asleep = None, False
+        cpu_s, asleep, stuck_looks = None, False, 0
         while fields[_HALTED_AT] < frame:
             # A slow frame is looked for less often, since the looking costs too.
             pause_s = min(max(_PACED_POLL_S, (time.monotonic() - started) / 10), _POLL_S * 10)
@@ -181,10 +187,13 @@ class PacedGame(Stepper):
                 before_s, cpu_s = cpu_s, self.cpu_s
                 idle = before_s is not None and cpu_s - before_s < _ASLEEP_SHARE * (now - looked)
                 asleep, looked = idle and self._stat()[:1] == [b"S"], now  # not merely starved
+                # A picture before any frame was counted came by a way that the injector misses.
+                stuck = asleep or not (fields[_FRAMES] or is_blank(self.screen.grab()))
+                stuck_looks = stuck_looks + 1 if stuck else 0
             if asleep:  # it waits for a time that would never come
                 fields[_NUDGE_NS] += round(pause_s * NS_PER_S)
-            if now - started > _GIVE_UP_AFTER_S:
-                raise GlitchwatchError(
+            if stuck_looks >= _MAX_STUCK_LOOKS or now - started > _GIVE_UP_AFTER_S:
+                raise NotSteppable(
                     "The game neither draws nor sleeps in a way that can be stepped. "
                     "Capture it live from `glitchwatch corpus play`."
                 )
@@ -199,17 +208,20 @@ def pace(control: Control) -> list[str]:
 @contextlib.contextmanager
 def paced_game(recipe: Recipe, scene: Scene, library: Path) -> Iterator[PacedGame]:
     """The scene's setup is left to the caller, as part of the play."""
-    with tempfile.NamedTemporaryFile(dir=library.parent) as shared:
-        control = Control(library, Path(shared.name))
-        control.path.chmod(0o666)
-        with running_game(recipe, replace(scene, setup=()), pace(control)) as game:
-            yield PacedGame(control, game.screen, game.check_alive)
+    scene = replace(scene, setup=())
+    with _control(library) as control, running_game(recipe, scene, pace(control)) as game:
+        yield PacedGame(control, game.screen, game.check_alive)
 
 
 @contextlib.contextmanager
 def stepped_game(recipe: Recipe, scene: Scene, library: Path) -> Iterator[Stepper]:
+    with _control(library) as control, running_game(recipe, scene, control.variables) as game:
+        yield Stepper(control, game.screen, game.check_alive)
+
+
+@contextlib.contextmanager
+def _control(library: Path) -> Iterator[Control]:
     with tempfile.NamedTemporaryFile(dir=library.parent) as shared:
         control = Control(library, Path(shared.name))
         control.path.chmod(0o666)
-        with running_game(recipe, scene, control.variables) as game:
-            yield Stepper(control, game.screen, game.check_alive)
+        yield control

@@ -1,13 +1,25 @@
 """Counts of what a corpus holds."""
 
+import json
+import sys
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from glitchwatch.core.text import printable
-from glitchwatch.corpus.manifest import SPLITS, Corpus, Game
+from glitchwatch.corpus.manifest import SPLITS, Corpus, Game, load_corpus
+from glitchwatch.corpus.sheets import write_sheets
 
 
-def game_counts(game: Game) -> dict[str, object]:
+def show_corpus(folder: Path, sheets: Path | None, as_json: bool) -> None:
+    corpus = load_corpus(folder)
+    for line in map(json.dumps, map(_counts, corpus.games)) if as_json else _table(corpus):
+        print(line)
+    for sheet in write_sheets(corpus, sheets) if sheets else ():
+        print(f"Wrote {printable(str(sheet))}", file=sys.stderr)
+
+
+def _counts(game: Game) -> dict[str, object]:
     return {
         "game": game.name,
         "split": game.split,
@@ -18,7 +30,7 @@ def game_counts(game: Game) -> dict[str, object]:
     }
 
 
-def table(corpus: Corpus) -> list[str]:
+def _table(corpus: Corpus) -> list[str]:
     rows = [("game", "split", "stills", "faults")]
     for split in SPLITS:
         games = corpus.split(split)

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.corpus.files import check_format, reading
 from glitchwatch.corpus.manifest import Split
 
 FORMAT = 1
@@ -46,14 +46,8 @@ def find_takes(folder: Path) -> dict[Path, Take]:
 
 def read_take(video: Path) -> Take:
     path = video.with_suffix(".json")
-    try:
+    damaged = f"{path} is damaged, or is not from `glitchwatch corpus film`. Remove it."
+    with reading(path, damaged):
         stored = json.loads(path.read_bytes())
-        if stored["format"] > FORMAT:
-            raise GlitchwatchError(f"{path} was written by a newer glitchwatch. Upgrade it.")
+        check_format(path, stored["format"], FORMAT)
         return Take.model_validate(stored)
-    except OSError as error:
-        raise GlitchwatchError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, LookupError, TypeError) as error:
-        raise GlitchwatchError(
-            f"{path} is damaged, or is not from `glitchwatch corpus film`. Remove it."
-        ) from error

@@ -11,9 +11,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from glitchwatch.core.frame import Pixels
-from glitchwatch.corpus.faults import TRAILS, Attempt, Mask, Moment
+from glitchwatch.corpus.faults import CANDIDATES, Attempt, Mask, Moment
 from glitchwatch.corpus.likeness import is_blank
-from glitchwatch.corpus.manifest import FAULT_KINDS
 from glitchwatch.corpus.stepper import Stepper
 
 FRAMES = 8  # of each fault: enough for a flash, a flicker and the start of one that lasts
@@ -63,8 +62,7 @@ class TwinMaker:
         return picture
 
     def _start(self, clean: Pixels, time_s: float) -> None:
-        names = [name for name in FAULT_KINDS if name != TRAILS]
-        names.sort(key=lambda name: self._effort[name] + self._rng.random())
+        names = sorted(CANDIDATES, key=lambda name: self._effort[name] + self._rng.random())
         tried = [Twin(name, self._rng.getrandbits(32), time_s) for name in names[:_TRIED]]
         self._open = self._draw(tried, clean)[:_MOST_KEPT]
         for twin in tried:  # so that faults which seldom show are tried more often

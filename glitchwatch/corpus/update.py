@@ -2,10 +2,11 @@
 
 import contextlib
 import re
-import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+
+from filelock import FileLock
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus.manifest import (
@@ -86,13 +87,11 @@ def add_to_pictures(folder: Path, credit: Credit, pictures: Sequence[Path]) -> N
 
 @contextlib.contextmanager
 def _locked(folder: Path) -> Iterator[Corpus]:
-    # SQLite's is the standard library's one lock that works everywhere and dies with its process.
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with contextlib.closing(sqlite3.connect(folder / ".lock", timeout=120)) as lock:
-            lock.execute("BEGIN EXCLUSIVE")
+        with FileLock(folder / ".lock", timeout=120):
             yield load_corpus(folder) if (folder / MANIFEST).exists() else Corpus(folder.resolve())
-    except (OSError, sqlite3.Error) as error:
+    except OSError as error:
         raise GlitchwatchError(
             f"Cannot write a corpus in {folder}: {error}. Choose a folder that you can write to."
         ) from error

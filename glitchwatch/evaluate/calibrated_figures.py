@@ -8,9 +8,10 @@ from glitchwatch import __version__
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.evaluate.calibrated import Judged, Measured
 from glitchwatch.evaluate.metrics import Rate
+from glitchwatch.evaluate.output import aligned
 from glitchwatch.evaluate.records import LARGE_FAULT_AREA
 from glitchwatch.evaluate.results import plain
-from glitchwatch.evaluate.table import aligned, cell_text
+from glitchwatch.evaluate.table import cell_text
 from glitchwatch.evaluate.trials import Form
 
 FORMAT = 1
@@ -65,7 +66,7 @@ def table(measured: Measured, ensemble: Ensemble) -> str:
             for name, rates in named.items()
             if rates["flagged"].total
         ]
-    return "\n".join([*lines, *aligned(rows)]) + "\n"
+    return "\n".join([*lines, aligned(rows)]) + "\n"
 
 
 def _figures(measured: Measured) -> dict[Form, dict[str, Any]]:

@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.corpus.manifest import Corpus
+from glitchwatch.corpus.manifest import Corpus, load_corpus
 from glitchwatch.evaluate import calibrated, calibrated_figures, run, scoring
+from glitchwatch.evaluate.output import check_writable, note, write
 from glitchwatch.evaluate.plan import Settings, games_in
 from glitchwatch.evaluate.progress import Progress
 from glitchwatch.evaluate.results import plain
 from glitchwatch.profiles.file import read_profile
 from glitchwatch.profiles.profile import Profile
+from glitchwatch.report.terminal.console import say_json
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +27,26 @@ class Report:
     frames: Sequence[calibrated.Judged]
 
 
-def reports(corpus: Corpus, models: Sequence[str], settings: Settings) -> list[Report]:
+def evaluate_calibrated(
+    folder: Path, models: Sequence[str], settings: Settings, out: Path, as_json: bool
+) -> None:
+    corpus = load_corpus(folder)
+    check_writable(out)
+    reports = _reports(corpus, models, settings)
+    try:
+        for report in reports:
+            text = json.dumps({**report.summary, "frames": plain(report.frames)}, allow_nan=False)
+            write(out / f"calibration-{report.label}.json", f"{text}\n".encode())
+            write(out / f"calibration-{report.label}.txt", report.table.encode())
+    finally:
+        for report in reports:
+            say_json(report.summary) if as_json else print(report.table)
+            for line in report.summary["skipped"]:
+                note(line)
+    note(f"Saved in {out}")
+
+
+def _reports(corpus: Corpus, models: Sequence[str], settings: Settings) -> list[Report]:
     games = [game for split in settings.splits for game in games_in(corpus, split)]
     profile = read_profile(Path(settings.profile)).profile if settings.profile else Profile()
     loaded = {label: scoring.load(model) for label, model in run.labelled(models).items()}
@@ -43,10 +64,3 @@ def reports(corpus: Corpus, models: Sequence[str], settings: Settings) -> list[R
             table = calibrated_figures.table(measured, ensemble)
             results.append(Report(label, table, {"label": label, **summary}, measured.frames))
     return results
-
-
-def save(results: Sequence[Report], out: Path) -> None:
-    for report in results:
-        document = json.dumps({**report.summary, "frames": plain(report.frames)}, allow_nan=False)
-        run.write(out / f"calibration-{report.label}.json", f"{document}\n".encode())
-        run.write(out / f"calibration-{report.label}.txt", report.table.encode())

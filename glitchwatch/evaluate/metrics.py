@@ -63,6 +63,16 @@ class Rate:
         return f"{self.value:.3f} [{low:.3f}, {high:.3f}] ({self.count}/{self.total})"
 
 
+def figure_json(figure: Rate | Estimate, digits: int | None = None) -> dict[str, float | None]:
+    """With its interval, and null where there was nothing to count."""
+    if isinstance(figure, Rate):
+        return figure_json(figure.estimate, digits) | {"count": figure.count, "total": figure.total}
+    return {
+        name: None if math.isnan(value) else round(value, digits) if digits else value
+        for name, value in figure._asdict().items()
+    }
+
+
 @dataclass(frozen=True, slots=True)
 class Confusion:
     """How a detector judged some glitched and some clean frames."""

@@ -11,7 +11,7 @@ from typing import Literal, TypeVar
 from glitchwatch.capture.files.search import find_media, is_video
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS
-from glitchwatch.corpus.manifest import SPLITS, Corpus, Game, Still
+from glitchwatch.corpus.manifest import SPLITS, Corpus, Fault, Game, Still
 from glitchwatch.corpus.samples import tearing_partner
 from glitchwatch.evaluate.records import FrameSet, Truth
 
@@ -19,6 +19,7 @@ from glitchwatch.evaluate.records import FrameSet, Truth
 FIRST_SEED = 1 << 52
 
 T = TypeVar("T")
+_File = TypeVar("_File", Still, Fault)
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +119,12 @@ def _within(root: Path, file: Path) -> str:
     return file.relative_to(root).as_posix()
 
 
+def _shuffled(
+    root: Path, game: Game, items: Sequence[_File], seed: int
+) -> list[tuple[Game, _File]]:
+    return [(game, x) for x in sorted(items, key=lambda x: _hash(seed, _within(root, x.path)))]
+
+
 def _in_turns(groups: Sequence[Sequence[T]], most: int | None) -> list[T]:
     """One of each group, then a second of each, so that any count is spread evenly."""
     turns = itertools.zip_longest(*groups)
@@ -126,13 +133,7 @@ def _in_turns(groups: Sequence[Sequence[T]], most: int | None) -> list[T]:
 
 def _still_tasks(root: Path, games: Sequence[Game], settings: Settings) -> Iterator[Task]:
     # Clean and painted frames both start at the front of one order, and so share their files.
-    orders = [
-        sorted(
-            ((game, still) for still in game.stills),
-            key=lambda pair: _hash(settings.seed, _within(root, pair[1].path)),
-        )
-        for game in games
-    ]
+    orders = [_shuffled(root, game, game.stills, settings.seed) for game in games]
     frames: defaultdict[Path, list[Truth]] = defaultdict(list)
     partners: dict[Path, Path] = {}
     for game, still in _in_turns(orders, settings.max_clean):
@@ -166,13 +167,7 @@ def _tearable(order: Sequence[tuple[Game, Still]]) -> list[tuple[Game, Still]]:
 
 
 def _fault_tasks(root: Path, games: Sequence[Game], settings: Settings) -> Iterator[Task]:
-    orders = [
-        sorted(
-            ((game, fault) for fault in game.faults),
-            key=lambda pair: _hash(settings.seed, _within(root, pair[1].path)),
-        )
-        for game in games
-    ]
+    orders = [_shuffled(root, game, game.faults, settings.seed) for game in games]
     twins = set()
     for game, fault in _in_turns(orders, settings.max_faults):
         truth = Truth(FrameSet.FAULT, game.name, _within(root, fault.path), game.split)

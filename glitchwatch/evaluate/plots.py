@@ -30,13 +30,13 @@ _PASSED = "not flagged"
 
 def plots(results: Results) -> Iterator[tuple[str, bytes]]:
     """Each plot's file name and PNG."""
-    yield "roc.png", _png(_roc_figure(results))
+    yield "roc.png", figure_png(_roc_figure(results))
     for model in results.models:
         frames = judged_by(model.label, results.records)
-        yield f"confusion-{model.label}.png", _png(_confusion_figure(model, frames))
+        yield f"confusion-{model.label}.png", figure_png(_confusion_figure(model, frames))
 
 
-def _png(figure: Figure) -> bytes:
+def figure_png(figure: Figure) -> bytes:
     encoded = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a folder named in another script

@@ -10,7 +10,7 @@ from typing import Any
 from glitchwatch import __version__
 from glitchwatch.detectors.still.model_file import ModelInfo
 from glitchwatch.evaluate.figures import ModelFigures
-from glitchwatch.evaluate.metrics import Estimate, Rate
+from glitchwatch.evaluate.metrics import Estimate, Rate, figure_json
 from glitchwatch.evaluate.plan import Settings
 from glitchwatch.evaluate.records import Record, Truth
 
@@ -64,10 +64,8 @@ def plain(value: Any) -> Any:
     match value:
         case float():
             return None if math.isnan(value) else value
-        case Rate():
-            return {**plain(value.estimate), "count": value.count, "total": value.total}
-        case Estimate():
-            return plain(value._asdict())
+        case Rate() | Estimate():
+            return figure_json(value)
         case ModelInfo():
             return value.model_dump(mode="json")
         case Mapping():

@@ -1,20 +1,71 @@
 """An evaluation from its tasks to its files."""
 
 import contextlib
+import itertools
 import re
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.corpus.manifest import load_corpus
+from glitchwatch.detectors.runtime import Device
 from glitchwatch.evaluate import scoring
 from glitchwatch.evaluate.figures import judged_by, model_figures
-from glitchwatch.evaluate.plan import Settings, Task
+from glitchwatch.evaluate.output import check_writable, note, write
+from glitchwatch.evaluate.plan import Settings, Task, plan_corpus, plan_folders
+from glitchwatch.evaluate.progress import Progress
 from glitchwatch.evaluate.records import Record, Truth
-from glitchwatch.evaluate.results import ModelResult, Results, document
+from glitchwatch.evaluate.results import ModelResult, Results, document, model_line
 from glitchwatch.evaluate.sheets import Sheet
 from glitchwatch.evaluate.table import table
-from glitchwatch.system.atomic import write_atomically
+from glitchwatch.runs.loading import load_model
+
+
+def evaluate_frames(
+    corpus: Path | None,
+    clean: Sequence[Path],
+    glitched: Sequence[Path],
+    models: Sequence[str],
+    settings: Settings,
+    jobs: int,
+    out: Path,
+    as_json: bool,
+) -> None:
+    if settings.profile:
+        for model in models:
+            for caveat in load_model(model, Device.CPU, Path(settings.profile)).caveats:
+                note(caveat)
+    tasks = plan_corpus(load_corpus(corpus), settings) if corpus else []
+    tasks += plan_folders(clean, glitched)
+    check_writable(out)
+    with contextlib.closing(Progress(sum(len(task.frames) for task in tasks))) as progress:
+        results, sheets = measure(tasks, models, settings, jobs, progress.advance)
+    text = table(results)
+    try:
+        write(out / "evaluation.json", document(results).encode())
+        write(out / "table.txt", text.encode())
+        for sheet in sheets:
+            write(out / sheet.file_name, sheet.png())
+    finally:  # neither a full disk nor a closed pipe may cost both copies of the figures
+        lines = (f"{model_line(results, model)}\n" for model in results.models)
+        print("".join(lines) if as_json else text, end="")
+    if not save_plots(results, out):
+        note("The plots need matplotlib: install it, or glitchwatch's `train` extra.")
+    note(f"Saved in {out}")
+    _report_left_out(results)
+
+
+def _report_left_out(results: Results) -> None:
+    for kind, count in Counter(truth.kind for truth in results.invisible).items():
+        note(f"Left out {count} of the {kind} frames, since no draw could be seen on the still.")
+    for message in results.unreadable:
+        note(message)
+    if results.unreadable:
+        raise GlitchwatchError(
+            f"The figures leave out the files above ({len(results.unreadable)}). "
+            "Fix or remove them, and evaluate again."
+        )
 
 
 def measure(
@@ -41,7 +92,9 @@ def measure(
             records += [record for record, _ in outcome.judged]
             invisible += outcome.invisible
             unreadable += [outcome.unreadable] if outcome.unreadable else []
-            _offer(outcome, sheets)
+            for (record, jpeg), sheet in itertools.product(outcome.judged, sheets):
+                if jpeg:
+                    sheet.offer(record, jpeg)
             advance(len(task.frames))
     if not records:
         raise GlitchwatchError(
@@ -57,20 +110,6 @@ def measure(
         for label, each in loaded.items()
     ]
     return Results(settings, figured, records, invisible, list(dict.fromkeys(unreadable))), sheets
-
-
-def check_writable(out: Path) -> None:
-    """Fail now, and not after an hour of scoring."""
-    with _writing_to(out):
-        out.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out).close()
-
-
-def save(results: Results, sheets: Sequence[Sheet], out: Path) -> None:
-    write(out / "evaluation.json", document(results).encode())
-    write(out / "table.txt", table(results).encode())
-    for sheet in sheets:
-        write(out / sheet.file_name, sheet.png())
 
 
 def save_plots(results: Results, out: Path) -> bool:
@@ -97,25 +136,3 @@ def labelled(models: Sequence[str]) -> dict[str, str]:
             label = f"{stem}-{number}"
         named[label] = model
     return named
-
-
-def _offer(outcome: scoring.Outcome, sheets: Sequence[Sheet]) -> None:
-    for record, jpeg in outcome.judged:
-        if jpeg:
-            for sheet in sheets:
-                sheet.offer(record, jpeg)
-
-
-def write(path: Path, data: bytes) -> None:
-    with _writing_to(path):
-        write_atomically(path, data)
-
-
-@contextlib.contextmanager
-def _writing_to(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise GlitchwatchError(
-            f"Cannot write to {path}: {error.strerror}. Give --out another folder."
-        ) from error

@@ -4,22 +4,26 @@ import io
 from collections import defaultdict
 from dataclasses import dataclass
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
-from glitchwatch.core.box import Box
 from glitchwatch.core.frame import Pixels
+from glitchwatch.evaluate.contact_sheet import (
+    BOX_COLOUR,
+    PICTURE_SIZE,
+    captioned_tile,
+    outline,
+    sheet_png,
+)
 from glitchwatch.evaluate.records import Record
 
-_TILE_WIDTH, _TILE_HEIGHT = 480, 270
-_COLUMNS, _TILES = 4, 24
-_LINE, _GAP = 18, 8
-_BACKGROUND, _TEXT, _MASK_COLOUR, _BOX_COLOUR = "#202020", "#f0f0f0", "#00e5ff", "#ff9100"
+_TILES = 24
+_MASK_COLOUR = "#00e5ff"
 
 
 def thumbnail(picture: Pixels) -> bytes:
     """A tile as JPEG, so that a mistake costs kilobytes to keep whatever the frame's size."""
     image = Image.fromarray(picture)
-    image.thumbnail((_TILE_WIDTH, _TILE_HEIGHT), Image.Resampling.BOX, reducing_gap=1)
+    image.thumbnail(PICTURE_SIZE, Image.Resampling.BOX, reducing_gap=1)
     encoded = io.BytesIO()
     image.save(encoded, "JPEG", quality=92)
     return encoded.getvalue()
@@ -60,18 +64,10 @@ class Sheet:
 
     def png(self) -> bytes:
         chosen = self._chosen()
-        across, down = _TILE_WIDTH + _GAP, _TILE_HEIGHT + 3 * _LINE + _GAP
-        rows = -(-len(chosen) // _COLUMNS)
-        sheet = Image.new("RGB", (_COLUMNS * across + _GAP, rows * down + 2 * _LINE), _BACKGROUND)
         what = "misses" if self._misses else "false alarms"
         title = f"{self._label}: {len(chosen)} of {self._count} {what}."
-        _write(sheet, _GAP, _GAP, f"{title} Orange: the model's box. Blue: the glitch's bounds.")
-        for index, mistake in enumerate(chosen):
-            row, column = divmod(index, _COLUMNS)
-            sheet.paste(self._tile(mistake), (_GAP + column * across, 2 * _LINE + row * down))
-        encoded = io.BytesIO()
-        sheet.save(encoded, "PNG", compress_level=3)
-        return encoded.getvalue()
+        legend = "Orange: the model's box. Blue: the glitch's bounds."
+        return sheet_png(f"{title} {legend}", [self._tile(mistake) for mistake in chosen])
 
     def _chosen(self) -> list[_Mistake]:
         in_turns = [turn for group in self._groups.values() for turn in enumerate(group)]
@@ -82,24 +78,10 @@ class Sheet:
         truth, verdict = mistake.record.truth, mistake.record.verdicts[self._label]
         picture = Image.open(io.BytesIO(mistake.jpeg))
         if mistake.record.mask_box:
-            _outline(picture, mistake.record.mask_box, _MASK_COLOUR, 3)
-        _outline(picture, verdict.box, _BOX_COLOUR, 1 if self._misses else 2)
-        tile = Image.new("RGB", (_TILE_WIDTH, _TILE_HEIGHT + 3 * _LINE), _BACKGROUND)
-        tile.paste(picture)
+            outline(picture, mistake.record.mask_box, _MASK_COLOUR, 3)
+        outline(picture, verdict.box, BOX_COLOUR, 1 if self._misses else 2)
         what = truth.folder or f"{truth.set} {truth.fault or truth.kind or ''}".strip()
-        said = f"score {verdict.score:.4f}, likeliest kind {verdict.kind}"
-        for line, text in enumerate([f"{truth.game}: {what}", said, truth.path[-64:]]):
-            _write(tile, 0, _TILE_HEIGHT + line * _LINE, text)
+        answer = f"score {verdict.score:.4f}, likeliest kind {verdict.kind}"
+        tile = captioned_tile(f"{truth.game}: {what}", answer, truth.path[-64:])
+        tile.paste(picture)
         return tile
-
-
-def _outline(picture: Image.Image, box: Box, colour: str, width: int) -> None:
-    right, bottom = picture.width - 1, picture.height - 1
-    edges = box.left * right, box.top * bottom, box.right * right, box.bottom * bottom
-    ImageDraw.Draw(picture).rectangle(edges, outline=colour, width=width)
-
-
-def _write(image: Image.Image, left: int, top: int, text: str) -> None:
-    # Pillow's own font has little beyond ASCII, and an escape says more than an empty square.
-    spelled = text.encode("unicode_escape").decode()
-    ImageDraw.Draw(image).text((left, top), spelled, _TEXT, ImageFont.load_default(_LINE - 4))

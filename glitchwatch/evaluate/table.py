@@ -7,6 +7,7 @@ from typing import TypeAlias
 from glitchwatch.core.text import printable
 from glitchwatch.evaluate.figures import CorpusFigures, Figures, FolderFigures
 from glitchwatch.evaluate.metrics import Estimate, Rate
+from glitchwatch.evaluate.output import aligned
 from glitchwatch.evaluate.records import LARGE_FAULT_AREA
 from glitchwatch.evaluate.results import ModelResult, Results
 
@@ -26,7 +27,7 @@ def table(results: Results) -> str:
             columns = [_corpus_column(title, model.figures.corpus.get(scope)) for model in models]
             rows += _side_by_side(columns)
     rows += _side_by_side([_folder_column(model.figures.folders) for model in models])
-    return "\n".join([_conditions(results), "", *aligned(rows)]) + "\n"
+    return f"{_conditions(results)}\n\n{aligned(rows)}\n"
 
 
 def _worth_showing(scope: str, models: Sequence[ModelResult]) -> bool:
@@ -156,11 +157,3 @@ def cell_text(cell: _Cell) -> str:
     if isinstance(cell, Rate):
         return f"{cell_text(cell.estimate)} {cell.count}/{cell.total}"
     return f"{cell.value:.3f} [{cell.low:.3f}, {cell.high:.3f}]"
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """A row of one cell is a heading, and may run across the columns."""
-    safe = [[printable(cell) for cell in row] for row in rows]
-    full = [row for row in safe if len(row) > 1]
-    widths = [max(map(len, column)) for column in zip(*full, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in safe]

@@ -2,21 +2,24 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.detectors.runtime import Device
 from glitchwatch.report import wording
 from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.report.terminal.progress import Bar
 from glitchwatch.runs.events import Event, Tell
-from glitchwatch.runs.model import LoadedModel
+from glitchwatch.runs.loading import load_model
 from glitchwatch.runs.run import Run
+from glitchwatch.scanning.archive.cluster import connect
 from glitchwatch.scanning.archive.kit import Kit
-from glitchwatch.scanning.archive.pool import Pool
+from glitchwatch.scanning.archive.pool import LocalPool, Pool
 from glitchwatch.scanning.archive.scan import Plan, open_archive
 from glitchwatch.scanning.file import FileResult, scan_file
+from glitchwatch.scanning.inputs import gather_inputs
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import RunRecord
 from glitchwatch.store.shortfalls import INTERRUPTED, losses
@@ -25,38 +28,59 @@ from glitchwatch.system.signals import StopRequests
 CLEAN, GLITCHES, COULD_NOT = 0, 1, 2
 
 
-@contextmanager
-def announcing(webhook: str | None, save: bool) -> Iterator[Tell]:
-    if webhook is None:
-        yield lambda _: None
-        return
-    if not save:
-        raise GlitchwatchError("--webhook announces issues, and --no-save makes none. Give one.")
-    from glitchwatch.report.filing import Announcer  # HTTP is slow to import
-
-    with Announcer(webhook, warn) as announcer:
-        yield announcer.tell
-
-
 @dataclass(frozen=True, slots=True)
 class Request:
-    inputs: Sequence[Path]
-    model: LoadedModel
-    store: Store
+    """The command's flags."""
+
+    paths: Sequence[Path]
+    store: Store  # its dismissals apply even if nothing is saved
     save: bool
+    model: str
+    device: Device
+    profile: Path | None
     game: str | None
     build: str | None
+    fps: float | None  # of numbered frames
     json: bool
-    announce: Tell
-    fps: float | None = None  # of numbered frames
+    webhook: str | None
+    jobs: int | None
+    cluster: str | None
 
 
-def scan_all(request: Request, stop: StopRequests) -> int:
-    """One file after another. Returns the exit code."""
+def run_scan(request: Request) -> int:
+    """Returns the exit code."""
+    with _webhook(request) as announce, _pool(request) as pool:
+        inputs = gather_inputs(request.paths, request.fps)
+        # With workers, this copy only checks the model and the profile. It needs no GPU.
+        model = load_model(request.model, Device.CPU if pool else request.device, request.profile)
+        if request.save:
+            request.store.prepare()
+        for caveat in model.caveats:
+            warn(caveat)
+        with StopRequests() as stop:
+            bar = Bar(len(inputs), stop)
+
+            def tell(event: Event) -> None:
+                bar.tell(event)
+                announce(event)
+
+            store = request.store if request.save else None
+            run = Run("scan", model, store, tell, dismissals=request.store)
+            if pool:
+                record, scanned = _scan_in_workers(request, inputs, run, bar, pool)
+            else:
+                record, scanned = _scan_in_order(request, inputs, run, bar, stop)
+            return _summarise(record, scanned, len(inputs), request.json)
+
+
+def _scan_in_order(
+    request: Request, inputs: Sequence[Path], run: Run, bar: Bar, stop: StopRequests
+) -> tuple[RunRecord, int]:
+    """Returns the run's record, and how many inputs were examined to their end."""
     accounts, scanned = [], 0
-    with _begun(request, stop) as (run, bar):
+    with bar.shown():
         run.begin()
-        for number, path in enumerate(request.inputs, 1):
+        for number, path in enumerate(inputs, 1):
             if stop.count:
                 break
             bar.begin(number, path)
@@ -65,35 +89,42 @@ def scan_all(request: Request, stop: StopRequests) -> int:
             )
             accounts.append(result.account)
             scanned += _show(result, bar, request.json)
-    cut_off = [INTERRUPTED] if len(accounts) < len(request.inputs) else []
-    return _sum_up(request, run.finish(accounts, lambda so_far: cut_off + losses(so_far)), scanned)
+    cut_off = [INTERRUPTED] if len(accounts) < len(inputs) else []
+    return run.finish(accounts, lambda so_far: cut_off + losses(so_far)), scanned
 
 
-def scan_spread(
-    request: Request, paths: Sequence[Path], kit: Kit, pool: Pool, stop: StopRequests
-) -> int:
-    """Many files at once, with the same output and exit code."""
-    plan = Plan(paths, request.inputs, kit, request.game, request.build, request.store, request.fps)
-    with _begun(request, stop) as (run, bar), open_archive(run, plan, pool) as archive:
+def _scan_in_workers(
+    request: Request, inputs: Sequence[Path], run: Run, bar: Bar, pool: Pool
+) -> tuple[RunRecord, int]:
+    """Many files at once, with the same output."""
+    kit = Kit.of(run.model, request.model, request.device, request.profile)
+    plan = Plan(request.paths, inputs, kit, request.game, request.build, request.store, request.fps)
+    with bar.shown(), open_archive(run, plan, pool) as archive:
         scanned = sum(_show(result, bar, request.json) for result in archive.results(bar.reach))
-    return _sum_up(request, archive.summary(), scanned)
+    return archive.summary(), scanned
 
 
 @contextmanager
-def _begun(request: Request, stop: StopRequests) -> Iterator[tuple[Run, Bar]]:
-    if request.save:
-        request.store.prepare()
-    for caveat in request.model.caveats:
-        warn(caveat)
-    bar = Bar(len(request.inputs), stop)
-    store = request.store if request.save else None
+def _webhook(request: Request) -> Iterator[Tell]:
+    if request.webhook is None:
+        yield lambda _: None
+        return
+    if not request.save:
+        raise GlitchwatchError("--webhook announces issues, and --no-save makes none. Give one.")
+    from glitchwatch.report.filing import Announcer  # HTTP is slow to import
 
-    def tell(event: Event) -> None:
-        bar.tell(event)
-        request.announce(event)
+    with Announcer(request.webhook, warn) as announcer:
+        yield announcer.tell
 
-    with bar.shown():
-        yield Run("scan", request.model, store, tell, dismissals=request.store), bar
+
+def _pool(request: Request) -> AbstractContextManager[Pool | None]:
+    if request.cluster is None:
+        return nullcontext(LocalPool(request.jobs) if request.jobs else None)
+    if request.jobs:
+        raise GlitchwatchError(
+            "Give --jobs or --cluster, not both. A cluster scans a file on each of its threads."
+        )
+    return connect(request.cluster)
 
 
 def _show(result: FileResult, bar: Bar, json: bool) -> bool:
@@ -103,15 +134,15 @@ def _show(result: FileResult, bar: Bar, json: bool) -> bool:
     return result.error is None
 
 
-def _sum_up(request: Request, record: RunRecord, scanned: int) -> int:
-    done = f"Scanned {scanned} of {wording.count(len(request.inputs), 'input')}."
+def _summarise(record: RunRecord, scanned: int, inputs: int, json: bool) -> int:
+    done = f"Scanned {scanned} of {wording.count(inputs, 'input')}."
     *found, coverage = wording.summary(record, by_stream=False)
     if not any(stream.frames for stream in record.streams):
         # A worker's frames are counted only once its file is finished.
         coverage = "No input was examined to its end."
     for line in [done, *found, coverage]:
-        say(line, sys.stderr if request.json else sys.stdout)
-    if scanned < len(request.inputs) or record.incidents_unsaved:
+        say(line, sys.stderr if json else sys.stdout)
+    if scanned < inputs or record.incidents_unsaved:
         return COULD_NOT
     return GLITCHES if record.incidents else CLEAN
 

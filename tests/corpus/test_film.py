@@ -8,7 +8,7 @@ import pytest
 from glitchwatch.capture.files.search import Video, read_picture
 from glitchwatch.core.channels import difference
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.corpus import filming
+from glitchwatch.corpus import rotation
 from glitchwatch.corpus.manifest import FAULT_KINDS
 from glitchwatch.corpus.takes import find_takes
 from tests.corpus.test_play import write_recipe
@@ -17,7 +17,7 @@ from tests.evaluate.toys import toy_model
 
 @pytest.fixture
 def film(run, injector, tiles, tmp_path, monkeypatch):
-    monkeypatch.setattr(filming, "built_injector", lambda: contextlib.nullcontext(injector))
+    monkeypatch.setattr(rotation, "built_injector", lambda: contextlib.nullcontext(injector))
     recipe = write_recipe(tmp_path / "tiles.toml", f"{tiles} arrays", faults=True)
 
     def film(*flags):

@@ -5,13 +5,14 @@ import itertools
 import json
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from glitchwatch.capture.files.search import Video
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.corpus import script, staging, stepper
+from glitchwatch.corpus import rotation, script, staging, stepper
 from glitchwatch.corpus.choosing import chosen_recipes
 from glitchwatch.corpus.recipe import load_recipe
 from glitchwatch.corpus.script import Phase
@@ -21,7 +22,7 @@ from tests.evaluate.toys import toy_model
 
 @pytest.fixture(autouse=True)
 def one_injector(monkeypatch, injector):
-    for module in ("evaluate.video.play", "corpus.footage_recording"):
+    for module in ("corpus.rotation", "corpus.footage_recording"):
         monkeypatch.setattr(
             f"glitchwatch.{module}.built_injector", lambda: contextlib.nullcontext(injector)
         )
@@ -57,6 +58,22 @@ def test_a_game_without_opengl_keeps_our_time_however_slow_or_idle_it_is(injecto
     tenths = [int(picture[90, 160, 2]) // 10 for picture in pictures]
     assert tenths == [0, 1, 2, 3, 4, 4, 4, 4, 4, 10, 10, 11, 12, 13, 14]  # waking is a tick early
     assert pictures[4] is pictures[8]
+
+
+def test_a_game_that_draws_past_the_injector_is_given_up_at_its_first_launch(
+    tmp_path, game_frames, monkeypatch
+):
+    monkeypatch.setattr(stepper, "_ASLEEP_AFTER_S", 0)
+    monkeypatch.setattr(stepper, "_MAX_STUCK_LOOKS", 3)
+    shown = [np.zeros_like(game_frames[0])] * 5 + game_frames[:3]  # loading is waited for
+    screen = SimpleNamespace(grab=lambda: shown.pop(0))
+
+    def launch(_recipe, injector):
+        control = stepper.Control(injector, tmp_path / "control")
+        stepper.PacedGame(control, screen, lambda: None).step()
+
+    (outcome,) = rotation.play_in_turn([load_recipe("alex4")], lambda _: 60, launch)
+    assert (outcome.failed, "can be stepped" in outcome.text, shown) == (True, True, [])
 
 
 def test_long_work_keeps_a_loading_screen_on_show_but_never_stalls_play():
@@ -116,7 +133,7 @@ def test_an_interrupted_run_keeps_what_it_had_saved(evaluate, tiles, tmp_path, m
 
 
 def test_a_broken_game_is_given_up_and_named(evaluate, tmp_path, monkeypatch):
-    monkeypatch.setattr(play, "_MOST_FAILURES", 1)
+    monkeypatch.setattr(rotation, "_MAX_FAILURES", 1)
     recipe = write_recipe(tmp_path / "broken.toml", "echo no such level; exit 3")
     errors = evaluate("--play", recipe, code=2).err
     assert "no such level" in errors

@@ -1,12 +1,5 @@
 """`glitchwatch corpus`: makes and shows the data that models are trained and measured on."""
 
-import contextlib
-import json
-import random
-import signal
-import sys
-import time
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,11 +7,10 @@ import typer
 
 from glitchwatch.cli.options import Duration, Json, parse_duration
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.text import printable
+from glitchwatch.corpus.outcome import run_parts
 
 if TYPE_CHECKING:
     from glitchwatch.corpus.manifest import Split
-    from glitchwatch.corpus.outcome import Outcome
 
 corpus = typer.Typer(
     help="Make a corpus of clean frames and real renderer faults, for training and evaluation.",
@@ -58,17 +50,11 @@ def record(
     ] = False,
 ) -> None:
     """Play Debian's open-source games and record them. Needs root. Run it again to resume."""
-    from glitchwatch.corpus.launch import check_machine
     from glitchwatch.corpus.recipe import known_games, load_recipe
     from glitchwatch.corpus.record import Amounts, record_games
 
     recipes = [load_recipe(game) for game in games or known_games()]
-    check_machine()
-    with interruptible("Run the same command to resume."):
-        outcomes = record_games(
-            folder, recipes, Amounts(stills, faults, fault_time, seed, held_out)
-        )
-        _report(outcomes, "The rest are recorded. Run the same command to try these again.")
+    run_parts(record_games(folder, recipes, Amounts(stills, faults, fault_time, seed, held_out)))
 
 
 @corpus.command()
@@ -89,8 +75,7 @@ def add(
     from glitchwatch.corpus.footage import add_footage
 
     splits = dict(map(_parse_split, split or ()))
-    with interruptible("Run the same command to resume."):
-        _report(add_footage(folder, footage, splits, every, per_video), "The rest were added.")
+    run_parts(add_footage(folder, footage, splits, every, per_video))
 
 
 @corpus.command()
@@ -112,11 +97,7 @@ def pictures(
 
     if own and packages:
         raise GlitchwatchError("Give either packages or --from, not both.")
-    with interruptible("Run the same command to resume."):
-        outcomes = (
-            [add_folder(folder, own, credit, licence)] if own else add_packages(folder, packages)
-        )
-        _report(outcomes, "The rest were added. Run the same command to try these again.")
+    run_parts(add_folder(folder, own, credit, licence) if own else add_packages(folder, packages))
 
 
 @corpus.command()
@@ -128,38 +109,19 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Count each game's stills and faults."""
-    from glitchwatch.corpus.manifest import load_corpus
-    from glitchwatch.corpus.sheets import write_sheets
-    from glitchwatch.corpus.summary import game_counts, table
+    from glitchwatch.corpus.summary import show_corpus
 
-    loaded = load_corpus(folder)
-    for line in map(json.dumps, map(game_counts, loaded.games)) if as_json else table(loaded):
-        print(line)
-    for sheet in write_sheets(loaded, sheets) if sheets else ():
-        print(f"Wrote {printable(str(sheet))}", file=sys.stderr)
+    show_corpus(folder, sheets, as_json)
 
 
 @corpus.command()
 def play(game: OneGame, scene: SceneNumber = 0, duration: Duration = None, seed: Seed = 0) -> None:
     """Play a game on a virtual screen, to capture from. Prints DISPLAY=:N once it is running."""
-    from glitchwatch.corpus.launch import check_machine, install, running_game
+    from glitchwatch.corpus.launch import play_live
     from glitchwatch.corpus.recipe import load_recipe
 
     recipe = load_recipe(game)
-    chosen = recipe.scene(scene)
-    check_machine()
-    with interruptible(None):
-        install(recipe.packages)
-        with (
-            running_game(recipe, chosen) as running,
-            running.screen.playing(chosen.play, random.Random(seed)),
-        ):
-            running.check_alive()
-            print(f"DISPLAY={running.screen.display}", flush=True)
-            started = time.monotonic()
-            while duration is None or time.monotonic() - started < duration:
-                time.sleep(0.1)
-                running.check_alive()
+    play_live(recipe, recipe.scene(scene), duration, seed)
 
 
 @corpus.command()
@@ -172,23 +134,11 @@ def clip(
     seed: Seed = 0,
 ) -> None:
     """Record smooth, lossless 30 fps video of an OpenGL game, clean or with labelled faults."""
-    from glitchwatch.corpus.clips import check_clip, record_clip
-    from glitchwatch.corpus.launch import check_machine, install
+    from glitchwatch.corpus.clips import make_clip
     from glitchwatch.corpus.recipe import load_recipe
-    from glitchwatch.corpus.stepper import built_injector, stepped_game
 
     recipe = load_recipe(game)
-    chosen = recipe.scene(scene)
-    check_clip(chosen, video, fault_every)
-    check_machine()
-    with interruptible("No video was written."), built_injector() as injector:
-        install(recipe.packages)
-        with stepped_game(recipe, chosen, injector) as stepper:
-            rng = random.Random(seed)
-            labels = record_clip(
-                stepper, chosen.play, video, duration, fault_every, rng, recipe.name
-            )
-    print(f"Wrote {printable(str(video))}. Labelled faults: {len(labels)}.")
+    make_clip(recipe, recipe.scene(scene), video, duration, fault_every, seed)
 
 
 @corpus.command()
@@ -208,13 +158,8 @@ def footage(
     """Record clean play, menus included, for `calibrate`. Needs root."""
     from glitchwatch.corpus.choosing import chosen_recipes
     from glitchwatch.corpus.footage_recording import record_samples
-    from glitchwatch.corpus.launch import check_machine
 
-    recipes = chosen_recipes(games, height)
-    check_machine()
-    with interruptible("Run the same command to resume."):
-        outcomes = record_samples(folder, recipes, duration, seed, sparse)
-        _report(outcomes, "The rest are recorded. Run the same command to try these again.")
+    run_parts(record_samples(folder, chosen_recipes(games, height), duration, seed, sparse))
 
 
 @corpus.command()
@@ -236,16 +181,12 @@ def film(
     """Keep play as video, to train on and to measure again. Needs root. Run it again to resume."""
     from glitchwatch.corpus.choosing import chosen_recipes, drawn_smaller
     from glitchwatch.corpus.filming import Mode, Order, film_games
-    from glitchwatch.corpus.launch import check_machine
 
     if twins and stage:
         raise GlitchwatchError("Give either --twins or --stage, not both.")
     mode = Mode.TWINS if twins else Mode.STAGED if stage else Mode.CLEAN
     recipes = [drawn_smaller(recipe, height) for recipe in chosen_recipes(games)]
-    check_machine()
-    with interruptible("Run the same command to resume."):
-        outcomes = film_games(folder, recipes, Order(mode, duration, height, seed))
-        _report(outcomes, "The rest are recorded. Run the same command to try these again.")
+    run_parts(film_games(folder, recipes, Order(mode, duration, height, seed)))
 
 
 def _parse_split(text: str) -> tuple[str, "Split"]:
@@ -256,32 +197,3 @@ def _parse_split(text: str) -> tuple[str, "Split"]:
         if name and split == wanted:
             return name, split
     raise GlitchwatchError(f"Write --split {text} as GAME=train, GAME=validation or GAME=test.")
-
-
-def _report(outcomes: Iterable["Outcome"], remedy: str) -> None:
-    failed = []
-    for outcome in outcomes:
-        line = printable(f"{outcome.subject}: {outcome.text}")
-        print(line, file=sys.stderr if outcome.failed else sys.stdout, flush=True)
-        if outcome.failed:
-            failed.append(outcome.subject)
-    if failed:
-        raise GlitchwatchError(
-            f"Not all went well with {', '.join(dict.fromkeys(failed))}. {remedy}"
-        )
-
-
-@contextlib.contextmanager
-def interruptible(consequence: str | None) -> Iterator[None]:
-    """SIGTERM and a closed terminal act as Ctrl-C does, so that no game is left running."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
-    previous = {number: signal.signal(number, signal.default_int_handler) for number in heeded}
-    try:
-        yield
-    except KeyboardInterrupt:
-        if consequence:
-            raise GlitchwatchError(f"Interrupted. {consequence}") from None
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

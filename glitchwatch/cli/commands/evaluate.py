@@ -1,22 +1,13 @@
 """`glitchwatch evaluate`: measure models on pictures, on videos, or on games as they play."""
 
-import contextlib
-import sys
-from collections import Counter
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from glitchwatch.cli.commands.corpus import interruptible
 from glitchwatch.cli.options import DEFAULT_OUT, Json, parse_duration
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.text import printable
-
-if TYPE_CHECKING:
-    from glitchwatch.evaluate.plan import Settings
-    from glitchwatch.evaluate.results import Results
 
 _DEFAULT_OUT = DEFAULT_OUT / "evaluation"
 _VIDEO = "Incidents in video"
@@ -150,10 +141,6 @@ def evaluate(
     ] = 30,
 ) -> None:
     """Measure models: recall and false alarms on frames, or incidents and false ones per hour."""
-    from glitchwatch.corpus.manifest import load_corpus
-    from glitchwatch.evaluate import plan, run
-    from glitchwatch.evaluate.progress import Progress
-
     if not (corpus or clean or glitched or video or play):
         raise GlitchwatchError(
             "There is nothing to evaluate on. Give a corpus, folders with --clean or --glitched, "
@@ -164,47 +151,26 @@ def evaluate(
         from glitchwatch.evaluate.video.run import evaluate_files
 
         evaluate_files(video, _one_model(model), profile, out, json)
-        return
-    if play:
+    elif play:
         from glitchwatch.corpus.choosing import chosen_recipes
         from glitchwatch.evaluate.video.play import Order
         from glitchwatch.evaluate.video.run import evaluate_play
 
         recipes, order = chosen_recipes(play, height), Order(duration, stage, fps, seed)
-        with interruptible("Run the same command to resume."):
-            evaluate_play(recipes, order, _one_model(model), profile, out, json)
-        return
-    splits = tuple(dict.fromkeys(each.value for each in split or [Split.TEST]))
-    settings = plan.Settings(
-        splits,
-        preset.value,
-        per_kind,
-        max_clean,
-        max_faults,
-        height,
-        crf,
-        seed,
-        str(profile) if profile else None,
-    )
-    if calibrate:
-        assert corpus
-        _evaluate_calibrated(corpus, model or ["default"], settings, out, json)
-        return
-    if profile:
-        _note_caveats(model or ["default"], profile)
-    tasks = plan.plan_corpus(load_corpus(corpus), settings) if corpus else []
-    tasks += plan.plan_folders(clean or [], glitched or [])
-    run.check_writable(out)
-    with contextlib.closing(Progress(sum(len(task.frames) for task in tasks))) as progress:
-        results, sheets = run.measure(tasks, model or ["default"], settings, jobs, progress.advance)
-    try:
-        run.save(results, sheets, out)
-    finally:  # neither a full disk nor a closed pipe may cost both copies of the figures
-        _show(results, json)
-    if not run.save_plots(results, out):
-        _note("The plots need matplotlib: install it, or glitchwatch's `train` extra.")
-    _note(f"Saved in {out}")
-    _own_up(results)
+        evaluate_play(recipes, order, _one_model(model), profile, out, json)
+    else:
+        from glitchwatch.evaluate.calibrated_run import evaluate_calibrated
+        from glitchwatch.evaluate.plan import Settings
+        from glitchwatch.evaluate.run import evaluate_frames
+
+        splits = tuple(dict.fromkeys(each.value for each in split or [Split.TEST]))
+        counts, path = (per_kind, max_clean, max_faults), str(profile) if profile else None
+        settings = Settings(splits, preset.value, *counts, height, crf, seed, path)
+        models = model or ["default"]
+        if calibrate and corpus:
+            evaluate_calibrated(corpus, models, settings, out, json)
+        else:
+            evaluate_frames(corpus, clean or [], glitched or [], models, settings, jobs, out, json)
 
 
 def _check_flags(context: typer.Context) -> None:
@@ -224,59 +190,3 @@ def _one_model(models: list[str] | None) -> str:
             "Video is judged by one --model at a time. Run each with an --out of its own."
         )
     return models[0] if models else "default"
-
-
-def _evaluate_calibrated(
-    corpus: Path, models: list[str], settings: "Settings", out: Path, as_json: bool
-) -> None:
-    from glitchwatch.corpus.manifest import load_corpus
-    from glitchwatch.evaluate import calibrated_run, run
-    from glitchwatch.report.terminal.console import say_json
-
-    loaded = load_corpus(corpus)
-    run.check_writable(out)
-    reports = calibrated_run.reports(loaded, models, settings)
-    try:
-        calibrated_run.save(reports, out)
-    finally:
-        for report in reports:
-            say_json(report.summary) if as_json else print(report.table)
-            for line in report.summary["skipped"]:
-                _note(line)
-    _note(f"Saved in {out}")
-
-
-def _note_caveats(models: list[str], profile: Path) -> None:
-    from glitchwatch.detectors.runtime import Device
-    from glitchwatch.runs.loading import load_model
-
-    for model in models:
-        for caveat in load_model(model, Device.CPU, profile).caveats:
-            _note(caveat)
-
-
-def _show(results: "Results", as_json: bool) -> None:
-    from glitchwatch.evaluate.results import model_line
-    from glitchwatch.evaluate.table import table
-
-    if as_json:
-        print(*(model_line(results, model) for model in results.models), sep="\n")
-    else:
-        print(table(results), end="")
-
-
-def _own_up(results: "Results") -> None:
-    """Say what the figures leave out."""
-    for kind, count in Counter(truth.kind for truth in results.invisible).items():
-        _note(f"Left out {count} of the {kind} frames, since no draw could be seen on the still.")
-    for message in results.unreadable:
-        _note(message)
-    if results.unreadable:
-        raise GlitchwatchError(
-            f"The figures leave out the files above ({len(results.unreadable)}). "
-            "Mend or remove them, and evaluate again."
-        )
-
-
-def _note(text: str) -> None:
-    print(printable(text), file=sys.stderr)

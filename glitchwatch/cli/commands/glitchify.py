@@ -1,23 +1,13 @@
 """`glitchwatch glitchify`: paint glitches on pictures and videos."""
 
-import json as json_module
 import re
-import sys
-from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from glitchwatch.cli.options import DEFAULT_OUT, Duration, Json, parse_duration
-from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS, TEMPORAL_KINDS
-from glitchwatch.core.text import printable
-
-if TYPE_CHECKING:
-    from glitchwatch.glitchify.batch.manifest import Entry
-    from glitchwatch.glitchify.batch.recipe import Recipe
-    from glitchwatch.glitchify.batch.run import Unreadable
+from glitchwatch.core.kinds import SINGLE_FRAME_KINDS, TEMPORAL_KINDS
 
 _DEFAULT_OUT = DEFAULT_OUT / "glitchify"
 _VIDEO = "Videos"
@@ -105,16 +95,13 @@ def glitchify(
     duration: Duration = None,
 ) -> None:
     """Paint glitches on copies of pictures and videos, with masks, a manifest and a sheet."""
-    from glitchwatch.glitchify.batch.recipe import Recipe
-    from glitchwatch.glitchify.temporal.starting import EFFECTS
+    from glitchwatch.glitchify.batch.recipe import Recipe, parse_kinds
+    from glitchwatch.glitchify.batch.terminal import paint_and_print
 
-    painted = PAPER_KINDS if preset == "paper" else SINGLE_FRAME_KINDS
-    groups = {"temporal": EFFECTS, "all": painted + EFFECTS}
-    words = [word.strip() for words in kind or () for word in words.split(",")]
-    named = dict.fromkeys(name for word in words for name in groups.get(word, [word])) or painted
+    kinds, effects = parse_kinds(kind or (), preset)
     recipe = Recipe(
-        kinds=tuple(name for name in named if name not in EFFECTS),
-        effects=tuple(name for name in named if name in EFFECTS),
+        kinds=kinds,
+        effects=effects,
         effects_last_s=lasts,
         min_area=min_area,
         per_frame=per_frame,
@@ -129,59 +116,4 @@ def glitchify(
         duration_s=duration,
         lossless=lossless,
     )
-    _run(paths, out, recipe, json)
-
-
-def _run(paths: list[Path], out: Path, recipe: "Recipe", json: bool) -> None:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from glitchwatch.glitchify.batch import manifest
-    from glitchwatch.glitchify.batch.run import paint_files
-
-    tally: Counter[str] = Counter()
-    with Progress(
-        console=Console(stderr=True),
-        transient=True,
-        disable=json or not sys.stderr.isatty(),
-        redirect_stdout=sys.stdout.isatty(),
-    ) as bar:
-        task = bar.add_task("Painting", total=1)
-        sheet = paint_files(
-            paths,
-            out,
-            recipe,
-            on_result=lambda outcome: tally.update(_show(outcome, out, json)),
-            on_progress=lambda share: bar.update(task, completed=share),
-        )
-    if tally["files"] and not json:
-        print(printable(f"Manifest: {out / manifest.NAME}"))
-        if sheet:
-            print(printable(f"Contact sheet: {sheet}"))
-    if tally["unreadable"]:
-        raise GlitchwatchError(f"{tally['unreadable']} of the inputs could not be read in full.")
-
-
-def _show(outcome: "Entry | Unreadable", out: Path, json: bool) -> Counter[str]:
-    from glitchwatch.glitchify.batch.run import Unreadable
-
-    if outcome.error:
-        print(printable(outcome.error), file=sys.stderr)
-    if isinstance(outcome, Unreadable):
-        if json:
-            print(json_module.dumps({"source": str(outcome.source), "error": outcome.error}))
-        return Counter(unreadable=1)
-    for warning in outcome.warnings:
-        print(printable(f"{outcome.source}: {warning}"), file=sys.stderr)
-    summary = printable(f"{out / outcome.path}: {_summary(outcome)}")
-    print(outcome.to_json() if json else summary, flush=True)
-    return Counter(files=1, unreadable=int(outcome.error is not None))
-
-
-def _summary(entry: "Entry", most: int = 6) -> str:
-    names = [
-        label.kind + (f" at {label.start_s:.2f} s" if entry.path.endswith(".mp4") else "")
-        for label in entry.glitches
-    ]
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more or "no glitch"
+    paint_and_print(paths, out, recipe, json)

@@ -1,22 +1,14 @@
 """`glitchwatch train`: make a model file from a corpus, or fine-tune one on a game."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from glitchwatch.cli.training import a_number, require_train_extra, resumable
+from glitchwatch.cli.training import number_option
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.text import printable
 
-if TYPE_CHECKING:
-    from glitchwatch.train.tuning.recipe import Result
-
-_TRAIN_EXTRA = ("torch", "sklearn", "onnx", "onnxscript", "safetensors", "huggingface_hub")
 _WITH_THRESHOLD = "--recipe second-stage, or --recipe default without --from,"
 
 
@@ -51,13 +43,7 @@ def train(
     ] = 0,
     effort: Annotated[
         float | None,
-        typer.Option(
-            min=0.001,
-            max=1000,
-            metavar="X",
-            callback=a_number,
-            help="All recipes but paper: train X times as long.",
-        ),
+        number_option(low=0.001, high=1000, help="All recipes but paper: train X times as long."),
     ] = None,
     threshold_pictures: Annotated[
         Path | None,
@@ -75,12 +61,8 @@ def train(
     ] = False,
     adversary: Annotated[
         float | None,
-        typer.Option(
-            min=0,
-            max=100,
-            metavar="W",
-            callback=a_number,
-            help="default recipe: weight of the adversarial loss.",
+        number_option(
+            low=0, high=100, metavar="W", help="default recipe: weight of the adversarial loss."
         ),
     ] = None,
     base: Annotated[
@@ -109,83 +91,16 @@ def train(
     ):
         if value is not None and not allowed:
             raise GlitchwatchError(f"{flag} goes with {where} only.")
-    if recipe is Recipe.CHANGE or second:
-        require_train_extra(_TRAIN_EXTRA)
-        from glitchwatch.train.change.recipe import train_change
-        from glitchwatch.train.second_stage import recipe as second_stage
+    from glitchwatch.train import run
 
-        with _two_files(out := out or Path(recipe), work) as work:
-            if second:
-                given = second_stage.Settings(seed, effort or 1.0, pictures, threshold_pictures)
-                second_stage.train_second_stage(data, out, work, given)
-            else:
-                train_change(data, out, work, seed, effort or 1.0)
-        return
-    out = out or Path("model.onnx")
-    _check(data, out, base)
-    from glitchwatch.corpus.manifest import load_corpus
-
-    corpus = load_corpus(data) if base is None else None
-    work = work or out.with_name(f"{out.name}.work")
-    with resumable(work):
-        for folder in (out.parent, work):
-            folder.mkdir(parents=True, exist_ok=True)
-        if corpus is None:
-            from glitchwatch.train.tuning import recipe as tuning
-
-            reviews = confirmed or (), dismissed or ()
-            wanted = tuning.Settings(str(base), *reviews, seed, effort or 1.0)
-            _show(tuning.fine_tune(data, out, work, wanted))
-        elif paper:
-            from glitchwatch.train.paper import train_paper
-
-            train_paper(corpus, out, work, seed=seed, search=search)
-        else:
-            from glitchwatch.train.default.recipe import Settings, train_default
-
-            settings = Settings(seed, effort or 1.0, threshold_pictures, adversary or 0.0)
-            train_default(corpus, out, work, settings)
-    print(printable(f"Saved {out}. Try it with --model; {work} can be deleted."), file=sys.stderr)
-
-
-@contextmanager
-def _two_files(out: Path, work: Path | None) -> Iterator[Path]:
-    if out.is_file():
-        raise GlitchwatchError(f"{out} is a file. This recipe makes two: give --out a folder.")
-    work = work or Path(f"{out.resolve()}.work")
-    with resumable(work):
-        yield work
-    print(printable(f"Saved two files in {out}; {work} can be deleted."), file=sys.stderr)
-
-
-def _check(data: Path, out: Path, base: str | None) -> None:
-    from glitchwatch.detectors.still.model_file import find_model
-
-    require_train_extra(_TRAIN_EXTRA)
-    if out.is_dir():
-        raise GlitchwatchError(f"{out} is a folder. Give --out a file name, such as model.onnx.")
-    if base is None:
-        return
-    if find_model(base).resolve() == out.resolve():
-        raise GlitchwatchError(f"--out would replace {out}, which --from reads. Give another name.")
-    if not data.exists():
-        raise GlitchwatchError(f"There is no {data}. Give a video, or a folder of clean footage.")
-    if (data / "manifest.json").is_file() and (data / "games").is_dir():
-        raise GlitchwatchError(
-            f"{data} is a corpus, whose faults would be learned as clean. "
-            "With --from, give a folder of one game's clean videos and screenshots."
-        )
-
-
-def _show(result: "Result") -> None:
-    print(f"{'On what was held back':<30}{'before':>14}{'after':>14}")
-    for change in result.changes:
-        before, after = (f"{x.count} of {x.total}" for x in (change.before, change.after))
-        print(f"{change.measure:<30}{before:>14}{after:>14}")
-    for sort in result.too_few:
-        print(f"All {sort} incidents were trained on: it takes four to hold one back.")
-    if result.reviews_left_out:
-        print(
-            f"Incidents left out, since one frame does not show their kind: "
-            f"{result.reviews_left_out}."
-        )
+    effort = effort or 1.0
+    if base is not None:
+        run.fine_tune(data, out, work, seed, effort, base, confirmed or (), dismissed or ())
+    elif default:
+        run.default(data, out, work, seed, effort, threshold_pictures, adversary or 0.0)
+    elif paper:
+        run.paper(data, out, work, seed, search)
+    elif second:
+        run.second_stage(data, out, work, seed, effort, pictures, threshold_pictures)
+    else:
+        run.change(data, out, work, seed, effort)

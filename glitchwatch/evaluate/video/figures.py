@@ -10,7 +10,7 @@ from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH, TEARING, TEMPORA
 from glitchwatch.corpus.clips import MIN_AREA
 from glitchwatch.corpus.labels import FLICKERING, Glitch
 from glitchwatch.corpus.manifest import HELD_OUT_FAULTS
-from glitchwatch.evaluate.metrics import Rate
+from glitchwatch.evaluate.metrics import Rate, figure_json
 from glitchwatch.evaluate.video.matching import TOLERANCE_S, match
 from glitchwatch.evaluate.video.stretch import Alarm, Stretch
 
@@ -130,11 +130,7 @@ def _found(trials: Sequence[_Trial]) -> Figures:
 
 
 def _rate(outcomes: Iterable[object]) -> Figures:
-    rate = Rate.of(outcomes)
-    estimate = {
-        key: value if rate.total else None for key, value in rate.estimate._asdict().items()
-    }
-    return estimate | {"count": rate.count, "total": rate.total}
+    return figure_json(Rate.of(outcomes))
 
 
 def _spread(values: Sequence[float]) -> Figures | None:

@@ -1,8 +1,8 @@
 """Finds videos, each with its game and whatever labels `glitchify` or `corpus clip` gave it."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from glitchwatch.capture.files.search import find_media, is_video
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus import clips
+from glitchwatch.corpus.files import check_format, reading
 from glitchwatch.corpus.labels import Glitch
 from glitchwatch.corpus.takes import read_take
 from glitchwatch.glitchify.batch import manifest
@@ -62,7 +63,7 @@ def _described(video: Path) -> Footage:
             take = read_take(video)
             labels = tuple(map(Glitch.model_validate, take.labels))
             return Footage(video, take.game, labels, take.staged, take.loading_s, take.pauses_s)
-        _check_format(path, stored, clips.FORMAT)
+        check_format(path, stored["format"], clips.FORMAT)
         glitches = (Glitch(**label, made="fault", form=label["name"]) for label in stored["labels"])
         return Footage(video, str(stored.get("game") or ""), tuple(glitches))
 
@@ -88,7 +89,7 @@ def _read_manifest(path: Path) -> dict[str, tuple[Glitch, ...]]:
     with _reading(path):
         entries = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
         for entry in entries:
-            _check_format(path, entry, manifest.FORMAT)
+            check_format(path, entry["format"], manifest.FORMAT)
         return {entry["path"]: _events(entry["glitches"]) for entry in entries}
 
 
@@ -111,18 +112,5 @@ def _events(labels: list[dict[str, Any]]) -> tuple[Glitch, ...]:
     return tuple(events)
 
 
-def _check_format(path: Path, stored: dict[str, Any], known: int) -> None:
-    if stored["format"] > known:
-        raise GlitchwatchError(f"{path} was written by a newer glitchwatch. Upgrade it.")
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise GlitchwatchError(f"Cannot read the labels in {path}: {error.strerror}.") from error
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise GlitchwatchError(
-            f"The labels in {path} are damaged. Make the video again, or mend them."
-        ) from error
+def _reading(path: Path) -> AbstractContextManager[None]:
+    return reading(path, f"The labels in {path} are damaged. Make the video again, or fix them.")

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.corpus.files import writing
+from glitchwatch.evaluate.output import REMEDY
 from glitchwatch.evaluate.video.matching import match
 from glitchwatch.evaluate.video.stretch import (
     PLAIN,
@@ -45,17 +47,13 @@ class Ledger:
         """Replaces what was saved of it before. Only the pictures of mistakes are kept."""
         folder = self._folders / stretch.name
         wanted = {folder / name: pictures[name] for name in _mistakes(stretch) if name}
-        try:
+        with writing(folder, REMEDY):
             for path, jpeg in wanted.items():
                 if self._written.get(path) is not jpeg:
                     write_atomically(path, jpeg)
             write_atomically(folder / _RECORD, stretch.model_dump_json(indent=1).encode())
             for path in set(folder.glob("*.jpg")) - wanted.keys():
                 path.unlink()
-        except OSError as error:
-            raise GlitchwatchError(
-                f"Cannot write to {folder}: {error.strerror}. Make room, or give another --out."
-            ) from error
         self._written = wanted
 
     def check_can_add(self, game: str, setting: Setting) -> None:

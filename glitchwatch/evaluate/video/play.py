@@ -2,7 +2,6 @@
 
 import random
 import time
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,18 +10,17 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 from glitchwatch.corpus.launch import GameEnded, install
 from glitchwatch.corpus.recipe import Recipe, Scene
+from glitchwatch.corpus.rotation import MIN_PLAY_S, play_in_turn
 from glitchwatch.corpus.script import Phase, film, pause_spans, script, ticks
 from glitchwatch.corpus.staging import Stage
-from glitchwatch.corpus.stepper import PacedGame, built_injector, paced_game
+from glitchwatch.corpus.stepper import PacedGame, paced_game
 from glitchwatch.evaluate.video.judges import Judges
 from glitchwatch.evaluate.video.ledger import Ledger
 from glitchwatch.evaluate.video.stretch import Stretch
 from glitchwatch.evaluate.video.viewing import Viewing
 
 _STRETCH_S = 60.0, 300.0  # the least and the most from one launch
-_LEAST_PLAY_S = 1.0
 _SAVE_EVERY_S = 60.0  # of the wall clock
-_MOST_FAILURES = 3  # launches in a row
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,10 +38,9 @@ def play_games(
     ledger: Ledger,
     tell: Callable[[str], None],
 ) -> list[str]:
-    """The games take turns, so that a run cut short has some of each. Returns those given up."""
+    """Returns the names of the games that were given up."""
     for recipe in recipes:
         ledger.check_can_add(recipe.name, judges[recipe.name].setting)
-    failures: Counter[str] = Counter()
 
     def left_s(recipe: Recipe) -> float:
         mine = (
@@ -51,24 +48,17 @@ def play_games(
         )
         return order.duration_s - sum(stretch.duration_s for stretch in mine)
 
-    def waiting() -> list[Recipe]:
-        hopeful = (recipe for recipe in recipes if failures[recipe.name] < _MOST_FAILURES)
-        return [recipe for recipe in hopeful if left_s(recipe) >= _LEAST_PLAY_S]
+    def launch(recipe: Recipe, injector: Path) -> str:
+        _Take(recipe, judges[recipe.name], order, ledger, tell).play(injector, left_s(recipe))
+        return ""  # it has reported its own progress
 
-    if not waiting():
-        return []
-    with built_injector() as injector:
-        while unfinished := waiting():
-            recipe = max(unfinished, key=left_s)
-            take = _Take(recipe, judges[recipe.name], order, ledger, tell)
-            try:
-                take.play(injector, left_s(recipe))
-            except GlitchwatchError as error:
-                tell(f"{take.name}: {error}")
-                failures[recipe.name] += 1
-            else:
-                failures[recipe.name] = 0
-    return [recipe.name for recipe in recipes if failures[recipe.name] >= _MOST_FAILURES]
+    given_up = []
+    for outcome in play_in_turn(recipes, left_s, launch):
+        if outcome.text:
+            tell(f"{outcome.subject}: {outcome.text}")
+        if outcome.failed:
+            given_up.append(outcome.subject)
+    return given_up
 
 
 class _Take:
@@ -99,7 +89,7 @@ class _Take:
             try:
                 self._watch(game, length_s)
             except GameEnded as ending:  # as it does at the end of a level
-                if self._phases.count(Phase.PLAY) < _LEAST_PLAY_S * self._order.fps:
+                if self._phases.count(Phase.PLAY) < MIN_PLAY_S * self._order.fps:
                     raise
                 self._tell(f"{self.name}: {ending}")
             if self._stage is None or self._stage.is_settled:

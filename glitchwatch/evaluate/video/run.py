@@ -1,7 +1,6 @@
 """Takes `evaluate --video` and `evaluate --play` from their flags to their files."""
 
 import json
-import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -10,10 +9,11 @@ import cv2
 from glitchwatch import __version__
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus.launch import check_machine
+from glitchwatch.corpus.outcome import RESUME, interruptible
 from glitchwatch.corpus.recipe import Recipe
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
-from glitchwatch.evaluate.run import check_writable, write
+from glitchwatch.evaluate.output import check_writable, note, write
 from glitchwatch.evaluate.video.figures import figures
 from glitchwatch.evaluate.video.files import judge_file
 from glitchwatch.evaluate.video.judges import Judges
@@ -36,11 +36,11 @@ def evaluate_files(
     stretches = []
     for number, video in enumerate(videos, 1):
         labels = f"{len(video.glitches)} labelled" if video.glitches else "clean"
-        _note(f"{number}/{len(videos)} {video.path} ({labels})")
+        note(f"{number}/{len(videos)} {video.path} ({labels})")
         try:
             stretches.append(judge_file(video, judges[video.game], ledger))
         except GlitchwatchError as error:
-            _note(str(error))
+            note(str(error))
     _report(stretches, ledger, as_json)
     if left_out := len(videos) - len(stretches):
         raise GlitchwatchError(
@@ -58,15 +58,16 @@ def evaluate_play(
     as_json: bool,
 ) -> None:
     check_machine()
-    ledger = Ledger(out / "play")
-    judges = _judges(model, profile, [recipe.name for recipe in recipes])
-    check_writable(ledger.root)
-    try:
-        given_up = play_games(recipes, judges, order, ledger, _note)
-    except KeyboardInterrupt:
+    with interruptible(RESUME):
+        ledger = Ledger(out / "play")
+        judges = _judges(model, profile, [recipe.name for recipe in recipes])
+        check_writable(ledger.root)
+        try:
+            given_up = play_games(recipes, judges, order, ledger, note)
+        except KeyboardInterrupt:
+            _report(ledger.stretches(), ledger, as_json)
+            raise
         _report(ledger.stretches(), ledger, as_json)
-        raise
-    _report(ledger.stretches(), ledger, as_json)
     if given_up:
         raise GlitchwatchError(
             f"Gave up on {', '.join(given_up)}, for the reasons above. "
@@ -84,7 +85,7 @@ def _judges(model: str, profile: Path | None, games: Iterable[str]) -> dict[str,
     }
     loaded = {path: load_model(model, Device.CPU, path) for path in set(paths.values()) if path}
     for caveat in (caveat for each in loaded.values() for caveat in each.caveats):
-        _note(caveat)
+        note(caveat)
     return {game: Judges.of(plain, loaded[path] if path else None) for game, path in paths.items()}
 
 
@@ -113,8 +114,4 @@ def _report(stretches: Sequence[Stretch], ledger: Ledger, as_json: bool) -> None
         else:
             for line in text.splitlines():
                 say(line)
-    _note(f"Saved in {ledger.root}")
-
-
-def _note(text: str) -> None:
-    say(text, sys.stderr)
+    note(f"Saved in {ledger.root}")

@@ -1,24 +1,28 @@
 """Contact sheets of a judge's false incidents and misses."""
 
-import io
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from glitchwatch.corpus.labels import Glitch
+from glitchwatch.evaluate.contact_sheet import (
+    BOX_COLOUR,
+    PICTURE_SIZE,
+    captioned_tile,
+    outline,
+    sheet_png,
+)
 from glitchwatch.evaluate.video.figures import row_of
 from glitchwatch.evaluate.video.ledger import Ledger
 from glitchwatch.evaluate.video.matching import TOLERANCE_S, match
 from glitchwatch.evaluate.video.stretch import Alarm, Stretch
 
-_PICTURE, _INSET = (480, 270), (128, 72)
-_COLUMNS, _TILES = 4, 36
-_LINE, _GAP = 18, 8
-_BACKGROUND, _TEXT, _BOX_COLOUR = "#202020", "#f0f0f0", "#ff9100"
+_INSET = 128, 72
+_TILES = 36
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,16 +81,7 @@ def _nearby(verb: str, span: Alarm | Glitch, others: Sequence[Alarm | Glitch]) -
 
 def _png(tiles: Sequence[_Tile], what: str) -> bytes:
     chosen = _in_turns(tiles)[:_TILES]
-    across, down = _PICTURE[0] + _GAP, _PICTURE[1] + 3 * _LINE + _GAP
-    rows = -(-len(chosen) // _COLUMNS)
-    sheet = Image.new("RGB", (_COLUMNS * across + _GAP, rows * down + 2 * _LINE), _BACKGROUND)
-    _write(sheet, _GAP, _GAP, f"{len(chosen)} of {len(tiles)} {what}")
-    for index, tile in enumerate(chosen):
-        row, column = divmod(index, _COLUMNS)
-        sheet.paste(_drawn(tile), (_GAP + column * across, 2 * _LINE + row * down))
-    encoded = io.BytesIO()
-    sheet.save(encoded, "PNG", compress_level=1)
-    return encoded.getvalue()
+    return sheet_png(f"{len(chosen)} of {len(tiles)} {what}", [_drawn(tile) for tile in chosen])
 
 
 def _in_turns(tiles: Sequence[_Tile]) -> list[_Tile]:
@@ -99,18 +94,14 @@ def _in_turns(tiles: Sequence[_Tile]) -> list[_Tile]:
 
 
 def _drawn(tile: _Tile) -> Image.Image:
-    image = Image.new("RGB", (_PICTURE[0], _PICTURE[1] + 3 * _LINE), _BACKGROUND)
+    image = captioned_tile(*tile.lines)
     with suppress(OSError):  # a picture that was deleted leaves its caption
-        picture = _shrunk(tile.picture, _PICTURE)
+        picture = _shrunk(tile.picture, PICTURE_SIZE)
         if tile.box:
-            sides = (picture.width - 1, picture.height - 1) * 2
-            edges = [edge * side for edge, side in zip(tile.box, sides, strict=True)]
-            ImageDraw.Draw(picture).rectangle(edges, outline=_BOX_COLOUR, width=2)
+            outline(picture, tile.box, BOX_COLOUR, 2)
         image.paste(picture)
         if tile.before:
-            image.paste(_shrunk(tile.before, _INSET), (_PICTURE[0] - _INSET[0], 0))
-    for number, line in enumerate(tile.lines):
-        _write(image, 0, _PICTURE[1] + number * _LINE, line)
+            image.paste(_shrunk(tile.before, _INSET), (PICTURE_SIZE[0] - _INSET[0], 0))
     return image
 
 
@@ -118,8 +109,3 @@ def _shrunk(path: Path, size: tuple[int, int]) -> Image.Image:
     with Image.open(path) as image:
         image.thumbnail(size, Image.Resampling.BOX)
         return image.convert("RGB")
-
-
-def _write(image: Image.Image, left: int, top: int, text: str) -> None:
-    spelled = text.encode("unicode_escape").decode()  # Pillow's own font has little beyond ASCII
-    ImageDraw.Draw(image).text((left, top), spelled, _TEXT, ImageFont.load_default(_LINE - 4))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat
 
-from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.corpus.files import check_format, reading
 from glitchwatch.corpus.labels import Glitch
 
 FORMAT = 1
@@ -57,16 +57,7 @@ class Stretch(_Stored):
 
 
 def read_stretch(path: Path) -> Stretch:
-    try:
+    with reading(path, f"{path} is damaged. Remove its folder, and that play will be replaced."):
         stored = json.loads(path.read_bytes())
-        if stored["format"] > FORMAT:
-            raise GlitchwatchError(
-                f"{path} was written by a newer glitchwatch. Upgrade, or choose another --out."
-            )
+        check_format(path, stored["format"], FORMAT)
         return Stretch.model_validate(stored)
-    except OSError as error:
-        raise GlitchwatchError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
-        raise GlitchwatchError(
-            f"{path} is damaged. Remove its folder, and that play will be made up for."
-        ) from error

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE
-from glitchwatch.core.text import printable
+from glitchwatch.evaluate.output import aligned
 from glitchwatch.evaluate.video import figures
 from glitchwatch.evaluate.video.figures import Figures
 from glitchwatch.evaluate.video.rivals import RIVALS
@@ -36,7 +36,7 @@ def table(stretches: Sequence[Stretch], all_figures: Figures) -> str:
         _found(all_figures, ours, "per_kind", "Found, by kind"),
         _found_by_game(all_figures, ours),
     ]
-    return "\n\n".join(filter(None, map(_aligned, map(list, blocks)))) + "\n"
+    return "\n\n".join(filter(None, map(aligned, blocks))) + "\n"
 
 
 def _heading(stretches: Sequence[Stretch]) -> Iterator[_Row]:
@@ -144,9 +144,3 @@ def _rate(rate: Figures) -> str:
 def _hourly(rate: Figures) -> str:
     form = "{value:.1f} [{low:.1f}, {high:.1f}] ({count} in {hours:.2f} h)"
     return form.format(**rate) if rate["hours"] else "-"
-
-
-def _aligned(rows: list[_Row]) -> str:
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in itertools.zip_longest(*cells, fillvalue="")]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -4,12 +4,11 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-import cv2
-
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 from glitchwatch.core.incident import Incident
 from glitchwatch.corpus.labels import Glitch
+from glitchwatch.corpus.samples import to_jpeg
 from glitchwatch.evaluate.video.judges import Judges
 from glitchwatch.evaluate.video.rivals import Rivals
 from glitchwatch.evaluate.video.stretch import Alarm, Stretch
@@ -53,7 +52,7 @@ class Viewing:
         self._latest, self.frames = frame, self.frames + 1
 
     def keep_picture(self, name: str, picture: Pixels) -> str:
-        self.pictures[name] = _jpeg(picture)
+        self.pictures[name] = to_jpeg(picture, _JPEG_QUALITY)
         return name
 
     def finish(self) -> None:
@@ -135,9 +134,5 @@ class _Judging:
             ("before", f"{stem}-before.jpg", incident.before),
         ):
             if frame:
-                self._pictures[name], self._alarms[number][field] = _jpeg(frame.rgb()), name
-
-
-def _jpeg(picture: Pixels) -> bytes:
-    options = [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY]
-    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+                self._pictures[name] = to_jpeg(frame.rgb(), _JPEG_QUALITY)
+                self._alarms[number][field] = name

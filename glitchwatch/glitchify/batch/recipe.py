@@ -3,11 +3,11 @@
 import itertools
 import math
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
+from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS
 from glitchwatch.glitchify.painting import check_choices
 from glitchwatch.glitchify.temporal.starting import EFFECTS, longest_s
 
@@ -76,3 +76,12 @@ class Recipe:
         return (
             first_s + index * period_s + rng.uniform(0, scatter_s) for index in itertools.count()
         )
+
+
+def parse_kinds(flags: Sequence[str], preset: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The single-frame kinds and the temporal effects that the --kind flags name."""
+    painted = PAPER_KINDS if preset == "paper" else SINGLE_FRAME_KINDS
+    groups = {"temporal": EFFECTS, "all": painted + EFFECTS}
+    words = [word.strip() for flag in flags for word in flag.split(",")]
+    named = dict.fromkeys(name for word in words for name in groups.get(word, [word])) or painted
+    return tuple(n for n in named if n not in EFFECTS), tuple(n for n in named if n in EFFECTS)

@@ -14,6 +14,8 @@ import weakref
 from contextlib import suppress
 from typing import IO, Any
 
+WORKER_MODULE = "glitchwatch.scanning.archive"  # run as a program
+
 _LENGTH = struct.Struct("<Q")
 _SILENCE_S = 300  # a worker replies about once a second, so by now it has hung
 _EXIT_WAIT_S = 5

@@ -18,7 +18,7 @@ from typing import Any
 
 from glitchwatch import __version__
 from glitchwatch.core.errors import GlitchwatchError, explain
-from glitchwatch.scanning.archive.child import Child, WorkerLost
+from glitchwatch.scanning.archive.child import WORKER_MODULE, Child, WorkerLost
 from glitchwatch.system.cores import Share
 
 _CONNECT_S = 5
@@ -32,9 +32,9 @@ _RESUME = "The same command takes the scan up again."
 
 
 @contextmanager
-def connect(address: str, module: str) -> Iterator["Cluster"]:
+def connect(address: str) -> Iterator["Cluster"]:
     client = _client(address)
-    cluster = Cluster(client, address, module)
+    cluster = Cluster(client, address)
     try:
         cluster.await_workers()
         yield cluster
@@ -70,8 +70,8 @@ def _client(address: str) -> Any:
 class Cluster:
     remote = True
 
-    def __init__(self, client: Any, address: str, module: str) -> None:
-        self.client, self.module = client, module
+    def __init__(self, client: Any, address: str) -> None:
+        self.client = client
         self.closed = threading.Event()
         self._workers: Mapping[str, int] = {}
         self._address = address
@@ -156,7 +156,7 @@ class _Line:
         if version != __version__:
             raise GlitchwatchError(f"It has glitchwatch {version}. {remedy}")
         child_type = self._submit(pkgutil.resolve_name, f"{Child.__module__}:{Child.__name__}")
-        return self._submit(operator.call, child_type, self._cluster.module)
+        return self._submit(operator.call, child_type, WORKER_MODULE)
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         key = f"glitchwatch-{uuid.uuid4().hex}"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from glitchwatch.scanning.archive.child import Child
+from glitchwatch.scanning.archive.child import WORKER_MODULE, Child
 from glitchwatch.system.cores import Share
 
 
@@ -38,14 +38,13 @@ class Pool(Protocol):
 @dataclass(frozen=True, slots=True)
 class LocalPool:
     jobs: int
-    module: str  # which, run as a program, is a worker
     remote = False
 
     def places(self) -> Mapping[str, int]:
         return {"this machine": self.jobs}
 
     def start(self, place: str) -> Line:
-        return Child(self.module)
+        return Child(WORKER_MODULE)
 
     def cores(self, place: str, index: int) -> Share:
         return Share(index, self.jobs)

@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -79,11 +78,9 @@ def import_timm() -> Any:
     try:
         importlib.import_module("torchvision")
     except RuntimeError:
-        extension = sys.modules.get("torchvision.extension")
-        if extension and not extension._has_ops():
-            for operator in ("nms", "qnms"):
-                with contextlib.suppress(RuntimeError):  # declared already
-                    torch.library.define(f"torchvision::{operator}", _NMS_SCHEMA)
+        for operator in ("nms", "qnms"):
+            with contextlib.suppress(RuntimeError):  # declared already
+                torch.library.define(f"torchvision::{operator}", _NMS_SCHEMA)
     try:
         return importlib.import_module("timm")
     except (ImportError, RuntimeError) as error:

@@ -1,10 +1,9 @@
 """The comparison's examples: pictures at the default model's size, with a label for each cell."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS
 from glitchwatch.corpus.manifest import Game, read_mask, read_rgb
+from glitchwatch.corpus.sheets import spread
 from glitchwatch.glitchify import paint
 
 SIZE, GRID = (320, 180), (40, 23)  # width and height
@@ -20,7 +20,6 @@ SIZE, GRID = (320, 180), (40, 23)  # width and height
 # A still hardly shows tearing. Discoloration comes thrice, to tell what colour jitter costs.
 _KINDS = (*(kind for kind in SINGLE_FRAME_KINDS if kind != "tearing"), *["discoloration"] * 2)
 _LEAST_SHARE = 0.02  # of a cell; thin lines cover little more
-_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +37,7 @@ def game_examples(game: Game, stills: int, faults: int, seed: int) -> Iterator[E
     """Up to `stills` clean frames and a painted copy of each; up to `faults`, with their twins."""
     rng = np.random.default_rng([seed, zlib.crc32(game.name.encode())])
     kinds = [str(kind) for kind in rng.permutation(_KINDS)]
-    for index, still in enumerate(_spread(game.stills, stills)):
+    for index, still in enumerate(spread(game.stills, stills)):
         picture, kind = read_rgb(still.path), kinds[index % len(kinds)]
         yield _clean(picture, game.name, still.path)
         preset = "paper" if kind in PAPER_KINDS and rng.random() < 0.5 else "wide"
@@ -46,17 +45,12 @@ def game_examples(game: Game, stills: int, faults: int, seed: int) -> Iterator[E
         if painted.visible:
             cells = _cells(painted.evidence, painted.mask)
             yield Example(_shrunk(painted.pixels), *cells, game.name, still.path, kind)
-    chosen = _spread(game.faults, faults)
+    chosen = spread(game.faults, faults)
     for twin in dict.fromkeys(fault.clean for fault in chosen):
         yield _clean(read_rgb(twin), game.name, twin)
     for fault in chosen:
         pixels, mask = _shrunk(read_rgb(fault.path)), read_mask(fault.mask)
         yield Example(pixels, *_cells(mask, mask), game.name, fault.clean, fault.kind, True)
-
-
-def _spread(items: Sequence[_Item], limit: int) -> list[_Item]:
-    count = min(limit, len(items))
-    return [items[index * len(items) // count] for index in range(count)]
 
 
 def _clean(picture: Pixels, game: str, path: Path) -> Example:

@@ -1,7 +1,5 @@
 """Draws where each game's frames lie among the features."""
 
-import io
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +8,7 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
 from glitchwatch.core.text import printable
+from glitchwatch.evaluate.plots import figure_png
 from glitchwatch.train.encoder.probes import Labelled
 
 _MOST_POINTS = 2000
@@ -40,8 +39,4 @@ def tsne_png(frames: Labelled, names: Sequence[str], title: str) -> bytes:
     legend = figure.legend(dots, labels, loc="outside right center", ncols=columns, fontsize=8)
     for text in legend.get_texts():
         text.set_parse_math(False)
-    encoded = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a folder named in another script
-        figure.savefig(encoded, format="png", dpi=100)
-    return encoded.getvalue()
+    return figure_png(figure)

@@ -1,6 +1,6 @@
 """The paper's two stages, from folders of screenshots to an encoder, its plots and its figures."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -22,23 +22,13 @@ from glitchwatch.train.encoder.plot import tsne_png
 from glitchwatch.train.encoder.probes import Sample
 from glitchwatch.train.encoder.to_onnx import export
 from glitchwatch.train.encoder.views import Views
+from glitchwatch.train.encoder.workspace import Settings
 
 _JOINT_STEPS, _SETTLING_STEPS = 150, 3000
 # The head can afford many steps. Of what was tried, these hid the game best from fresh probes.
 _SETTLED_EMBEDDING, _SETTLING_REVERSAL_GAIN, _WHOLE_SHARE = 16, 5, 0.7
 _BANK_VIEWS = 7000
 _BANK_PICTURES_AT_ONCE = 32
-
-
-@dataclass(frozen=True, slots=True)
-class Settings:
-    backbone: str
-    pretrained: bool
-    size: int
-    reversal: float
-    colour_jitter: bool
-    effort: float
-    seed: int
 
 
 def train_encoder(

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from glitchwatch.evaluate.output import aligned
+
 _INVARIANCE = ("adversary", "linear_probe", "mlp_probe", "retrieval_in_game")
 _STAGES = ("frozen", "fine_tuned", "settled")
 
@@ -17,7 +19,7 @@ def invariance_table(results: dict[str, Any]) -> str:
     closing = (
         f"On {held} held-back frames of {games} games. Guessing the game gives {1 / games:.3f}."
     )
-    return f"{_aligned(rows)}\n{closing}"
+    return f"{aligned(rows)}\n{closing}"
 
 
 def comparison_table(results: dict[str, Any]) -> str:
@@ -28,7 +30,7 @@ def comparison_table(results: dict[str, Any]) -> str:
             shown = figures["all"]["auc"], figures["auc_gain"], figures["all"]["recall"]
             rows.append([name, *(_spelled(figure, interval=True) for figure in shown)])
         if split in results:
-            tables.append(_aligned(rows))
+            tables.append(aligned(rows))
     return "\n\n".join([*tables, f"The validation games choose: {results['winner']}."])
 
 
@@ -37,8 +39,3 @@ def _spelled(figure: dict[str, float] | None, *, interval: bool) -> str:
         return "-"
     reach = f" [{figure['low']:.2f}, {figure['high']:.2f}]" if interval else ""
     return f"{figure['value']:.3f}{reach}"
-
-
-def _aligned(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -2,18 +2,30 @@
 
 import hashlib
 import json
-import math
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.evaluate.metrics import Estimate, Rate
+from glitchwatch.corpus.files import check_format, reading
+from glitchwatch.evaluate.metrics import Estimate, Rate, figure_json
 from glitchwatch.system.atomic import write_atomically
 
 FORMAT = 1
 SETTINGS, RESULTS = "settings.json", "results.json"
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    backbone: str
+    pretrained: bool
+    size: int
+    reversal: float
+    colour_jitter: bool
+    effort: float
+    seed: int
 
 
 def check_folder(out: Path, settings: dict[str, Any]) -> None:
@@ -23,15 +35,9 @@ def check_folder(out: Path, settings: dict[str, Any]) -> None:
         if out.exists() and (not out.is_dir() or any(out.glob("[!.]*"))):
             raise GlitchwatchError(f"{out} holds something else. Give --out a new folder.")
         return
-    try:
+    with reading(path, f"{path} is damaged. Give --out a new folder."):
         stored = json.loads(path.read_text(encoding="utf-8"))
-        if stored["format"] > FORMAT:
-            raise GlitchwatchError(
-                f"{path} has format {stored['format']}, and this version reads up to {FORMAT}. "
-                "Upgrade glitchwatch."
-            )
-    except (ValueError, KeyError, TypeError) as error:
-        raise GlitchwatchError(f"{path} is damaged. Give --out a new folder.") from error
+        check_format(path, stored["format"], FORMAT)
     if changed := [name for name, value in settings.items() if stored.get(name) != value]:
         raise GlitchwatchError(
             f"{out} holds a run that differs in: {', '.join(changed)}. "
@@ -50,10 +56,4 @@ def fingerprint(paths: Iterable[Path]) -> str:
 
 
 def figure(measured: Rate | Estimate) -> dict[str, float | None]:
-    """As it is stored: with its 95% interval, and null where there was nothing to count."""
-    estimate = measured.estimate if isinstance(measured, Rate) else measured
-    counts = (
-        {"count": measured.count, "total": measured.total} if isinstance(measured, Rate) else {}
-    )
-    parts = estimate._asdict().items()
-    return {name: None if math.isnan(value) else round(value, 4) for name, value in parts} | counts
+    return figure_json(measured, digits=4)

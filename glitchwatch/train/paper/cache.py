@@ -1,6 +1,7 @@
 """Keeps finished work in files named after everything that it depends on."""
 
 import hashlib
+import io
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.corpus.files import writing
+from glitchwatch.system.atomic import write_atomically
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
@@ -30,14 +32,8 @@ def cached(folder: Path, key: str, compute: Callable[[], Arrays]) -> Arrays:
             return dict(stored)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         arrays = compute()  # not there yet, or damaged
-    partial = path.with_suffix(".part")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as output:
-            np.savez(output, allow_pickle=False, **arrays)
-        partial.replace(path)
-    except OSError as error:
-        raise GlitchwatchError(
-            f"Cannot write {path}: {error.strerror}. Make room, or use another work folder."
-        ) from error
+    content = io.BytesIO()
+    np.savez(content, allow_pickle=False, **arrays)
+    with writing(path, "Make room, or use another work folder."):
+        write_atomically(path, content.getvalue())
     return arrays

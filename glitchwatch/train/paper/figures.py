@@ -1,10 +1,11 @@
 """What a training run measured, as tables and as JSON."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 
-from glitchwatch.evaluate.metrics import Confusion, Rate
+from glitchwatch.evaluate.metrics import Confusion, Rate, figure_json
+from glitchwatch.evaluate.output import aligned
 
 FORMAT = 1
 _RATES = "accuracy", "recall", "precision", "false_positive_rate"
@@ -69,16 +70,12 @@ class Figures:
 def _table(title: str, results: Sequence[tuple[str, Confusion]]) -> str:
     rows = [["", *(name.replace("_", " ") for name in _RATES)]]
     rows += [[label, *(str(getattr(result, name)) for name in _RATES)] for label, result in results]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    return "\n".join([title, *lines])
+    return f"{title}\n{aligned(rows)}"
 
 
-def _plain(value: object) -> dict[str, object]:
+def _plain(value: object) -> Mapping[str, object]:
     if isinstance(value, Rate):
-        estimate = value.estimate._asdict()
-        known = {name: round(part, 4) if value.total else None for name, part in estimate.items()}
-        return {"count": value.count, "total": value.total, **known}
+        return figure_json(value, digits=4)
     if isinstance(value, Confusion):
         return {name: getattr(value, name) for name in _RATES}
     assert is_dataclass(value)

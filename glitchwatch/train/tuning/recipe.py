@@ -1,7 +1,7 @@
 """From a model, footage and reviews to a new model, with figures from before and after."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -58,6 +58,16 @@ class Result:
     changes: list[Change]  # on what was held back
     reviews_left_out: int
     too_few: list[str]  # the sorts of review of which none could be held back
+
+    def lines(self) -> Iterator[str]:
+        yield f"{'On what was held back':<30}{'before':>14}{'after':>14}"
+        for change in self.changes:
+            before, after = (f"{x.count} of {x.total}" for x in (change.before, change.after))
+            yield f"{change.measure:<30}{before:>14}{after:>14}"
+        for sort in self.too_few:
+            yield f"All {sort} incidents were trained on: it takes four to hold one back."
+        if count := self.reviews_left_out:
+            yield f"Incidents left out, since one frame does not show their kind: {count}."
 
 
 def fine_tune(footage_path: Path, out: Path, work: Path, settings: Settings) -> Result:
