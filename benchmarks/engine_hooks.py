@@ -3,7 +3,7 @@
 import re
 
 from benchmarks.screen import GAME_SIZE
-from glitchwatch.corpus.screen import virtual_screen
+from glitchwatch.corpus.games.screen import virtual_screen
 from glitchwatch.doctor.benchmark.figures import Figure
 from tests.hooks import rig
 from tests.hooks.engine_contract import dead_address, puppet

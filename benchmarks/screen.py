@@ -8,7 +8,7 @@ import struct
 from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.corpus.screen import virtual_screen
+from glitchwatch.corpus.games.screen import virtual_screen
 from glitchwatch.doctor.benchmark.agent import agent_row
 from glitchwatch.doctor.benchmark.child import GLITCHWATCH, started
 from glitchwatch.doctor.benchmark.figures import Figure

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from benchmarks.screen import on
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import CRASH
-from glitchwatch.corpus.choosing import chosen_recipes
-from glitchwatch.corpus.clips import MIN_AREA
-from glitchwatch.corpus.faults import Attempt, Moment
-from glitchwatch.corpus.launch import install
-from glitchwatch.corpus.screen import virtual_screen
-from glitchwatch.corpus.stepper import Control, built_injector, paced_game
+from glitchwatch.corpus.games.launch import install
+from glitchwatch.corpus.games.screen import virtual_screen
+from glitchwatch.corpus.games.selection import chosen_recipes
+from glitchwatch.corpus.games.stepper import Control, built_injector, paced_game
+from glitchwatch.corpus.recording.clips import MIN_AREA
+from glitchwatch.corpus.recording.faults import CleanPair, FaultyFrame
 from glitchwatch.doctor.benchmark.child import GLITCHWATCH, started
 from glitchwatch.doctor.benchmark.figures import Figure
 from glitchwatch.store.record import IncidentRecord
@@ -80,8 +80,8 @@ def rehearse(recipe, scene, library):
 
 
 def shows(game, name, seed):
-    before, attempt = game.step(), Attempt(name, game.step(name, seed))
-    mask = Moment(before, game.step()).mask(attempt)
+    before, attempt = game.step(), FaultyFrame(name, game.step(name, seed))
+    mask = CleanPair(before, game.step()).mask(attempt)
     return mask is not None and mask.mean() >= MIN_AREA
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks.grouping.measure import Pairs, group, pairs, showings, silencing
 from benchmarks.grouping.record import record
-from glitchwatch.corpus.launch import check_machine
-from glitchwatch.corpus.stepper import built_injector
+from glitchwatch.corpus.games.launch import check_machine
+from glitchwatch.corpus.games.stepper import built_injector
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.issues.signature import signature_of
 from glitchwatch.runs.loading import load_model

@@ -9,13 +9,13 @@ from dataclasses import replace
 
 import cv2
 
-from glitchwatch.corpus.clips import visible_fault
-from glitchwatch.corpus.faults import Attempt, Moment
-from glitchwatch.corpus.launch import GameEnded, install
-from glitchwatch.corpus.likeness import Seen
+from glitchwatch.corpus.duplicates import DuplicateFilter
+from glitchwatch.corpus.games.launch import GameEnded, install
+from glitchwatch.corpus.games.recipe import load_recipe
+from glitchwatch.corpus.games.stepper import paced_game
 from glitchwatch.corpus.manifest import write_picture
-from glitchwatch.corpus.recipe import load_recipe
-from glitchwatch.corpus.stepper import paced_game
+from glitchwatch.corpus.recording.clips import visible_fault
+from glitchwatch.corpus.recording.faults import CleanPair, FaultyFrame
 
 FPS = 30
 LEAD_TICKS, FAULT_TICKS, CLEAN_TICK = (0, 1, 2, 3), (4, 16), 17  # a fault lasts 0.4 s
@@ -31,7 +31,7 @@ def record(name, library, out):
     recipe = _small(load_recipe(name))
     scene = [scene for scene in recipe.scenes if scene.faults][-1]
     install(recipe.packages)
-    bugs, seen = [], Seen()
+    bugs, seen = [], DuplicateFilter()
     for launch in range(_LAUNCHES):
         rng = random.Random(f"{name} {launch}")
         with paced_game(recipe, scene, library) as game:
@@ -101,8 +101,8 @@ def _shoot(game, bugs, folder):
     for tick in LEAD_TICKS:
         keep("clean", tick, game.step(seconds=1 / FPS))
     before = game.step(seconds=1 / FPS)
-    attempts = {bug: Attempt(bug[0], draw(*bug)) for bug in bugs}
-    moment = Moment(before, game.step())
+    attempts = {bug: FaultyFrame(bug[0], draw(*bug)) for bug in bugs}
+    moment = CleanPair(before, game.step())
     game.skip((last - first - 1) / FPS)
     game.step(seconds=1 / FPS)
     for (name, seed), attempt in attempts.items():

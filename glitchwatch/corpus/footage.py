@@ -8,11 +8,11 @@ from pathlib import Path
 from glitchwatch.capture.files.search import Video, find_media, is_video, read_picture
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import NS_PER_S, Pixels
-from glitchwatch.corpus.likeness import Seen
+from glitchwatch.corpus.duplicates import DuplicateFilter
+from glitchwatch.corpus.games.recipe import known_games, load_recipe
 from glitchwatch.corpus.manifest import Split, Still, read_rgb, write_picture
 from glitchwatch.corpus.outcome import Outcome
-from glitchwatch.corpus.recipe import known_games, load_recipe
-from glitchwatch.corpus.record import still_path
+from glitchwatch.corpus.recording.stills import still_path
 from glitchwatch.corpus.update import (
     add_to_game,
     choose_split,
@@ -68,7 +68,7 @@ def _game_folders(footage: Path, corpus: Path) -> list[Path]:
 def _add_game(
     root: Path, source: Path, split: Split | None, every_s: float, per_video: int
 ) -> Iterator[Outcome]:
-    name, seen, added = safe_name(source.name), Seen(), 0
+    name, seen, added = safe_name(source.name), DuplicateFilter(), 0
     game = find_game(open_corpus(root), name)
     for still in game.stills if game else ():
         seen.add(read_rgb(still.path))

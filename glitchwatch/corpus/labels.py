@@ -15,5 +15,5 @@ class Glitch(BaseModel, frozen=True, allow_inf_nan=False):
     start_s: float
     end_s: float
     area: float = 0.0
-    form: str = ""  # the injector's fault, or the form of a glitch in time
+    form: str = ""  # the injector's fault, or the form of a temporal glitch
     picture: str | None = None

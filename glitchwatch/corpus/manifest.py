@@ -44,7 +44,7 @@ FAULT_KINDS = {
     "broken_lighting": "discoloration",
     "z_fighting": "texture_garbage",
 }
-# No model may learn from these or be tuned on them: they measure what is found untaught.
+# No model may learn from these or be tuned on them: they measure what is found without training.
 HELD_OUT_FAULTS = dict.fromkeys(("wrong_blend", "inside_out", "wrong_transform"), "anomaly")
 EVERY_FAULT = FAULT_KINDS | HELD_OUT_FAULTS
 

@@ -23,8 +23,8 @@ from PIL import Image, ImageOps
 from glitchwatch.capture.files.search import find_media, is_video
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
-from glitchwatch.corpus.launch import run_apt
-from glitchwatch.corpus.likeness import Seen, is_blank
+from glitchwatch.corpus.duplicates import DuplicateFilter, is_blank
+from glitchwatch.corpus.games.launch import run_apt
 from glitchwatch.corpus.manifest import Credit
 from glitchwatch.corpus.outcome import Outcome
 from glitchwatch.corpus.update import add_to_pictures, open_corpus, safe_name
@@ -138,7 +138,7 @@ def _contents(path: Path, archives: contextlib.ExitStack) -> Iterator[_Candidate
 
 def _store(folder: Path, credit: Credit, candidates: list[_Candidate], limit: int) -> int:
     home = open_corpus(folder).root / "pictures" / credit.source
-    seen, stored = Seen(), list[Path]()
+    seen, stored = DuplicateFilter(), list[Path]()
     for _, read in candidates:
         if len(stored) == limit:
             break

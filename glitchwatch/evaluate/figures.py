@@ -13,7 +13,7 @@ from glitchwatch.evaluate.metrics import Confusion, Estimate, Rate, auc
 from glitchwatch.evaluate.records import FrameSet, Record, Truth, Verdict
 
 
-class Judged(NamedTuple):
+class Scored(NamedTuple):
     truth: Truth
     verdict: Verdict
     mask_box: Box | None
@@ -70,29 +70,29 @@ class ModelFigures:
     cpu_ms_per_frame: float  # the median
 
 
-def judged_by(label: str, records: Iterable[Record]) -> list[Judged]:
-    return [Judged(record.truth, record.verdicts[label], record.mask_box) for record in records]
+def scored_by(label: str, records: Iterable[Record]) -> list[Scored]:
+    return [Scored(record.truth, record.verdicts[label], record.mask_box) for record in records]
 
 
-def in_set(frames: Iterable[Judged], wanted: FrameSet) -> list[Judged]:
+def in_set(frames: Iterable[Scored], wanted: FrameSet) -> list[Scored]:
     return [frame for frame in frames if frame.truth.set is wanted]
 
 
-def large_faults(frames: Iterable[Judged]) -> list[Judged]:
+def large_faults(frames: Iterable[Scored]) -> list[Scored]:
     return [frame for frame in in_set(frames, FrameSet.FAULT) if not frame.truth.small_fault]
 
 
-def scores(frames: Iterable[Judged]) -> list[float]:
+def scores(frames: Iterable[Scored]) -> list[float]:
     return [frame.verdict.score for frame in frames]
 
 
-def flagged(frames: Iterable[Judged]) -> Rate:
+def flagged(frames: Iterable[Scored]) -> Rate:
     return Rate.of(frame.verdict.glitch for frame in frames)
 
 
 def grouped(
-    frames: Iterable[Judged], name_of: Callable[[Truth], str | None]
-) -> dict[str, list[Judged]]:
+    frames: Iterable[Scored], name_of: Callable[[Truth], str | None]
+) -> dict[str, list[Scored]]:
     """Frames by name, in the names' order. Frames without a name are left out."""
     groups = defaultdict(list)
     for frame in frames:
@@ -101,7 +101,7 @@ def grouped(
     return dict(sorted(groups.items()))
 
 
-def scopes(frames: Sequence[Judged], seen_games: Sequence[str]) -> dict[str, list[Judged]]:
+def scopes(frames: Sequence[Scored], seen_games: Sequence[str]) -> dict[str, list[Scored]]:
     """The corpus's frames: of unseen games, of seen games, and all. Empty scopes are left out."""
     corpus = [frame for frame in frames if frame.truth.folder is None]
     every = {
@@ -112,7 +112,7 @@ def scopes(frames: Sequence[Judged], seen_games: Sequence[str]) -> dict[str, lis
     return {name: scope for name, scope in every.items() if scope}
 
 
-def model_figures(frames: Sequence[Judged], seen_games: Sequence[str]) -> ModelFigures:
+def model_figures(frames: Sequence[Scored], seen_games: Sequence[str]) -> ModelFigures:
     clean = in_set(frames, FrameSet.CLEAN_FOLDER)
     return ModelFigures(
         corpus={name: _corpus_figures(scope) for name, scope in scopes(frames, seen_games).items()},
@@ -124,7 +124,7 @@ def model_figures(frames: Sequence[Judged], seen_games: Sequence[str]) -> ModelF
     )
 
 
-def _figures(glitched: Sequence[Judged], clean: Sequence[Judged]) -> Figures:
+def _figures(glitched: Sequence[Scored], clean: Sequence[Scored]) -> Figures:
     confusion = Confusion(flagged(glitched), flagged(clean))
     found = [frame for frame in glitched if frame.verdict.glitch]
     return Figures(
@@ -142,14 +142,14 @@ def _figures(glitched: Sequence[Judged], clean: Sequence[Judged]) -> Figures:
     )
 
 
-def _game_figures(frames: Sequence[Judged]) -> GameFigures:
+def _game_figures(frames: Sequence[Scored]) -> GameFigures:
     return GameFigures(
         painted=_figures(in_set(frames, FrameSet.PAINTED), in_set(frames, FrameSet.CLEAN)),
         faults=_figures(large_faults(frames), in_set(frames, FrameSet.FAULT_TWIN)),
     )
 
 
-def _corpus_figures(frames: Sequence[Judged]) -> CorpusFigures:
+def _corpus_figures(frames: Sequence[Scored]) -> CorpusFigures:
     clean, twins = in_set(frames, FrameSet.CLEAN), in_set(frames, FrameSet.FAULT_TWIN)
     painted, faults = in_set(frames, FrameSet.PAINTED), large_faults(frames)
     ten = [frame for frame in painted if frame.truth.kind in PAPER_KINDS]
@@ -179,7 +179,7 @@ def _corpus_figures(frames: Sequence[Judged]) -> CorpusFigures:
 
 
 def _folder_figures(
-    frames: Sequence[Judged], clean: Sequence[Judged], seen_games: Sequence[str]
+    frames: Sequence[Scored], clean: Sequence[Scored], seen_games: Sequence[str]
 ) -> FolderFigures:
     return FolderFigures(
         glitched=frames[0].truth.glitched,

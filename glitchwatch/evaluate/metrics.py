@@ -40,16 +40,16 @@ class Rate:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's score interval, which stays honest at counts near 0 and near the total."""
+        """Wilson's score interval, which is also right at counts near 0 and near the total."""
         if not self.total:
             return math.nan, math.nan
         misses = self.total - self.count
         centre = self.count + _Z**2 / 2
-        reach = _Z * math.sqrt(self.count * misses / self.total + _Z**2 / 4)
+        half_width = _Z * math.sqrt(self.count * misses / self.total + _Z**2 / 4)
         scale = self.total + _Z**2
         return (
-            (centre - reach) / scale if self.count else 0.0,
-            (centre + reach) / scale if misses else 1.0,
+            (centre - half_width) / scale if self.count else 0.0,
+            (centre + half_width) / scale if misses else 1.0,
         )
 
     @property
@@ -140,8 +140,8 @@ def auc(glitched_scores: ArrayLike, clean_scores: ArrayLike) -> Estimate:
     value = float(wins.mean())
     if min(glitched.size, clean.size) < 2:
         return Estimate(value, 0.0, 1.0)
-    reach = _Z * math.sqrt(wins.var(ddof=1) / wins.size + losses.var(ddof=1) / losses.size)
-    return Estimate(value, max(0.0, value - reach), min(1.0, value + reach))
+    half_width = _Z * math.sqrt(wins.var(ddof=1) / wins.size + losses.var(ddof=1) / losses.size)
+    return Estimate(value, max(0.0, value - half_width), min(1.0, value + half_width))
 
 
 def _sorted(scores: ArrayLike) -> NDArray[np.float64]:

@@ -125,7 +125,7 @@ def _shuffled(
     return [(game, x) for x in sorted(items, key=lambda x: _hash(seed, _within(root, x.path)))]
 
 
-def _in_turns(groups: Sequence[Sequence[T]], most: int | None) -> list[T]:
+def _interleaved(groups: Sequence[Sequence[T]], most: int | None) -> list[T]:
     """One of each group, then a second of each, so that any count is spread evenly."""
     turns = itertools.zip_longest(*groups)
     return [item for turn in turns for item in turn if item is not None][:most]
@@ -136,7 +136,7 @@ def _still_tasks(root: Path, games: Sequence[Game], settings: Settings) -> Itera
     orders = [_shuffled(root, game, game.stills, settings.seed) for game in games]
     frames: defaultdict[Path, list[Truth]] = defaultdict(list)
     partners: dict[Path, Path] = {}
-    for game, still in _in_turns(orders, settings.max_clean):
+    for game, still in _interleaved(orders, settings.max_clean):
         path = _within(root, still.path)
         frames[still.path].append(Truth(FrameSet.CLEAN, game.name, path, game.split))
     for game, still, kind, seed in _paintings([order for order in orders if order], settings):
@@ -169,7 +169,7 @@ def _tearable(order: Sequence[tuple[Game, Still]]) -> list[tuple[Game, Still]]:
 def _fault_tasks(root: Path, games: Sequence[Game], settings: Settings) -> Iterator[Task]:
     orders = [_shuffled(root, game, game.faults, settings.seed) for game in games]
     twins = set()
-    for game, fault in _in_turns(orders, settings.max_faults):
+    for game, fault in _interleaved(orders, settings.max_faults):
         truth = Truth(FrameSet.FAULT, game.name, _within(root, fault.path), game.split)
         truth = replace(truth, kind=fault.kind, fault=fault.name, area=fault.area)
         yield Task(fault.path, (truth,), mask=fault.mask)

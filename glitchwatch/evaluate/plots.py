@@ -12,13 +12,13 @@ from matplotlib.figure import Figure
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.core.text import printable
 from glitchwatch.evaluate.figures import (
-    Judged,
+    Scored,
     flagged,
     grouped,
     in_set,
-    judged_by,
     large_faults,
     scopes,
+    scored_by,
     scores,
 )
 from glitchwatch.evaluate.metrics import auc, roc
@@ -32,7 +32,7 @@ def plots(results: Results) -> Iterator[tuple[str, bytes]]:
     """Each plot's file name and PNG."""
     yield "roc.png", figure_png(_roc_figure(results))
     for model in results.models:
-        frames = judged_by(model.label, results.records)
+        frames = scored_by(model.label, results.records)
         yield f"confusion-{model.label}.png", figure_png(_confusion_figure(model, frames))
 
 
@@ -44,9 +44,9 @@ def figure_png(figure: Figure) -> bytes:
     return encoded.getvalue()
 
 
-def _contests(
-    model: ModelResult, frames: Sequence[Judged]
-) -> Iterator[tuple[str, str, list[Judged], list[Judged]]]:
+def _curves(
+    model: ModelResult, frames: Sequence[Scored]
+) -> Iterator[tuple[str, str, list[Scored], list[Scored]]]:
     """For each curve: its panel, its scope, its glitched frames and its clean ones."""
     for name, scope in scopes(frames, model.info.games).items():
         if name != "all":
@@ -63,9 +63,7 @@ def _roc_figure(results: Results) -> Figure:
     curves = [
         (panel, f"{model.label}, {scope} games", f"C{index}", scope == "seen", glitched, clean)
         for index, model in enumerate(results.models)
-        for panel, scope, glitched, clean in _contests(
-            model, judged_by(model.label, results.records)
-        )
+        for panel, scope, glitched, clean in _curves(model, scored_by(model.label, results.records))
         if glitched and clean
     ]
     titles = list(dict.fromkeys(curve[0] for curve in curves)) or [
@@ -79,7 +77,7 @@ def _roc_figure(results: Results) -> Figure:
     for title, label, colour, dashed, glitched, clean in curves:
         axes, both = panels[title], (scores(glitched), scores(clean))
         label += f": AUC {auc(*both).value:.3f}"
-        # Steps, since a slope across tied scores would promise recall that no threshold gives.
+        # Steps, since a slope across tied scores would suggest recall that no threshold gives.
         axes.step(*roc(*both)[:2], "--" if dashed else "-", where="post", color=colour, label=label)
         axes.plot(flagged(clean).value, flagged(glitched).value, "o", color=colour, clip_on=False)
         axes.legend(loc="lower right", fontsize="small")
@@ -106,7 +104,7 @@ def _row_name(truth: Truth) -> str:
     return truth.kind or ("clean" if truth.set is FrameSet.CLEAN else "clean twins")
 
 
-def _confusion_figure(model: ModelResult, frames: Sequence[Judged]) -> Figure:
+def _confusion_figure(model: ModelResult, frames: Sequence[Scored]) -> Figure:
     scope, corpus = next(iter(scopes(frames, model.info.games).items()), ("all", []))
     shown = [f for f in corpus if not f.truth.small_fault] + [f for f in frames if f.truth.folder]
     cells = Counter((_row_name(t), v.kind if v.glitch else _PASSED) for t, v, _ in shown)

@@ -36,16 +36,16 @@ class Results:
 
 def model_line(results: Results, model: ModelResult) -> str:
     """One model's figures, as `--json` prints them."""
-    return json.dumps({**_header(results), **plain(model)}, allow_nan=False)
+    return json.dumps({**_header(results), **to_json(model)}, allow_nan=False)
 
 
 def document(results: Results) -> str:
     """All of evaluation.json."""
     frames = [
-        {**plain(r.truth), **plain({"size": r.size, "mask_box": r.mask_box, "by": r.verdicts})}
+        {**to_json(r.truth), **to_json({"size": r.size, "mask_box": r.mask_box, "by": r.verdicts})}
         for r in results.records
     ]
-    stored = {**_header(results), "models": plain(results.models), "frames": frames}
+    stored = {**_header(results), "models": to_json(results.models), "frames": frames}
     return json.dumps(stored, allow_nan=False) + "\n"
 
 
@@ -53,13 +53,13 @@ def _header(results: Results) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "glitchwatch": __version__,
-        "settings": plain(results.settings),
-        "invisible": plain(results.invisible),
+        "settings": to_json(results.settings),
+        "invisible": to_json(results.invisible),
         "unreadable": list(results.unreadable),
     }
 
 
-def plain(value: Any) -> Any:
+def to_json(value: Any) -> Any:
     """As JSON can hold it. NaN, the figure of an empty set, becomes null."""
     match value:
         case float():
@@ -69,9 +69,9 @@ def plain(value: Any) -> Any:
         case ModelInfo():
             return value.model_dump(mode="json")
         case Mapping():
-            return {key: plain(item) for key, item in value.items()}
+            return {key: to_json(item) for key, item in value.items()}
         case list() | tuple():
-            return [plain(item) for item in value]
+            return [to_json(item) for item in value]
     if dataclasses.is_dataclass(value):
-        return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        return {f.name: to_json(getattr(value, f.name)) for f in dataclasses.fields(value)}
     return value

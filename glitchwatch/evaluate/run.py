@@ -11,7 +11,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus.manifest import load_corpus
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.evaluate import scoring
-from glitchwatch.evaluate.figures import judged_by, model_figures
+from glitchwatch.evaluate.figures import model_figures, scored_by
 from glitchwatch.evaluate.output import check_writable, note, write
 from glitchwatch.evaluate.plan import Settings, Task, plan_corpus, plan_folders
 from glitchwatch.evaluate.progress import Progress
@@ -89,10 +89,10 @@ def measure(
     unreadable: list[str] = []
     with contextlib.closing(outcomes):
         for task, outcome in zip(tasks, outcomes, strict=True):
-            records += [record for record, _ in outcome.judged]
+            records += [record for record, _ in outcome.scored]
             invisible += outcome.invisible
             unreadable += [outcome.unreadable] if outcome.unreadable else []
-            for (record, jpeg), sheet in itertools.product(outcome.judged, sheets):
+            for (record, jpeg), sheet in itertools.product(outcome.scored, sheets):
                 if jpeg:
                     sheet.offer(record, jpeg)
             advance(len(task.frames))
@@ -103,13 +103,15 @@ def measure(
             else "There is no frame to evaluate. Raise --per-kind, --max-clean or --max-faults, "
             "or choose a --split that has stills."
         )
-    figured = [
+    model_results = [
         ModelResult(
-            label, each.info, each.sha256, model_figures(judged_by(label, records), each.info.games)
+            label, each.info, each.sha256, model_figures(scored_by(label, records), each.info.games)
         )
         for label, each in loaded.items()
     ]
-    return Results(settings, figured, records, invisible, list(dict.fromkeys(unreadable))), sheets
+    return Results(
+        settings, model_results, records, invisible, list(dict.fromkeys(unreadable))
+    ), sheets
 
 
 def save_plots(results: Results, out: Path) -> bool:

@@ -38,9 +38,9 @@ _worker_models: dict[str, Model] = {}
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What came of one task. A frame that some model got wrong comes with its thumbnail."""
+    """The result of one task. A frame that some model got wrong comes with its thumbnail."""
 
-    judged: list[tuple[Record, bytes | None]] = field(default_factory=list)
+    scored: list[tuple[Record, bytes | None]] = field(default_factory=list)
     invisible: list[Truth] = field(default_factory=list)
     unreadable: str | None = None
 
@@ -83,7 +83,7 @@ def score(task: Task, detectors: Mapping[str, Model], settings: Settings) -> Out
             continue
         record = _record(sample, detectors)
         wrong = any(map(record.is_mistake_of, detectors))
-        outcome.judged.append((record, thumbnail(sample.pixels) if wrong else None))
+        outcome.scored.append((record, thumbnail(sample.pixels) if wrong else None))
     return outcome
 
 

@@ -68,13 +68,13 @@ def _corpus_column(title: str, corpus: CorpusFigures | None) -> _Column:
         "the paper's ten kinds": _detection(corpus.paper_kinds),
         "the paper's kinds without tearing": _detection(corpus.paper_kinds_without_tearing),
         "all painted kinds": _detection(corpus.painted) if more_than_ten else {},
-        "among painted glitches found": _naming(corpus.painted),
+        "among painted glitches found": _localisation(corpus.painted),
         "recall by kind": {kind: each.recall for kind, each in corpus.per_kind.items()},
         f"renderer faults covering {LARGE_FAULT_AREA:.0%} or more": {
             "recall": corpus.faults.recall,
             "clean twins flagged": corpus.faults.false_positive_rate,
             "AUC": corpus.faults.auc,
-            **_naming(corpus.faults),
+            **_localisation(corpus.faults),
             "recall at any area": corpus.faults_of_any_area.recall,
         },
         "recall by fault": {name: each.recall for name, each in corpus.per_fault.items()},
@@ -115,7 +115,7 @@ def _detection(figures: Figures) -> dict[str, _Cell]:
     return rows
 
 
-def _naming(figures: Figures) -> dict[str, _Cell]:
+def _localisation(figures: Figures) -> dict[str, _Cell]:
     return {
         "right kind": figures.right_kind,
         "box on the mask": figures.box_on_mask,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glitchwatch.core.frame import Frame, Pixels
-from glitchwatch.glitchify.dice import Colour, Dice, Points
+from glitchwatch.glitchify.randomness import Colour, Points, RandomSource
 
 Mask: TypeAlias = NDArray[np.uint8]
 """Rows x columns; not zero means inside."""
@@ -55,8 +55,8 @@ class Canvas:
     def px(self, at_1080p: float) -> int:
         return max(1, round(at_1080p * self.scale))
 
-    def point(self, dice: Dice, margin: float = 0.0) -> Points:
-        return cast(Points, dice.rng.uniform(margin, 1 - margin, 2) * self.size)
+    def point(self, rand: RandomSource, margin: float = 0.0) -> Points:
+        return cast(Points, rand.rng.uniform(margin, 1 - margin, 2) * self.size)
 
     def colour_at(self, points: Points) -> NDArray[np.float64]:
         inside = np.clip(points, 0, self.size - 1).astype(int)

@@ -11,8 +11,8 @@ from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.glitchify import visibility
 from glitchwatch.glitchify.canvas import Canvas
-from glitchwatch.glitchify.dice import Dice
 from glitchwatch.glitchify.painters import PAINTERS
+from glitchwatch.glitchify.randomness import RandomSource
 
 PRESETS = tuple(PAINTERS)
 
@@ -54,13 +54,13 @@ def paint(
     other = None if other is None else _checked(other, "The other frame", like=source)
     anchor = source if anchor is None else _checked(anchor, "The anchor", like=source)
     rng = np.random.default_rng([int(seed) % 2**64, zlib.crc32(kind.encode())])
-    dice = Dice(rng, severity)
+    rand = RandomSource(rng, severity)
     canvas = Canvas(source, other, anchor)
-    PAINTERS[preset][kind](canvas, dice)
+    PAINTERS[preset][kind](canvas, rand)
     pixels, mask = canvas.finish()
-    judge = visibility.of_seams if kind == "tearing" else visibility.of_change
-    evidence, visible = judge(source, pixels, mask)
-    return Painted(pixels, mask > 0, evidence, visible, dice.severity)
+    measure = visibility.of_seams if kind == "tearing" else visibility.of_change
+    evidence, visible = measure(source, pixels, mask)
+    return Painted(pixels, mask > 0, evidence, visible, rand.severity)
 
 
 def check_choices(kind: str, preset: str, severity: float | None) -> None:

@@ -7,56 +7,56 @@ import cv2
 import numpy as np
 
 from glitchwatch.glitchify.canvas import Canvas, Region
-from glitchwatch.glitchify.dice import Dice, Points, heading
+from glitchwatch.glitchify.randomness import Points, RandomSource, heading
 from glitchwatch.glitchify.surfaces import surface_at
 
 
-def any_part(canvas: Canvas, dice: Dice, whole: float) -> Region:
+def any_part(canvas: Canvas, rand: RandomSource, whole: float) -> Region:
     """The whole picture with probability `whole`, otherwise a part of any form."""
-    if dice.chance(whole):
+    if rand.chance(whole):
         return canvas.whole()
-    return dice.one_of(rectangle, band, scene_part)(canvas, dice)
+    return rand.choice(rectangle, band, scene_part)(canvas, rand)
 
 
-def screen_part(canvas: Canvas, dice: Dice, whole: float) -> Region:
+def screen_part(canvas: Canvas, rand: RandomSource, whole: float) -> Region:
     """As `any_part`, for faults of the frame buffer, which know nothing of the scene."""
-    if dice.chance(whole):
+    if rand.chance(whole):
         return canvas.whole()
-    return dice.one_of(rectangle, band)(canvas, dice)
+    return rand.choice(rectangle, band)(canvas, rand)
 
 
-def rectangle(canvas: Canvas, dice: Dice) -> Region:
-    side, aspect = dice.graded(0.15, 0.75), dice.spread(0.6, 1.6)
+def rectangle(canvas: Canvas, rand: RandomSource) -> Region:
+    side, aspect = rand.scaled(0.15, 0.75), rand.log_uniform(0.6, 1.6)
     half = canvas.size * (side * aspect, side / aspect) / 2
-    centre = canvas.point(dice, 0.15)
+    centre = canvas.point(rand, 0.15)
     return canvas.box(*(centre - half), *(centre + half))
 
 
-def band(canvas: Canvas, dice: Dice) -> Region:
-    share = dice.graded(0.08, 0.6)
-    start = (1 - share) * dice.one_of(0, 1, dice.between(0, 1), dice.between(0, 1))
-    if dice.chance(0.7):
+def band(canvas: Canvas, rand: RandomSource) -> Region:
+    share = rand.scaled(0.08, 0.6)
+    start = (1 - share) * rand.choice(0, 1, rand.uniform(0, 1), rand.uniform(0, 1))
+    if rand.chance(0.7):
         return canvas.box(0, start * canvas.height, canvas.width, (start + share) * canvas.height)
     return canvas.box(start * canvas.width, 0, (start + share) * canvas.width, canvas.height)
 
 
-def scene_part(canvas: Canvas, dice: Dice) -> Region:
+def scene_part(canvas: Canvas, rand: RandomSource) -> Region:
     """What one mesh or material might cover: mostly a surface of the picture, else a plane."""
-    centre, share = canvas.point(dice, 0.12), dice.graded(0.008, 0.25)
-    plane = quad(canvas, dice, centre, share)
-    follow, everywhere = dice.chance(0.75), dice.chance(0.35)
+    centre, share = canvas.point(rand, 0.12), rand.scaled(0.008, 0.25)
+    plane = quad(canvas, rand, centre, share)
+    follow, everywhere = rand.chance(0.75), rand.chance(0.35)
     if follow and (mask := surface_at(canvas.anchor, centre, share, everywhere)) is not None:
         return Region.of(mask)
     return canvas.inside(plane)
 
 
-def quad(canvas: Canvas, dice: Dice, centre: Points, share: float) -> Points:
+def quad(canvas: Canvas, rand: RandomSource, centre: Points, share: float) -> Points:
     """A wall, a floor or a tilted face that covers about `share` of the picture."""
     half = math.sqrt(share * canvas.width * canvas.height) / 2
-    aspect, far, skew = dice.spread(0.6, 1.8), dice.between(0.35, 1), dice.between(-0.6, 0.6)
+    aspect, far, skew = rand.log_uniform(0.6, 1.8), rand.uniform(0.35, 1), rand.uniform(-0.6, 0.6)
     near = 2 - far
     corners = np.array([[skew - far, -1], [skew + far, -1], [near - skew, 1], [-near - skew, 1]])
-    cos, sin = heading(dice.one_of(0, math.pi / 2, -math.pi / 2, dice.angle()))
+    cos, sin = heading(rand.choice(0, math.pi / 2, -math.pi / 2, rand.angle()))
     return cast(Points, centre + corners * (aspect, 1 / aspect) @ [[cos, sin], [-sin, cos]] * half)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from glitchwatch.core.frame import Pixels
 from glitchwatch.glitchify.canvas import Mask, resized, shrunk
-from glitchwatch.glitchify.dice import Points
+from glitchwatch.glitchify.randomness import Points
 
 _SEARCH_PX = 240
 _EDGE_PX = 640

@@ -19,8 +19,8 @@ STRIKING = 48  # enough for a thin line or a dot
 STRIKING_SHARE = 0.0002  # 415 pixels at 1080p
 # Of the mask. A black shape on black that happens to cross a caption hides it, but is not seen.
 SHOWING_SHARE = 0.2
-UNMISSABLE_SHARE = 0.015  # of the picture, however large the mask
-FEWEST_PIXELS = 16
+OBVIOUS_SHARE = 0.015  # of the picture, however large the mask
+MIN_PIXELS = 16
 SEAM_SHARE = 0.1  # of one line across the picture
 
 _STRIP_ROWS = 24  # few enough to stay in the processor's cache
@@ -37,20 +37,20 @@ def of_change(before: Pixels, after: Pixels, mask: Mask) -> tuple[NDArray[np.boo
         np.greater_equal(change, NOTICEABLE, out=marks[rows])
         striking += int(np.count_nonzero(change >= STRIKING))
     noticed = np.count_nonzero(evidence)
-    if noticed >= max(FEWEST_PIXELS, UNMISSABLE_SHARE * mask.size):
+    if noticed >= max(MIN_PIXELS, OBVIOUS_SHARE * mask.size):
         return evidence, True
     enough = noticed >= NOTICEABLE_SHARE * mask.size or striking >= STRIKING_SHARE * mask.size
-    shows = noticed >= max(FEWEST_PIXELS, SHOWING_SHARE * np.count_nonzero(mask))
+    shows = noticed >= max(MIN_PIXELS, SHOWING_SHARE * np.count_nonzero(mask))
     return evidence, bool(enough and shows)
 
 
 def of_seams(before: Pixels, after: Pixels, mask: Mask) -> tuple[NDArray[np.bool_], bool]:
-    """Either side of a tear is a sound picture, so only a mismatch along a seam can be seen."""
+    """Either side of a tear is a correct picture, so only a mismatch along a seam can be seen."""
     evidence, _ = of_change(before, after, mask)
     inner = cv2.erode(mask, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     evidence &= inner == 0
     length = mask.shape[0] if _runs_down(mask) else mask.shape[1]
-    return evidence, bool(np.count_nonzero(evidence) >= max(FEWEST_PIXELS, SEAM_SHARE * length))
+    return evidence, bool(np.count_nonzero(evidence) >= max(MIN_PIXELS, SEAM_SHARE * length))
 
 
 def _runs_down(mask: Mask) -> bool:

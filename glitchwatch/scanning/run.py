@@ -14,9 +14,9 @@ from glitchwatch.report.terminal.progress import Bar
 from glitchwatch.runs.events import Event, Tell
 from glitchwatch.runs.loading import load_model
 from glitchwatch.runs.run import Run
+from glitchwatch.scanning.archive.backend import Backend, LocalBackend
+from glitchwatch.scanning.archive.bundle import ModelBundle
 from glitchwatch.scanning.archive.cluster import connect
-from glitchwatch.scanning.archive.kit import Kit
-from glitchwatch.scanning.archive.pool import LocalPool, Pool
 from glitchwatch.scanning.archive.scan import Plan, open_archive
 from glitchwatch.scanning.file import FileResult, scan_file
 from glitchwatch.scanning.inputs import gather_inputs
@@ -49,10 +49,12 @@ class Request:
 
 def run_scan(request: Request) -> int:
     """Returns the exit code."""
-    with _webhook(request) as announce, _pool(request) as pool:
+    with _webhook(request) as announce, _backend(request) as backend:
         inputs = gather_inputs(request.paths, request.fps)
         # With workers, this copy only checks the model and the profile. It needs no GPU.
-        model = load_model(request.model, Device.CPU if pool else request.device, request.profile)
+        model = load_model(
+            request.model, Device.CPU if backend else request.device, request.profile
+        )
         if request.save:
             request.store.prepare()
         for caveat in model.caveats:
@@ -66,8 +68,8 @@ def run_scan(request: Request) -> int:
 
             store = request.store if request.save else None
             run = Run("scan", model, store, tell, dismissals=request.store)
-            if pool:
-                record, scanned = _scan_in_workers(request, inputs, run, bar, pool)
+            if backend:
+                record, scanned = _scan_in_workers(request, inputs, run, bar, backend)
             else:
                 record, scanned = _scan_in_order(request, inputs, run, bar, stop)
             return _summarise(record, scanned, len(inputs), request.json)
@@ -94,12 +96,14 @@ def _scan_in_order(
 
 
 def _scan_in_workers(
-    request: Request, inputs: Sequence[Path], run: Run, bar: Bar, pool: Pool
+    request: Request, inputs: Sequence[Path], run: Run, bar: Bar, backend: Backend
 ) -> tuple[RunRecord, int]:
     """Many files at once, with the same output."""
-    kit = Kit.of(run.model, request.model, request.device, request.profile)
-    plan = Plan(request.paths, inputs, kit, request.game, request.build, request.store, request.fps)
-    with bar.shown(), open_archive(run, plan, pool) as archive:
+    bundle = ModelBundle.of(run.model, request.model, request.device, request.profile)
+    plan = Plan(
+        request.paths, inputs, bundle, request.game, request.build, request.store, request.fps
+    )
+    with bar.shown(), open_archive(run, plan, backend) as archive:
         scanned = sum(_show(result, bar, request.json) for result in archive.results(bar.reach))
     return archive.summary(), scanned
 
@@ -117,9 +121,9 @@ def _webhook(request: Request) -> Iterator[Tell]:
         yield announcer.tell
 
 
-def _pool(request: Request) -> AbstractContextManager[Pool | None]:
+def _backend(request: Request) -> AbstractContextManager[Backend | None]:
     if request.cluster is None:
-        return nullcontext(LocalPool(request.jobs) if request.jobs else None)
+        return nullcontext(LocalBackend(request.jobs) if request.jobs else None)
     if request.jobs:
         raise GlitchwatchError(
             "Give --jobs or --cluster, not both. A cluster scans a file on each of its threads."

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from glitchwatch.corpus.stepper import built_injector
+from glitchwatch.corpus.games.stepper import built_injector
 
 
 @pytest.fixture(scope="session")

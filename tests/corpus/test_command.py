@@ -15,9 +15,9 @@ import pytest
 from PIL import Image
 
 from glitchwatch.cli.main import main
+from glitchwatch.corpus.games.recipe import known_games, load_recipe
 from glitchwatch.corpus.manifest import load_corpus, read_rgb, write_picture
 from glitchwatch.corpus.pictures import package_sources
-from glitchwatch.corpus.recipe import known_games, load_recipe
 from tests.corpus.small import small_corpus
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from glitchwatch.corpus.faults import Attempt, Moment
+from glitchwatch.corpus.recording.faults import CleanPair, FaultyFrame
 
 MAGENTA = (255, 0, 255)
 
@@ -22,7 +22,7 @@ def painted(pixels, rows, colour=MAGENTA):
 def test_the_mask_leaves_out_what_moves_anyway(clean):
     after, faulty = clean.copy(), painted(clean, 90)
     after[300:310], faulty[300:310] = 0, 20
-    mask = Moment(clean, after).mask(Attempt("missing_texture", faulty))
+    mask = CleanPair(clean, after).mask(FaultyFrame("missing_texture", faulty))
     assert mask[:90].all()
     assert not mask[90:].any()
 
@@ -41,15 +41,15 @@ def test_the_mask_leaves_out_what_moves_anyway(clean):
     ],
 )
 def test_what_is_kept(clean, name, rows, colour, kept):
-    mask = Moment(clean, clean).mask(Attempt(name, painted(clean, rows, colour)))
+    mask = CleanPair(clean, clean).mask(FaultyFrame(name, painted(clean, rows, colour)))
     assert (mask is not None) == kept
 
 
 def test_motion_alone_is_no_fault(clean):
     before, between, after = (np.roll(clean, shift, axis=1) for shift in (0, 15, 30))
-    assert Moment(before, after).mask(Attempt("wireframe", between)) is None
+    assert CleanPair(before, after).mask(FaultyFrame("wireframe", between)) is None
 
 
 def test_an_old_frame_that_nothing_drew_over_is_no_fault(clean):
     old = np.roll(clean, 80, axis=1)
-    assert Moment(clean, clean).mask(Attempt("missing_clear", old, stale=old)) is None
+    assert CleanPair(clean, clean).mask(FaultyFrame("missing_clear", old, stale=old)) is None

@@ -8,7 +8,7 @@ import pytest
 from glitchwatch.capture.files.search import Video, read_picture
 from glitchwatch.core.channels import difference
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.corpus import rotation
+from glitchwatch.corpus.games import rotation
 from glitchwatch.corpus.manifest import FAULT_KINDS
 from glitchwatch.corpus.takes import find_takes
 from tests.corpus.test_play import write_recipe
@@ -54,7 +54,7 @@ def test_a_staged_take_is_measured_by_its_own_labels(film, run, tmp_path):
     ((path, take),) = film("--stage", "--duration", 5).items()
     model = toy_model(tmp_path / "toy.onnx", 0.9)
     run("evaluate", "--video", path, "--model", model, "--out", tmp_path / "out")
-    stretches = [json.loads(each.read_text()) for each in (tmp_path / "out").rglob("*.json")]
-    (stretch,) = [each for each in stretches if "glitches" in each]
-    assert take.labels and (stretch["game"], stretch["labelled"]) == ("tiles", True)
-    assert [g["start_s"] for g in stretch["glitches"]] == [g["start_s"] for g in take.labels]
+    segments = [json.loads(each.read_text()) for each in (tmp_path / "out").rglob("*.json")]
+    (segment,) = [each for each in segments if "glitches" in each]
+    assert take.labels and (segment["game"], segment["labelled"]) == ("tiles", True)
+    assert [g["start_s"] for g in segment["glitches"]] == [g["start_s"] for g in take.labels]

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from glitchwatch.core.channels import difference
-from glitchwatch.corpus.clips import record_clip
-from glitchwatch.corpus.faults import MIN_AREA, collect_faults
+from glitchwatch.corpus.games.screen import virtual_screen
+from glitchwatch.corpus.games.stepper import SOURCES, Control, Stepper
 from glitchwatch.corpus.manifest import (
     EVERY_FAULT,
     FAULT_KINDS,
@@ -21,8 +21,8 @@ from glitchwatch.corpus.manifest import (
     read_mask,
     read_rgb,
 )
-from glitchwatch.corpus.screen import virtual_screen
-from glitchwatch.corpus.stepper import SOURCES, Control, Stepper
+from glitchwatch.corpus.recording.clips import record_clip
+from glitchwatch.corpus.recording.faults import MIN_AREA, collect_faults
 
 BACKGROUND, WALL = (40, 40, 40), (70, 70, 200)
 SEEDS = range(1, 13)

@@ -12,17 +12,18 @@ import pytest
 
 from glitchwatch.capture.files.search import Video
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.corpus import rotation, script, staging, stepper
-from glitchwatch.corpus.choosing import chosen_recipes
-from glitchwatch.corpus.recipe import load_recipe
-from glitchwatch.corpus.script import Phase
+from glitchwatch.corpus.games import rotation, script, stepper
+from glitchwatch.corpus.games.recipe import load_recipe
+from glitchwatch.corpus.games.script import Phase
+from glitchwatch.corpus.games.selection import chosen_recipes
+from glitchwatch.corpus.recording import staging
 from glitchwatch.evaluate.video import play
 from tests.evaluate.toys import toy_model
 
 
 @pytest.fixture(autouse=True)
 def one_injector(monkeypatch, injector):
-    for module in ("corpus.rotation", "corpus.footage_recording"):
+    for module in ("corpus.games.rotation", "corpus.recording.calibration_footage"):
         monkeypatch.setattr(
             f"glitchwatch.{module}.built_injector", lambda: contextlib.nullcontext(injector)
         )
@@ -106,10 +107,10 @@ def test_runs_add_up_with_every_frame_and_their_pauses(evaluate, tiles, tmp_path
     monkeypatch.setattr(script, "_BETWEEN_PAUSES_S", (0.5, 0.5))
     monkeypatch.setattr(script, "_PAUSE_S", (0.5, 0.5))
     recipe = write_recipe(tmp_path / "tiles.toml", f"{tiles} arrays")
-    for seconds, stretches in ((2, 1), (2, 1), (3, 2)):
+    for seconds, segments in ((2, 1), (2, 1), (3, 2)):
         printed = evaluate("--play", recipe, "--duration", seconds).out
         clean = json.loads(printed)["figures"]["clean"]
-        assert (clean["stretches"], clean["frames"]) == (stretches, 10 * seconds)
+        assert (clean["stretches"], clean["frames"]) == (segments, 10 * seconds)
         assert clean["duration_s"] == pytest.approx(seconds)
     assert (clean["loading_s"], clean["paused_s"]) == (1, pytest.approx(0.8, abs=0.11))
     assert clean["moving_share"] > 0.8
@@ -145,8 +146,8 @@ def test_staged_glitches_are_on_show_exactly_when_their_labels_say(
 ):
     monkeypatch.setattr(staging, "_GAP_S", (0.6, 0.7))
     monkeypatch.setattr(staging, "EFFECTS", ("black_screen", "flash"))
-    add, frames = play.Viewing.add, []
-    monkeypatch.setattr(play.Viewing, "add", lambda v, f: frames.append(f) or add(v, f))
+    add, frames = play.SegmentScanner.add, []
+    monkeypatch.setattr(play.SegmentScanner, "add", lambda v, f: frames.append(f) or add(v, f))
     recipe = write_recipe(tmp_path / "tiles.toml", f"{tiles} arrays", faults=True)
     printed = evaluate("--play", recipe, "--stage", "--duration", 14).out
     glitches = json.loads(next(tmp_path.glob("play/*/*/stretch.json")).read_text())["glitches"]

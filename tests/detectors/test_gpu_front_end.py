@@ -8,7 +8,7 @@ import pytest
 
 from glitchwatch.detectors import runtime
 from glitchwatch.detectors.still.ensemble import Ensemble
-from glitchwatch.detectors.still.gpu_front_end import gaps_from_cpu, joined, probe_picture
+from glitchwatch.detectors.still.gpu_front_end import differences_from_cpu, joined, probe_picture
 from glitchwatch.detectors.still.model_file import find_model
 from glitchwatch.detectors.still.residual2 import as_graph, model_inputs, shrinking
 from tests.detectors.tiny_model import write_tiny_model
@@ -30,7 +30,7 @@ def tiny(tmp_path_factory):
 def test_the_graph_differs_from_opencv_only_by_rounding(tiny, size, monkeypatch):
     monkeypatch.setattr(shrinking, "_MAX_PIXELS", 900_000)  # so that the last is halved first
     session = runtime.open_cpu_session(joined(tiny, size), 1)
-    for gaps in gaps_from_cpu(partial(runtime._run, session), probe_picture(size)):
+    for gaps in differences_from_cpu(partial(runtime._run, session), probe_picture(size)):
         assert gaps.max() <= 1
         assert gaps.mean() < 0.1
 
@@ -67,4 +67,4 @@ def test_the_graph_asks_nothing_that_a_gpu_provider_lacks(tiny):
 
 def test_frames_of_extreme_shapes_are_left_to_the_cpu():
     sizes = (179, 640), (360, 319), (180, 16384), (1440, 5120), (4320, 7680)
-    assert [as_graph.suits(size) for size in sizes] == [False, False, False, True, True]
+    assert [as_graph.supports(size) for size in sizes] == [False, False, False, True, True]

@@ -15,7 +15,7 @@ from glitchwatch.corpus.manifest import (
     save_corpus,
     write_picture,
 )
-from glitchwatch.evaluate.trials import Form, trials
+from glitchwatch.evaluate.calibration.trials import Form, trials
 from tests.detectors.seeing_model import LEFT, LIME, MAGENTA, scene, write_seeing_model
 
 

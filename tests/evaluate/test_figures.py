@@ -1,14 +1,14 @@
 import pytest
 
 from glitchwatch.core.box import WHOLE_PICTURE
-from glitchwatch.evaluate.figures import Judged, model_figures
+from glitchwatch.evaluate.figures import Scored, model_figures
 from glitchwatch.evaluate.metrics import Rate
 from glitchwatch.evaluate.records import FrameSet, Truth, Verdict
 
 
 def frame(game, kind, score, said="shapes"):
     truth = Truth(FrameSet.PAINTED if kind else FrameSet.CLEAN, game, "a.png", kind=kind)
-    return Judged(truth, Verdict(score >= 0.5, score, said, WHOLE_PICTURE, None, {}, score), None)
+    return Scored(truth, Verdict(score >= 0.5, score, said, WHOLE_PICTURE, None, {}, score), None)
 
 
 def test_painted_figures_of_a_worked_example():

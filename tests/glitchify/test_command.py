@@ -12,7 +12,7 @@ from PIL import Image
 from glitchwatch.capture.files.search import Video, read_picture
 from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS
 from glitchwatch.glitchify import paint
-from glitchwatch.glitchify.batch.sheet import MOST_TILES
+from glitchwatch.glitchify.batch.sheet import MAX_TILES
 from glitchwatch.glitchify.batch.video_writer import VideoWriter
 
 
@@ -46,8 +46,8 @@ def entries(out):
     return [json.loads(line) for line in (out / "manifest.jsonl").read_text().splitlines()]
 
 
-def mask_at(out, sighting):
-    return np.array(Image.open(out / sighting["mask"]))
+def mask_at(out, appearance):
+    return np.array(Image.open(out / appearance["mask"]))
 
 
 def write_video(path, pictures, times_ms=None):
@@ -143,8 +143,8 @@ def test_a_folder_keeps_its_layout_and_goes_on_past_an_unreadable_file(run, out,
 
 
 def test_the_sheet_is_capped(run, out, tmp_path, scene):
-    run(save(tmp_path / "small.png", scene[::4, ::4]), "--copies", MOST_TILES + 9, "--no-masks")
-    assert Image.open(out / "sheets" / "sheet.jpg").height < 275 * MOST_TILES / 3
+    run(save(tmp_path / "small.png", scene[::4, ::4]), "--copies", MAX_TILES + 9, "--no-masks")
+    assert Image.open(out / "sheets" / "sheet.jpg").height < 275 * MAX_TILES / 3
 
 
 def test_a_video_keeps_its_size_and_times_and_changes_only_where_labelled(
@@ -159,13 +159,13 @@ def test_a_video_keeps_its_size_and_times_and_changes_only_where_labelled(
     assert [round(frame.time_ns / 1e6) for frame in frames] == [t - 700 for t in times_ms]
     spans = [(label["start_s"], label["end_s"]) for label in entry["glitches"]]
     assert spans == [(0, 0.16), (0.48, 0.64)]
-    sightings = {seen["frame"]: seen for label in entry["glitches"] for seen in label["frames"]}
+    appearances = {seen["frame"]: seen for label in entry["glitches"] for seen in label["frames"]}
     for index, (frame, picture) in enumerate(zip(frames, pictures, strict=True)):
         changed = (frame.rgb() != picture).any(axis=2)
-        assert changed.any() == (index in sightings)
-        if index in sightings:
-            assert not changed[~mask_at(out, sightings[index])].any()
-    assert np.array_equal(mask_at(out, sightings[0]), mask_at(out, sightings[4]))
+        assert changed.any() == (index in appearances)
+        if index in appearances:
+            assert not changed[~mask_at(out, appearances[index])].any()
+    assert np.array_equal(mask_at(out, appearances[0]), mask_at(out, appearances[4]))
 
 
 @pytest.mark.parametrize("size", [(160, 90), (161, 91)])

@@ -10,8 +10,8 @@ import pytest
 from glitchwatch.capture.files.search import Video
 from glitchwatch.cli.main import main
 from glitchwatch.glitchify.batch.video_writer import VideoWriter
+from glitchwatch.glitchify.temporal.effects import EFFECTS, EffectRequest, start
 from glitchwatch.glitchify.temporal.history import History
-from glitchwatch.glitchify.temporal.starting import EFFECTS, Wish, start
 
 FPS = 20
 
@@ -69,7 +69,7 @@ def shown(scene, effect, seed, seconds=2):
         if started:
             pairs.append((picture, started.episode.show(picture, time_s)))
         elif time_s >= 2:
-            started = start(Wish(effect, seed, room_s=seconds), picture, time_s, history)
+            started = start(EffectRequest(effect, seed, room_s=seconds), picture, time_s, history)
             pairs = [(picture, started.first)] if started else []
     raise AssertionError(f"{effect} did not start or end")
 

@@ -8,7 +8,7 @@ import pytest
 from glitchwatch.corpus.labels import Glitch
 from glitchwatch.corpus.takes import find_takes
 from glitchwatch.evaluate.video.matching import match
-from glitchwatch.evaluate.video.stretch import Alarm
+from glitchwatch.evaluate.video.segment import Detection
 
 TAKES = find_takes(Path(__file__).parents[1] / "data" / "play")
 
@@ -18,7 +18,7 @@ def test_every_staged_glitch_is_found_and_nothing_else(run, video):
     printed = run("scan", video, "--no-save", "--json", "--device", "cpu", code=1)
     fields = "kind", "start_s", "end_s", "score"
     incidents = json.loads(printed.out)["incidents"]
-    alarms = [Alarm(**{name: each[name] for name in fields}) for each in incidents]
+    alarms = [Detection(**{name: each[name] for name in fields}) for each in incidents]
     glitches = [Glitch.model_validate(label) for label in TAKES[video].labels]
     outcome = match(glitches, alarms)
     assert len(glitches) >= 3

@@ -50,11 +50,13 @@ def record(
     ] = False,
 ) -> None:
     """Play Debian's open-source games and record them. Needs root. Run it again to resume."""
-    from glitchwatch.corpus.recipe import known_games, load_recipe
-    from glitchwatch.corpus.record import Amounts, record_games
+    from glitchwatch.corpus.games.recipe import known_games, load_recipe
+    from glitchwatch.corpus.recording.stills import RecordOptions, record_games
 
     recipes = [load_recipe(game) for game in games or known_games()]
-    run_parts(record_games(folder, recipes, Amounts(stills, faults, fault_time, seed, held_out)))
+    run_parts(
+        record_games(folder, recipes, RecordOptions(stills, faults, fault_time, seed, held_out))
+    )
 
 
 @corpus.command()
@@ -117,8 +119,8 @@ def show(
 @corpus.command()
 def play(game: OneGame, scene: SceneNumber = 0, duration: Duration = None, seed: Seed = 0) -> None:
     """Play a game on a virtual screen, to capture from. Prints DISPLAY=:N once it is running."""
-    from glitchwatch.corpus.launch import play_live
-    from glitchwatch.corpus.recipe import load_recipe
+    from glitchwatch.corpus.games.launch import play_live
+    from glitchwatch.corpus.games.recipe import load_recipe
 
     recipe = load_recipe(game)
     play_live(recipe, recipe.scene(scene), duration, seed)
@@ -134,8 +136,8 @@ def clip(
     seed: Seed = 0,
 ) -> None:
     """Record smooth, lossless 30 fps video of an OpenGL game, clean or with labelled faults."""
-    from glitchwatch.corpus.clips import make_clip
-    from glitchwatch.corpus.recipe import load_recipe
+    from glitchwatch.corpus.games.recipe import load_recipe
+    from glitchwatch.corpus.recording.clips import make_clip
 
     recipe = load_recipe(game)
     make_clip(recipe, recipe.scene(scene), video, duration, fault_every, seed)
@@ -156,10 +158,10 @@ def footage(
     seed: Seed = 0,
 ) -> None:
     """Record clean play, menus included, for `calibrate`. Needs root."""
-    from glitchwatch.corpus.choosing import chosen_recipes
-    from glitchwatch.corpus.footage_recording import record_samples
+    from glitchwatch.corpus.games.selection import chosen_recipes
+    from glitchwatch.corpus.recording.calibration_footage import record_footage
 
-    run_parts(record_samples(folder, chosen_recipes(games, height), duration, seed, sparse))
+    run_parts(record_footage(folder, chosen_recipes(games, height), duration, seed, sparse))
 
 
 @corpus.command()
@@ -179,14 +181,14 @@ def film(
     seed: Seed = 0,
 ) -> None:
     """Keep play as video, to train on and to measure again. Needs root. Run it again to resume."""
-    from glitchwatch.corpus.choosing import chosen_recipes, drawn_smaller
-    from glitchwatch.corpus.filming import Mode, Order, film_games
+    from glitchwatch.corpus.games.selection import chosen_recipes, limit_height
+    from glitchwatch.corpus.recording.filming import FilmOptions, Mode, film_games
 
     if twins and stage:
         raise GlitchwatchError("Give either --twins or --stage, not both.")
     mode = Mode.TWINS if twins else Mode.STAGED if stage else Mode.CLEAN
-    recipes = [drawn_smaller(recipe, height) for recipe in chosen_recipes(games)]
-    run_parts(film_games(folder, recipes, Order(mode, duration, height, seed)))
+    recipes = [limit_height(recipe, height) for recipe in chosen_recipes(games)]
+    run_parts(film_games(folder, recipes, FilmOptions(mode, duration, height, seed)))
 
 
 def _parse_split(text: str) -> tuple[str, "Split"]:

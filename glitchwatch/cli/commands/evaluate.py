@@ -152,14 +152,14 @@ def evaluate(
 
         evaluate_files(video, _one_model(model), profile, out, json)
     elif play:
-        from glitchwatch.corpus.choosing import chosen_recipes
-        from glitchwatch.evaluate.video.play import Order
+        from glitchwatch.corpus.games.selection import chosen_recipes
+        from glitchwatch.evaluate.video.play import PlayOptions
         from glitchwatch.evaluate.video.run import evaluate_play
 
-        recipes, order = chosen_recipes(play, height), Order(duration, stage, fps, seed)
-        evaluate_play(recipes, order, _one_model(model), profile, out, json)
+        recipes, options = chosen_recipes(play, height), PlayOptions(duration, stage, fps, seed)
+        evaluate_play(recipes, options, _one_model(model), profile, out, json)
     else:
-        from glitchwatch.evaluate.calibrated_run import evaluate_calibrated
+        from glitchwatch.evaluate.calibration.run import evaluate_calibrated
         from glitchwatch.evaluate.plan import Settings
         from glitchwatch.evaluate.run import evaluate_frames
 

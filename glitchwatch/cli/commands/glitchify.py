@@ -18,7 +18,7 @@ def _parse_time(text: str) -> float:
 
 
 def _parse_length(text: str) -> float:
-    from glitchwatch.glitchify.batch.recipe import ONE_FRAME_S
+    from glitchwatch.glitchify.batch.options import ONE_FRAME_S
 
     return ONE_FRAME_S if text.strip() == "frame" else parse_duration(text)
 
@@ -95,11 +95,11 @@ def glitchify(
     duration: Duration = None,
 ) -> None:
     """Paint glitches on copies of pictures and videos, with masks, a manifest and a sheet."""
-    from glitchwatch.glitchify.batch.recipe import Recipe, parse_kinds
+    from glitchwatch.glitchify.batch.options import PaintOptions, parse_kinds
     from glitchwatch.glitchify.batch.terminal import paint_and_print
 
     kinds, effects = parse_kinds(kind or (), preset)
-    recipe = Recipe(
+    options = PaintOptions(
         kinds=kinds,
         effects=effects,
         effects_last_s=lasts,
@@ -116,4 +116,4 @@ def glitchify(
         duration_s=duration,
         lossless=lossless,
     )
-    paint_and_print(paths, out, recipe, json)
+    paint_and_print(paths, out, options, json)

@@ -15,7 +15,7 @@ from glitchwatch.core.frame import Pixels
 from glitchwatch.detectors.paper import anomaly, hog, spectrum
 from glitchwatch.detectors.paper.spectrum import Floats
 
-_MOST_PIXELS = 1280 * 720
+_MAX_PIXELS = 1280 * 720
 _SHORTEST_SIDE = 64
 _FAST_SIDES = sorted(
     2**twos * 3**threes * 5**fives
@@ -53,7 +53,7 @@ def model_inputs(picture: Pixels) -> dict[str, NDArray[Any]]:
 def _working_size(picture: Pixels) -> Pixels:
     """No larger than 720p, which bounds the cost, and large enough for every feature."""
     height, width = picture.shape[:2]
-    scale = min(1, math.sqrt(_MOST_PIXELS / (height * width)))
+    scale = min(1, math.sqrt(_MAX_PIXELS / (height * width)))
     size = tuple(max(_SHORTEST_SIDE, round(side * scale)) for side in (width, height))
     if size == (width, height):
         return np.ascontiguousarray(picture)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from glitchwatch.detectors.paper.spectrum import Floats
 
 BINS = 9
-_PATCHES_A_STRIP = 16
+_PATCHES_PER_STRIP = 16
 
 
 def histograms(picture: NDArray[Any], patch: int) -> Floats:
@@ -43,7 +43,7 @@ def strips(gradient: NDArray[Any], floor: float) -> Floats:
     `gradient` holds magnitudes between one row and the next. Its two outer rows on either side
     get no result.
     """
-    size = _PATCHES_A_STRIP, len(gradient)
+    size = _PATCHES_PER_STRIP, len(gradient)
     means = cv2.resize(gradient.astype(np.float32), size, interpolation=cv2.INTER_AREA)
     # Two rows either way, as games that double their pixels have a step at every other row.
     around = np.maximum.reduce([means[:-4], means[1:-3], means[3:-1], means[4:]])

@@ -17,7 +17,7 @@ _BAND_EDGES = (
 )
 _FADE_PIXELS = 12
 _DIRECTIONS = 720
-_RINGS, _POINTS_A_RING = 4, 24
+_RINGS, _POINTS_PER_RING = 4, 24
 
 
 def faded(plane: NDArray[Any]) -> Floats:
@@ -57,7 +57,7 @@ def polar(spectrum: Floats) -> Floats:
     """Means by ring and direction, from straight up to straight down. A line shows as a peak."""
     points = _polar_points(*spectrum.shape)
     sampled = cv2.remap(spectrum, *points, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return cast(Floats, sampled.reshape(_RINGS, _POINTS_A_RING, _DIRECTIONS).mean(axis=1))
+    return cast(Floats, sampled.reshape(_RINGS, _POINTS_PER_RING, _DIRECTIONS).mean(axis=1))
 
 
 @lru_cache(maxsize=16)
@@ -75,6 +75,6 @@ def _bands(length: int, kept: int) -> Floats:
 @lru_cache(maxsize=8)
 def _polar_points(rows: int, columns: int) -> tuple[cv2.typing.MatLike, cv2.typing.MatLike]:
     angle = np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS - np.pi / 2
-    radius = np.linspace(0.02, 0.5, _RINGS * _POINTS_A_RING)[:, None]
+    radius = np.linspace(0.02, 0.5, _RINGS * _POINTS_PER_RING)[:, None]
     x, y = radius * np.cos(angle) * (2 * columns - 2), radius * np.sin(angle) * rows % rows
     return x.astype(np.float32), y.astype(np.float32)

@@ -22,7 +22,7 @@ from glitchwatch.detectors.still.residual2.as_graph import Size
 FRONT_END = "residual-2"
 
 _FRAME = "glitchwatch/frame"
-_MOST_SESSIONS = 4
+_MAX_SESSIONS = 4
 _RECENT_FRAMES = 100
 _FRAMES_WORTH_A_SESSION = 8  # of the recent ones: in a folder of screenshots, all sizes may differ
 _ROUNDING = 1  # the most by which a probe's inputs may differ from the CPU's
@@ -39,7 +39,7 @@ class GpuFrontEnd:
     def run(self, outputs: list[str], picture: Pixels) -> Arrays | None:
         """The model's outputs for a batch of one, or None if the CPU's front end must serve."""
         size = picture.shape[0], picture.shape[1]
-        if not as_graph.suits(size):
+        if not as_graph.supports(size):
             return None
         self._recent.append(size)
         if (session := self._session_for(size)) is None:
@@ -60,7 +60,7 @@ class GpuFrontEnd:
                 return None
             for old in self._sessions.keys() - counts.keys():
                 self._sessions.pop(old).close()
-            if len(self._sessions) >= _MOST_SESSIONS:
+            if len(self._sessions) >= _MAX_SESSIONS:
                 return None
             model = partial(joined, self._model, size)
             self._sessions[size] = GpuSession(model, self._device, partial(_probe, size=size))
@@ -74,7 +74,7 @@ def joined(model: bytes, size: Size) -> bytes:
     return graph.serialized()
 
 
-def gaps_from_cpu(run: Run, picture: Pixels) -> list[NDArray[Any]]:
+def differences_from_cpu(run: Run, picture: Pixels) -> list[NDArray[Any]]:
     """For each of the front end's outputs."""
     expected = model_inputs(picture)
     ours = run(list(expected), _inputs(picture))
@@ -95,7 +95,7 @@ def probe_picture(size: Size) -> Pixels:
 
 
 def _probe(run: Run, size: Size) -> None:
-    gap = max(gaps.max() for gaps in gaps_from_cpu(run, probe_picture(size)))
+    gap = max(gaps.max() for gaps in differences_from_cpu(run, probe_picture(size)))
     if gap > _ROUNDING:
         raise RuntimeError(f"a test picture came out up to {gap} levels from the CPU's")
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from glitchwatch.capture.files.search import find_media, is_video
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.corpus import clips
 from glitchwatch.corpus.files import check_format, reading
 from glitchwatch.corpus.labels import Glitch
+from glitchwatch.corpus.recording import clips
 from glitchwatch.corpus.takes import read_take
 from glitchwatch.glitchify.batch import manifest
 from glitchwatch.glitchify.batch.folder import PAINTED
@@ -32,7 +32,7 @@ def find_footage(paths: Sequence[Path]) -> list[Footage]:
     manifests: dict[Path, dict[str, tuple[Glitch, ...]]] = {}
     for given in paths:
         for path in filter(is_video, find_media([given])):
-            own = _described(path)
+            own = _with_labels(path)
             glitches = own.glitches + _painted_labels(path.resolve(), manifests)
             footage = replace(own, game=own.game or _game(path, given), glitches=glitches)
             found.setdefault(path.resolve(), footage)
@@ -50,7 +50,7 @@ def _game(path: Path, given: Path) -> str:
     return named[0] if named else path.stem.rpartition("-")[0] or path.stem
 
 
-def _described(video: Path) -> Footage:
+def _with_labels(video: Path) -> Footage:
     """Another tool's .json beside a video has no labels, and is passed over."""
     path = video.with_suffix(".json")
     if not path.is_file():

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from glitchwatch.corpus.labels import Glitch
-from glitchwatch.evaluate.video.stretch import Alarm
+from glitchwatch.evaluate.video.segment import Detection
 
 TOLERANCE_S = 1.0
 _ROUNDING_S = 0.001
@@ -12,24 +12,25 @@ _ROUNDING_S = 0.001
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    found: tuple[Alarm | None, ...]  # for each glitch, in their order
-    false: tuple[Alarm, ...]
+    found: tuple[Detection | None, ...]  # for each glitch, in their order
+    false: tuple[Detection, ...]
 
 
-def fits(glitch: Glitch, alarm: Alarm) -> bool:
-    if glitch.made == "temporal" and alarm.kind != glitch.kind:
+def fits(glitch: Glitch, detection: Detection) -> bool:
+    if glitch.made == "temporal" and detection.kind != glitch.kind:
         return False
-    errors_s = abs(alarm.start_s - glitch.start_s), abs(alarm.end_s - glitch.end_s)
+    errors_s = abs(detection.start_s - glitch.start_s), abs(detection.end_s - glitch.end_s)
     return max(errors_s) <= TOLERANCE_S + _ROUNDING_S
 
 
-def match(glitches: Sequence[Glitch], alarms: Sequence[Alarm]) -> Outcome:
+def match(glitches: Sequence[Glitch], detections: Sequence[Detection]) -> Outcome:
     """One to one, with as many glitches found as can be, each by its nearest free incident."""
     choices = [
         sorted(
-            (number for number, alarm in enumerate(alarms) if fits(glitch, alarm)),
+            (number for number, detection in enumerate(detections) if fits(glitch, detection)),
             key=lambda n: (
-                abs(alarms[n].start_s - glitch.start_s) + abs(alarms[n].end_s - glitch.end_s)
+                abs(detections[n].start_s - glitch.start_s)
+                + abs(detections[n].end_s - glitch.end_s)
             ),
         )
         for glitch in glitches
@@ -37,18 +38,18 @@ def match(glitches: Sequence[Glitch], alarms: Sequence[Alarm]) -> Outcome:
     owners: dict[int, int] = {}  # of the incidents
 
     def claim(glitch: int, tried: set[int]) -> bool:
-        for alarm in sorted(choices[glitch], key=owners.__contains__):
-            if alarm not in tried:
-                tried.add(alarm)
-                if alarm not in owners or claim(owners[alarm], tried):
-                    owners[alarm] = glitch
+        for detection in sorted(choices[glitch], key=owners.__contains__):
+            if detection not in tried:
+                tried.add(detection)
+                if detection not in owners or claim(owners[detection], tried):
+                    owners[detection] = glitch
                     return True
         return False
 
     for glitch in range(len(glitches)):
         claim(glitch, set())
-    finders = {glitch: alarms[alarm] for alarm, glitch in owners.items()}
+    found_by = {glitch: detections[detection] for detection, glitch in owners.items()}
     return Outcome(
-        tuple(finders.get(glitch) for glitch in range(len(glitches))),
-        tuple(alarm for number, alarm in enumerate(alarms) if number not in owners),
+        tuple(found_by.get(glitch) for glitch in range(len(glitches))),
+        tuple(detection for number, detection in enumerate(detections) if number not in owners),
     )

@@ -17,9 +17,9 @@ from glitchwatch.evaluate.contact_sheet import (
     sheet_png,
 )
 from glitchwatch.evaluate.video.figures import row_of
-from glitchwatch.evaluate.video.ledger import Ledger
 from glitchwatch.evaluate.video.matching import TOLERANCE_S, match
-from glitchwatch.evaluate.video.stretch import Alarm, Stretch
+from glitchwatch.evaluate.video.segment import Detection, Segment
+from glitchwatch.evaluate.video.segment_store import SegmentStore
 
 _INSET = 128, 72
 _TILES = 36
@@ -34,43 +34,43 @@ class _Tile:
     box: tuple[float, float, float, float] | None = None
 
 
-def sheets(stretches: Sequence[Stretch], judge: str, ledger: Ledger) -> Iterator[tuple[str, bytes]]:
+def sheets(
+    segments: Sequence[Segment], judge: str, store: SegmentStore
+) -> Iterator[tuple[str, bytes]]:
     """Each file's name, and its PNG."""
     false, missed = [], []
-    for stretch in stretches:
-        if judge in stretch.alarms:
-            outcome = match(stretch.glitches, stretch.alarms[judge])
-            false += [_false_tile(stretch, alarm, ledger) for alarm in outcome.false]
-            pairs = zip(stretch.glitches, outcome.found, strict=True)
-            missed += [_miss_tile(stretch, g, judge, ledger) for g, found in pairs if not found]
+    for segment in segments:
+        if judge in segment.alarms:
+            outcome = match(segment.glitches, segment.alarms[judge])
+            false += [_false_tile(segment, detection, store) for detection in outcome.false]
+            pairs = zip(segment.glitches, outcome.found, strict=True)
+            missed += [_miss_tile(segment, g, judge, store) for g, found in pairs if not found]
     note = "The inset is the last clean frame."
     yield f"false-incidents-{judge}.png", _png(false, f"false incidents ({judge}). {note}")
     yield f"misses-{judge}.png", _png(missed, f"misses ({judge}), each at its first frame.")
 
 
-def _false_tile(stretch: Stretch, alarm: Alarm, ledger: Ledger) -> _Tile:
+def _false_tile(segment: Segment, detection: Detection, store: SegmentStore) -> _Tile:
     lines = (
-        f"{alarm.kind}, score {alarm.score or 0:.3f}",
-        f"{stretch.name}, {alarm.start_s:.2f} to {alarm.end_s:.2f} s",
-        _nearby("labelled", alarm, stretch.glitches) if stretch.labelled else "clean footage",
+        f"{detection.kind}, score {detection.score or 0:.3f}",
+        f"{segment.name}, {detection.start_s:.2f} to {detection.end_s:.2f} s",
+        _nearby("labelled", detection, segment.glitches) if segment.labelled else "clean footage",
     )
-    picture = ledger.picture(stretch, alarm.picture or "")
-    before = ledger.picture(stretch, alarm.before) if alarm.before else None
-    return _Tile((stretch.game, alarm.kind), lines, picture, before, alarm.box)
+    picture = store.picture(segment, detection.picture or "")
+    before = store.picture(segment, detection.before) if detection.before else None
+    return _Tile((segment.game, detection.kind), lines, picture, before, detection.box)
 
 
-def _miss_tile(stretch: Stretch, glitch: Glitch, judge: str, ledger: Ledger) -> _Tile:
+def _miss_tile(segment: Segment, glitch: Glitch, judge: str, store: SegmentStore) -> _Tile:
     lines = (
         f"{glitch.made} {glitch.kind} {glitch.form}, area {glitch.area:.2f}",
-        f"{stretch.name}, {glitch.start_s:.2f} to {glitch.end_s:.2f} s",
-        _nearby("reported", glitch, stretch.alarms[judge]),
+        f"{segment.name}, {glitch.start_s:.2f} to {glitch.end_s:.2f} s",
+        _nearby("reported", glitch, segment.alarms[judge]),
     )
-    return _Tile(
-        (row_of(glitch), glitch.made), lines, ledger.picture(stretch, glitch.picture or "")
-    )
+    return _Tile((row_of(glitch), glitch.made), lines, store.picture(segment, glitch.picture or ""))
 
 
-def _nearby(verb: str, span: Alarm | Glitch, others: Sequence[Alarm | Glitch]) -> str:
+def _nearby(verb: str, span: Detection | Glitch, others: Sequence[Detection | Glitch]) -> str:
     near = [
         f"{other.kind} {other.start_s:.1f} to {other.end_s:.1f}"
         for other in others
@@ -80,11 +80,11 @@ def _nearby(verb: str, span: Alarm | Glitch, others: Sequence[Alarm | Glitch]) -
 
 
 def _png(tiles: Sequence[_Tile], what: str) -> bytes:
-    chosen = _in_turns(tiles)[:_TILES]
+    chosen = _interleaved(tiles)[:_TILES]
     return sheet_png(f"{len(chosen)} of {len(tiles)} {what}", [_drawn(tile) for tile in chosen])
 
 
-def _in_turns(tiles: Sequence[_Tile]) -> list[_Tile]:
+def _interleaved(tiles: Sequence[_Tile]) -> list[_Tile]:
     """So that one game or kind cannot fill the sheet."""
     groups = defaultdict(list)
     for tile in tiles:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE
 from glitchwatch.evaluate.output import aligned
 from glitchwatch.evaluate.video import figures
+from glitchwatch.evaluate.video.ffmpeg_filters import FFMPEG_FILTERS
 from glitchwatch.evaluate.video.figures import Figures
-from glitchwatch.evaluate.video.rivals import RIVALS
-from glitchwatch.evaluate.video.stretch import PLAIN, PROFILED, Stretch
+from glitchwatch.evaluate.video.segment import PLAIN, PROFILED, Segment
 
 _Row = Sequence[str]
 _TITLES = {
@@ -24,31 +24,31 @@ _TITLES = {
 }
 
 
-def table(stretches: Sequence[Stretch], all_figures: Figures) -> str:
+def table(segments: Sequence[Segment], all_figures: Figures) -> str:
     ours = [judge for judge in (PLAIN, PROFILED) if judge in all_figures["judges"]]
     blocks = [
-        _heading(stretches),
+        _heading(segments),
         _footage(all_figures),
         _false(all_figures, ours),
         _found(all_figures, ours, "rows", "Found"),
         *(_timing(all_figures["judges"][judge], judge) for judge in ours),
-        _rivals(all_figures, ours),
+        _ffmpeg(all_figures, ours),
         _found(all_figures, ours, "per_kind", "Found, by kind"),
         _found_by_game(all_figures, ours),
     ]
     return "\n\n".join(filter(None, map(aligned, blocks))) + "\n"
 
 
-def _heading(stretches: Sequence[Stretch]) -> Iterator[_Row]:
-    setting = stretches[0].setting
+def _heading(segments: Sequence[Segment]) -> Iterator[_Row]:
+    setting = segments[0].setting
     yield [f"Model {setting.model} ({setting.model_sha256[:8]}). Intervals are 95%."]
     sizes = dict.fromkeys(
         "{}x{}".format(*s.size) + ("" if s.labelled else f" at {s.frames / s.duration_s:.0f} fps")
-        for s in stretches
+        for s in segments
         if s.duration_s
     )
     yield [f"Footage of {', '.join(sizes)}."]
-    if (versions := len({stretch.setting.code_sha256 for stretch in stretches})) > 1:
+    if (versions := len({segment.setting.code_sha256 for segment in segments})) > 1:
         yield [f"These figures mix {versions} versions of the detectors' code."]
 
 
@@ -109,11 +109,15 @@ def _timing(judge: Figures, name: str) -> Iterator[_Row]:
         yield title, *cells, _rate(group["shown_within_1_s"])
 
 
-def _rivals(all_figures: Figures, ours: Sequence[str]) -> Iterator[_Row]:
+def _ffmpeg(all_figures: Figures, ours: Sequence[str]) -> Iterator[_Row]:
     yield "Beside FFmpeg", "found", "false in clean footage", "pauses called freezes"
     for kind, filter_name in ((BLACK_SCREEN, "blackdetect"), (FREEZE, "freezedetect")):
         names = {judge: f"our {kind}, {_TITLES[judge]}" for judge in ours}
-        names |= {rival.name: rival.name for rival in RIVALS if rival.filter == filter_name}
+        names |= {
+            variant.name: variant.name
+            for variant in FFMPEG_FILTERS
+            if variant.filter == filter_name
+        }
         for name, title in names.items():
             judge = all_figures["judges"][name]
             count, hours = (judge["false_per_hour"][key] for key in ("per_kind", "hours"))

@@ -25,7 +25,7 @@ class Folder:
         self._unlisted: list[Path] = []
 
     @contextmanager
-    def all_or_nothing(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         """After a failure or Ctrl-C, remove what the manifest does not list yet."""
         self._unlisted = []
         try:
@@ -54,7 +54,7 @@ class Folder:
             image.save(file, "PNG", compress_level=3)
         return name
 
-    def sightings(
+    def appearances(
         self, layers: Layers, masks: PurePath | None, frame: int, time_s: float
     ) -> dict[Glitch, Appearance]:
         """Say where each glitch is, saving its mask under a name that starts with `masks`."""

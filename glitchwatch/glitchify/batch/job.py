@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from glitchwatch.glitchify.batch.folder import Folder
-from glitchwatch.glitchify.batch.layers import Chooser, Layers
-from glitchwatch.glitchify.batch.recipe import Recipe
+from glitchwatch.glitchify.batch.layers import GlitchChooser, Layers
+from glitchwatch.glitchify.batch.options import PaintOptions
 from glitchwatch.glitchify.batch.sheet import Sheet
 
 
@@ -14,15 +14,15 @@ from glitchwatch.glitchify.batch.sheet import Sheet
 class Job:
     source: Path
     stem: PurePath
-    recipe: Recipe
-    chooser: Chooser
+    options: PaintOptions
+    chooser: GlitchChooser
     folder: Folder
     sheet: Sheet
-    rng: random.Random  # for the glitches in time; shared by the copies, so that they differ
+    rng: random.Random  # for the temporal glitches; shared by the copies, so that they differ
 
-    def shortfall(self, layers: Layers, where: str) -> list[str]:
+    def warn_if_missing(self, layers: Layers, where: str) -> list[str]:
         """A warning, if fewer glitches could be seen than were asked for."""
-        if len(layers) >= self.recipe.per_frame:
+        if len(layers) >= self.options.per_frame:
             return []
-        painted = f"Only {len(layers)} of {self.recipe.per_frame} kinds" if layers else "Nothing"
+        painted = f"Only {len(layers)} of {self.options.per_frame} kinds" if layers else "Nothing"
         return [f"{painted} could be seen {where}. Try another --kind, --seed or --severity."]

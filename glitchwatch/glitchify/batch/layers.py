@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from glitchwatch.core.frame import Pixels
-from glitchwatch.glitchify.batch.recipe import Recipe
+from glitchwatch.glitchify.batch.options import PaintOptions
 from glitchwatch.glitchify.painting import Painted, paint
 
 OtherFrame: TypeAlias = Callable[[], Pixels | None]
@@ -45,40 +45,44 @@ Layers: TypeAlias = dict[Glitch, Painted]
 """In the order painted: each one's pixels include those before it."""
 
 
-class Chooser:
-    """Deals one input's kinds like cards, so that each comes up once before any comes twice."""
+class GlitchChooser:
+    """Shuffles one input's kinds, so that each comes once before any comes twice."""
 
-    def __init__(self, recipe: Recipe, name: str) -> None:
-        self._recipe = recipe
-        self._random = random.Random(f"{recipe.seed}/{name}".encode(errors="surrogatepass"))
-        self._deck: list[str] = []
+    def __init__(self, options: PaintOptions, name: str) -> None:
+        self._options = options
+        self._random = random.Random(f"{options.seed}/{name}".encode(errors="surrogatepass"))
+        self._queue: list[str] = []
 
     def choose(self, picture: Pixels, other: OtherFrame) -> Layers:
         """As many visible glitches as were asked for, or as many as this picture can show."""
         layers: Layers = {}
         tried: set[str] = set()
-        while len(layers) < self._recipe.per_frame and len(tried) < len(self._recipe.kinds):
-            kind = self._deal(tried)
+        while len(layers) < self._options.per_frame and len(tried) < len(self._options.kinds):
+            kind = self._next_kind(tried)
             tried.add(kind)
             seeds = [self._random.getrandbits(31) for _ in range(_SEEDS_TRIED)]
             for seed in seeds:
                 glitches = [*layers, Glitch(kind, seed)]
-                trial = paint_layers(picture, glitches, self._recipe, other, picture)
-                if len(trial) > len(layers) and trial[glitches[-1]].area >= self._recipe.min_area:
+                trial = paint_layers(picture, glitches, self._options, other, picture)
+                if len(trial) > len(layers) and trial[glitches[-1]].area >= self._options.min_area:
                     layers = trial
                     break
         return layers
 
-    def _deal(self, tried: set[str]) -> str:
-        if set(self._deck) <= tried:
-            self._deck += self._random.sample(self._recipe.kinds, len(self._recipe.kinds))
-        kind = next(kind for kind in self._deck if kind not in tried)
-        self._deck.remove(kind)
+    def _next_kind(self, tried: set[str]) -> str:
+        if set(self._queue) <= tried:
+            self._queue += self._random.sample(self._options.kinds, len(self._options.kinds))
+        kind = next(kind for kind in self._queue if kind not in tried)
+        self._queue.remove(kind)
         return kind
 
 
 def paint_layers(
-    picture: Pixels, glitches: Sequence[Glitch], recipe: Recipe, other: OtherFrame, anchor: Pixels
+    picture: Pixels,
+    glitches: Sequence[Glitch],
+    options: PaintOptions,
+    other: OtherFrame,
+    anchor: Pixels,
 ) -> Layers:
     """Leaves out each glitch that could not be seen, or would hide one painted before it."""
     layers: Layers = {}
@@ -87,8 +91,8 @@ def paint_layers(
             result(picture, layers),
             glitch.kind,
             glitch.seed,
-            preset=recipe.preset,
-            severity=recipe.severity,
+            preset=options.preset,
+            severity=options.severity,
             other=other() if glitch.kind == "tearing" else None,
             anchor=anchor,
         )

@@ -31,7 +31,7 @@ class Label:
     box: Box
     frames: tuple[Appearance, ...]
     area: float  # the share of the picture that is noticeably wrong, in its worst frame
-    form: str | None = None  # only a glitch in time has one
+    form: str | None = None  # only a temporal glitch has one
 
     @classmethod
     def of(

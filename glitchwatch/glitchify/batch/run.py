@@ -12,9 +12,9 @@ from glitchwatch.capture.files.search import find_media, is_video, read_picture
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.glitchify.batch.folder import MASKS, PAINTED, SHEETS, Folder, stem_for
 from glitchwatch.glitchify.batch.job import Job
-from glitchwatch.glitchify.batch.layers import Chooser
+from glitchwatch.glitchify.batch.layers import GlitchChooser
 from glitchwatch.glitchify.batch.manifest import Entry
-from glitchwatch.glitchify.batch.recipe import Recipe
+from glitchwatch.glitchify.batch.options import PaintOptions
 from glitchwatch.glitchify.batch.sheet import Sheet
 from glitchwatch.glitchify.batch.stills import paint_still
 from glitchwatch.glitchify.batch.videos import paint_video
@@ -29,13 +29,13 @@ class Unreadable:
 def paint_files(
     paths: Sequence[Path],
     out: Path,
-    recipe: Recipe,
+    options: PaintOptions,
     on_result: Callable[[Entry | Unreadable], None],
     on_progress: Callable[[float], None],
 ) -> Path | None:
     """Returns the contact sheet, if anything was painted. Progress runs from 0 to 1."""
     inputs, sheet = _inputs(paths, out), Sheet()
-    total, done = len(inputs) * recipe.copies, 0
+    total, done = len(inputs) * options.copies, 0
 
     def advance(share: float) -> None:
         on_progress((done + share) / total)
@@ -43,10 +43,10 @@ def paint_files(
     try:
         folder = Folder(out)
         for number, (source, name) in enumerate(inputs):
-            chooser = Chooser(recipe, name.as_posix())
-            rng = random.Random(os.fsencode(f"time/{recipe.seed}/{name.as_posix()}"))
-            job = Job(source, stem_for(name), recipe, chooser, folder, sheet, rng)
-            done = number * recipe.copies
+            chooser = GlitchChooser(options, name.as_posix())
+            rng = random.Random(os.fsencode(f"time/{options.seed}/{name.as_posix()}"))
+            job = Job(source, stem_for(name), options, chooser, folder, sheet, rng)
+            done = number * options.copies
             for outcome in _copies(job, advance):
                 on_result(outcome)
                 done += 1
@@ -71,8 +71,8 @@ def _cause(error: BaseException) -> str:
 def _copies(job: Job, on_progress: Callable[[float], None]) -> Iterator[Entry | Unreadable]:
     try:
         picture = None if is_video(job.source) else read_picture(job.source)
-        for _ in range(job.recipe.copies):
-            with job.folder.all_or_nothing():
+        for _ in range(job.options.copies):
+            with job.folder.transaction():
                 if picture is None:
                     entry = paint_video(job, on_progress)
                 else:
@@ -84,7 +84,7 @@ def _copies(job: Job, on_progress: Callable[[float], None]) -> Iterator[Entry | 
 
 
 def _save(sheet: Sheet, folder: Folder) -> Path:
-    with folder.all_or_nothing():
+    with folder.transaction():
         file, name = folder.create(PurePath(SHEETS, "sheet"), ".jpg")
         with file:
             sheet.save(file)

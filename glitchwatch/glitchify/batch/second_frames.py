@@ -44,7 +44,7 @@ class _Reader:
     """Its own pass over the video, opened on first use. It only moves forward."""
 
     def __init__(self, path: Path) -> None:
-        self._frames = _sound_frames(path)
+        self._frames = _readable_frames(path)
         self._index = -1
         self._frame: Frame | None = None
 
@@ -57,6 +57,6 @@ class _Reader:
         self._frames.close()
 
 
-def _sound_frames(path: Path) -> Generator[Frame, None, None]:
+def _readable_frames(path: Path) -> Generator[Frame, None, None]:
     with suppress(GlitchwatchError), Video(path) as video:  # the main pass reports any damage
         yield from video.frames()

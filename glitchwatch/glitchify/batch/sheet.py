@@ -12,13 +12,13 @@ from glitchwatch.core.kinds import SINGLE_FRAME_KINDS, TEMPORAL_KINDS
 from glitchwatch.core.text import printable
 from glitchwatch.glitchify.batch.layers import Layers, result
 
-MOST_TILES = 48
+MAX_TILES = 48
 _COLUMNS = 3
 _PICTURE = (400, 225)
 _DETAIL = (120, 225)
 _CAPTION_PX, _GAP_PX = 36, 8
 _TILE = (_PICTURE[0] + 2 + _DETAIL[0], _PICTURE[1] + _CAPTION_PX)
-_GROUND, _MARK = (24, 24, 24), (255, 220, 0)
+_BACKGROUND, _MARK = (24, 24, 24), (255, 220, 0)
 
 
 class Sheet:
@@ -37,16 +37,16 @@ class Sheet:
             return
         self._offered += 1
         place = len(self._tiles)
-        if place == MOST_TILES:
+        if place == MAX_TILES:
             place = self._random.randrange(self._offered)
-        if place < MOST_TILES:
+        if place < MAX_TILES:
             rank = (SINGLE_FRAME_KINDS + TEMPORAL_KINDS).index(next(iter(layers)).kind)
             self._tiles[place : place + 1] = [(rank, _tile(picture, layers, caption))]
 
     def save(self, file: BinaryIO) -> None:
         across, down = _TILE[0] + _GAP_PX, _TILE[1] + _GAP_PX
         columns, rows = min(_COLUMNS, len(self._tiles)), -(-len(self._tiles) // _COLUMNS)
-        sheet = Image.new("RGB", (columns * across + _GAP_PX, rows * down + _GAP_PX), _GROUND)
+        sheet = Image.new("RGB", (columns * across + _GAP_PX, rows * down + _GAP_PX), _BACKGROUND)
         for index, (_, tile) in enumerate(sorted(self._tiles, key=lambda pair: pair[0])):
             row, column = divmod(index, _COLUMNS)
             sheet.paste(tile, (column * across + _GAP_PX, row * down + _GAP_PX))
@@ -58,7 +58,7 @@ def _tile(picture: Pixels, layers: Layers, caption: str) -> Image.Image:
     image = Image.fromarray(result(picture, layers))
     zoom = min(_PICTURE[0] / image.width, _PICTURE[1] / image.height)
     size = max(1, round(image.width * zoom)), max(1, round(image.height * zoom))
-    tile = Image.new("RGB", _TILE, _GROUND)
+    tile = Image.new("RGB", _TILE, _BACKGROUND)
     tile.paste(image.resize(size, Image.Resampling.BOX))
     tile.paste(_detail(image, layers), (_PICTURE[0] + 2, 0))
     draw = ImageDraw.Draw(tile)

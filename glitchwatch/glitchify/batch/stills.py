@@ -11,13 +11,15 @@ from glitchwatch.glitchify.batch.manifest import Entry, Label
 
 
 def paint_still(job: Job, picture: Pixels) -> Entry:
-    if not job.recipe.kinds:
+    if not job.options.kinds:
         raise GlitchwatchError(
             f"{job.source} is a picture, and a glitch in time needs a video. Choose another --kind."
         )
     layers = job.chooser.choose(picture, lambda: None)
     path = job.folder.save(job.stem, Image.fromarray(result(picture, layers)))
-    sightings = job.folder.sightings(layers, masks_for(path) if job.recipe.masks else None, 0, 0.0)
+    appearances = job.folder.appearances(
+        layers, masks_for(path) if job.options.masks else None, 0, 0.0
+    )
     job.sheet.add(picture, layers, path)
     return Entry(
         source=str(job.source),
@@ -25,11 +27,13 @@ def paint_still(job: Job, picture: Pixels) -> Entry:
         width=picture.shape[1],
         height=picture.shape[0],
         frame_count=1,
-        preset=job.recipe.preset,
-        seed=job.recipe.seed,
+        preset=job.options.preset,
+        seed=job.options.seed,
         glitches=tuple(
-            Label.of(glitch.kind, glitch.seed, painted.severity, [sightings[glitch]], painted.area)
+            Label.of(
+                glitch.kind, glitch.seed, painted.severity, [appearances[glitch]], painted.area
+            )
             for glitch, painted in layers.items()
         ),
-        warnings=tuple(job.shortfall(layers, "on this picture")),
+        warnings=tuple(job.warn_if_missing(layers, "on this picture")),
     )

@@ -12,11 +12,11 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 from glitchwatch.glitchify.batch import manifest
 from glitchwatch.glitchify.batch.manifest import Entry
-from glitchwatch.glitchify.batch.recipe import Recipe
+from glitchwatch.glitchify.batch.options import PaintOptions
 from glitchwatch.glitchify.batch.run import Unreadable, paint_files
 
 
-def paint_and_print(paths: list[Path], out: Path, recipe: Recipe, as_json: bool) -> None:
+def paint_and_print(paths: list[Path], out: Path, options: PaintOptions, as_json: bool) -> None:
     counts: Counter[str] = Counter()
     with Progress(
         console=Console(stderr=True),
@@ -28,7 +28,7 @@ def paint_and_print(paths: list[Path], out: Path, recipe: Recipe, as_json: bool)
         sheet = paint_files(
             paths,
             out,
-            recipe,
+            options,
             on_result=lambda outcome: counts.update(_show(outcome, out, as_json)),
             on_progress=lambda share: bar.update(task, completed=share),
         )

@@ -13,19 +13,19 @@ from glitchwatch.glitchify.batch.job import Job
 from glitchwatch.glitchify.batch.layers import Glitch, Layers, OtherFrame, paint_layers, result
 from glitchwatch.glitchify.batch.manifest import Appearance, Label
 from glitchwatch.glitchify.painting import Painted
-from glitchwatch.glitchify.temporal.deck import Deck
-from glitchwatch.glitchify.temporal.episode import Shown
+from glitchwatch.glitchify.temporal.effects import EffectRequest, Started, start
+from glitchwatch.glitchify.temporal.episode import GlitchedFrame
 from glitchwatch.glitchify.temporal.history import History
-from glitchwatch.glitchify.temporal.starting import Started, Wish, start
+from glitchwatch.glitchify.temporal.shuffled_queue import ShuffledQueue
 
 _ROUNDING_S = 0.001  # Matroska keeps times in milliseconds
-_PAINTED = "painted"  # the card that stands for a painter's kind
-_PATIENCE_S = 1.5  # how long a glitch in time waits for a scene that can show it
-_RECOVERY_S = 0.25  # of good frames after a glitch in time, without which it has no end to see
+_PAINTED = "painted"  # the choice that stands for a painter's kind
+_MAX_WAIT_S = 1.5  # how long a temporal glitch waits for a scene that can show it
+_RECOVERY_S = 0.25  # of good frames after a temporal glitch, without which it has no end to see
 
 
 @dataclass(slots=True)
-class _Open:
+class _OpenLabel:
     severity: float
     area: float = 0.0
     frames: list[Appearance] = field(default_factory=list)
@@ -41,9 +41,11 @@ class Timeline:
         self._end_s = self._now_s = 0.0
         self._glitches: list[Glitch] = []
         self._anchor: Pixels | None = None
-        self._open: dict[Glitch, _Open] = {}
+        self._open: dict[Glitch, _OpenLabel] = {}
         self._history = History()
-        self._deck = Deck([*job.recipe.effects, *[_PAINTED] * len(job.recipe.kinds)], job.rng)
+        self._queue = ShuffledQueue(
+            [*job.options.effects, *[_PAINTED] * len(job.options.kinds)], job.rng
+        )
         self._effect: Started | None = None
         self._effect_frames: list[Appearance] = []
         self._labels: list[Label] = []
@@ -53,7 +55,7 @@ class Timeline:
     def paint(self, picture: Pixels, index: int, time_s: float, other: OtherFrame) -> Pixels | None:
         """None for a frame that the copy goes without."""
         self._now_s = time_s
-        if self._job.recipe.effects:
+        if self._job.options.effects:
             self._history.add(picture, time_s)
         if self._effect and not self._effect.episode.is_over(time_s):
             return self._show(self._effect.episode.show(picture, time_s), picture, index)
@@ -64,18 +66,18 @@ class Timeline:
         if self._due_s is not None:
             layers = self._start(picture, other)
         elif time_s + _ROUNDING_S < self._end_s and self._anchor is not None:
-            layers = paint_layers(picture, self._glitches, self._job.recipe, other, self._anchor)
-        self._note(layers, index)
+            layers = paint_layers(picture, self._glitches, self._job.options, other, self._anchor)
+        self._update_labels(layers, index)
         if self._effect:
             return self._show(self._effect.first, picture, index)
         return result(picture, layers)
 
     def finish(self) -> tuple[tuple[Label, ...], tuple[str, ...]]:
-        self._note({}, 0)
+        self._update_labels({}, 0)
         self._end_effect(None)
-        if not self._began or (self._job.recipe.at_s and self._next_s < math.inf):
+        if not self._began or (self._job.options.at_s and self._next_s < math.inf):
             self._warnings.append(f"It ends before {self._next_s:g} s. Give an earlier --at.")
-        elif self._due_s is not None and (self._job.recipe.at_s or not self._labels):
+        elif self._due_s is not None and (self._job.options.at_s or not self._labels):
             self._give_up({})
         return tuple(sorted(self._labels, key=lambda label: label.start_s)), tuple(self._warnings)
 
@@ -83,51 +85,51 @@ class Timeline:
         assert self._due_s is not None
         self._began = True
         layers: Layers = {}
-        for card in self._deck.candidates():
-            if card == _PAINTED:
+        for choice in self._queue.candidates():
+            if choice == _PAINTED:
                 layers = self._start_painted(picture, other)
             else:
-                self._effect = self._start_effect(card, picture)
+                self._effect = self._start_effect(choice, picture)
             if layers or self._effect:
-                self._deck.played(card)
+                self._queue.remove(choice)
                 break
         if self._effect:
             self._due_s = None
-        elif self._job.recipe.kinds or self._now_s - self._due_s > _PATIENCE_S:
+        elif self._job.options.kinds or self._now_s - self._due_s > _MAX_WAIT_S:
             self._give_up(layers)
         return layers
 
     def _give_up(self, layers: Layers) -> None:
-        """Stop trying for the glitch that is due, and own up to whatever of it is missing."""
-        self._warnings += self._job.shortfall(layers, f"at {self._due_s:.2f} s")
+        """Stop trying for the glitch that is due, and warn of whatever of it is missing."""
+        self._warnings += self._job.warn_if_missing(layers, f"at {self._due_s:.2f} s")
         self._due_s = None
 
     def _start_painted(self, picture: Pixels, other: OtherFrame) -> Layers:
         layers = self._job.chooser.choose(picture, other)
         self._glitches, self._anchor = list(layers), picture
-        self._end_s = self._now_s + self._job.recipe.lasts_s
+        self._end_s = self._now_s + self._job.options.lasts_s
         self._job.sheet.add(picture, layers, f"{self._path} at {self._now_s:.2f} s")
         return layers
 
     def _start_effect(self, effect: str, picture: Pixels) -> Started | None:
-        recipe = self._job.recipe
+        options = self._job.options
         room_s = min(self._next_s, self._length_s) - self._now_s - _RECOVERY_S
-        wish = Wish(
-            effect, self._job.rng.getrandbits(31), recipe.severity, recipe.effects_last_s, room_s
+        request = EffectRequest(
+            effect, self._job.rng.getrandbits(31), options.severity, options.effects_last_s, room_s
         )
-        started = start(wish, picture, self._now_s, self._history)
+        started = start(request, picture, self._now_s, self._history)
         if started:
             self._end_s = 0.0
             caption = f"{started.episode.form}: {self._path} at {self._now_s:.2f} s"
             self._job.sheet.add(picture, _as_layer(started, started.first), caption)
         return started
 
-    def _show(self, shown: Shown | None, picture: Pixels, index: int) -> Pixels | None:
+    def _show(self, shown: GlitchedFrame | None, picture: Pixels, index: int) -> Pixels | None:
         assert self._effect
         if shown is None:
             return picture
         if shown.mask is not None:
-            self._effect_frames += self._sightings(_as_layer(self._effect, shown), index).values()
+            self._effect_frames += self._appearances(_as_layer(self._effect, shown), index).values()
         elif shown.pixels is not None:
             self._effect_frames.append(Appearance(index, self._now_s, WHOLE_PICTURE, None))
         return shown.pixels
@@ -146,23 +148,23 @@ class Timeline:
                 "since the scene did not move on."
             )
 
-    def _note(self, layers: Layers, index: int) -> None:
+    def _update_labels(self, layers: Layers, index: int) -> None:
         for glitch in [glitch for glitch in self._open if glitch not in layers]:
             ended = self._open.pop(glitch)
             self._labels.append(
                 Label.of(glitch.kind, glitch.seed, ended.severity, ended.frames, ended.area)
             )
-        for glitch, seen in self._sightings(layers, index).items():
-            entry = self._open.setdefault(glitch, _Open(layers[glitch].severity))
+        for glitch, seen in self._appearances(layers, index).items():
+            entry = self._open.setdefault(glitch, _OpenLabel(layers[glitch].severity))
             entry.frames.append(seen)
             entry.area = max(entry.area, layers[glitch].area)
 
-    def _sightings(self, layers: Layers, index: int) -> dict[Glitch, Appearance]:
-        masks = masks_for(self._path) / f"{index:06}" if self._job.recipe.masks else None
-        return self._job.folder.sightings(layers, masks, index, self._now_s)
+    def _appearances(self, layers: Layers, index: int) -> dict[Glitch, Appearance]:
+        masks = masks_for(self._path) / f"{index:06}" if self._job.options.masks else None
+        return self._job.folder.appearances(layers, masks, index, self._now_s)
 
 
-def _as_layer(effect: Started, shown: Shown) -> Layers:
+def _as_layer(effect: Started, shown: GlitchedFrame) -> Layers:
     assert shown.pixels is not None
     mask = np.ones(shown.pixels.shape[:2], bool) if shown.mask is None else shown.mask
     painted = Painted(shown.pixels, mask, mask, True, effect.severity)

@@ -17,15 +17,15 @@ from glitchwatch.glitchify.canvas import resized
 
 
 def paint_video(job: Job, on_progress: Callable[[float], None]) -> Entry:
-    """A damaged video still gives its sound frames; the entry's `error` names the damage."""
-    recipe, error, count = job.recipe, None, 0
-    with Video(job.source) as video, closing(SecondFrames(job.source, recipe.preset)) as seconds:
-        frames = _until(video.frames(), recipe.duration_s)
+    """A damaged video still gives its readable frames; the entry's `error` names the damage."""
+    options, error, count = job.options, None, 0
+    with Video(job.source) as video, closing(SecondFrames(job.source, options.preset)) as seconds:
+        frames = _until(video.frames(), options.duration_s)
         first = next(frames)
-        length_s = min(video.duration_s or math.inf, recipe.duration_s or math.inf)
+        length_s = min(video.duration_s or math.inf, options.duration_s or math.inf)
         file, path = job.folder.create(job.stem, ".mp4")
-        timeline = Timeline(job, path, recipe.starts_s(video.duration_s, job.rng), length_s)
-        with file, VideoWriter(file, first.size, recipe.lossless) as writer:
+        timeline = Timeline(job, path, options.starts_s(video.duration_s, job.rng), length_s)
+        with file, VideoWriter(file, first.size, options.lossless) as writer:
             try:
                 for frame in itertools.chain([first], frames):
                     picture, time_s = frame.rgb(), frame.time_ns / NS_PER_S
@@ -41,7 +41,7 @@ def paint_video(job: Job, on_progress: Callable[[float], None]) -> Entry:
                 error = str(damage)
     labels, warnings = timeline.finish()
     width, height = first.size
-    source, preset, seed = str(job.source), recipe.preset, recipe.seed
+    source, preset, seed = str(job.source), options.preset, options.seed
     return Entry(source, path, width, height, count, preset, seed, labels, warnings, error)
 
 

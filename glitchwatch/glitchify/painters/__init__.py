@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 
 from glitchwatch.glitchify.canvas import Canvas
-from glitchwatch.glitchify.dice import Dice
 from glitchwatch.glitchify.painters import (
     colour,
     displacement,
@@ -14,8 +13,9 @@ from glitchwatch.glitchify.painters import (
     polygons,
     textures,
 )
+from glitchwatch.glitchify.randomness import RandomSource
 
-Painter = Callable[[Canvas, Dice], None]
+Painter = Callable[[Canvas, RandomSource], None]
 
 # The paper has none of these, so both presets paint them alike.
 _RENDERER: Mapping[str, Painter] = {

@@ -1,4 +1,4 @@
-"""Sound pixels in the wrong place: `stuttering`. From the wrong time: `tearing`."""
+"""Correct pixels in the wrong place: `stuttering`. From the wrong time: `tearing`."""
 
 from typing import TypeAlias, cast
 
@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 from glitchwatch.core.frame import Pixels
 from glitchwatch.glitchify import regions
 from glitchwatch.glitchify.canvas import Canvas, Region
-from glitchwatch.glitchify.dice import Dice
+from glitchwatch.glitchify.randomness import RandomSource
 
 Order: TypeAlias = NDArray[np.intp]
 
 _ROWS_AT_ONCE = 24  # few enough to stay in the processor's cache
 
 
-def paper_stuttering(canvas: Canvas, dice: Dice) -> None:
-    strip = canvas.px(dice.count(2, 16))
+def paper_stuttering(canvas: Canvas, rand: RandomSource) -> None:
+    strip = canvas.px(rand.count(2, 16))
     # Passes of one width would undo each other wherever it divides the picture.
     back = max(1, strip // 2) if strip > 1 else 2
     rows, columns = (
@@ -27,20 +27,20 @@ def paper_stuttering(canvas: Canvas, dice: Dice) -> None:
     _reorder(canvas, canvas.whole(), rows, columns)
 
 
-def wide_stuttering(canvas: Canvas, dice: Dice) -> None:
-    region = regions.screen_part(canvas, dice, 0.55)
+def wide_stuttering(canvas: Canvas, rand: RandomSource) -> None:
+    region = regions.screen_part(canvas, rand, 0.55)
     source = canvas.source[region.window]
-    strip = max(dice.whole(1, 2), canvas.px(dice.graded(2, 48)))
-    if dice.chance(0.2):
-        canvas.fill(region, _slipped(source, dice, strip, canvas.px(dice.graded(8, 70))))
+    strip = max(rand.integer(1, 2), canvas.px(rand.scaled(2, 48)))
+    if rand.chance(0.2):
+        canvas.fill(region, _slipped(source, rand, strip, canvas.px(rand.scaled(8, 70))))
         return
-    share = dice.one_of(1, 1, dice.between(0.3, 0.9))
-    axes = dice.one_of((True, True), (True, True), (True, False), (False, True))
+    share = rand.choice(1, 1, rand.uniform(0.3, 0.9))
+    axes = rand.choice((True, True), (True, True), (True, False), (False, True))
     rows, columns = (np.arange(length) for length in source.shape[:2])
     for order, wanted in zip((rows, columns), axes, strict=True):
-        for _ in range(dice.one_of(1, 1, 2) if wanted else 0):
-            width = max(1, round(strip * dice.one_of(1, dice.spread(0.5, 1.5))))
-            pairs = dice.rng.random(len(order)) < share
+        for _ in range(rand.choice(1, 1, 2) if wanted else 0):
+            width = max(1, round(strip * rand.choice(1, rand.log_uniform(0.5, 1.5))))
+            pairs = rand.rng.random(len(order)) < share
             places = np.arange(len(order))
             moved = np.where(pairs[places // (2 * width)], _swapped(len(order), width), places)
             order[:] = order[moved]
@@ -67,37 +67,37 @@ def _reorder(canvas: Canvas, region: Region, rows: Order, columns: Order) -> Non
     canvas.mask[region.window] = 255
 
 
-def _slipped(picture: Pixels, dice: Dice, strip: int, reach: int) -> Pixels:
+def _slipped(picture: Pixels, rand: RandomSource, strip: int, reach: int) -> Pixels:
     """Strips of rows pushed sideways, as when a scan-out loses step."""
-    slipped, alternate = picture.copy(), dice.chance(0.5)
+    slipped, alternate = picture.copy(), rand.chance(0.5)
     for index, top in enumerate(range(0, len(picture), strip)):
-        shift = reach * (index % 2) if alternate else dice.whole(-reach, reach)
+        shift = reach * (index % 2) if alternate else rand.integer(-reach, reach)
         slipped[top : top + strip] = np.roll(picture[top : top + strip], shift, axis=1)
     return slipped
 
 
-def paper_tearing(canvas: Canvas, dice: Dice) -> None:
-    upright, count = dice.chance(0.5), dice.count(1, 3)
+def paper_tearing(canvas: Canvas, rand: RandomSource) -> None:
+    upright, count = rand.chance(0.5), rand.count(1, 3)
     # Frames 100 apart have little in common, so a stand-in for one is a long pan.
-    other = _other_frame(canvas, dice, dice.between(60, 400), upright)
-    cuts = _cuts(dice, 2 * count)
+    other = _other_frame(canvas, rand, rand.uniform(60, 400), upright)
+    cuts = _cuts(rand, 2 * count)
     for start, end in zip(cuts[::2], cuts[1::2], strict=True):
         _replace(canvas, other, _band(canvas, start, end, upright))
 
 
-def wide_tearing(canvas: Canvas, dice: Dice) -> None:
-    upright = dice.chance(0.15)  # a display mounted on its side
-    other = _other_frame(canvas, dice, dice.graded(10, 220), upright)
-    count = dice.weighted({1: 6, 2: 2, 3: 1, dice.whole(4, 8): 1})
-    cuts = [0.0, *_cuts(dice, count), 1.0]
-    first = dice.whole(0, 1)
+def wide_tearing(canvas: Canvas, rand: RandomSource) -> None:
+    upright = rand.chance(0.15)  # a display mounted on its side
+    other = _other_frame(canvas, rand, rand.scaled(10, 220), upright)
+    count = rand.weighted({1: 6, 2: 2, 3: 1, rand.integer(4, 8): 1})
+    cuts = [0.0, *_cuts(rand, count), 1.0]
+    first = rand.integer(0, 1)
     for start, end in zip(cuts[first::2], cuts[first + 1 :: 2], strict=False):
         _replace(canvas, other, _band(canvas, start, end, upright))
 
 
-def _cuts(dice: Dice, count: int) -> list[float]:
+def _cuts(rand: RandomSource, count: int) -> list[float]:
     """Ascending fractions, apart from each other and from the edges."""
-    gaps = dice.rng.uniform(0.12, 1, count + 1)
+    gaps = rand.rng.uniform(0.12, 1, count + 1)
     return cast(list[float], (np.cumsum(gaps) / gaps.sum())[:-1].tolist())
 
 
@@ -111,9 +111,9 @@ def _replace(canvas: Canvas, other: Pixels, region: Region) -> None:
     canvas.fill(region, other[region.window])
 
 
-def _other_frame(canvas: Canvas, dice: Dice, pan: float, upright: bool) -> Pixels:
-    along = max(2, canvas.px(pan)) * dice.one_of(-1, 1)
-    across = round(along * dice.one_of(0, dice.between(-0.4, 0.4)))
+def _other_frame(canvas: Canvas, rand: RandomSource, pan: float, upright: bool) -> Pixels:
+    along = max(2, canvas.px(pan)) * rand.choice(-1, 1)
+    across = round(along * rand.choice(0, rand.uniform(-0.4, 0.4)))
     if canvas.other is not None:
         return canvas.other
     dx, dy = (across, along) if upright else (along, across)

@@ -8,29 +8,29 @@ import numpy as np
 from glitchwatch.core.frame import Pixels
 from glitchwatch.glitchify import regions
 from glitchwatch.glitchify.canvas import Canvas, Region, shrunk, tiled, to_bytes
-from glitchwatch.glitchify.dice import Dice, Points
+from glitchwatch.glitchify.randomness import Points, RandomSource
 
-_MOST_CELLS = 900  # an uneven mesh is drawn a triangle at a time
+_MAX_CELLS = 900  # an uneven mesh is drawn a triangle at a time
 # Four places inside a triangle, as weights of its corners, whose mean stands in for its average.
 _SAMPLES = np.array([[2, 2, 2], [4, 1, 1], [1, 4, 1], [1, 1, 4]]) / 6
 
 
-def paper_triangulation(canvas: Canvas, dice: Dice) -> None:
-    side = max(2, canvas.px(dice.count(16, 64)))
-    canvas.fill(canvas.whole(), _even_mesh(canvas.source, side, side, dice.chance(0.5)))
+def paper_triangulation(canvas: Canvas, rand: RandomSource) -> None:
+    side = max(2, canvas.px(rand.count(16, 64)))
+    canvas.fill(canvas.whole(), _even_mesh(canvas.source, side, side, rand.chance(0.5)))
 
 
-def wide_triangulation(canvas: Canvas, dice: Dice) -> None:
-    canvas.opacity = dice.opacity(0.7, 0.15)
-    side, even = max(4, canvas.px(dice.graded(14, 150))), dice.chance(0.35)
-    aspect, flipped = dice.one_of(1, dice.spread(0.6, 1.7)), dice.chance(0.5)
-    miscolouring = dice.one_of(0, 0, dice.between(0.05, 0.35))
-    region = regions.any_part(canvas, dice, 0.45)
+def wide_triangulation(canvas: Canvas, rand: RandomSource) -> None:
+    canvas.opacity = rand.opacity(0.7, 0.15)
+    side, even = max(4, canvas.px(rand.scaled(14, 150))), rand.chance(0.35)
+    aspect, flipped = rand.choice(1, rand.log_uniform(0.6, 1.7)), rand.chance(0.5)
+    miscolouring = rand.choice(0, 0, rand.uniform(0.05, 0.35))
+    region = regions.any_part(canvas, rand, 0.45)
     if even:
         source = canvas.source[region.window]
         canvas.fill(region, _even_mesh(source, round(side * aspect), side, flipped))
     else:
-        _uneven_mesh(canvas, dice, region, side, miscolouring)
+        _uneven_mesh(canvas, rand, region, side, miscolouring)
 
 
 def _even_mesh(picture: Pixels, across: int, down: int, flipped: bool) -> Pixels:
@@ -60,11 +60,11 @@ def _cell_sums(strip: cv2.typing.MatLike, columns: int) -> Points:
 
 
 def _uneven_mesh(
-    canvas: Canvas, dice: Dice, region: Region, side: float, miscolouring: float
+    canvas: Canvas, rand: RandomSource, region: Region, side: float, miscolouring: float
 ) -> None:
-    side = max(side, (canvas.width * canvas.height / _MOST_CELLS) ** 0.5)
-    mesh = triangles(dice, canvas.size, side)
-    shades = 1 + dice.rng.normal(0, miscolouring, (len(mesh), dice.one_of(1, 1, 3)))
+    side = max(side, (canvas.width * canvas.height / _MAX_CELLS) ** 0.5)
+    mesh = triangles(rand, canvas.size, side)
+    shades = 1 + rand.rng.normal(0, miscolouring, (len(mesh), rand.choice(1, 1, 3)))
     small = shrunk(canvas.source, 160)
     grid = np.array(small.shape[1::-1])
     x, y = np.clip(_SAMPLES @ mesh / canvas.size * grid, 0, grid - 1).astype(int).T
@@ -83,14 +83,14 @@ def _uneven_mesh(
             cv2.fillConvexPoly(canvas.mask, corners, (255,))
 
 
-def triangles(dice: Dice, size: Points, side: float) -> Points:
+def triangles(rand: RandomSource, size: Points, side: float) -> Points:
     """A jittered mesh over a picture: triangles x 3 corners x 2."""
     columns, rows = np.ceil(size / side).astype(int) + 2
     nodes = np.stack(np.meshgrid(np.arange(columns + 1), np.arange(rows + 1)), axis=-1) - 1.0
-    nodes = (nodes + dice.rng.uniform(-1, 1, nodes.shape) * dice.between(0.1, 0.42)) * side
+    nodes = (nodes + rand.rng.uniform(-1, 1, nodes.shape) * rand.uniform(0.1, 0.42)) * side
     quads = np.stack([nodes[:-1, :-1], nodes[:-1, 1:], nodes[1:, 1:], nodes[1:, :-1]], axis=2)
     quads = quads.reshape(-1, 4, 2)
-    turned = dice.rng.random((len(quads), 1, 1)) < dice.one_of(0, 0.5, 0.5, 1)
+    turned = rand.rng.random((len(quads), 1, 1)) < rand.choice(0, 0.5, 0.5, 1)
     quads = np.where(turned, np.roll(quads, 1, axis=1), quads)
     return np.concatenate([quads[:, [0, 1, 2]], quads[:, [0, 2, 3]]])
 

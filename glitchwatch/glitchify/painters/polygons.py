@@ -7,47 +7,47 @@ import cv2
 import numpy as np
 
 from glitchwatch.glitchify.canvas import Canvas, resized, shrunk, to_bytes
-from glitchwatch.glitchify.dice import Dice, Points, heading
+from glitchwatch.glitchify.randomness import Points, RandomSource, heading
 
 _RAMP_STEPS = 24
 
 
-def paper_shader(canvas: Canvas, dice: Dice) -> None:
-    for _ in range(dice.count(1, 5)):
-        start = canvas.point(dice)
-        corners = _fan(canvas, dice, start, dice.between(250, 800), dice.whole(3, 6))
-        near = canvas.colour_at(start) + dice.rng.uniform(-50, 50, 3)
-        far = near + dice.rng.uniform(-30, 30, 3)
-        if dice.chance(0.5):
-            _shade(canvas, corners, (*near, 1), (*far * dice.between(0.2, 0.6), 1))
+def paper_shader(canvas: Canvas, rand: RandomSource) -> None:
+    for _ in range(rand.count(1, 5)):
+        start = canvas.point(rand)
+        corners = _fan(canvas, rand, start, rand.uniform(250, 800), rand.integer(3, 6))
+        near = canvas.colour_at(start) + rand.rng.uniform(-50, 50, 3)
+        far = near + rand.rng.uniform(-30, 30, 3)
+        if rand.chance(0.5):
+            _shade(canvas, corners, (*near, 1), (*far * rand.uniform(0.2, 0.6), 1))
         else:
-            _shade(canvas, corners, (*near, 1), (*far, dice.between(0, 0.4)))
+            _shade(canvas, corners, (*near, 1), (*far, rand.uniform(0, 0.4)))
 
 
-def wide_shader(canvas: Canvas, dice: Dice) -> None:
-    count = round(dice.graded(1, 9))
-    longest = dice.graded(500, 2000) / count**0.5
-    vivid, glow, shared = dice.chance(0.55), dice.chance(0.2), dice.chance(0.35)
-    origin = canvas.point(dice, 0.1)
+def wide_shader(canvas: Canvas, rand: RandomSource) -> None:
+    count = round(rand.scaled(1, 9))
+    longest = rand.scaled(500, 2000) / count**0.5
+    vivid, glow, shared = rand.chance(0.55), rand.chance(0.2), rand.chance(0.35)
+    origin = canvas.point(rand, 0.1)
     for _ in range(count):
-        start = origin if shared else canvas.point(dice)
-        corners = _fan(canvas, dice, start, longest * dice.between(0.5, 1), dice.whole(3, 7))
-        near = canvas.colour_at(start) + dice.rng.uniform(-90, 90, 3)
-        far = near * dice.between(0.1, 1.4) + dice.rng.uniform(-50, 50, 3)
+        start = origin if shared else canvas.point(rand)
+        corners = _fan(canvas, rand, start, longest * rand.uniform(0.5, 1), rand.integer(3, 7))
+        near = canvas.colour_at(start) + rand.rng.uniform(-90, 90, 3)
+        far = near * rand.uniform(0.1, 1.4) + rand.rng.uniform(-50, 50, 3)
         if vivid:
-            near = np.array(dice.vivid_colour())
-            far = np.array(dice.any_colour()) if dice.chance(0.5) else near * dice.between(0.1, 1)
-        far_opacity = dice.one_of(1, 0, dice.between(0, 1))
-        _shade(canvas, corners, (*near, dice.opacity(0.5)), (*far, far_opacity), glow)
+            near = np.array(rand.vivid_colour())
+            far = np.array(rand.any_colour()) if rand.chance(0.5) else near * rand.uniform(0.1, 1)
+        far_opacity = rand.choice(1, 0, rand.uniform(0, 1))
+        _shade(canvas, corners, (*near, rand.opacity(0.5)), (*far, far_opacity), glow)
 
 
-def _fan(canvas: Canvas, dice: Dice, start: Points, length: float, edges: int) -> Points:
+def _fan(canvas: Canvas, rand: RandomSource, start: Points, length: float, edges: int) -> Points:
     """A polygon with a corner at `start`, opening toward the picture rather than out of it."""
-    dx, dy = canvas.point(dice, 0.1) - start
-    opening = dice.between(0.25, 1.5)
-    turns = (np.linspace(-0.5, 0.5, edges - 1) + dice.rng.uniform(-0.1, 0.1, edges - 1)) * opening
+    dx, dy = canvas.point(rand, 0.1) - start
+    opening = rand.uniform(0.25, 1.5)
+    turns = (np.linspace(-0.5, 0.5, edges - 1) + rand.rng.uniform(-0.1, 0.1, edges - 1)) * opening
     rays = np.array([heading(math.atan2(dy, dx) + turn) for turn in turns])
-    lengths = dice.rng.uniform(0.55, 1, (edges - 1, 1)) * length * canvas.scale
+    lengths = rand.rng.uniform(0.55, 1, (edges - 1, 1)) * length * canvas.scale
     return np.vstack([start, start + rays * lengths])
 
 
@@ -76,45 +76,45 @@ def _shade(
     canvas.fill(region, patch)
 
 
-def paper_shapes(canvas: Canvas, dice: Dice) -> None:
-    start = _in_darkest_rectangle(canvas, dice)
-    colour = dice.dark_colour(30)
-    for _ in range(dice.count(3, 12)):
-        length, width = dice.between(200, 900), dice.between(8, 50)
-        canvas.polygon(_spike(canvas, dice, start, dice.angle(), length, width), colour)
+def paper_shapes(canvas: Canvas, rand: RandomSource) -> None:
+    start = _in_darkest_rectangle(canvas, rand)
+    colour = rand.dark_colour(30)
+    for _ in range(rand.count(3, 12)):
+        length, width = rand.uniform(200, 900), rand.uniform(8, 50)
+        canvas.polygon(_spike(canvas, rand, start, rand.angle(), length, width), colour)
 
 
-def wide_shapes(canvas: Canvas, dice: Dice) -> None:
-    canvas.antialias, canvas.opacity = dice.chance(0.5), dice.opacity(0.55, 0.2)
-    colour = dice.dark_colour(dice.one_of(0, 30, 70)) if dice.chance(0.8) else dice.any_colour()
-    origins = dice.one_of(1, 1, 1, 2, 3)
+def wide_shapes(canvas: Canvas, rand: RandomSource) -> None:
+    canvas.antialias, canvas.opacity = rand.chance(0.5), rand.opacity(0.55, 0.2)
+    colour = rand.dark_colour(rand.choice(0, 30, 70)) if rand.chance(0.8) else rand.any_colour()
+    origins = rand.choice(1, 1, 1, 2, 3)
     for _ in range(origins):
-        start, aim = canvas.point(dice, 0.05), dice.angle()
-        opening = dice.one_of(math.pi, dice.between(0.15, 1.5))
-        longest, widest = dice.graded(350, 2200), dice.spread(20, 260)
-        for _ in range(max(1, round(dice.graded(2, 24) / origins))):
-            angle = aim + dice.between(-opening, opening)
-            length, width = longest * dice.between(0.3, 1), widest * dice.spread(0.2, 1)
-            canvas.polygon(_spike(canvas, dice, start, angle, length, width), colour)
+        start, aim = canvas.point(rand, 0.05), rand.angle()
+        opening = rand.choice(math.pi, rand.uniform(0.15, 1.5))
+        longest, widest = rand.scaled(350, 2200), rand.log_uniform(20, 260)
+        for _ in range(max(1, round(rand.scaled(2, 24) / origins))):
+            angle = aim + rand.uniform(-opening, opening)
+            length, width = longest * rand.uniform(0.3, 1), widest * rand.log_uniform(0.2, 1)
+            canvas.polygon(_spike(canvas, rand, start, angle, length, width), colour)
 
 
 def _spike(
-    canvas: Canvas, dice: Dice, start: Points, angle: float, length: float, width: float
+    canvas: Canvas, rand: RandomSource, start: Points, angle: float, length: float, width: float
 ) -> Points:
     along = heading(angle) * length * canvas.scale
     across = heading(angle + math.pi / 2) * width * canvas.scale / 2
-    if dice.chance(0.5):
+    if rand.chance(0.5):
         return np.array([start, start + along + across, start + along * 0.9 - across])
-    waist = start + along * dice.between(0.05, 0.7)
+    waist = start + along * rand.uniform(0.05, 0.7)
     return np.array([start, waist + across, start + along, waist - across])
 
 
-def _in_darkest_rectangle(canvas: Canvas, dice: Dice) -> Points:
+def _in_darkest_rectangle(canvas: Canvas, rand: RandomSource) -> Points:
     grey = cv2.cvtColor(shrunk(canvas.anchor, 96), cv2.COLOR_RGB2GRAY)
     grid = np.array(grey.shape[::-1])
-    width, height = np.maximum(1, dice.rng.uniform(0.1, 0.3, 2) * grid).astype(int)
+    width, height = np.maximum(1, rand.rng.uniform(0.1, 0.3, 2) * grid).astype(int)
     total = cv2.integral(grey)
     sums = total[height:, width:] - total[:-height, width:]
     sums = sums - total[height:, :-width] + total[:-height, :-width]
     top, left = np.unravel_index(np.argmin(sums), sums.shape)
-    return cast(Points, ((left, top) + dice.rng.random(2) * (width, height)) / grid * canvas.size)
+    return cast(Points, ((left, top) + rand.rng.random(2) * (width, height)) / grid * canvas.size)

@@ -1,4 +1,4 @@
-"""A part of the picture that cannot settle between two looks."""
+"""A part of the picture that alternates between right and wrong."""
 
 import itertools
 import math
@@ -11,82 +11,82 @@ import numpy as np
 from glitchwatch.core.frame import Pixels
 from glitchwatch.glitchify import regions
 from glitchwatch.glitchify.canvas import Canvas, Mask, Region, flat, shrunk
-from glitchwatch.glitchify.dice import Dice
-from glitchwatch.glitchify.temporal.episode import Shown, Spoiler
+from glitchwatch.glitchify.randomness import RandomSource
+from glitchwatch.glitchify.temporal.episode import Effect, GlitchedFrame
 from glitchwatch.glitchify.temporal.history import History
 from glitchwatch.glitchify.temporal.wrong_frames import filled
 
-_LEAST_AREA = 0.01
+_MIN_AREA = 0.01
 _TRACKING_PX = 320
 _TRACKED_POINTS = 30
 
-_Look: TypeAlias = Callable[[Pixels], Pixels]
+_Transform: TypeAlias = Callable[[Pixels], Pixels]
 """From what a region's box holds, to what it wrongly shows."""
 
 
-def flicker(canvas: Canvas, dice: Dice, _history: History) -> tuple[str, Spoiler]:
-    form = dice.weighted(
+def flicker(canvas: Canvas, rand: RandomSource, _history: History) -> tuple[str, Effect]:
+    form = rand.weighted(
         {"z_fighting": 4, "lighting": 2, "black": 1.5, "texture": 1.5, "screen": 1}
     )
     if form == "screen":
-        region = regions.screen_part(canvas, dice, whole=0.6)
+        region = regions.screen_part(canvas, rand, whole=0.6)
     else:
-        region = regions.scene_part(canvas, dice)
-    look = _look(form, canvas, dice, region)
-    follower = Follower(canvas.source, region)
-    shards = _shards(canvas, dice, region.size) if form == "z_fighting" else None
-    rhythm = itertools.cycle([True]) if shards and dice.chance(0.5) else _rhythm(dice)
+        region = regions.scene_part(canvas, rand)
+    transform = _transform(form, canvas, rand, region)
+    tracker = RegionTracker(canvas.source, region)
+    masks = _z_fighting_masks(canvas, rand, region.size) if form == "z_fighting" else None
+    pattern = itertools.cycle([True]) if masks and rand.chance(0.5) else _on_off_pattern(rand)
 
-    def spoil(picture: Pixels) -> Shown | None:
-        place = region if form == "screen" else follower.follow(picture)
-        if not next(rhythm):
+    def apply(picture: Pixels) -> GlitchedFrame | None:
+        place = region if form == "screen" else tracker.follow(picture)
+        if not next(pattern):
             return None
-        if shards:
-            place = regions.narrowed(place, next(shards))
-        return filled(picture, place, look(picture[place.window]), _LEAST_AREA)
+        if masks:
+            place = regions.narrowed(place, next(masks))
+        return filled(picture, place, transform(picture[place.window]), _MIN_AREA)
 
-    return form, spoil
+    return form, apply
 
 
-def _rhythm(dice: Dice) -> Iterator[bool]:
+def _on_off_pattern(rand: RandomSource) -> Iterator[bool]:
     """Wrong for a frame or three and then right, evenly or at random."""
-    longest, even = dice.weighted({1: 5, 2: 3, 3: 1}), dice.chance(0.5)
+    longest, even = rand.weighted({1: 5, 2: 3, 3: 1}), rand.chance(0.5)
     for wrong in itertools.cycle([True, False]):
-        yield from [wrong] * (longest if even else dice.whole(1, max(2, longest)))
+        yield from [wrong] * (longest if even else rand.integer(1, max(2, longest)))
 
 
-def _look(form: str, canvas: Canvas, dice: Dice, region: Region) -> _Look:
+def _transform(form: str, canvas: Canvas, rand: RandomSource, region: Region) -> _Transform:
     if form in ("lighting", "screen"):  # a shadow, a light or the exposure comes and goes
-        gain = dice.graded(0.6, 0.25) if dice.chance(0.65) else dice.graded(1.6, 2.6)
+        gain = rand.scaled(0.6, 0.25) if rand.chance(0.65) else rand.scaled(1.6, 2.6)
         return lambda part: cast(Pixels, cv2.convertScaleAbs(part, alpha=gain))
     if form == "black":
         return np.zeros_like
-    # The rival surface: another piece of this scene, under a colour of its own.
+    # The other surface: another piece of this scene, under a colour of its own.
     width, height = region.size
-    left, top = dice.whole(0, canvas.width - width), dice.whole(0, canvas.height - height)
+    left, top = rand.integer(0, canvas.width - width), rand.integer(0, canvas.height - height)
     piece = cv2.flip(canvas.source[top : top + height, left : left + width], -1)
-    colour = canvas.colour_at(canvas.point(dice)) * dice.between(0.4, 1.7)
+    colour = canvas.colour_at(canvas.point(rand)) * rand.uniform(0.4, 1.7)
     tint = flat(tuple(np.minimum(colour, 255)), region.size)
-    share = dice.between(0.3, 0.8)
-    rival = cast(Pixels, cv2.addWeighted(piece, 1 - share, tint, share, 0))
-    return lambda _part: rival
+    share = rand.uniform(0.3, 0.8)
+    other_surface = cast(Pixels, cv2.addWeighted(piece, 1 - share, tint, share, 0))
+    return lambda _part: other_surface
 
 
-def _shards(canvas: Canvas, dice: Dice, size: tuple[int, int]) -> Iterator[Mask]:
-    """Where the rival wins the depth test: saw-edged stripes, which jump with every frame."""
+def _z_fighting_masks(canvas: Canvas, rand: RandomSource, size: tuple[int, int]) -> Iterator[Mask]:
+    """Where the other wins the depth test: saw-edged stripes, which jump with every frame."""
     x, y = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
-    angle = dice.one_of(math.pi / 2, dice.angle(), dice.angle())
-    period, tooth = canvas.px(dice.spread(10, 110)), canvas.px(dice.spread(12, 90))
-    perspective = 1 + dice.between(0, 1.5) * (1 - y / size[1])
+    angle = rand.choice(math.pi / 2, rand.angle(), rand.angle())
+    period, tooth = canvas.px(rand.log_uniform(10, 110)), canvas.px(rand.log_uniform(12, 90))
+    perspective = 1 + rand.uniform(0, 1.5) * (1 - y / size[1])
     while True:
-        turn, stripe = angle + dice.between(-0.25, 0.25), period * dice.spread(0.6, 1.6)
+        turn, stripe = angle + rand.uniform(-0.25, 0.25), period * rand.log_uniform(0.6, 1.6)
         across = x * math.cos(turn) + y * math.sin(turn)
         along = (y * math.cos(turn) - x * math.sin(turn)) / tooth
-        depth = across * perspective / stripe + (along - np.floor(along)) * 0.5 + dice.between(0, 1)
-        yield (depth - np.floor(depth) < dice.between(0.3, 0.7)).astype(np.uint8) * np.uint8(255)
+        depth = across * perspective / stripe + (along - np.floor(along)) * 0.5 + rand.uniform(0, 1)
+        yield (depth - np.floor(depth) < rand.uniform(0.3, 0.7)).astype(np.uint8) * np.uint8(255)
 
 
-class Follower:
+class RegionTracker:
     """Carries a region along with the scene under it, as far as the picture's edge."""
 
     def __init__(self, picture: Pixels, region: Region) -> None:

@@ -1,4 +1,4 @@
-"""What a stream showed lately, which decides whether a glitch in time could be seen."""
+"""What a stream showed lately, which decides whether a temporal glitch could be seen."""
 
 import itertools
 import math
@@ -37,7 +37,7 @@ class History:
         self._latest: Pixels | None = None
         self._ageing: Pixels | None = None
         self._aged_at_s = self._now_s = -math.inf
-        self._resting: Pixels | None = None  # the thumbnail at the last move
+        self._reference: Pixels | None = None  # the thumbnail at the last move
         self._moves_s: deque[float] = deque()
 
     def add(self, picture: Pixels, time_s: float) -> None:
@@ -46,14 +46,14 @@ class History:
             self.stale, self._ageing, self._aged_at_s = self._ageing, picture, time_s
         small = thumbnail(picture)
         # Against the last move and not the last frame, so that a slow pan adds up to one.
-        if self._resting is None or has_moved(self._resting, small):
-            self._resting = small
+        if self._reference is None or has_moved(self._reference, small):
+            self._reference = small
             self._moves_s.append(time_s)
         while len(self._moves_s) > 1 and self._moves_s[1] <= time_s - _RECENT_S:
             self._moves_s.popleft()
 
     @property
-    def longest_rest_s(self) -> float:
+    def longest_still_s(self) -> float:
         """The longest that the picture stood still lately."""
         if not self._moves_s or self._moves_s[0] > self._now_s - _RECENT_S:
             return math.inf
@@ -61,4 +61,4 @@ class History:
 
     @property
     def is_moving(self) -> bool:
-        return self.longest_rest_s <= _SMOOTH_S
+        return self.longest_still_s <= _SMOOTH_S

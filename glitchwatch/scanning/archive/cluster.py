@@ -18,17 +18,17 @@ from typing import Any
 
 from glitchwatch import __version__
 from glitchwatch.core.errors import GlitchwatchError, explain
-from glitchwatch.scanning.archive.child import WORKER_MODULE, Child, WorkerLost
+from glitchwatch.scanning.archive.worker_process import WORKER_MODULE, WorkerLost, WorkerProcess
 from glitchwatch.system.cores import Share
 
 _CONNECT_S = 5
 _CLOSE_S = 3
 _FIRST_WORKER_S = 3
 _NEXT_WORKER_S = 120  # time for a nanny, or a cloud, to replace the last one
-_SCHEDULER_SILENCE_S = 120
+_SCHEDULER_TIMEOUT_S = 120
 _POLL_S = 0.5
 _ADDRESS = "Give --cluster the address that `dask scheduler` prints, such as tcp://HOST:8786."
-_RESUME = "The same command takes the scan up again."
+_RESUME = "The same command resumes the scan."
 
 
 @contextmanager
@@ -54,7 +54,7 @@ def _client(address: str) -> Any:
             "--cluster needs Dask. Install glitchwatch with its `cluster` extra, or use "
             "--jobs, which needs nothing more."
         ) from error
-    # Whatever goes wrong is told once, in our words. Versions that matter are checked by `_Line`.
+    # We report each failure once ourselves, and check the versions that matter.
     for name in ("distributed", "distributed.client"):  # it gives the second its own level
         logging.getLogger(name).setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", module=r"distributed\b")
@@ -75,13 +75,13 @@ class Cluster:
         self.closed = threading.Event()
         self._workers: Mapping[str, int] = {}
         self._address = address
-        self._heard_s = self._staffed_s = time.monotonic()
+        self._last_reply_s = self._last_worker_s = time.monotonic()
         self._failed = False
 
     def await_workers(self) -> None:
         deadline_s = time.monotonic() + _FIRST_WORKER_S
         self._count_workers()
-        while not self.places():
+        while not self.nodes():
             if time.monotonic() > deadline_s:
                 raise GlitchwatchError(
                     f"The scheduler at {self._address} has no workers. Start some with "
@@ -90,28 +90,28 @@ class Cluster:
             time.sleep(_POLL_S)
             self._count_workers()
         # In a thread, so that a scheduler that hangs does not hold up Ctrl-C.
-        threading.Thread(target=self._keep_counting, name="workers", daemon=True).start()
+        threading.Thread(target=self._poll_workers, name="workers", daemon=True).start()
 
-    def places(self) -> Mapping[str, int]:
-        is_silent = time.monotonic() - self._heard_s > _SCHEDULER_SILENCE_S
+    def nodes(self) -> Mapping[str, int]:
+        is_silent = time.monotonic() - self._last_reply_s > _SCHEDULER_TIMEOUT_S
         if self._failed or is_silent or self.client.status != "running":
             raise GlitchwatchError(f"The scheduler at {self._address} has gone. {_RESUME}")
-        if self._heard_s - self._staffed_s > _NEXT_WORKER_S:
+        if self._last_reply_s - self._last_worker_s > _NEXT_WORKER_S:
             raise GlitchwatchError(
                 f"The scheduler at {self._address} has no workers left. {_RESUME}"
             )
         return self._workers
 
-    def start(self, place: str) -> "_Line":
-        return _Line(self, place)
+    def start(self, node: str) -> "_DaskConnection":
+        return _DaskConnection(self, node)
 
-    def cores(self, place: str, index: int) -> Share:
-        host = place.rpartition(":")[0]
+    def cores(self, node: str, index: int) -> Share:
+        host = node.rpartition(":")[0]
         here = {name: n for name, n in self._workers.items() if name.rpartition(":")[0] == host}
-        index += sum(threads for name, threads in here.items() if name < place)
+        index += sum(threads for name, threads in here.items() if name < node)
         return Share(index, max(index + 1, sum(here.values())))
 
-    def _keep_counting(self) -> None:
+    def _poll_workers(self) -> None:
         while not self.closed.wait(_POLL_S) and not self._failed:
             self._count_workers()
 
@@ -120,22 +120,22 @@ class Cluster:
             self._workers = self.client.nthreads()
         except Exception:  # noqa: BLE001 - Dask's errors share no base class
             self._failed = True
-        self._heard_s = time.monotonic()
+        self._last_reply_s = time.monotonic()
         if self._workers:
-            self._staffed_s = self._heard_s
+            self._last_worker_s = self._last_reply_s
 
 
-class _Line:
+class _DaskConnection:
     def __init__(self, cluster: Cluster, worker: str) -> None:
         self._cluster, self._worker = cluster, worker
-        self._child: Any = None
+        self._process: Any = None
         self._awaited: Any = None
         self._closed = False
 
     def exchange(self, request: bytes) -> bytes:
         try:
-            child = self._child = self._child or self._start_child()
-            return bytes(self._result(operator.methodcaller("exchange", request), child))
+            process = self._process = self._process or self._start_process()
+            return bytes(self._result(operator.methodcaller("exchange", request), process))
         except (WorkerLost, GlitchwatchError):
             raise
         except Exception as error:
@@ -144,10 +144,10 @@ class _Line:
     def close(self) -> None:
         """Also ends the wait for a worker that has gone, which Dask would keep up for ever."""
         self._closed = True
-        for future in filter(None, (self._awaited, self._child)):
+        for future in filter(None, (self._awaited, self._process)):
             future.release()
 
-    def _start_child(self) -> Any:
+    def _start_process(self) -> Any:
         remedy = f"Install glitchwatch {__version__} there, and start that worker again."
         try:
             version = self._result(pkgutil.resolve_name, "glitchwatch:__version__")
@@ -155,8 +155,10 @@ class _Line:
             raise GlitchwatchError(f"It has no glitchwatch. {remedy}") from error
         if version != __version__:
             raise GlitchwatchError(f"It has glitchwatch {version}. {remedy}")
-        child_type = self._submit(pkgutil.resolve_name, f"{Child.__module__}:{Child.__name__}")
-        return self._submit(operator.call, child_type, WORKER_MODULE)
+        process_type = self._submit(
+            pkgutil.resolve_name, f"{WorkerProcess.__module__}:{WorkerProcess.__name__}"
+        )
+        return self._submit(operator.call, process_type, WORKER_MODULE)
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         key = f"glitchwatch-{uuid.uuid4().hex}"

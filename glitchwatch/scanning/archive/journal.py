@@ -84,7 +84,7 @@ class Journal:
                 "UPDATE files SET size = ?, digest = ?, mtime_ns = ? WHERE number = ?",
                 *(mark.size_bytes, mark.digest, stamp[1], number),
             )
-        self.begin_again(number)
+        self.reset(number)
         return Entry(number, mark)
 
     def add_report(self, number: int, data: bytes, completes: bool) -> None:
@@ -100,7 +100,7 @@ class Journal:
     def report_bytes(self, number: int) -> int:
         return int(self._one("SELECT total(length(data)) FROM reports WHERE file = ?", number)[0])
 
-    def begin_again(self, number: int) -> None:
+    def reset(self, number: int) -> None:
         self._write("UPDATE files SET reported = 0, outcome = NULL WHERE number = ?", number)
         self._write("DELETE FROM reports WHERE file = ?", number)
 
@@ -117,16 +117,16 @@ class Journal:
         self._write("INSERT INTO incidents (file, frame, nth, id) VALUES (?, ?, ?, ?)", *slot, id_)
         self.commit()
 
-    def note_fate(self, slot: Slot, silenced_by: str | None, lost: bool) -> None:
+    def record_result(self, slot: Slot, silenced_by: str | None, lost: bool) -> None:
         self._write(
             "UPDATE incidents SET silenced_by = ?, lost = ? "
             "WHERE file = ? AND frame = ? AND nth = ?",
             *(silenced_by, lost, *slot),
         )
 
-    def settle(self, number: int, account: StreamRecord, outcome: str | None) -> None:
+    def finish_file(self, number: int, account: StreamRecord, outcome: str | None) -> None:
         """With no outcome it is scanned again next time. Its fullest reading is what counts."""
-        self.begin_again(number)
+        self.reset(number)
         self._write(
             "UPDATE files SET outcome = ?, account = ?, frames = ? "
             "WHERE number = ? AND (? OR ? >= coalesce(frames, 0))",
@@ -138,7 +138,7 @@ class Journal:
         rows = self._database.execute("SELECT account FROM files WHERE account NOT NULL")
         return (text for (text,) in rows)
 
-    def fates(self) -> Iterator[tuple[str | None, bool]]:
+    def results(self) -> Iterator[tuple[str | None, bool]]:
         """For each incident, the issue that silenced it, and whether saving it failed."""
         return self._database.execute("SELECT silenced_by, lost FROM incidents")
 

@@ -1,7 +1,7 @@
 """What the client and a worker say to each other. Both are of one version, so this may change.
 
-Setup is answered by Ready or Refusal. Task is answered by Unseen or by a Report, and GoOn by the
-next Report, until one has the result.
+Setup is answered by Ready or Refusal. Task is answered by NotVisible or by a Report, and Continue
+by the next Report, until one has the result.
 """
 
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from glitchwatch.capture.files.stamp import Mark
 from glitchwatch.issues.stored import IssueRecord
 from glitchwatch.runs.events import Notice
 from glitchwatch.runs.jobs import Extend, Publish
-from glitchwatch.scanning.archive.kit import Kit
+from glitchwatch.scanning.archive.bundle import ModelBundle
 from glitchwatch.scanning.file import FileResult
 from glitchwatch.system.cores import Share
 
@@ -26,7 +26,7 @@ class Task:
 @dataclass(frozen=True, slots=True)
 class Setup:
     version: str
-    kit: Kit
+    bundle: ModelBundle
     game: str | None
     build: str | None
     saving: bool
@@ -37,7 +37,7 @@ class Setup:
 
 
 @dataclass(frozen=True, slots=True)
-class GoOn:
+class Continue:
     pass
 
 
@@ -52,17 +52,19 @@ class Refusal:
 
 
 @dataclass(frozen=True, slots=True)
-class Unseen:
+class NotVisible:
     pass
 
 
 @dataclass(frozen=True, slots=True)
-class Complaint:
-    sort: str
+class Problem:
+    """Is shown once for each topic."""
+
+    topic: str
     text: str
 
 
-Item = Notice | Complaint | Publish | Extend
+Item = Notice | Problem | Publish | Extend
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""What came of one file, as the journal keeps it and as each later command shows it."""
+"""The result of one file, as the journal keeps it and as each later command shows it."""
 
 import json
 from collections import Counter
@@ -55,19 +55,19 @@ class Outcome(Stored):
     def saved_ids(self) -> list[str]:
         return [found["folder"] for found in self.incidents if "folder" in found]
 
-    def stands(self, store: Store, dismissed: Mapping[str, IssueRecord]) -> bool:
+    def is_current(self, store: Store, dismissed: Mapping[str, IssueRecord]) -> bool:
         """Not if scanning again would save something: a deleted incident, or a silenced one."""
         kept = all(is_saved(store, id_) for id_ in self.saved_ids)
         return kept and all(issue in dismissed for issue in self.silenced)
 
     def without(self, dismissed: Mapping[str, IssueRecord]) -> Self:
         """Silences the incidents whose issues have been dismissed since they were saved."""
-        heard = [found for found in self.incidents if found.get("issue") not in dismissed]
+        reported = [found for found in self.incidents if found.get("issue") not in dismissed]
         issues = (found.get("issue", "") for found in self.incidents)
         silenced = Counter(self.silenced) + Counter(
             dismissed[i].id for i in issues if i in dismissed
         )
-        return self.model_copy(update={"incidents": heard, "silenced": dict(silenced)})
+        return self.model_copy(update={"incidents": reported, "silenced": dict(silenced)})
 
     def result(self, path: Path, store: Store | None) -> FileResult:
         incidents = [dict(found) for found in self.incidents]

@@ -16,7 +16,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from glitchwatch.core.frame import Frame
-from glitchwatch.scanning.archive.child import receive, send
+from glitchwatch.scanning.archive.worker_process import receive, send
 
 
 def pack(value: object) -> bytes:

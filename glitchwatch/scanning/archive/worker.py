@@ -1,4 +1,4 @@
-"""The life of a worker process: it scans the files that it is given, a step at a time."""
+"""A worker process. It scans the files that it is given, a step at a time."""
 
 import os
 import queue
@@ -11,11 +11,11 @@ from typing import Any
 from glitchwatch import __version__
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.runs.model import LoadedModel
-from glitchwatch.scanning.archive.child import receive, send
-from glitchwatch.scanning.archive.kit import Load
-from glitchwatch.scanning.archive.messages import Ready, Refusal, Setup, Task, Unseen
+from glitchwatch.scanning.archive.bundle import Load
+from glitchwatch.scanning.archive.messages import NotVisible, Ready, Refusal, Setup, Task
 from glitchwatch.scanning.archive.packing import pack, unpack
-from glitchwatch.scanning.archive.relay import Relay
+from glitchwatch.scanning.archive.reporting_run import ReportingRun
+from glitchwatch.scanning.archive.worker_process import receive, send
 from glitchwatch.scanning.file import scan_file
 
 _STEP_S = 1.0  # a round trip through Dask takes a few hundredths of this
@@ -62,7 +62,7 @@ def serve(setup: Setup, reply: Reply, load: Load) -> None:
         return
     task = reply(Ready())
     while True:
-        task = reply(_scan(task, model, setup, reply) if _sees(task) else Unseen())
+        task = reply(_scan(task, model, setup, reply) if _can_read(task) else NotVisible())
 
 
 def _prepare(setup: Setup, load: Load) -> LoadedModel:
@@ -71,27 +71,27 @@ def _prepare(setup: Setup, load: Load) -> LoadedModel:
             f"glitchwatch {__version__} was installed over {setup.version} during the scan. "
             "Run the command again."
         )
-    if setup.samples and not any(map(_sees, setup.samples)):
+    if setup.samples and not any(map(_can_read, setup.samples)):
         raise GlitchwatchError(
             f"It cannot see the inputs, such as {setup.samples[0].path}. Mount them at the same "
             "path on every machine."
         )
-    return setup.kit.load(load)
+    return setup.bundle.load(load)
 
 
-def _sees(task: Task) -> bool:
+def _can_read(task: Task) -> bool:
     return task.mark is None or task.mark.fits(task.path)
 
 
 def _scan(task: Task, model: LoadedModel, setup: Setup, reply: Reply) -> object:
-    relay, due_s = Relay(model, setup), time.monotonic() + _STEP_S
+    run, due_s = ReportingRun(model, setup), time.monotonic() + _STEP_S
 
     def progress(share: float) -> bool:
         nonlocal due_s
-        if relay.holds_pictures or time.monotonic() > due_s:
-            reply(relay.report(share))
+        if run.has_pictures or time.monotonic() > due_s:
+            reply(run.report(share))
             due_s = time.monotonic() + _STEP_S
         return True
 
-    result = scan_file(relay, task.path, task.number, setup.game, setup.build, progress, setup.fps)
-    return relay.report(1.0, result)
+    result = scan_file(run, task.path, task.number, setup.game, setup.build, progress, setup.fps)
+    return run.report(1.0, result)

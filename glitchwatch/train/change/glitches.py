@@ -14,10 +14,10 @@ from glitchwatch.core.kinds import FLASH, FLICKER, SINGLE_FRAME_KINDS, TEARING
 from glitchwatch.corpus.takes import FPS, StoredTwin
 from glitchwatch.glitchify import PRESETS, paint, regions
 from glitchwatch.glitchify.canvas import Canvas
-from glitchwatch.glitchify.dice import Dice
-from glitchwatch.glitchify.temporal.flicker import Follower
+from glitchwatch.glitchify.randomness import RandomSource
+from glitchwatch.glitchify.temporal.effects import EffectRequest, start
+from glitchwatch.glitchify.temporal.flicker import RegionTracker
 from glitchwatch.glitchify.temporal.history import History
-from glitchwatch.glitchify.temporal.starting import Wish, start
 from glitchwatch.train.change import scenes
 from glitchwatch.train.change.scenes import LEAD, LONGEST, Scene
 from glitchwatch.train.looks import screen_look, surface_look
@@ -59,7 +59,7 @@ def painted(rng: Generator, clean: Sequence[Pixels], _: Pixels) -> Scene | None:
 def on_a_surface(rng: Generator, clean: Sequence[Pixels], other: Pixels) -> Scene | None:
     first, look, broken = clean[LEAD], surface_look(rng, other).of, []
     part = regions.scene_part if rng.random() < 0.8 else regions.rectangle
-    follower = Follower(first, part(Canvas(first, None, first), Dice(rng, None)))
+    follower = RegionTracker(first, part(Canvas(first, None, first), RandomSource(rng, None)))
     flickers = rng.random() < 0.15
     for picture in clean[LEAD : LEAD + (LONGEST if flickers else scenes.any_length(rng))]:
         region = follower.follow(picture)
@@ -136,7 +136,9 @@ def in_time(rng: Generator, clean: Sequence[Pixels], effect: str) -> tuple[str, 
     history.add(clean[LEAD - 1], 0.0)
     history.add(clean[LEAD], 1 / FPS)
     if not (
-        started := start(Wish(effect, int(rng.integers(2**31))), clean[LEAD], 1 / FPS, history)
+        started := start(
+            EffectRequest(effect, int(rng.integers(2**31))), clean[LEAD], 1 / FPS, history
+        )
     ):
         return "", []
     episode, shown = started.episode, [started.first.pixels]

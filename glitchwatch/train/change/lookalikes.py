@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from glitchwatch.core.frame import Pixels
-from glitchwatch.glitchify.temporal.starting import ADJACENT_TEARING
+from glitchwatch.glitchify.temporal.effects import ADJACENT_TEARING
 from glitchwatch.train.change import scenes
 from glitchwatch.train.change.effects import burst, passing_effect, popup, staying_effect
 from glitchwatch.train.change.glitches import in_time

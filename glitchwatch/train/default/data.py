@@ -13,9 +13,9 @@ from glitchwatch.corpus.manifest import Corpus, Game
 from glitchwatch.evaluate.plan import threshold_half
 from glitchwatch.train.default import labels
 from glitchwatch.train.default.examples import (
-    Backdrop,
+    CleanStill,
     Example,
-    backdrops,
+    clean_stills,
     plain_examples,
     varied_examples,
 )
@@ -23,14 +23,14 @@ from glitchwatch.train.default.shards import Batch, Draw, Source
 
 _SOURCES_PER_SHARD = 32
 # A game's frames resemble each other, so every game gets the same number of draws a round.
-_BACKDROPS_PER_GAME = 48
+_STILLS_PER_GAME = 48
 _FAULTS_PER_GAME = 128
-_LEAST_FAULT_AREA = 0.02
-_LEAST_GAMES = {"train": 2, "validation": 1}
+_MIN_FAULT_AREA = 0.02
+_MIN_GAMES = {"train": 2, "validation": 1}
 
 
 def require_games(corpus: Corpus) -> None:
-    for split, least in _LEAST_GAMES.items():
+    for split, least in _MIN_GAMES.items():
         names = [game.name for game in corpus.split(split) if game.stills]
         if len(names) < least:
             raise GlitchwatchError(
@@ -44,17 +44,19 @@ def training_batches(corpus: Corpus, rounds: Sequence[int]) -> list[Batch]:
     drawn = []
     for number in rounds:
         for game in corpus.split("train"):
-            twins = [Backdrop(path) for path in dict.fromkeys(fault.clean for fault in game.faults)]
-            faults = [fault for fault in game.faults if fault.area >= _LEAST_FAULT_AREA]
-            sources = _turn([*backdrops(game), *twins], _BACKDROPS_PER_GAME, number)
-            sources += _turn(faults, _FAULTS_PER_GAME, number)
+            twins = [
+                CleanStill(path) for path in dict.fromkeys(fault.clean for fault in game.faults)
+            ]
+            faults = [fault for fault in game.faults if fault.area >= _MIN_FAULT_AREA]
+            sources = _round_sources([*clean_stills(game), *twins], _STILLS_PER_GAME, number)
+            sources += _round_sources(faults, _FAULTS_PER_GAME, number)
             drawn += batches(game.name, sources, varied_examples, number)
         for folder, paths in itertools.groupby(corpus.pictures, lambda path: path.parent):
-            drawn += batches(folder.name, list(map(Backdrop, paths)), varied_examples, number)
+            drawn += batches(folder.name, list(map(CleanStill, paths)), varied_examples, number)
     return drawn
 
 
-def _turn(sources: Sequence[Source], count: int, number: int) -> list[Source]:
+def _round_sources(sources: Sequence[Source], count: int, number: int) -> list[Source]:
     """The sources of one round: spread over all of them, and none more than three times."""
     count = min(count, 3 * len(sources))
     order = np.random.default_rng(0).permutation(len(sources))
@@ -65,14 +67,14 @@ def validation_batches(games: Sequence[Game]) -> list[Batch]:
     return [
         batch
         for game in games
-        for sources in (backdrops(game), game.faults)
+        for sources in (clean_stills(game), game.faults)
         for batch in batches(game.name, sources, plain_examples)
     ]
 
 
 def threshold_batches(folder: Path) -> tuple[list[Batch], list[str]]:
     paths, games = threshold_half(folder)
-    return unchanged_batches([Backdrop(path) for path in paths], folder.name), games
+    return unchanged_batches([CleanStill(path) for path in paths], folder.name), games
 
 
 def unchanged_batches(sources: Sequence[Source], game: str = "") -> list[Batch]:

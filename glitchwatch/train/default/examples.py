@@ -20,7 +20,7 @@ from glitchwatch.train.default.styles import restyle
 GENERATION = 4  # raise it when examples change, so that no work folder mixes old with new
 
 _RESTYLED_SHARE = 0.15
-_REFAULTED_SHARE = 0.4
+_REPLACED_FAULT_SHARE = 0.4
 # Kinds that are slow to learn are painted more often.
 _KIND_WEIGHTS = {
     "triangulation": 0.5,
@@ -40,22 +40,22 @@ class Example:
 
 
 @dataclass(frozen=True, slots=True)
-class Backdrop:
+class CleanStill:
     """A clean picture, and another of the same scene to tear it with."""
 
     path: Path
     partner: Path | None = None
 
 
-def backdrops(game: Game) -> list[Backdrop]:
+def clean_stills(game: Game) -> list[CleanStill]:
     partners = [tearing_partner(game, still) for still in game.stills]
     return [
-        Backdrop(still.path, partner.path if partner else None)
+        CleanStill(still.path, partner.path if partner else None)
         for still, partner in zip(game.stills, partners, strict=True)
     ]
 
 
-def varied_examples(source: Backdrop | Fault, rng: Generator) -> Iterator[Example]:
+def varied_examples(source: CleanStill | Fault, rng: Generator) -> Iterator[Example]:
     """Examples to train on. The clean and the glitched are varied in just the same ways."""
     if isinstance(source, Fault):
         yield from _varied_fault(source, rng)
@@ -63,7 +63,7 @@ def varied_examples(source: Backdrop | Fault, rng: Generator) -> Iterator[Exampl
         yield from _clean_and_painted(source, rng)
 
 
-def _clean_and_painted(source: Backdrop, rng: Generator) -> Iterator[Example]:
+def _clean_and_painted(source: CleanStill, rng: Generator) -> Iterator[Example]:
     picture = read_rgb(source.path)
     weights = np.array([_KIND_WEIGHTS.get(kind, 1.0) for kind in SINGLE_FRAME_KINDS])
     for count in (0, rng.choice([1, 2, 3], p=[0.25, 0.45, 0.3])):
@@ -86,7 +86,7 @@ def _clean_and_painted(source: Backdrop, rng: Generator) -> Iterator[Example]:
         yield Example(scenery.recapture(example.pixels, rng), example.cells)
 
 
-def plain_examples(source: Backdrop | Fault, rng: Generator) -> Iterator[Example]:
+def plain_examples(source: CleanStill | Fault, rng: Generator) -> Iterator[Example]:
     """Examples to choose by: frames as the game drew them, with one glitch at most."""
     picture = read_rgb(source.path)
     cells = labels.clean_cells()
@@ -103,7 +103,7 @@ def plain_examples(source: Backdrop | Fault, rng: Generator) -> Iterator[Example
         yield example
 
 
-def _partner(source: Backdrop, picture: Pixels) -> list[Pixels]:
+def _partner(source: CleanStill, picture: Pixels) -> list[Pixels]:
     others = [read_rgb(source.partner)] if source.partner else []
     return [other for other in others if other.shape == picture.shape]
 
@@ -113,8 +113,10 @@ def _painted(
 ) -> Example:
     cells = labels.clean_cells()
     # Kinds that remake the picture go first, or they would wipe out the others.
-    remakers = ("tearing", "triangulation", "stuttering", "discoloration")
-    for kind in sorted(kinds, key=lambda k: remakers.index(k) if k in remakers else len(remakers)):
+    first_kinds = ("tearing", "triangulation", "stuttering", "discoloration")
+    for kind in sorted(
+        kinds, key=lambda k: first_kinds.index(k) if k in first_kinds else len(first_kinds)
+    ):
         preset = "paper" if kind in PAPER_KINDS and rng.random() < paper_share else "wide"
         seed, other = int(rng.integers(1 << 30)), others[0] if others else None
         painted = paint(canvas, kind, seed, preset=preset, other=other)
@@ -127,7 +129,7 @@ def _painted(
 def _varied_fault(fault: Fault, rng: Generator) -> Iterator[Example]:
     """The fault, and at times its clean twin varied in the same way, to show what matters."""
     kind, shown = fault.kind, read_mask(fault.mask)
-    if fault.name in materials.OUTLINING and rng.random() < _REFAULTED_SHARE:
+    if fault.name in materials.OUTLINING and rng.random() < _REPLACED_FAULT_SHARE:
         kind, faulty, shown = materials.refault(read_rgb(fault.clean), shown, rng)
     else:
         faulty = read_rgb(fault.path)

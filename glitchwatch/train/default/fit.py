@@ -11,10 +11,10 @@ from torch import nn
 
 from glitchwatch.system.atomic import write_atomically_with
 from glitchwatch.train.default.adversary import Adversary
-from glitchwatch.train.default.choosing import Chooser
 from glitchwatch.train.default.losses import example_losses
 from glitchwatch.train.default.network import Specialists
 from glitchwatch.train.default.optimizer import Optimizer
+from glitchwatch.train.default.sampling import HardExampleSampler
 from glitchwatch.train.default.shards import Shards
 
 _CHECKPOINT_STEPS = 200
@@ -65,13 +65,13 @@ class _Trainer:
         self._device = network.pool_bias.device
         self._adversary = Adversary(int(shards.games.max()) + 1, phase.adversary).to(self._device)
         self._optimizer = Optimizer(nn.ModuleList([network, self._adversary]))
-        self._chooser = Chooser(shards.cells)
+        self._sampler = HardExampleSampler(shards.cells)
 
     def take(self, step: int) -> float:
         phase = self._phase
         torch.manual_seed(step)
         rng = np.random.default_rng([step, phase.steps])
-        indices, windows = self._chooser.choose(phase.batch, rng)
+        indices, windows = self._sampler.choose(phase.batch, rng)
         inputs, cells = self._shards.batch(
             indices, self._device, windows if phase.windows else None
         )
@@ -84,7 +84,7 @@ class _Trainer:
         self._optimizer.descend(total, rate * min(1, (step + 1) / _WARM_UP_STEPS))
         alarms = 1 - answers.cells.detach().softmax(1)[:, 0].cpu().numpy()
         for index, window, alarm in zip(indices, windows, alarms, strict=True):
-            self._chooser.note(index, window if phase.windows else None, alarm)
+            self._sampler.note(index, window if phase.windows else None, alarm)
         return float(loss.item())
 
     def save(self, checkpoint: Path, step: int) -> None:
@@ -93,7 +93,7 @@ class _Trainer:
             "network": self._network.state_dict(),
             "adversary": self._adversary.state_dict(),
             "optimizer": self._optimizer.state_dict(),
-            "alarms": torch.from_numpy(self._chooser.alarms),
+            "alarms": torch.from_numpy(self._sampler.alarms),
         }
         write_atomically_with(checkpoint, partial(torch.save, state))
 
@@ -102,5 +102,5 @@ class _Trainer:
         self._network.load_state_dict(state["network"])
         self._adversary.load_state_dict(state["adversary"])
         self._optimizer.load_state_dict(state["optimizer"])
-        self._chooser.restore(state["alarms"].numpy())
+        self._sampler.restore(state["alarms"].numpy())
         return int(state["step"])

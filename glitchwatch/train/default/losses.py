@@ -21,7 +21,7 @@ def example_losses(cell_logits: Tensor, specialists: Tensor, cells: Tensor) -> T
 
     # A thin glitch counts nearly as much as one that fills the picture.
     weights = glitched / (present.gather(1, cells.clamp(max=KINDS + 1)) + 4)
-    misses = (_forgiven(per_cell) * weights).sum(1)
+    misses = (_softened(per_cell) * weights).sum(1)
     alarms = per_cell * clean
     alarms = alarms.mean(1) * 2 + alarms.topk(_HARDEST_CLEAN_CELLS).values.mean(1) / 4
 
@@ -30,12 +30,12 @@ def example_losses(cell_logits: Tensor, specialists: Tensor, cells: Tensor) -> T
     whole = functional.binary_cross_entropy_with_logits(
         specialists, wanted.float(), reduction="none"
     )
-    # Naming a glitch's look-alike too is a lesser mistake than crying wolf.
-    whole = torch.where(wanted, _forgiven(whole), whole * torch.where(wanted[:, -1:], 0.3, 1.0))
+    # Naming a glitch's look-alike too is a lesser mistake than a false alarm.
+    whole = torch.where(wanted, _softened(whole), whole * torch.where(wanted[:, -1:], 0.3, 1.0))
     known = kinds.any(1) | (present[:, -1] == 0)
     return misses + alarms + (whole[:, :-1].sum(1) / 3 + whole[:, -1] / 3) * known
 
 
-def _forgiven(miss: Tensor) -> Tensor:
-    """Many a fault leaves a plausible picture. Insisting on those would teach false alarms."""
+def _softened(miss: Tensor) -> Tensor:
+    """Many faults leave a plausible picture. Insisting on those would teach false alarms."""
     return _MISS_WEIGHT * _MISS_SCALE * torch.log1p(miss / _MISS_SCALE)

@@ -27,7 +27,7 @@ _POOL_SIZES = (2, 6, 20, 64)
 _CLEAN_PRIOR_LOGIT = 5.0
 
 
-class Answers(NamedTuple):
+class Outputs(NamedTuple):
     cells: Tensor  # each cell's logits, clean first
     specialists: Tensor  # each specialist's logit for the whole picture
     trunk: Tensor  # the features that the cells' logits are read from
@@ -68,7 +68,7 @@ class Specialists(nn.Module):
             assert self.cells.bias is not None
             self.cells.bias[0] = _CLEAN_PRIOR_LOGIT
 
-    def forward(self, detail: Tensor, texture: Tensor, middle: Tensor, deep: Tensor) -> Answers:
+    def forward(self, detail: Tensor, texture: Tensor, middle: Tensor, deep: Tensor) -> Outputs:
         tiles = self.from_detail(detail / 64 - 1.5) + self.from_texture(texture / 64 - 1)
         fine = self.fine(tiles) + self._dropped(self.from_middle(middle / FEATURE_STEPS))
         local = fine + self.local(fine)
@@ -80,7 +80,7 @@ class Specialists(nn.Module):
         lines = self.rows(local.mean(3, keepdim=True)) + self.columns(local.mean(2, keepdim=True))
         trunk = self.mix(joined + lines)
         cells = self.cells(trunk)
-        return Answers(cells, self._pooled(cells), trunk)
+        return Outputs(cells, self._pooled(cells), trunk)
 
     def folded(self) -> "Specialists":
         """A copy with each normalisation folded into its convolution, as the model file has it."""

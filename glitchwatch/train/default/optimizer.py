@@ -13,7 +13,7 @@ _MOMENTUM = 0.9
 _WEIGHT_DECAY = 0.05
 _KERNEL_RATE = 0.2  # times the root of the longer side, this matches the size of AdamW's steps
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
-_LEAST_OUTPUTS = 32  # a layer that gives logits is left to AdamW
+_MIN_OUTPUTS = 32  # a layer that gives logits is left to AdamW
 
 
 class Optimizer:
@@ -49,7 +49,7 @@ class Optimizer:
 
 
 def _is_inner_kernel(parameter: Tensor) -> bool:
-    return parameter.ndim == 4 and len(parameter) >= _LEAST_OUTPUTS
+    return parameter.ndim == 4 and len(parameter) >= _MIN_OUTPUTS
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ from glitchwatch.train.default.fit import Phase
 from glitchwatch.train.default.network import Combiner, Specialists, WholeModel
 from glitchwatch.train.default.onnx_file import export
 from glitchwatch.train.default.shards import Batch, Shards
-from glitchwatch.train.default.workshop import open_workshop
+from glitchwatch.train.default.workspace import open_workspace
 
 VERSION = "2"
 THRESHOLD = 0.5
@@ -57,13 +57,13 @@ def train_default(corpus: Corpus, out: Path, work: Path, settings: Settings) -> 
     backbone = pretrained_backbone()
     torch.manual_seed(settings.seed)
     network = Specialists()
-    with open_workshop(work, settings.seed, backbone) as workshop:
+    with open_workspace(work, settings.seed, backbone) as workspace:
         # An unreadable picture should stop the run now, not after the training.
-        held_out = workshop.shards(
+        held_out = workspace.shards(
             "validation", data.validation_batches(corpus.split("validation"))
         )
-        threshold = workshop.shards("threshold", screenshots) if screenshots else None
-        workshop.train(network, VERSION, _schedule(corpus, settings))
+        threshold = workspace.shards("threshold", screenshots) if screenshots else None
+        workspace.train(network, VERSION, _schedule(corpus, settings))
         combiner = _combine(network, held_out, threshold)
     games = [game.name for game in corpus.games if game.split != "test"]
     info = ModelInfo(

@@ -19,10 +19,10 @@ from torch import Tensor
 from glitchwatch.corpus.manifest import Fault
 from glitchwatch.detectors.still.residual2 import model_inputs
 from glitchwatch.train.default.backbone import Backbone
-from glitchwatch.train.default.choosing import Window
-from glitchwatch.train.default.examples import GENERATION, Backdrop, Example
+from glitchwatch.train.default.examples import GENERATION, CleanStill, Example
+from glitchwatch.train.default.sampling import Window
 
-Source = Backdrop | Fault
+Source = CleanStill | Fault
 Draw = Callable[[Source, Generator], Iterator[Example]]
 
 _ARRAYS = ("detail", "texture", "middle", "deep", "cells")

@@ -19,7 +19,7 @@ SIZE, GRID = (320, 180), (40, 23)  # width and height
 
 # A still hardly shows tearing. Discoloration comes thrice, to tell what colour jitter costs.
 _KINDS = (*(kind for kind in SINGLE_FRAME_KINDS if kind != "tearing"), *["discoloration"] * 2)
-_LEAST_SHARE = 0.02  # of a cell; thin lines cover little more
+_MIN_SHARE = 0.02  # of a cell; thin lines cover little more
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,4 +69,4 @@ def _cells(
         cv2.resize(mask.astype(np.float32), GRID, interpolation=cv2.INTER_AREA)
         for mask in (seen, touched)
     ]
-    return shares[0] >= _LEAST_SHARE, cv2.dilate(shares[1], np.ones((5, 5), np.uint8)) == 0
+    return shares[0] >= _MIN_SHARE, cv2.dilate(shares[1], np.ones((5, 5), np.uint8)) == 0

@@ -16,11 +16,11 @@ from glitchwatch.corpus.manifest import Corpus, Split
 from glitchwatch.train.encoder import probes, workspace
 from glitchwatch.train.encoder.backbone import RESNET_18, best_device, timm_model
 from glitchwatch.train.encoder.cells import SIZE, Example, game_examples
-from glitchwatch.train.encoder.finetune import Contest, Phase, fine_tune, live_views
-from glitchwatch.train.encoder.frames import LEAST_PICTURES, Frames, corpus_games, load_frames
+from glitchwatch.train.encoder.finetune import AdversarialModel, Phase, fine_tune, live_views
+from glitchwatch.train.encoder.frames import MIN_PICTURES, Frames, corpus_games, load_frames
 from glitchwatch.train.encoder.heads import CellBackbone, picture_scores, train_heads
 from glitchwatch.train.encoder.network import Encoder
-from glitchwatch.train.encoder.standings import PLAIN, standings, winner
+from glitchwatch.train.encoder.ranking import PLAIN, ranking, winner
 from glitchwatch.train.encoder.views import Views
 
 _WINDOW = 64
@@ -74,7 +74,7 @@ def compare_variants(
 def _settings(corpus: Corpus, effort: float, seed: int) -> dict[str, Any]:
     if len(corpus_games(corpus)) < 2 or not any(game.stills for game in corpus.split("validation")):
         raise GlitchwatchError(
-            f"The comparison needs two train games with {LEAST_PICTURES} or more stills, and a "
+            f"The comparison needs two train games with {MIN_PICTURES} or more stills, and a "
             f"validation game with stills. Add them to {corpus.root} with `glitchwatch corpus add`."
         )
     games = corpus_games(corpus)
@@ -100,7 +100,9 @@ def _fine_tuned(
     """The adversary reads the same layers as the heads, so that no later one can do the hiding."""
     variant, backbone = VARIANTS[name], copy.deepcopy(plain)
     torch.manual_seed(seed)
-    contest = Contest(Encoder(backbone, _WINDOW), frames.game_count, reads_features=True)
+    adversarial = AdversarialModel(
+        Encoder(backbone, _WINDOW), frames.game_count, reads_features=True
+    )
     phase = Phase(
         f"Fine-tuning {name}",
         steps,
@@ -108,12 +110,12 @@ def _fine_tuned(
         pictures=2,
         contrastive=variant.contrastive,
         reversal=variant.reversal,
-        rivals_from_own_game=False,
+        negatives_from_own_game=False,
         seed=seed,
     )
-    source = live_views(contest.encoder, frames, Views(_WINDOW, variant.colour_jitter, True))
+    source = live_views(adversarial.encoder, frames, Views(_WINDOW, variant.colour_jitter, True))
     checkpoint = out / "checkpoints" / f"{name}.pt"
-    fine_tune(contest.to(best_device()), source, frames.games, phase, checkpoint, progress)
+    fine_tune(adversarial.to(best_device()), source, frames.games, phase, checkpoint, progress)
     return backbone
 
 
@@ -123,12 +125,12 @@ def _feature_figures(
     """How far each variant has moved, and how well a window's features still tell its game."""
     figures, start = {}, None
     for name, backbone in backbones.items():
-        taught, tried = (_window_features(backbone, frames) for frames in (training, held))
-        start = tried.vectors if start is None else start
+        fitted, tested = (_window_features(backbone, frames) for frames in (training, held))
+        start = tested.vectors if start is None else start
         figures[name] = {
-            "mlp_probe": workspace.figure(probes.fresh_probe(taught, tried, linear=False)),
-            "effective_rank": round(probes.effective_rank(tried.vectors), 1),
-            "change": round(float((tried.vectors - start).norm() / start.norm()), 3),
+            "mlp_probe": workspace.figure(probes.fresh_probe(fitted, tested, linear=False)),
+            "effective_rank": round(probes.effective_rank(tested.vectors), 1),
+            "change": round(float((tested.vectors - start).norm() / start.norm()), 3),
         }
     return figures
 
@@ -155,7 +157,7 @@ def _tables(
             scores.append(picture_scores(networks, heads, example))
         if any(example.kind for example in examples):
             by_variant = np.array(scores).swapaxes(0, 1)
-            yield split, standings(examples, dict(zip(backbones, by_variant, strict=True)))
+            yield split, ranking(examples, dict(zip(backbones, by_variant, strict=True)))
         elif split == "validation":
             raise GlitchwatchError("No glitch shows on the validation games' stills. Add more.")
 

@@ -37,7 +37,7 @@ class Phase:
     pictures: int  # of each of those games
     contrastive: bool = True
     reversal: float = 1.0  # the paper's lambda
-    rivals_from_own_game: bool = True
+    negatives_from_own_game: bool = True
     temperature: float = 0.2
     adversary_steps: int = 4  # more, on recent features, after each step of the encoder
     backbone_rate: float = 1e-4
@@ -46,7 +46,7 @@ class Phase:
     seed: int = 0
 
 
-class Contest(nn.Module):
+class AdversarialModel(nn.Module):
     """An encoder and its adversary, which reads the embedding or else the backbone's features."""
 
     def __init__(self, encoder: Encoder, games: int, *, reads_features: bool = False) -> None:
@@ -58,14 +58,16 @@ class Contest(nn.Module):
     def loss(self, pairs: Tensor, games: Tensor, phase: Phase, reversal: float) -> Tensor:
         features = pairs.flatten(0, 1)
         embeddings = self.encoder.projection(features)
-        shown = reverse_gradient(features if self.reads_features else embeddings, reversal)
-        loss = functional.cross_entropy(self.adversary(shown), games.repeat_interleave(2))
+        adversary_input = reverse_gradient(
+            features if self.reads_features else embeddings, reversal
+        )
+        loss = functional.cross_entropy(self.adversary(adversary_input), games.repeat_interleave(2))
         if not phase.contrastive:
             return loss
-        groups = games if phase.rivals_from_own_game else None
+        groups = games if phase.negatives_from_own_game else None
         return loss + nt_xent(embeddings.unflatten(0, (-1, 2)), phase.temperature, groups)
 
-    def shown(self, features: Tensor) -> Tensor:
+    def adversary_input(self, features: Tensor) -> Tensor:
         """What the adversary reads."""
         with torch.no_grad():
             return features if self.reads_features else self.encoder.projection(features)
@@ -81,7 +83,7 @@ def live_views(encoder: Encoder, frames: Frames, views: Views) -> Source:
 
 
 def fine_tune(
-    contest: Contest,
+    adversarial: AdversarialModel,
     source: Source,
     games: NDArray[np.int64],
     phase: Phase,
@@ -89,12 +91,12 @@ def fine_tune(
     progress: Progress,
 ) -> None:
     """Run the phase, or what its checkpoint leaves of it. `games` has each picture's."""
-    run = _Run(contest, phase)
+    run = _Run(adversarial, phase)
     if checkpoint.exists():
         run.restore(checkpoint)
     members = [np.flatnonzero(games == game) for game in np.unique(games)]
     # The backbone keeps its normalisation's statistics: these batches are small and uneven.
-    contest.train().encoder.backbone.eval()
+    adversarial.train().encoder.backbone.eval()
     for step in progress.track(range(run.step, phase.steps), description=phase.name):
         rng = np.random.default_rng([phase.seed, step])
         chosen = _batch(members, phase, rng)
@@ -102,28 +104,28 @@ def fine_tune(
         run.advance(pairs, torch.from_numpy(games[chosen]).to(pairs.device), rng)
         if (phase.steps - run.step) % max(10, phase.steps // _CHECKPOINTS) == 0:
             write_atomically_with(checkpoint, partial(torch.save, run.state()))
-    contest.eval()
+    adversarial.eval()
 
 
 class _Run:
     """All that changes during a phase, and so all that a checkpoint holds."""
 
-    def __init__(self, contest: Contest, phase: Phase) -> None:
-        self.contest, self.phase, self.step = contest, phase, 0
+    def __init__(self, adversarial: AdversarialModel, phase: Phase) -> None:
+        self.adversarial, self.phase, self.step = adversarial, phase, 0
         self.memory: list[Tensor] = []  # recent features, and their games
-        parts = contest.encoder.backbone, contest.encoder.projection, contest.adversary
+        parts = adversarial.encoder.backbone, adversarial.encoder.projection, adversarial.adversary
         groups = [{"params": list(part.parameters())} for part in parts]
         self.optimizer = torch.optim.AdamW(groups, betas=(0.5, 0.99), fused=True)
 
     def advance(self, pairs: Tensor, games: Tensor, rng: Generator) -> None:
         phase, done = self.phase, self.step / self.phase.steps
         ramp = min(1.0, (self.step + 1) / (_RAMP_SHARE * phase.steps))
-        # The encoder slows to a stop and the adversary does not, so it has the last word.
+        # The encoder slows to a stop and the adversary does not, so the adversary ends up to date.
         pace = ramp * min(1.0, 2 * (1 - done))
         rates = phase.backbone_rate * pace, phase.projection_rate * pace, phase.adversary_rate
         for group, rate in zip(self.optimizer.param_groups, rates, strict=True):
             group["lr"] = rate
-        self._descend(self.contest.loss(pairs, games, phase, phase.reversal * ramp))
+        self._optimise(self.adversarial.loss(pairs, games, phase, phase.reversal * ramp))
         self._replay(pairs.detach().flatten(0, 1), games.repeat_interleave(2), rng)
         self.step += 1
 
@@ -132,13 +134,13 @@ class _Run:
             features = torch.cat([features, self.memory[0]])[:_MEMORY_VIEWS]
             games = torch.cat([games, self.memory[1]])[:_MEMORY_VIEWS]
         self.memory = [features, games]
-        shown = self.contest.shown(features)
+        adversary_input = self.adversarial.adversary_input(features)
         for _ in range(self.phase.adversary_steps):
             chosen = torch.from_numpy(rng.permutation(len(games))[:_REPLAYED_VIEWS])
-            guesses = self.contest.adversary(shown[chosen])
-            self._descend(functional.cross_entropy(guesses, games[chosen]))
+            guesses = self.adversarial.adversary(adversary_input[chosen])
+            self._optimise(functional.cross_entropy(guesses, games[chosen]))
 
-    def _descend(self, loss: Tensor) -> None:
+    def _optimise(self, loss: Tensor) -> None:
         if not loss.isfinite():
             raise GlitchwatchError(
                 f"Training diverged at step {self.step + 1}. Try a lower --lambda or another "
@@ -149,14 +151,14 @@ class _Run:
         self.optimizer.step()
 
     def state(self) -> dict[str, Any]:
-        parts = {"contest": self.contest.state_dict(), "optimizer": self.optimizer.state_dict()}
+        parts = {"contest": self.adversarial.state_dict(), "optimizer": self.optimizer.state_dict()}
         return {**parts, "step": self.step, "memory": self.memory}
 
     def restore(self, checkpoint: Path) -> None:
-        device = self.contest.encoder.backbone.mean.device
+        device = self.adversarial.encoder.backbone.mean.device
         try:
             state = torch.load(checkpoint, map_location=device, weights_only=True)
-            self.contest.load_state_dict(state["contest"])
+            self.adversarial.load_state_dict(state["contest"])
             self.optimizer.load_state_dict(state["optimizer"])
             self.step, self.memory = state["step"], state["memory"]
         except Exception as error:  # torch has no one class for a damaged file

@@ -19,7 +19,7 @@ from glitchwatch.corpus.manifest import MANIFEST, Corpus, load_corpus
 
 Scenes: TypeAlias = list[list[Path]]  # each in the order taken
 
-LEAST_PICTURES = 8
+MIN_PICTURES = 8
 _HELD_SHARE, _GAP_SHARE = 1 / 4, 1 / 8
 _LAYOUT = "Give a corpus, or a folder that holds one folder of screenshots for each game."
 
@@ -51,9 +51,9 @@ def find_games(folder: Path, wanted: Sequence[str] = ()) -> dict[str, Scenes]:
             f"from {folder}. {_LAYOUT}"
         )
     for name, scenes in games.items():
-        if (count := sum(map(len, scenes))) < LEAST_PICTURES:
+        if (count := sum(map(len, scenes))) < MIN_PICTURES:
             raise GlitchwatchError(
-                f"{name} has {count} screenshots, and a game needs {LEAST_PICTURES} or more. "
+                f"{name} has {count} screenshots, and a game needs {MIN_PICTURES} or more. "
                 "Add some, or name the other games with --game."
             )
     return games
@@ -63,7 +63,7 @@ def corpus_games(corpus: Corpus) -> dict[str, Scenes]:
     return {
         game.name: _scenes((still.scene, still.path) for still in game.stills)
         for game in corpus.split("train")
-        if len(game.stills) >= LEAST_PICTURES
+        if len(game.stills) >= MIN_PICTURES
     }
 
 
@@ -124,8 +124,8 @@ def _scenes(pictures: Iterable[tuple[str, Path]]) -> Scenes:
     named = defaultdict(list)
     for scene, path in pictures:
         named[scene].append(path)
-    scenes = [scene for scene in named.values() if len(scene) >= LEAST_PICTURES]
-    rest = [path for scene in named.values() if len(scene) < LEAST_PICTURES for path in scene]
-    if scenes and len(rest) < LEAST_PICTURES:
+    scenes = [scene for scene in named.values() if len(scene) >= MIN_PICTURES]
+    rest = [path for scene in named.values() if len(scene) < MIN_PICTURES for path in scene]
+    if scenes and len(rest) < MIN_PICTURES:
         return [rest + scenes[0], *scenes[1:]]
     return [*scenes, rest] if rest else scenes

@@ -41,15 +41,15 @@ def game_classifier(inputs: int, games: int) -> nn.Sequential:
 def nt_xent(pairs: Tensor, temperature: float, groups: Tensor | None = None) -> Tensor:
     """How badly each view picks out its partner, from embeddings as (picture, view, value).
 
-    With `groups`, one for each picture, a view has rivals in its own group only.
+    With `groups`, one for each picture, a view has negatives in its own group only.
     """
     views = functional.normalize(pairs.flatten(0, 1))
     index = torch.arange(len(views), device=views.device)
-    barred = index[:, None] == index
+    excluded = index[:, None] == index
     if groups is not None:
-        barred |= groups[index // 2, None] != groups[index // 2]
-    likeness = (views @ views.T / temperature).masked_fill(barred, -torch.inf)
-    return functional.cross_entropy(likeness, index ^ 1)
+        excluded |= groups[index // 2, None] != groups[index // 2]
+    similarity = (views @ views.T / temperature).masked_fill(excluded, -torch.inf)
+    return functional.cross_entropy(similarity, index ^ 1)
 
 
 def _perceptron(inputs: int, outputs: int) -> list[nn.Module]:

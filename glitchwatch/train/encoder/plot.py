@@ -11,13 +11,13 @@ from glitchwatch.core.text import printable
 from glitchwatch.evaluate.plots import figure_png
 from glitchwatch.train.encoder.probes import Labelled
 
-_MOST_POINTS = 2000
+_MAX_POINTS = 2000
 _MARKERS = "o^sDvPX*"  # colours run out after ten games
 _LEGEND_ROWS = 20
 
 
 def tsne_png(frames: Labelled, names: Sequence[str], title: str) -> bytes:
-    chosen = np.random.default_rng(0).permutation(len(frames.games))[:_MOST_POINTS]
+    chosen = np.random.default_rng(0).permutation(len(frames.games))[:_MAX_POINTS]
     vectors, games = frames.vectors.numpy()[chosen], frames.games.numpy()[chosen]
     # A random start, since the usual one divides by zero on features that have collapsed.
     tsne = TSNE(perplexity=min(30, len(games) / 4), init="random", max_iter=500, random_state=0)

@@ -45,7 +45,7 @@ def encoded(encode: Callable[[NDArray[np.uint8]], Tensor], pictures: NDArray[np.
         return torch.cat([encode(pictures[start : start + count]).cpu() for start in starts])
 
 
-def named_rightly(classifier: nn.Module, held: Labelled) -> Rate:
+def accuracy(classifier: nn.Module, held: Labelled) -> Rate:
     with torch.no_grad():
         return Rate.of(classifier(held.vectors).argmax(1) == held.games)
 
@@ -65,7 +65,7 @@ def fresh_probe(training: Labelled, held: Labelled, *, linear: bool) -> Rate:
         loss = functional.cross_entropy(probe(vectors[chosen]), training.games[chosen])
         torch.autograd.backward(loss)
         optimizer.step()
-    return named_rightly(probe.eval(), Labelled((held.vectors - mean) / spread, held.games))
+    return accuracy(probe.eval(), Labelled((held.vectors - mean) / spread, held.games))
 
 
 def effective_rank(vectors: Tensor) -> float:
@@ -85,7 +85,7 @@ def retrieval(pairs: Tensor, games: Tensor | None = None) -> Rate:
     With `games`, among its own game's only, so that knowing the game is no help.
     """
     first, second = functional.normalize(pairs - pairs.mean((0, 1)), dim=2).unbind(1)
-    likeness = first @ second.T
+    similarity = first @ second.T
     if games is not None:
-        likeness = likeness.masked_fill(games[:, None] != games, -torch.inf)
-    return Rate.of(likeness.argmax(1) == torch.arange(len(pairs)))
+        similarity = similarity.masked_fill(games[:, None] != games, -torch.inf)
+    return Rate.of(similarity.argmax(1) == torch.arange(len(pairs)))

@@ -15,7 +15,13 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.system.atomic import write_atomically
 from glitchwatch.train.encoder import probes, workspace
 from glitchwatch.train.encoder.backbone import Backbone, best_device, timm_model
-from glitchwatch.train.encoder.finetune import Contest, Phase, Source, fine_tune, live_views
+from glitchwatch.train.encoder.finetune import (
+    AdversarialModel,
+    Phase,
+    Source,
+    fine_tune,
+    live_views,
+)
 from glitchwatch.train.encoder.frames import Frames, Scenes, load_frames
 from glitchwatch.train.encoder.network import Encoder
 from glitchwatch.train.encoder.plot import tsne_png
@@ -27,8 +33,8 @@ from glitchwatch.train.encoder.workspace import Settings
 _JOINT_STEPS, _SETTLING_STEPS = 150, 3000
 # The head can afford many steps. Of what was tried, these hid the game best from fresh probes.
 _SETTLED_EMBEDDING, _SETTLING_REVERSAL_GAIN, _WHOLE_SHARE = 16, 5, 0.7
-_BANK_VIEWS = 7000
-_BANK_PICTURES_AT_ONCE = 32
+_CACHED_VIEWS = 7000
+_CACHE_BATCH = 32
 
 
 def train_encoder(
@@ -38,8 +44,8 @@ def train_encoder(
     pictures = workspace.fingerprint(p for game in games.values() for scene in game for p in scene)
     described = {"command": "train", "games": list(games), "pictures": pictures, **asdict(settings)}
     workspace.check_folder(out, described)
-    contest = _contest(settings, len(games))
-    encoder, views = contest.encoder, Views(settings.size, settings.colour_jitter)
+    adversarial = _build_model(settings, len(games))
+    encoder, views = adversarial.encoder, Views(settings.size, settings.colour_jitter)
     # Half as large again as a view, so that the smallest crops are hardly enlarged.
     training, held = load_frames(games, (settings.size * 3 // 2,) * 2, progress)
     workspace.write_json(out / workspace.SETTINGS, described)
@@ -50,17 +56,22 @@ def train_encoder(
 
     joint, settling = _phases(settings)
     source = live_views(encoder, training, views)
-    fine_tune(contest, source, training.games, joint, out / "checkpoints/joint.pt", progress)
+    fine_tune(adversarial, source, training.games, joint, out / "checkpoints/joint.pt", progress)
     features = _sample(encoder.backbone, training, held, views)
-    results["fine_tuned"] = {"features": _figures(features), "embedding": _won(contest, features)}
+    results["fine_tuned"] = {
+        "features": _figures(features),
+        "embedding": _embedding_figures(adversarial, features),
+    }
 
-    source = _banked(source, features.training.vectors, settings, progress)
+    source = _cached_views(source, features.training.vectors, settings, progress)
     torch.manual_seed(settings.seed)
     encoder = Encoder(encoder.backbone, settings.size, _SETTLED_EMBEDDING)
-    contest = Contest(encoder, len(games)).to(best_device())
-    fine_tune(contest, source, training.games, settling, out / "checkpoints/settled.pt", progress)
-    results["settled"] = {"embedding": _won(contest, features)}
-    after = features.through(contest.cpu().shown).held
+    adversarial = AdversarialModel(encoder, len(games)).to(best_device())
+    fine_tune(
+        adversarial, source, training.games, settling, out / "checkpoints/settled.pt", progress
+    )
+    results["settled"] = {"embedding": _embedding_figures(adversarial, features)}
+    after = features.through(adversarial.cpu().adversary_input).held
     write_atomically(
         out / "tsne-after.png", tsne_png(after, list(games), "Embedding after training")
     )
@@ -74,7 +85,7 @@ def train_encoder(
     return results
 
 
-def _contest(settings: Settings, games: int) -> Contest:
+def _build_model(settings: Settings, games: int) -> AdversarialModel:
     torch.manual_seed(settings.seed)
     model = timm_model(settings.backbone, settings.size, pretrained=settings.pretrained)
     try:
@@ -84,7 +95,7 @@ def _contest(settings: Settings, games: int) -> Contest:
             f"{settings.backbone} cannot take pictures of {settings.size} pixels a side. "
             f"Try --size {model.pretrained_cfg['input_size'][-1]}."
         ) from error
-    return Contest(encoder, games).to(best_device()).eval()
+    return AdversarialModel(encoder, games).to(best_device()).eval()
 
 
 def _phases(settings: Settings) -> tuple[Phase, Phase]:
@@ -104,25 +115,25 @@ def _phases(settings: Settings) -> tuple[Phase, Phase]:
     )
 
 
-def _banked(source: Source, whole: Tensor, settings: Settings, progress: Progress) -> Source:
+def _cached_views(source: Source, whole: Tensor, settings: Settings, progress: Progress) -> Source:
     """The features of a stock of views, on which a step is cheap. `whole` has each picture's own.
 
     The encoder is used on whole pictures, which keep their game unless the adversary sees them.
     """
     pictures = len(whole)
-    rounds = int(np.clip(_BANK_VIEWS * settings.effort // (2 * pictures), 1, 16))
+    rounds = int(np.clip(_CACHED_VIEWS * settings.effort // (2 * pictures), 1, 16))
     rng = np.random.default_rng(settings.seed)
     order = np.arange(pictures).repeat(rounds)
-    parts = np.array_split(order, 1 + len(order) // _BANK_PICTURES_AT_ONCE)
+    parts = np.array_split(order, 1 + len(order) // _CACHE_BATCH)
     with torch.no_grad():
         found = [source(part, rng) for part in progress.track(parts, description="Storing views")]
-    bank = torch.cat(found).view(pictures, 2 * rounds, -1)
-    bank = torch.cat([bank, whole[:, None].to(bank.device)], 1)
+    cache = torch.cat(found).view(pictures, 2 * rounds, -1)
+    cache = torch.cat([cache, whole[:, None].to(cache.device)], 1)
 
     def features(chosen: NDArray[np.int64], rng: Generator) -> Tensor:
         views = rng.random((len(chosen), 2 * rounds)).argsort()[:, :2]
         views[rng.random(len(chosen)) < _WHOLE_SHARE, 0] = 2 * rounds
-        return bank[torch.from_numpy(chosen[:, None]), torch.from_numpy(views)]
+        return cache[torch.from_numpy(chosen[:, None]), torch.from_numpy(views)]
 
     return features
 
@@ -140,12 +151,12 @@ def _sample(backbone: Backbone, training: Frames, held: Frames, views: Views) ->
     return Sample(whole(training), whole(held), probes.encoded(paired, held.pixels))
 
 
-def _won(contest: Contest, features: Sample) -> dict[str, Any]:
+def _embedding_figures(adversarial: AdversarialModel, features: Sample) -> dict[str, Any]:
     """The embedding's figures, with the adversary's beside them."""
-    device = contest.encoder.backbone.mean.device
-    embeddings = features.through(contest.cpu().shown)
-    adversary = probes.named_rightly(contest.adversary, embeddings.held)
-    contest.to(device)
+    device = adversarial.encoder.backbone.mean.device
+    embeddings = features.through(adversarial.cpu().adversary_input)
+    adversary = probes.accuracy(adversarial.adversary, embeddings.held)
+    adversarial.to(device)
     return {"adversary": workspace.figure(adversary), **_figures(embeddings)}
 
 

@@ -1,4 +1,4 @@
-"""Words the results for a terminal."""
+"""Formats the results for a terminal."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ def invariance_table(results: dict[str, Any]) -> str:
     rows = [["", "adversary", "linear", "MLP", "retrieval in game", "rank"]]
     for stage in _STAGES:
         for layer, figures in results[stage].items():
-            rates = [_spelled(figures.get(name), interval=False) for name in _INVARIANCE]
+            rates = [_formatted(figures.get(name), interval=False) for name in _INVARIANCE]
             rows.append([f"{stage} {layer}", *rates, str(figures["effective_rank"])])
     held = results["frozen"]["features"]["retrieval"]["total"]
     games = len(results["settings"]["games"])
@@ -27,14 +27,14 @@ def comparison_table(results: dict[str, Any]) -> str:
     for split in ("validation", "test"):
         rows = [[f"{split} games", "AUC", "gain over plain", "recall at 5% false"]]
         for name, figures in results.get(split, {}).items():
-            shown = figures["all"]["auc"], figures["auc_gain"], figures["all"]["recall"]
-            rows.append([name, *(_spelled(figure, interval=True) for figure in shown)])
+            columns = figures["all"]["auc"], figures["auc_gain"], figures["all"]["recall"]
+            rows.append([name, *(_formatted(figure, interval=True) for figure in columns)])
         if split in results:
             tables.append(aligned(rows))
     return "\n\n".join([*tables, f"The validation games choose: {results['winner']}."])
 
 
-def _spelled(figure: dict[str, float] | None, *, interval: bool) -> str:
+def _formatted(figure: dict[str, float] | None, *, interval: bool) -> str:
     if figure is None:
         return "-"
     reach = f" [{figure['low']:.2f}, {figure['high']:.2f}]" if interval else ""

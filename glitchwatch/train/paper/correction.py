@@ -17,7 +17,7 @@ from glitchwatch.train.paper.graph import Graph
 _REACH = 6  # in median deviations of clean frames; margins beyond it all look much alike
 _GAMMA = 4.8  # with _C, chosen by cross-validation on games B
 _C = 15
-_MOST_LANDMARKS = 2000
+_MAX_LANDMARKS = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +33,8 @@ class Correction:
 
     def emit(self, graph: Graph, margins: str) -> str:
         points = graph.op("Tanh", graph.scaled(margins, self.scale, self.offset))
-        nearness = graph.gaussians(points, self.landmarks, _GAMMA)
-        return graph.affine(nearness, self.weights[:, None], [0])
+        similarity = graph.gaussians(points, self.landmarks, _GAMMA)
+        return graph.affine(similarity, self.weights[:, None], [0])
 
 
 def fit_correction(margins: Margins, glitched: Labels, log_odds: Margins) -> Correction:
@@ -43,7 +43,7 @@ def fit_correction(margins: Margins, glitched: Labels, log_odds: Margins) -> Cor
     deviation = np.median(np.abs(margins[~glitched] - centre), axis=0)
     scale = 1 / (_REACH * np.maximum(deviation, 0.01))
     points = np.tanh((margins - centre) * scale)
-    landmarks = points[np.random.default_rng(0).permutation(len(points))[:_MOST_LANDMARKS]]
+    landmarks = points[np.random.default_rng(0).permutation(len(points))[:_MAX_LANDMARKS]]
     terms = np.c_[log_odds, rbf_kernel(points, landmarks, gamma=_GAMMA)]
     model = LogisticRegression(C=_C, fit_intercept=False, class_weight="balanced", max_iter=1000)
     weights = model.fit(terms, glitched).coef_[0]

@@ -18,7 +18,7 @@ from glitchwatch.train.paper.cache import Arrays, cached, digest
 
 CLEAN = "clean"
 
-_STILLS_A_FILE = 30  # the most work that an interruption loses
+_STILLS_PER_FILE = 30  # the most work that an interruption loses
 _TRIES = 3  # to paint a glitch that can be seen
 _LABELS = "game", "still", "kind", "turn"
 
@@ -70,7 +70,7 @@ def load_samples(
     method, parts = _fingerprint(), []
     for game in games:
         stamps = _stamps(game)
-        for start in range(0, len(game.stills), _STILLS_A_FILE):
+        for start in range(0, len(game.stills), _STILLS_PER_FILE):
             chunk = _Chunk(game, start, glitches, seed)
             key = digest(method, game.name, stamps, chunk.indices, glitches, seed)
             parts.append(cached(folder, key, chunk.compute))
@@ -89,7 +89,7 @@ class _Chunk:
 
     @property
     def indices(self) -> range:
-        return range(self.start, min(self.start + _STILLS_A_FILE, len(self.game.stills)))
+        return range(self.start, min(self.start + _STILLS_PER_FILE, len(self.game.stills)))
 
     def compute(self) -> Arrays:
         rows = [row for index in self.indices for row in self._rows(index)]

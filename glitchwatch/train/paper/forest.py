@@ -12,7 +12,7 @@ from glitchwatch.train.paper.graph import Graph
 _TREES = 100
 _DEPTH = 12
 _LEAVES = 64  # keeps a forest near 250 kB however large the corpus
-_DOUBT = 0.01  # added to both shares of the vote, so that a unanimous one has a finite margin
+_SMOOTHING = 0.01  # added to both shares of the vote, so that a unanimous one has a finite margin
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,15 +21,15 @@ class Forest:
 
     def margins(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
         clean, glitched = self.forest.predict_proba(features.reshape(len(features), -1)).T
-        return np.asarray(np.log(glitched + _DOUBT) - np.log(clean + _DOUBT))
+        return np.asarray(np.log(glitched + _SMOOTHING) - np.log(clean + _SMOOTHING))
 
     def emit(self, graph: Graph, features: str) -> str:
         leaves = self._emit_descent(graph, graph.op("Flatten", features))
         shares = [tree.tree_.value[:, 0, 1] for tree in self.forest.estimators_]
         votes = graph.op("Gather", graph.constant(np.concatenate(shares)), leaves)
         share = graph.op("ReduceMean", votes, graph.constant([1], np.int64))
-        glitched = graph.op("Log", graph.op("Add", share, graph.constant(_DOUBT)))
-        clean = graph.op("Log", graph.op("Sub", graph.constant(1 + _DOUBT), share))
+        glitched = graph.op("Log", graph.op("Add", share, graph.constant(_SMOOTHING)))
+        clean = graph.op("Log", graph.op("Sub", graph.constant(1 + _SMOOTHING), share))
         return graph.op("Sub", glitched, clean)
 
     def _emit_descent(self, graph: Graph, rows: str) -> str:

@@ -21,8 +21,8 @@ from glitchwatch.train.paper.to_onnx import to_onnx
 FIGURES = "paper-figures.json"
 
 _VERSION = "1"
-_FEWEST_GAMES = {"train": 3, "validation": 2, "test": 1}
-_GLITCHES_A_STILL = {"train": 2, "validation": 2, "test": 1}
+_MIN_GAMES = {"train": 3, "validation": 2, "test": 1}
+_GLITCHES_PER_STILL = {"train": 2, "validation": 2, "test": 1}
 _AGREEMENT = 1e-3
 
 
@@ -30,7 +30,7 @@ def train_paper(
     corpus: Corpus, out: Path, work: Path, *, seed: int = 0, search: bool = False
 ) -> None:
     """Write the model to `out`, print its figures, and keep them in `work` as JSON."""
-    games = {split: _games(corpus, split) for split in _FEWEST_GAMES}
+    games = {split: _games(corpus, split) for split in _MIN_GAMES}
     with Progress(console=Console(stderr=True, markup=False, highlight=False)) as progress:
         a, b, c = (_samples(games[split], split, seed, work, progress) for split in games)
         specialists, by_kind = [], {}
@@ -40,7 +40,7 @@ def train_paper(
             )
             specialists.append(specialist)
             progress.console.print(f"{kind}: {specialist.pairing}")
-    games_b, games_c = (stages.Judged.by(specialists, samples) for samples in (b, c))
+    games_b, games_c = (stages.Scored.by(specialists, samples) for samples in (b, c))
     combiner, threshold = stages.stage_two(games_b)
     model = to_onnx(specialists, combiner, b.features)
     _require_agreement(model.SerializeToString(), b, combiner.scores(games_b.margins))
@@ -62,9 +62,9 @@ def train_paper(
 
 def _games(corpus: Corpus, split: str) -> list[Game]:
     games = [game for game in corpus.split(split) if game.stills]
-    if len(games) < _FEWEST_GAMES[split]:
+    if len(games) < _MIN_GAMES[split]:
         raise GlitchwatchError(
-            f"The paper recipe needs stills of {_FEWEST_GAMES[split]} or more {split} games, and "
+            f"The paper recipe needs stills of {_MIN_GAMES[split]} or more {split} games, and "
             f"{corpus.root} has {len(games)} ({', '.join(game.name for game in games) or 'none'}). "
             "Add games to that split with `glitchwatch corpus add`."
         )
@@ -79,7 +79,7 @@ def _samples(games: list[Game], split: str, seed: int, work: Path, progress: Pro
     task = progress.add_task(f"Features of the {split} games", total=total)
     samples = load_samples(
         games,
-        _GLITCHES_A_STILL[split],
+        _GLITCHES_PER_STILL[split],
         seed,
         work / "features",
         lambda stills: progress.advance(task, stills),

@@ -26,14 +26,14 @@ _CLEAN_FLAGGED = 0.01  # of games B, at the threshold that the model file carrie
 
 
 @dataclass(frozen=True, slots=True)
-class Judged:
+class Scored:
     """Frames, and each specialist's margin on them."""
 
     samples: Samples
     margins: Margins
 
     @classmethod
-    def by(cls, specialists: Sequence[Specialist], samples: Samples) -> "Judged":
+    def by(cls, specialists: Sequence[Specialist], samples: Samples) -> "Scored":
         return cls(samples, np.column_stack([s.margins(samples.features) for s in specialists]))
 
     @property
@@ -83,7 +83,7 @@ def stage_one(
     return specialist, SpecialistFigures(str(pairing), trials[pairing], unseen, tried)
 
 
-def stage_two(games_b: Judged, held_out: int = 0) -> tuple[Combiner, float]:
+def stage_two(games_b: Scored, held_out: int = 0) -> tuple[Combiner, float]:
     """The combiner, and a threshold for use, both from three quarters of B."""
     training = games_b.samples.part(_QUARTERS) != held_out
     combiner = fit_combiner(games_b.margins[training], games_b.samples.kind[training])
@@ -93,7 +93,7 @@ def stage_two(games_b: Judged, held_out: int = 0) -> tuple[Combiner, float]:
 
 
 def stage_three(
-    combiner: Combiner, threshold: float, games_b: Judged, games_c: Judged
+    combiner: Combiner, threshold: float, games_b: Scored, games_c: Scored
 ) -> dict[str, EnsembleFigures]:
     quarter = games_b.samples.part(_QUARTERS)
     # One quarter is few frames. Holding out each in turn measures the same with four times more.
@@ -115,9 +115,9 @@ def _verdicts(combiner: Combiner, threshold: float, margins: Margins) -> NDArray
 
 
 def _figures(
-    judged: Judged, rows: NDArray[np.bool_], verdicts: NDArray[np.bool_]
+    scored: Scored, rows: NDArray[np.bool_], verdicts: NDArray[np.bool_]
 ) -> EnsembleFigures:
-    samples = judged.samples
+    samples = scored.samples
     flagged, plain, as_saved = verdicts[0], verdicts[1], verdicts[2]
 
     def confusion(said: NDArray[np.bool_], chosen: NDArray[np.bool_] = rows) -> Confusion:
@@ -127,7 +127,7 @@ def _figures(
     return EnsembleFigures(
         combiner=confusion(flagged),
         uncorrected=confusion(plain),
-        or_logic=confusion(np.asarray((judged.margins > 0).any(axis=1))),
+        or_logic=confusion(np.asarray((scored.margins > 0).any(axis=1))),
         model_threshold=confusion(as_saved),
         recall_by_kind={k: Rate.of(flagged[rows & (samples.kind == k)]) for k in PAPER_KINDS},
         by_game={game: confusion(flagged, chosen) for game, chosen in games.items()},

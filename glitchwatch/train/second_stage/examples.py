@@ -19,7 +19,7 @@ from glitchwatch.corpus.takes import Take
 from glitchwatch.detectors.still.second_stage import KINDS
 from glitchwatch.glitchify import paint, regions
 from glitchwatch.glitchify.canvas import Canvas
-from glitchwatch.glitchify.dice import Dice
+from glitchwatch.glitchify.randomness import RandomSource
 from glitchwatch.glitchify.visibility import NOTICEABLE
 from glitchwatch.train.change.effects import passing_effect, staying_effect
 from glitchwatch.train.default import materials, scenery
@@ -113,10 +113,10 @@ def _painted(clean: Pixels, others: Sequence[Pixels], rng: Generator) -> Example
         return Example(kind, result.pixels, kind, mask) if result.visible else None
     if way < 0.52:
         name, look = "screen", screen_look(rng, other)
-        region = regions.screen_part(Canvas(clean, None, clean), Dice(rng, None), whole=0.6)
+        region = regions.screen_part(Canvas(clean, None, clean), RandomSource(rng, None), whole=0.6)
     else:
         name, look = "surface", surface_look(rng, other)
-        region = regions.scene_part(Canvas(clean, None, clean), Dice(rng, None))
+        region = regions.scene_part(Canvas(clean, None, clean), RandomSource(rng, None))
     broken = clean.copy()
     inside = region.mask[..., None] > 0
     np.copyto(broken[region.window], look.of(clean)[region.window], where=inside)

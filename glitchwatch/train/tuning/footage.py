@@ -9,13 +9,13 @@ from glitchwatch.capture.files.search import find_media, read_picture
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.text import printable
+from glitchwatch.corpus.duplicates import DuplicateFilter
 from glitchwatch.corpus.footage import scene_name, shots
-from glitchwatch.corpus.likeness import Seen
 from glitchwatch.corpus.manifest import Game, Still, write_picture
-from glitchwatch.train.default.examples import Backdrop, backdrops
+from glitchwatch.train.default.examples import CleanStill, clean_stills
 from glitchwatch.train.tuning.reviews import Incidents
 
-LEAST_STILLS = 20
+MIN_STILLS = 20
 
 _EVERY_S, _PER_VIDEO = 0.5, 400
 _TRAINING_ENDS, _THRESHOLD_ENDS = 0.6, 0.75
@@ -25,9 +25,9 @@ _TRAINING_ENDS, _THRESHOLD_ENDS = 0.6, 0.75
 class Footage:
     """In this order in time, so that the threshold's part also keeps the other two apart."""
 
-    training: list[Backdrop]
-    threshold: list[Backdrop]
-    held_back: list[Backdrop]
+    training: list[CleanStill]
+    threshold: list[CleanStill]
+    held_back: list[CleanStill]
 
 
 def read_footage(path: Path, folder: Path, reviewed: Incidents) -> Footage:
@@ -36,7 +36,7 @@ def read_footage(path: Path, folder: Path, reviewed: Incidents) -> Footage:
     People train on the footage that they scanned. What an incident shows is left out of it: a
     confirmed bug is not clean, and a dismissed look would be both trained and measured on.
     """
-    seen, stills = Seen(), []
+    seen, stills = DuplicateFilter(), []
     for record, frame in reviewed.values():
         if frame.name not in record.pruned:
             seen.add(read_picture(frame))
@@ -46,13 +46,13 @@ def read_footage(path: Path, folder: Path, reviewed: Incidents) -> Footage:
             if not any(start <= time_s <= end for start, end in spans) and seen.add(pixels):
                 saved = write_picture(folder / f"{scene}-{index:03}.png", pixels)
                 stills.append(Still(saved, scene, time_s))
-    if len(stills) < LEAST_STILLS:
+    if len(stills) < MIN_STILLS:
         raise GlitchwatchError(
-            f"{path} has {len(stills)} different frames, and fine-tuning needs {LEAST_STILLS}. "
+            f"{path} has {len(stills)} different frames, and fine-tuning needs {MIN_STILLS}. "
             "Give a few minutes of clean play, as videos or screenshots."
         )
     first, second = (round(len(stills) * end) for end in (_TRAINING_ENDS, _THRESHOLD_ENDS))
-    return Footage(*map(_backdrops, (stills[:first], stills[first:second], stills[second:])))
+    return Footage(*map(_clean_stills, (stills[:first], stills[first:second], stills[second:])))
 
 
 def _readable_shots(file: Path) -> Iterator[tuple[float, Pixels]]:
@@ -71,5 +71,5 @@ def _spans(file: Path, reviewed: Incidents) -> list[tuple[float, float]]:
     ]
 
 
-def _backdrops(stills: Sequence[Still]) -> list[Backdrop]:
-    return backdrops(Game("studio", "train", tuple(stills)))
+def _clean_stills(stills: Sequence[Still]) -> list[CleanStill]:
+    return clean_stills(Game("studio", "train", tuple(stills)))

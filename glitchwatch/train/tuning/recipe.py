@@ -20,7 +20,7 @@ from glitchwatch.train.default.fit import Phase
 from glitchwatch.train.default.network import WholeModel
 from glitchwatch.train.default.onnx_file import export, restore
 from glitchwatch.train.default.shards import Batch, Shards
-from glitchwatch.train.default.workshop import open_workshop
+from glitchwatch.train.default.workspace import open_workspace
 from glitchwatch.train.tuning.footage import Footage, read_footage
 from glitchwatch.train.tuning.reviews import (
     Reviews,
@@ -31,7 +31,7 @@ from glitchwatch.train.tuning.reviews import (
 
 _PHASE = Phase(steps=150, batch=8, rates=(5e-4, 0), windows=False)
 _FOOTAGE_DRAWS = 200
-_REVIEW_DRAWS, _MOST_DRAWS_EACH = 60, 8
+_REVIEW_DRAWS, _MAX_DRAWS_EACH = 60, 8
 # Footage has no real renderer faults. Going only part of the way keeps what was known of them.
 _SHARE_OF_CHANGE = 0.7
 _THRESHOLD_FLAGGED = 0.005
@@ -80,19 +80,19 @@ def fine_tune(footage_path: Path, out: Path, work: Path, settings: Settings) -> 
     footage = read_footage(footage_path, work / "stills", real | intended)
     after = copy.deepcopy(before)
     phase = replace(_PHASE, steps=max(1, round(_PHASE.steps * settings.effort)))
-    with open_workshop(work, settings.seed, after.backbone) as workshop:
-        before.specialists.to(workshop.device)
+    with open_workspace(work, settings.seed, after.backbone) as workspace:
+        before.specialists.to(workspace.device)
         batches = _training_batches(footage, reviews, settings.effort)
-        workshop.train(after.specialists, base.sha256, [(batches, phase)])
+        workspace.train(after.specialists, base.sha256, [(batches, phase)])
         _blend(after, before)
-        threshold = workshop.shards("threshold", data.unchanged_batches(footage.threshold))
+        threshold = workspace.shards("threshold", data.unchanged_batches(footage.threshold))
         logits = specialist_logits(after.specialists, threshold)
         raise_threshold(after.combiner, logits, _THRESHOLD_FLAGGED)
         changes = [
             change
             for names, held in _held_back_batches(footage, held_reviews).items()
             if held
-            for change in _changes(names, workshop.shards("held-back", held), before, after)
+            for change in _changes(names, workspace.shards("held-back", held), before, after)
         ]
     games = tuple(dict.fromkeys((*base.info.games, footage_path.resolve().stem)))
     export(after, threshold, base.info.model_copy(update={"name": out.stem, "games": games}), out)
@@ -103,13 +103,13 @@ def fine_tune(footage_path: Path, out: Path, work: Path, settings: Settings) -> 
 
 def _training_batches(footage: Footage, reviews: Reviews, effort: float) -> list[Batch]:
     batches = []
-    for sources, draw, wanted, most_each in (
+    for sources, draw, wanted, max_each in (
         (footage.training, varied_examples, _FOOTAGE_DRAWS, _FOOTAGE_DRAWS),
         (reviews.dismissed, plain_examples, 0, 1),
-        (reviews.dismissed, varied_examples, _REVIEW_DRAWS, _MOST_DRAWS_EACH),
-        (reviews.confirmed, confirmed_examples, _REVIEW_DRAWS, _MOST_DRAWS_EACH),
+        (reviews.dismissed, varied_examples, _REVIEW_DRAWS, _MAX_DRAWS_EACH),
+        (reviews.confirmed, confirmed_examples, _REVIEW_DRAWS, _MAX_DRAWS_EACH),
     ):
-        each = min(max(1, round(wanted * effort / max(1, len(sources)))), most_each)
+        each = min(max(1, round(wanted * effort / max(1, len(sources)))), max_each)
         for number in range(each):
             batches += data.batches("studio", sources, draw, number)
     return batches

@@ -18,7 +18,7 @@ from glitchwatch.issues import CONFIRMED, DISMISSED, list_issues
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import IncidentRecord
 from glitchwatch.train.default import labels, scenery
-from glitchwatch.train.default.examples import Backdrop, Example
+from glitchwatch.train.default.examples import CleanStill, Example
 from glitchwatch.train.default.shards import Source
 
 Incidents = dict[str, tuple[IncidentRecord, Path]]  # record and worst frame by id, oldest first
@@ -30,7 +30,7 @@ _SHARE_OF_PEAK = 0.5
 @dataclass(frozen=True, slots=True)
 class Reviews:
     confirmed: list[Fault]
-    dismissed: list[Backdrop]
+    dismissed: list[CleanStill]
 
 
 def read_reviews(
@@ -47,7 +47,7 @@ def read_reviews(
     )
     faults = [_fault(*found, model, folder) for found in real.values() if _is_a_still(found[0])]
     clean = [
-        Backdrop(write_picture(_copy_path(frame, folder), read_picture(frame)))
+        CleanStill(write_picture(_copy_path(frame, folder), read_picture(frame)))
         for record, frame in intended.values()
         if _is_a_still(record)
     ]

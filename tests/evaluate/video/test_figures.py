@@ -5,16 +5,16 @@ from scipy.stats import chi2
 
 from glitchwatch.corpus.labels import Glitch
 from glitchwatch.evaluate.video.figures import figures, poisson_interval
-from glitchwatch.evaluate.video.stretch import Alarm, Setting, Stretch
+from glitchwatch.evaluate.video.segment import Detection, Provenance, Segment
 
 
-def stretch(game, minutes, alarms, glitches=(), profiled=None, **fields):
-    return Stretch(
+def segment(game, minutes, alarms, glitches=(), profiled=None, **fields):
+    return Segment(
         name=game,
         game=game,
         source="",
         labelled=bool(glitches),
-        setting=Setting(model="m", model_sha256="", code_sha256=""),
+        setting=Provenance(model="m", model_sha256="", code_sha256=""),
         size=(16, 9),
         frames=1,
         duration_s=minutes * 60,
@@ -25,8 +25,8 @@ def stretch(game, minutes, alarms, glitches=(), profiled=None, **fields):
     )
 
 
-def alarm(kind, start_s, end_s, shown_s=None):
-    return Alarm(kind=kind, start_s=start_s, end_s=end_s, shown_s=shown_s)
+def detection(kind, start_s, end_s, shown_s=None):
+    return Detection(kind=kind, start_s=start_s, end_s=end_s, shown_s=shown_s)
 
 
 def glitch(kind, made, start_s, end_s, area=0.5):
@@ -40,12 +40,12 @@ def test_the_interval_is_the_exact_one(count):
 
 
 def test_false_incidents_are_counted_over_the_clean_hours_that_each_judge_saw():
-    three = [alarm("shapes", 1, 2), alarm("flash", 9, 9), alarm("shapes", 20, 21)]
-    labelled = stretch("a", 6, [alarm("flash", 50, 50)], [glitch("shapes", "painted", 1, 2)])
+    three = [detection("shapes", 1, 2), detection("flash", 9, 9), detection("shapes", 20, 21)]
+    labelled = segment("a", 6, [detection("flash", 50, 50)], [glitch("shapes", "painted", 1, 2)])
     result = figures(
         [
-            stretch("a", 30, three, profiled=three[:1], moving_s=1800),
-            stretch("b", 90, [], moving_s=3600),
+            segment("a", 30, three, profiled=three[:1], moving_s=1800),
+            segment("b", 90, [], moving_s=3600),
             labelled,
         ]
     )
@@ -71,13 +71,13 @@ def test_glitches_fall_into_the_rows_of_the_table_with_their_errors_and_delays()
         glitch("shapes", "painted", 70, 74),
     ]
     alarms = [
-        alarm("shapes", 10.2, 10.8, shown_s=10.2),
-        alarm("anomaly", 20.4, 21.6, shown_s=21.2),
-        alarm("flash", 30, 30, shown_s=30.1),
-        alarm("freeze", 50, 55, shown_s=53),
-        alarm("shapes", 60, 61, shown_s=60),
+        detection("shapes", 10.2, 10.8, shown_s=10.2),
+        detection("anomaly", 20.4, 21.6, shown_s=21.2),
+        detection("flash", 30, 30, shown_s=30.1),
+        detection("freeze", 50, 55, shown_s=53),
+        detection("shapes", 60, 61, shown_s=60),
     ]
-    judge = figures([stretch("a", 2, alarms, glitches)])["judges"]["no_profile"]
+    judge = figures([segment("a", 2, alarms, glitches)])["judges"]["no_profile"]
     found = {row: (g["found"]["count"], g["found"]["total"]) for row, g in judge["rows"].items()}
     assert found == {
         "one_second": (2, 2),
@@ -96,7 +96,11 @@ def test_glitches_fall_into_the_rows_of_the_table_with_their_errors_and_delays()
 
 
 def test_only_a_freeze_during_a_pause_counts_against_it():
-    alarms = [alarm("freeze", 10.1, 15), alarm("flicker", 21, 22), alarm("freeze", 26, 30.1)]
-    result = figures([stretch("a", 1, alarms, pauses_s=[(10, 15), (20, 25), (30, 35)])])
+    alarms = [
+        detection("freeze", 10.1, 15),
+        detection("flicker", 21, 22),
+        detection("freeze", 26, 30.1),
+    ]
+    result = figures([segment("a", 1, alarms, pauses_s=[(10, 15), (20, 25), (30, 35)])])
     pauses = result["judges"]["no_profile"]["pauses_called_freezes"]
     assert (pauses["count"], pauses["total"], result["clean"]["paused_s"]) == (1, 3, 15)

@@ -53,7 +53,7 @@ def label(video, *spans_s, **fields):
     return video
 
 
-def stretches(tmp_path):
+def segments(tmp_path):
     return [json.loads(path.read_text()) for path in tmp_path.glob("out/video/*/*/stretch.json")]
 
 
@@ -61,9 +61,9 @@ def test_it_reports_what_scan_does_and_pictures_the_mistakes(run, evaluate, mode
     video = label(write(tmp_path / "a.mp4", red_during(12, (1, 2), (9, 10))), (1, 2), (5, 6))
     printed = evaluate("--video", video).out
     scanned = json.loads(run("scan", video, "--model", model, "--no-save", "--json", code=1).out)
-    [stretch] = stretches(tmp_path)
+    [segment] = segments(tmp_path)
     keys = "kind", "start_s", "end_s", "score", "box"
-    alarms = stretch["alarms"]["no_profile"]
+    alarms = segment["alarms"]["no_profile"]
     assert [[each[key] for key in keys] for each in alarms] == [
         [each[key] for key in keys] for each in scanned["incidents"]
     ]
@@ -74,7 +74,7 @@ def test_it_reports_what_scan_does_and_pictures_the_mistakes(run, evaluate, mode
     out = tmp_path / "out" / "video"
     assert (out / "table.txt").read_text() == printed
     kept = {path.name for path in out.glob("stretches/*/*.jpg")}
-    assert kept == {alarms[1]["picture"], alarms[1]["before"], stretch["glitches"][1]["picture"]}
+    assert kept == {alarms[1]["picture"], alarms[1]["before"], segment["glitches"][1]["picture"]}
     for name, is_red in (("false-incidents", True), ("misses", False)):
         sheet = np.array(Image.open(out / f"{name}-no_profile.png")).astype(int)
         assert ((sheet[..., 0] > 200) & (sheet[..., 1] < 60)).any() == is_red
@@ -105,7 +105,7 @@ def test_ffmpegs_filters_report_what_the_program_does(evaluate, tmp_path):
     frames = moving + black * 6 + moving + [moving[0]] * 25 + moving[1:] + black * 35 + moving
     video = write(tmp_path / "a.mp4", frames)
     evaluate("--video", video)
-    [stretch] = stretches(tmp_path)
+    [segment] = segments(tmp_path)
     for judge, count in [
         ("blackdetect d=2", 1),
         ("blackdetect d=0.4", 2),
@@ -114,9 +114,9 @@ def test_ffmpegs_filters_report_what_the_program_does(evaluate, tmp_path):
     ]:
         filters = "format=yuv420p," + judge.replace(" ", "=")
         command = ["ffmpeg", "-nostdin", "-i", video, "-vf", filters, "-f", "null", "-"]
-        said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-        theirs = [float(time) for time in re.findall(r"_(?:start|end): ?([\d.]+)", said)]
-        ours = [each[key] for each in stretch["alarms"][judge] for key in ("start_s", "end_s")]
+        metadata = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        theirs = [float(time) for time in re.findall(r"_(?:start|end): ?([\d.]+)", metadata)]
+        ours = [each[key] for each in segment["alarms"][judge] for key in ("start_s", "end_s")]
         assert (ours, len(ours)) == (pytest.approx(theirs, abs=0.01), 2 * count)
 
 

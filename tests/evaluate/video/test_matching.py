@@ -6,15 +6,15 @@ from hypothesis import strategies as st
 
 from glitchwatch.corpus.labels import Glitch
 from glitchwatch.evaluate.video.matching import fits, match
-from glitchwatch.evaluate.video.stretch import Alarm
+from glitchwatch.evaluate.video.segment import Detection
 
 
 def glitch(start_s, end_s, kind="shapes", made="painted"):
     return Glitch(kind=kind, made=made, start_s=start_s, end_s=end_s)
 
 
-def alarm(start_s, end_s, kind="shapes"):
-    return Alarm(kind=kind, start_s=start_s, end_s=end_s)
+def detection(start_s, end_s, kind="shapes"):
+    return Detection(kind=kind, start_s=start_s, end_s=end_s)
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def alarm(start_s, end_s, kind="shapes"):
     ],
 )
 def test_both_ends_must_be_within_a_second(start_s, end_s, found):
-    incident = alarm(start_s, end_s)
+    incident = detection(start_s, end_s)
     outcome = match([glitch(10, 14)], [incident])
     assert (outcome.found, outcome.false) == (
         ((incident,), ()) if found else ((None,), (incident,))
@@ -38,27 +38,27 @@ def test_both_ends_must_be_within_a_second(start_s, end_s, found):
 
 
 def test_only_a_temporal_glitch_needs_its_own_kind():
-    assert fits(glitch(1, 2), alarm(1, 2, "flash"))
-    assert fits(glitch(1, 2, "black_region", "fault"), alarm(1, 2))
-    assert fits(glitch(1, 2, "tearing", "painted"), alarm(1, 2))
-    assert not fits(glitch(1, 2, "tearing", "temporal"), alarm(1, 2))
-    outcome = match([glitch(1, 2, "flicker", "temporal")], [alarm(1, 2, "flash")])
+    assert fits(glitch(1, 2), detection(1, 2, "flash"))
+    assert fits(glitch(1, 2, "black_region", "fault"), detection(1, 2))
+    assert fits(glitch(1, 2, "tearing", "painted"), detection(1, 2))
+    assert not fits(glitch(1, 2, "tearing", "temporal"), detection(1, 2))
+    outcome = match([glitch(1, 2, "flicker", "temporal")], [detection(1, 2, "flash")])
     assert (outcome.found, len(outcome.false)) == ((None,), 1)
 
 
 def test_a_second_incident_for_one_glitch_is_false():
-    near, far = alarm(5.1, 6), alarm(5.6, 6.4)
+    near, far = detection(5.1, 6), detection(5.6, 6.4)
     outcome = match([glitch(5, 6)], [far, near])
     assert (outcome.found, outcome.false) == ((near,), (far,))
 
 
 def test_one_incident_finds_only_one_glitch():
-    outcome = match([glitch(5, 5), glitch(5.5, 5.5)], [alarm(5, 5.5)])
+    outcome = match([glitch(5, 5), glitch(5.5, 5.5)], [detection(5, 5.5)])
     assert (sum(map(bool, outcome.found)), outcome.false) == (1, ())
 
 
 def test_a_glitch_gives_up_its_nearest_incident_if_another_has_no_other():
-    early, shared = alarm(4.1, 4.1), alarm(5.2, 5.2)
+    early, shared = detection(4.1, 4.1), detection(5.2, 5.2)
     assert match([glitch(5, 5), glitch(6, 6)], [early, shared]).found == (early, shared)
 
 
@@ -69,7 +69,7 @@ _SPANS = st.lists(st.tuples(st.integers(0, 8), st.integers(0, 3)), max_size=4)
 @given(_SPANS, _SPANS)
 def test_no_pairing_finds_more_and_every_incident_counts_once(labelled, reported):
     glitches = [glitch(start / 2, (start + length) / 2) for start, length in labelled]
-    alarms = [alarm(start / 2, (start + length) / 2) for start, length in reported]
+    alarms = [detection(start / 2, (start + length) / 2) for start, length in reported]
     outcome = match(glitches, alarms)
     found = [(g, a) for g, a in zip(glitches, outcome.found, strict=True) if a]
     best = max(

@@ -3,7 +3,7 @@ import contextlib
 import pytest
 from PIL import Image
 
-from glitchwatch.scanning.archive import pool, worker
+from glitchwatch.scanning.archive import backend, worker
 from tests.cli.conftest import glitchwatch, magenta_model  # noqa: F401
 from tests.cli.programs import write_video
 from tests.pipeline.scene import frames, picture
@@ -38,5 +38,5 @@ def threads(monkeypatch):
     monkeypatch.setattr(worker, "_STEP_S", 0)
     # Loading a model does this for the whole process, which here is the client's too.
     monkeypatch.setattr(contextlib, "redirect_stdout", contextlib.nullcontext)
-    monkeypatch.setattr(pool, "Child", made := Threads())
+    monkeypatch.setattr(backend, "WorkerProcess", made := Threads())
     return made

@@ -10,10 +10,10 @@ from contextlib import suppress
 import psutil
 
 from glitchwatch.runs.loading import load_model
-from glitchwatch.scanning.archive.child import WorkerLost
 from glitchwatch.scanning.archive.messages import Task
 from glitchwatch.scanning.archive.packing import pack, unpack
 from glitchwatch.scanning.archive.worker import serve
+from glitchwatch.scanning.archive.worker_process import WorkerLost
 from glitchwatch.store.folders import Store
 from tests.cli.programs import PATIENCE_S
 

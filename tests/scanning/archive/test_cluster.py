@@ -11,9 +11,9 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
-from glitchwatch.scanning.archive import child, cluster, worker
-from glitchwatch.scanning.archive.crew import Crew
-from glitchwatch.scanning.archive.keeper import Keeper
+from glitchwatch.scanning.archive import cluster, worker, worker_process
+from glitchwatch.scanning.archive.pool import WorkerPool
+from glitchwatch.scanning.archive.saver import ReportSaver
 from tests.cli.programs import PATIENCE_S, json_lines
 from tests.scanning.archive.rig import has_ended, kept, records, until, without_ids, workers_of
 
@@ -41,7 +41,7 @@ def dask(tmp_path, monkeypatch):
 @pytest.fixture
 def cheap(monkeypatch, threads):
     """Dask's workers in this process start threads in place of processes."""
-    monkeypatch.setattr(child, "Child", threads)
+    monkeypatch.setattr(worker_process, "WorkerProcess", threads)
     monkeypatch.setattr(worker, "_STEP_S", 1)
     return threads
 
@@ -73,7 +73,7 @@ def test_a_cluster_gives_what_a_plain_scan_gives_though_a_worker_is_killed(
     (tmp_path / "game.toml").write_text("format = 1\n[clips]\nbefore_s = 1\n")
     command = "in", "missing.png", "--profile", "game.toml", "--json"
     plain = scan(*command, "--out", "plain")
-    take, orphans = Keeper.take, []
+    take, orphans = ReportSaver.take, []
 
     def kill_once_half_saved(self, report):
         outcome = take(self, report)
@@ -83,7 +83,7 @@ def test_a_cluster_gives_what_a_plain_scan_gives_though_a_worker_is_killed(
             threading.Thread(target=dask.scale, args=[1]).start()
         return outcome
 
-    monkeypatch.setattr(Keeper, "take", kill_once_half_saved)
+    monkeypatch.setattr(ReportSaver, "take", kill_once_half_saved)
     with separate_worker(dask, tmp_path / "elsewhere") as first:
         code, output, errors = scan(*command, "--out", "out", "--cluster", dask.scheduler_address)
     assert (code, without_ids(output)) == (2, without_ids(plain[1]))
@@ -101,15 +101,15 @@ def test_a_worker_of_another_version_is_refused(scan, dask, monkeypatch):
 
 def test_a_worker_that_cannot_see_the_inputs_is_left_out(scan, dask, cheap, monkeypatch):
     add_workers(dask, 2)
-    asked, sees, refused = {}, worker._sees, threading.Event()
+    asked, sees, refused = {}, worker._can_read, threading.Event()
 
     def second_sees(task):
         is_second = asked.setdefault(threading.current_thread(), len(asked)) > 0
         return is_second and refused.wait(PATIENCE_S) and sees(task)
 
-    monkeypatch.setattr(worker, "_sees", second_sees)
+    monkeypatch.setattr(worker, "_can_read", second_sees)
     monkeypatch.setattr(
-        Crew, "_refuse", lambda *a, refuse=Crew._refuse: refuse(*a) or refused.set()
+        WorkerPool, "_reject", lambda *a, refuse=WorkerPool._reject: refuse(*a) or refused.set()
     )
     code, output, errors = scan(*STILLS, "--cluster", dask.scheduler_address)
     assert (code, "Scanned 2 of 2" in output, errors.count("cannot see the inputs")) == (1, True, 1)
@@ -125,7 +125,7 @@ def test_a_file_that_is_another_for_the_workers_gets_its_own_error(scan, dask, c
 
 def test_a_scheduler_that_goes_ends_the_scan(scan, dask, cheap, monkeypatch):
     add_workers(dask)
-    monkeypatch.setattr(Keeper, "take", lambda *_: dask.sync(dask.scheduler.close) and None)
+    monkeypatch.setattr(ReportSaver, "take", lambda *_: dask.sync(dask.scheduler.close) and None)
     code, _, errors = scan("in/a.mkv", "--cluster", dask.scheduler_address)
     dask.scheduler_comm = None  # or closing it would wait half a minute for the scheduler
     assert (code, "has gone. The same command" in errors) == (2, True)

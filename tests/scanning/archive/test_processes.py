@@ -8,10 +8,10 @@ import numpy as np
 import psutil
 import pytest
 
-from glitchwatch.scanning.archive import child
-from glitchwatch.scanning.archive.child import Child, WorkerLost
+from glitchwatch.scanning.archive import worker_process
+from glitchwatch.scanning.archive.backend import LocalBackend
 from glitchwatch.scanning.archive.packing import pack, unpack
-from glitchwatch.scanning.archive.pool import LocalPool
+from glitchwatch.scanning.archive.worker_process import WorkerLost, WorkerProcess
 from glitchwatch.system.cores import Share
 from tests.cli.programs import PATIENCE_S, started
 from tests.scanning.archive.rig import has_ended, kept, records, until, without_ids, workers_of
@@ -41,14 +41,14 @@ def test_sigkill_leaves_no_process_and_the_scan_goes_on_from_there(
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_request_to_stop_leaves_no_process(scan, monkeypatch, number):
-    exchange, groups = Child.exchange, {}
+    exchange, groups = WorkerProcess.exchange, {}
 
     def stop(self, request):
         groups.update({process: os.getpgid(process.pid) for process in until(mine)})
         os.kill(os.getpid(), number)
         return exchange(self, request)
 
-    monkeypatch.setattr(Child, "exchange", stop)
+    monkeypatch.setattr(WorkerProcess, "exchange", stop)
     code, _, errors = scan("in", "--jobs", 1)
     ((process, group),) = groups.items()
     assert (code, "Run the same command again" in errors, process.is_running()) == (2, True, False)
@@ -56,8 +56,8 @@ def test_a_request_to_stop_leaves_no_process(scan, monkeypatch, number):
 
 
 def test_a_killed_process_is_replaced_and_keeps_to_its_cores(scan, tmp_path, monkeypatch):
-    exchange, killed = Child.exchange, []
-    monkeypatch.setattr(LocalPool, "cores", lambda *_: Share(999, 1000))
+    exchange, killed = WorkerProcess.exchange, []
+    monkeypatch.setattr(LocalBackend, "cores", lambda *_: Share(999, 1000))
 
     def kill_once(self, request):
         if b"c.png" in request and not killed:
@@ -66,7 +66,7 @@ def test_a_killed_process_is_replaced_and_keeps_to_its_cores(scan, tmp_path, mon
             process.kill()
         return exchange(self, request)
 
-    monkeypatch.setattr(Child, "exchange", kill_once)
+    monkeypatch.setattr(WorkerProcess, "exchange", kill_once)
     plain, spread = scan(*STILLS, "--out", "plain"), scan(*STILLS, "--out", "out", "--jobs", 1)
     assert (spread[0], without_ids(spread[1])) == (1, without_ids(plain[1]))
     assert ("killed by SIGKILL. Trying again." in spread[2], mine()) == (True, [])
@@ -83,24 +83,26 @@ def test_shares_cover_the_cores_and_overlap_only_if_they_must(count, shares):
 
 
 @pytest.mark.parametrize(
-    ("program", "fate"),
+    ("program", "reason"),
     [
         ("import time; time.sleep(900)", "it stopped responding"),
         ("import sys; sys.exit('no libGL')", "it exited with status 1: no libGL"),
     ],
 )
-def test_a_process_that_hangs_or_ends_is_lost(tmp_path, monkeypatch, program, fate):
+def test_a_process_that_hangs_or_ends_is_lost(tmp_path, monkeypatch, program, reason):
     (tmp_path / "unwell.py").write_text(program)
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
-    monkeypatch.setattr(child, "_SILENCE_S", 0.1 if "sleep" in program else PATIENCE_S)
-    with pytest.raises(WorkerLost, match=fate):
-        Child("unwell").exchange(b"")
+    monkeypatch.setattr(
+        worker_process, "_REPLY_TIMEOUT_S", 0.1 if "sleep" in program else PATIENCE_S
+    )
+    with pytest.raises(WorkerLost, match=reason):
+        WorkerProcess("unwell").exchange(b"")
 
 
 def test_a_stored_reply_cannot_name_a_program():
     honest = pack(("pixels", np.eye(2, dtype=np.float32), b"\0"))
     assert unpack(honest)[1].tolist() == [[1, 0], [0, 1]]
-    for name in ("subprocess:Popen", "glitchwatch.scanning.archive.child:Child"):
+    for name in ("subprocess:Popen", "glitchwatch.scanning.archive.worker_process:WorkerProcess"):
         text = f'["object", "{name}", ["dict", {{}}]]'.encode()
         with pytest.raises(ValueError, match="not a value"):
             unpack(len(text).to_bytes(8, "little") + text)

@@ -12,8 +12,8 @@ from glitchwatch.report.filing import Announcer
 from glitchwatch.runs.events import Raised
 from glitchwatch.scanning.archive import scan as archive
 from glitchwatch.scanning.archive import worker
-from glitchwatch.scanning.archive.child import WorkerLost
 from glitchwatch.scanning.archive.journal import Journal, open_journal
+from glitchwatch.scanning.archive.worker_process import WorkerLost
 from glitchwatch.store.folders import Store
 from tests.cli.programs import json_lines
 from tests.pipeline.scene import picture
@@ -78,29 +78,29 @@ def test_a_finished_scan_writes_nothing_but_a_record_that_was_deleted(scan, out)
     assert (scan(*STILLS, *JOBS)[0], kept(out)) == (1, saved)
 
 
-@pytest.mark.parametrize("blow", ["worker", "ctrl-c", "client"])
+@pytest.mark.parametrize("failure", ["worker", "ctrl-c", "client"])
 def test_a_file_that_was_half_saved_ends_as_if_nothing_had_happened(
-    scan, threads, tmp_path, out, monkeypatch, blow
+    scan, threads, tmp_path, out, monkeypatch, failure
 ):
-    def strike_once(_):
+    def fail_once(_):
         if any(record["ongoing"] for record in records(out)):
             threads.before_step = lambda _: None
-            die() if blow == "worker" else signal.raise_signal(signal.SIGINT)
+            die() if failure == "worker" else signal.raise_signal(signal.SIGINT)
 
     def before_step(name):
         if name == "a.mkv":
             until(lambda: "c.png" in threads.read)
-            strike_once(name)
+            fail_once(name)
 
     plain = scan("in", "--out", "plain")
-    if blow == "client":  # between saving an incident and noting that it is saved
+    if failure == "client":  # between saving an incident and noting that it is saved
         with monkeypatch.context() as patch:
-            patch.setattr(Journal, "note_fate", lambda *_: 1 / 0)
+            patch.setattr(Journal, "record_result", lambda *_: 1 / 0)
             assert scan("in", *JOBS)[0] == 2
         assert len(records(out)) == 1
     else:
         threads.before_step = before_step
-    if blow == "ctrl-c":
+    if failure == "ctrl-c":
         code, output, errors = scan("in", *JOBS)
         assert (code, "Scanned 0 of 3" in output, "interrupted" in errors) == (2, True, True)
         assert output.endswith("No input was examined to its end.\n")
@@ -108,8 +108,8 @@ def test_a_file_that_was_half_saved_ends_as_if_nothing_had_happened(
     code, output, errors = scan("in", *JOBS)
     assert (code, without_ids(output)) == (1, without_ids(plain[1]))
     assert kept(out) == kept(tmp_path / "plain")
-    assert ("A worker died" in errors, threads.read.count("a.mkv")) == (blow == "worker", 2)
-    if blow == "ctrl-c":
+    assert ("A worker died" in errors, threads.read.count("a.mkv")) == (failure == "worker", 2)
+    if failure == "ctrl-c":
         assert threads.read.count("b.png") == 1  # it was finished, and waiting for its turn
 
 
@@ -265,7 +265,7 @@ def test_a_name_that_is_not_text_is_remembered(scan, threads, inputs):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "complaint"),
+    ("arguments", "problem"),
     [
         (["--jobs", 0], "--jobs"),
         (["--webhook", "json", "--no-save"], "--no-save makes none"),
@@ -273,6 +273,6 @@ def test_a_name_that_is_not_text_is_remembered(scan, threads, inputs):
         (["--jobs", 1, "--device", "directml"], "directml cannot be used"),
     ],
 )
-def test_a_scan_that_cannot_be_done_says_why(scan, arguments, complaint):
+def test_a_scan_that_cannot_be_done_says_why(scan, arguments, problem):
     code, output, errors = scan("in", *arguments)
-    assert (code, output, complaint in errors) == (2, "", True)
+    assert (code, output, problem in errors) == (2, "", True)

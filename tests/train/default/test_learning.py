@@ -4,7 +4,6 @@ import torch
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.train.default import labels
 from glitchwatch.train.default.adversary import Adversary
-from glitchwatch.train.default.choosing import Chooser
 from glitchwatch.train.default.combine import (
     fit_combiner,
     floor_for_new_games,
@@ -15,6 +14,7 @@ from glitchwatch.train.default.combine import (
 from glitchwatch.train.default.losses import example_losses
 from glitchwatch.train.default.network import KINDS, SPECIALISTS, TRUNK_CHANNELS, Combiner
 from glitchwatch.train.default.optimizer import Optimizer
+from glitchwatch.train.default.sampling import HardExampleSampler
 
 
 def test_a_thin_line_labels_its_cells_and_leaves_their_neighbours_unsure():
@@ -96,13 +96,13 @@ def test_a_raised_threshold_is_never_lowered():
 def test_training_returns_to_the_clean_place_that_was_mistaken():
     cells = np.stack([labels.clean_cells()] * 20)
     cells[0, 2, 2] = 1
-    chooser, rng = Chooser(cells), np.random.default_rng(0)
+    sampler, rng = HardExampleSampler(cells), np.random.default_rng(0)
     for index in range(20):
-        chooser.note(index, None, np.zeros((23, 40), np.float32))
+        sampler.note(index, None, np.zeros((23, 40), np.float32))
     alarms = np.zeros((12, 16), np.float32)
     alarms[9, 12] = 1
-    chooser.note(7, (80, 176, 192, 320), alarms)
-    chosen = list(zip(*chooser.choose(200, rng), strict=True))
+    sampler.note(7, (80, 176, 192, 320), alarms)
+    chosen = list(zip(*sampler.choose(200, rng), strict=True))
     assert {window for index, window in chosen if index == 0} == {(0, 96, 0, 128)}
     mistaken = [window for index, window in chosen if index == 7]
     assert len(mistaken) > 50

@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 from glitchwatch.cli.main import main
 from glitchwatch.corpus.manifest import write_picture
 from glitchwatch.detectors.runtime import open_cpu_session
-from glitchwatch.train.encoder import comparison, probes, standings
+from glitchwatch.train.encoder import comparison, probes, ranking
 from glitchwatch.train.encoder.backbone import Backbone, import_timm, timm_model
 from tests.corpus.small import small_corpus
 
@@ -102,7 +102,7 @@ def test_variants_differ_in_the_layers_that_the_heads_read(run, tmp_path, game_f
 
     monkeypatch.setattr(comparison, "timm_model", random_weights)
     monkeypatch.setattr(comparison, "_AMOUNTS", dict.fromkeys(comparison._AMOUNTS, (2, 1)))
-    monkeypatch.setattr(standings, "_RESAMPLINGS", 20)
+    monkeypatch.setattr(ranking, "_RESAMPLINGS", 20)
     splits = {"a": "train", "b": "train", "v": "validation", "t": "test"}
     small_corpus(tmp_path / "corpus", [frame[::2, ::2] for frame in game_frames], splits, stills=8)
 

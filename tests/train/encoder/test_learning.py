@@ -9,7 +9,7 @@ from rich.progress import Progress
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.train.encoder import probes
 from glitchwatch.train.encoder.backbone import Backbone, timm_model
-from glitchwatch.train.encoder.finetune import Contest, Phase, fine_tune, live_views
+from glitchwatch.train.encoder.finetune import AdversarialModel, Phase, fine_tune, live_views
 from glitchwatch.train.encoder.frames import Frames
 from glitchwatch.train.encoder.network import Encoder, nt_xent
 from glitchwatch.train.encoder.probes import Labelled
@@ -23,10 +23,10 @@ def brief_probes(monkeypatch):
     monkeypatch.setattr(probes, "_STEPS", 60)
 
 
-def contest(**options):
+def adversarial(**options):
     torch.manual_seed(0)
     backbone = Backbone(timm_model("test_resnet", 32, pretrained=False))
-    return Contest(Encoder(backbone, 32), 2, **options)
+    return AdversarialModel(Encoder(backbone, 32), 2, **options)
 
 
 @pytest.mark.parametrize("groups", [None, [0, 1, 0]])
@@ -49,15 +49,15 @@ def test_nt_xent_is_the_papers_formula(groups):
 
 def test_the_adversary_takes_the_game_out_and_leaves_the_picture(tmp_path):
     def outcome(reversal):
-        playing = contest()
+        playing = adversarial()
         games = torch.arange(1200) % 2
         features = torch.randn(1200, 1, playing.encoder.width) + 0.2 * torch.randn(1200, 2, 1)
         features[..., :8] += 3 * games[:, None, None]
         phase = Phase("", 80, 2, 24, reversal=reversal, adversary_steps=1, projection_rate=5e-3)
-        phase = replace(phase, rivals_from_own_game=False)
+        phase = replace(phase, negatives_from_own_game=False)
         checkpoint = tmp_path / f"{reversal}.pt"
         fine_tune(playing, lambda i, _: features[i], games[:1000].numpy(), phase, checkpoint, QUIET)
-        pairs = playing.shown(features.flatten(0, 1)).unflatten(0, (-1, 2))
+        pairs = playing.adversary_input(features.flatten(0, 1)).unflatten(0, (-1, 2))
         parts = (Labelled(pairs[part, 0], games[part]) for part in (slice(1000), slice(1000, None)))
         return probes.fresh_probe(*parts, linear=True).value, probes.retrieval(pairs[1000:]).value
 
@@ -71,7 +71,7 @@ def test_resumed_training_ends_where_unbroken_training_does(tmp_path, game_frame
     steps = []
 
     def train(checkpoint, stop_at=None):
-        playing = contest(reads_features=True)
+        playing = adversarial(reads_features=True)
         live = live_views(playing.encoder, frames, Views(32))
         steps.clear()
 
@@ -91,7 +91,7 @@ def test_resumed_training_ends_where_unbroken_training_does(tmp_path, game_frame
     torch.testing.assert_close(train("b.pt"), unbroken)
     assert len(steps) == 10
     stem = "encoder.backbone.model.conv1.0.weight"
-    assert not torch.equal(unbroken[stem], contest().state_dict()[stem])
+    assert not torch.equal(unbroken[stem], adversarial().state_dict()[stem])
 
     (tmp_path / "b.pt").write_bytes((tmp_path / "b.pt").read_bytes()[:999])
     with pytest.raises(GlitchwatchError, match=r"b\.pt is damaged"):

@@ -17,7 +17,13 @@ from numpy.typing import NDArray
 from glitchwatch.detectors.still.graph import Graph
 from glitchwatch.detectors.still.residual2 import pooling, shrinking
 from glitchwatch.detectors.still.residual2.evidence import AMOUNTS, REACH, Evidence, evidence
-from glitchwatch.detectors.still.residual2.planes import Operation, Plane, Step, given, steps_to
+from glitchwatch.detectors.still.residual2.planes import (
+    Operation,
+    Plane,
+    Step,
+    execution_order,
+    input_plane,
+)
 from glitchwatch.detectors.still.residual2.pooling import HEIGHT, WIDTH, Cells
 
 Size = tuple[int, int]  # height and width
@@ -28,7 +34,7 @@ _LONGEST_SIDE = 4096  # after halving; working out the weights of a resize needs
 _TEXTURE = HEIGHT // 2, WIDTH // 2
 
 
-def suits(size: Size) -> bool:
+def supports(size: Size) -> bool:
     """OpenCV enlarges by other rules than it shrinks by, and a small frame costs little anyway."""
     height, width = shrinking.bounded_size(*size)
     return HEIGHT <= height <= _LONGEST_SIDE and WIDTH <= width <= _LONGEST_SIDE
@@ -61,7 +67,7 @@ class _Filters:
         self._graph, self._tensors = graph, tensors
 
     def stack(self, planes: Sequence[Plane]) -> str:
-        for step in steps_to(planes):
+        for step in execution_order(planes):
             if Plane.of(step) not in self._tensors:
                 self._tensors[Plane.of(step)] = self._result(step)
         stacked = self._graph.add("Concat", *map(self._tensor, planes), axis=_CHANNELS)
@@ -78,9 +84,9 @@ class _Filters:
     def _result(self, step: Step) -> str:
         add, half, operands = self._graph.add, np.float16, [*map(self._tensor, step.operands)]
         match step.operation:
-            case Operation.MOST:
+            case Operation.MAX:
                 return add("Max", *operands)
-            case Operation.LEAST:
+            case Operation.MIN:
                 return add("Min", *operands)
             case Operation.DIFFERENCE:
                 return add("Abs", add("Sub", *operands))
@@ -105,9 +111,9 @@ def _filtered(graph: Graph, picture: str, size: Size, cells: Cells) -> tuple[Evi
     colours = [_part(graph, picture, _CHANNELS, at, at + 1) for at in range(3)]
     # Not a matrix product, in which CUDA would round the weights to ten bits.
     shares = [graph.add("Mul", *pair) for pair in zip(colours, _GREY_WEIGHTS, strict=True)]
-    grey = _rounded(graph, _folded(graph, "Add", shares))
+    grey = _rounded(graph, _reduce(graph, "Add", shares))
     tensors = {
-        given(wanted[0] + 2 * REACH, wanted[1] + 2 * REACH): graph.cast(tensor, np.float16)
+        input_plane(wanted[0] + 2 * REACH, wanted[1] + 2 * REACH): graph.cast(tensor, np.float16)
         for tensor in (grey, *colours)
     }
     planes = list(tensors)
@@ -124,7 +130,7 @@ def _peaks(graph: Graph, maxima: str, cells: Cells) -> str:
     window = [1, cells.width // 2]
     peaks = graph.add("MaxPool", maxima, kernel_shape=window, strides=window)
     size = 2 * cells.rows, 2 * cells.columns
-    return _resized(graph, _looked_up(graph, pooling.LOG, peaks), size, (HEIGHT, WIDTH))
+    return _resized(graph, _lookup(graph, pooling.LOG, peaks), size, (HEIGHT, WIDTH))
 
 
 def _means(graph: Graph, sums: str, cells: Cells) -> str:
@@ -132,7 +138,7 @@ def _means(graph: Graph, sums: str, cells: Cells) -> str:
     totals = graph.add("MatMul", by_cell, np.ones((cells.width, 1), np.float32))
     size, roots = (cells.rows, cells.columns), pooling.roots(255 * cells.width)
     totals = graph.add("Reshape", totals, [1, AMOUNTS, *size])
-    return _resized(graph, _looked_up(graph, roots, totals), size, _TEXTURE)
+    return _resized(graph, _lookup(graph, roots, totals), size, _TEXTURE)
 
 
 def _seams(graph: Graph, marks: str, size: Size, axis: int, full: int) -> str:
@@ -147,15 +153,15 @@ def _seams(graph: Graph, marks: str, size: Size, axis: int, full: int) -> str:
     counts = graph.add("MatMul", marks, inside)
     each = [_part(graph, counts, _COLUMNS, at, at + 1) for at in range(len(parts))]
     most = full * parts[0].stop
-    overall = _looked_up(graph, pooling.roots(most * len(parts)), _folded(graph, "Add", each))
-    weak = _looked_up(graph, pooling.roots(most), _second_least(graph, each))
+    overall = _lookup(graph, pooling.roots(most * len(parts)), _reduce(graph, "Add", each))
+    weak = _lookup(graph, pooling.roots(most), _second_smallest(graph, each))
     cells = _TEXTURE[axis - _ROWS]
     best = _best_in_cells(graph, graph.add("Concat", overall, weak, axis=_CHANNELS), lines, cells)
     shape = [1, 2, cells, 1] if axis == _ROWS else [1, 2, 1, cells]
     return graph.add("Expand", graph.add("Reshape", best, shape), [1, 2, *_TEXTURE])
 
 
-def _second_least(graph: Graph, tensors: Sequence[str]) -> str:
+def _second_smallest(graph: Graph, tensors: Sequence[str]) -> str:
     least, second = graph.add("Min", *tensors[:2]), graph.add("Max", *tensors[:2])
     for tensor in tensors[2:-1]:
         second = graph.add("Min", second, graph.add("Max", least, tensor))
@@ -192,7 +198,7 @@ def _resized(
     return _rounded(graph, graph.add("MatMul", down.T, graph.add("MatMul", tensor, across)))
 
 
-def _looked_up(graph: Graph, table: NDArray[Any], numbers: str) -> str:
+def _lookup(graph: Graph, table: NDArray[Any], numbers: str) -> str:
     return graph.add("Gather", table.astype(np.float32), graph.cast(numbers, np.int32))
 
 
@@ -204,5 +210,5 @@ def _part(graph: Graph, tensor: str, axis: int, start: int, stop: int) -> str:
     return graph.add("Slice", tensor, [start], [stop], [axis])
 
 
-def _folded(graph: Graph, operator: str, tensors: Sequence[str]) -> str:
+def _reduce(graph: Graph, operator: str, tensors: Sequence[str]) -> str:
     return functools.reduce(functools.partial(graph.add, operator), tensors)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from glitchwatch.detectors.still.residual2.evidence import AMOUNTS, PEAKS, REACH, evidence
-from glitchwatch.detectors.still.residual2.planes import given
+from glitchwatch.detectors.still.residual2.planes import input_plane
 from glitchwatch.detectors.still.residual2.program import Bytes, Program, aligned
 
 
@@ -19,7 +19,7 @@ class Band:
         self.sums = np.empty((AMOUNTS, rows, width), np.uint8)
         self.maxima = np.empty((PEAKS, 2 * rows, width), np.uint8)
         self.column_steps, self.row_steps = aligned(rows, width), aligned(self._height, width)
-        planes = [given(*shape) for _ in self._padded]
+        planes = [input_plane(*shape) for _ in self._padded]
         found = evidence(planes[0], planes[1:], row_step)
         results = {
             **dict(zip(found.sums, self.sums, strict=True)),

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from glitchwatch.detectors.still.residual2.planes import (
     Plane,
     at_most,
-    beyond,
     difference,
-    least,
+    excess,
+    max_of,
+    min_of,
     minus,
-    most,
     over,
     plus,
 )
@@ -40,19 +40,19 @@ def evidence(grey: Plane, colours: Sequence[Plane], row_step: int) -> Evidence:
     channels = [_Neighbours(plane, row_step) for plane in colours]
 
     beside, belows = [c.beside() for c in channels], [c.difference(0, 1) for c in channels]
-    sideways, below = most(*beside), most(*belows)
+    sideways, below = max_of(*beside), max_of(*belows)
     left, right = sideways[:, :-1], sideways[:, 1:]
-    above = most(*[channel.difference(0, -1) for channel in channels])
-    across, down = most(left, right), most(above, below)
-    edges = most(across, down)
-    zigzags = least(left, right), least(above, below)  # unlike the pixels on both sides
+    above = max_of(*[channel.difference(0, -1) for channel in channels])
+    across, down = max_of(left, right), max_of(above, below)
+    edges = max_of(across, down)
+    zigzags = min_of(left, right), min_of(above, below)  # unlike the pixels on both sides
     # A shape of one exact colour has no anti-aliasing and no texture along its edge.
     solid_across, solid_down = (at_most(zigzag, 0) for zigzag in zigzags)
 
     ridges = [luma.ridge(x, y) for x, y in ((REACH, 0), (0, REACH), (2, 2), (2, -2))]
-    ridge = most(*ridges)
+    ridge = max_of(*ridges)
     channel_dots = [channel.dots() for channel in channels]
-    dots = most(*channel_dots)
+    dots = max_of(*channel_dots)
 
     steps_across, steps_down = luma.steps_across(), luma.steps_down()
     amounts = [
@@ -60,21 +60,21 @@ def evidence(grey: Plane, colours: Sequence[Plane], row_step: int) -> Evidence:
         down,
         at_most(edges, 0, _MARK),
         steps_across,
-        most(*[steps_down[row::row_step] for row in range(row_step)]),
+        max_of(*[steps_down[row::row_step] for row in range(row_step)]),
         *zigzags,
         *ridges,
         dots,
-        beyond(dots, _STRONG),
-        beyond(minus(dots, least(*channel_dots)), _STRONG // 2),
-        least(down, solid_across),
-        least(across, solid_down),
-        least(ridge, most(solid_across, solid_down)),
-        *_channels_apart([most(x[:, 1:], y) for x, y in zip(beside, belows, strict=True)]),
+        excess(dots, _STRONG),
+        excess(minus(dots, min_of(*channel_dots)), _STRONG // 2),
+        min_of(down, solid_across),
+        min_of(across, solid_down),
+        min_of(ridge, max_of(solid_across, solid_down)),
+        *_channels_apart([max_of(x[:, 1:], y) for x, y in zip(beside, belows, strict=True)]),
         at_most(luma.at(0, 0), _BLACK, _MARK),
     ]
     return Evidence(
         [_sum_of_fours(amount) for amount in amounts],
-        [most(peak[::2], peak[1::2]) for peak in (edges, ridge, dots)],
+        [max_of(peak[::2], peak[1::2]) for peak in (edges, ridge, dots)],
         _sum_of_fours(over(steps_across, _SEAM_STEP, 1)),
         over(steps_down, _SEAM_STEP, 1),
     )
@@ -83,10 +83,10 @@ def evidence(grey: Plane, colours: Sequence[Plane], row_step: int) -> Evidence:
 def _channels_apart(changes: Sequence[Plane]) -> tuple[Plane, Plane]:
     """Where one channel stands still while another varies, and where one alone leaps."""
     red, green, blue = changes
-    low, high = least(red, green), most(red, green)
-    highest, median = most(high, blue), most(low, least(high, blue))
-    stuck = least(highest, at_most(least(low, blue), 0))
-    return stuck, beyond(minus(highest, median), _STRONG)
+    low, high = min_of(red, green), max_of(red, green)
+    highest, median = max_of(high, blue), max_of(low, min_of(high, blue))
+    stuck = min_of(highest, at_most(min_of(low, blue), 0))
+    return stuck, excess(minus(highest, median), _STRONG)
 
 
 def _sum_of_fours(plane: Plane) -> Plane:
@@ -118,26 +118,26 @@ class _Neighbours:
         """By how much the difference to the next pixel exceeds those before and after it."""
         rows = self._padded[REACH : -REACH : self._row_step]
         gaps = difference(rows[:, REACH - 1 : 1 - REACH], rows[:, REACH : 2 - REACH])
-        return minus(gaps[:, 1:-1], most(gaps[:, :-2], gaps[:, 2:]))
+        return minus(gaps[:, 1:-1], max_of(gaps[:, :-2], gaps[:, 2:]))
 
     def steps_down(self) -> Plane:
         """The same downwards, on every row."""
         columns = self._padded[:, REACH:-REACH]
         gaps = difference(columns[REACH - 1 : 1 - REACH], columns[REACH : 2 - REACH])
-        return minus(gaps[1:-1], most(gaps[:-2], gaps[2:]))
+        return minus(gaps[1:-1], max_of(gaps[:-2], gaps[2:]))
 
     def ridge(self, x: int, y: int) -> Plane:
         """By how much the pixel is brighter, or darker, than both neighbours."""
         sides = self.at(x, y), self.at(-x, -y)
-        return self._outside(least(*sides), most(*sides))
+        return self._outside(min_of(*sides), max_of(*sides))
 
     def dots(self) -> Plane:
         """The same against a closed ring, which any line through the pixel must cross."""
-        return self._outside(self._ring(least), self._ring(most))
+        return self._outside(self._ring(min_of), self._ring(max_of))
 
     def _outside(self, low: Plane, high: Plane) -> Plane:
         centre = self.at(0, 0)
-        return most(minus(centre, high), minus(low, centre))
+        return max_of(minus(centre, high), minus(low, centre))
 
     def _ring(self, pick: Callable[..., Plane]) -> Plane:
         """The extreme of the 16 pixels that are two steps away."""

@@ -1,4 +1,4 @@
-"""Arithmetic on planes of bytes that is written down, to be run later on a CPU or a GPU."""
+"""Expressions on planes of bytes. `program` runs them on a CPU, and `as_graph` on a GPU."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ from typing import Self
 
 
 class Operation(Enum):
-    GIVEN = auto()
-    MOST = auto()
-    LEAST = auto()
+    INPUT = auto()
+    MAX = auto()
+    MIN = auto()
     DIFFERENCE = auto()
     MINUS = auto()  # stops at 0
     PLUS = auto()  # stops at 255
@@ -53,16 +53,16 @@ class Plane:
         return Plane(self.step, self.rows[rows], self.columns[columns])
 
 
-def given(height: int, width: int) -> Plane:
-    return Plane.of(Step(Operation.GIVEN, (height, width)))
+def input_plane(height: int, width: int) -> Plane:
+    return Plane.of(Step(Operation.INPUT, (height, width)))
 
 
-def most(*planes: Plane) -> Plane:
-    return reduce(lambda a, b: _result(Operation.MOST, a, b), planes)
+def max_of(*planes: Plane) -> Plane:
+    return reduce(lambda a, b: _result(Operation.MAX, a, b), planes)
 
 
-def least(*planes: Plane) -> Plane:
-    return reduce(lambda a, b: _result(Operation.LEAST, a, b), planes)
+def min_of(*planes: Plane) -> Plane:
+    return reduce(lambda a, b: _result(Operation.MIN, a, b), planes)
 
 
 def difference(a: Plane, b: Plane) -> Plane:
@@ -85,16 +85,16 @@ def over(plane: Plane, level: int, mark: int) -> Plane:
     return _result(Operation.OVER, plane, level=level, mark=mark)
 
 
-def beyond(plane: Plane, level: int) -> Plane:
+def excess(plane: Plane, level: int) -> Plane:
     return minus(plane, _result(Operation.CAPPED, plane, level=level))
 
 
-def steps_to(results: Iterable[Plane]) -> list[Step]:
+def execution_order(results: Iterable[Plane]) -> list[Step]:
     """Each step as late as it can be, so that few planes are alive at once."""
     ordered: dict[Step, None] = {}
 
     def visit(step: Step) -> None:
-        if step not in ordered and step.operation is not Operation.GIVEN:
+        if step not in ordered and step.operation is not Operation.INPUT:
             for operand in step.operands:
                 visit(operand.step)
             ordered[step] = None

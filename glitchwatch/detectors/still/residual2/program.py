@@ -12,14 +12,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.detectors.still.residual2.planes import Operation, Plane, Step, steps_to
+from glitchwatch.detectors.still.residual2.planes import Operation, Plane, Step, execution_order
 
 Bytes: TypeAlias = NDArray[Any]
 
 _CACHE_LINE = 64
-_OF_TWO: dict[Operation, Callable[..., object]] = {
-    Operation.MOST: cv2.max,
-    Operation.LEAST: cv2.min,
+_BINARY: dict[Operation, Callable[..., object]] = {
+    Operation.MAX: cv2.max,
+    Operation.MIN: cv2.min,
     Operation.DIFFERENCE: cv2.absdiff,
     Operation.MINUS: cv2.subtract,
     Operation.PLUS: cv2.add,
@@ -32,10 +32,10 @@ _THRESHOLDS = {
 
 
 class Program:
-    def __init__(self, given: Mapping[Plane, Bytes], results: Mapping[Plane, Bytes]) -> None:
-        """Every run reads the given planes' arrays, and writes the results' arrays."""
-        fixed = {plane.step: array for plane, array in (*given.items(), *results.items())}
-        steps = steps_to(results)
+    def __init__(self, inputs: Mapping[Plane, Bytes], results: Mapping[Plane, Bytes]) -> None:
+        """Every run reads the input planes' arrays, and writes the results' arrays."""
+        fixed = {plane.step: array for plane, array in (*inputs.items(), *results.items())}
+        steps = execution_order(results)
         buffers = fixed | _shared_buffers(steps, fixed)
         self._calls = [_call(step, buffers) for step in steps]
 
@@ -74,8 +74,8 @@ def _shared_buffers(steps: list[Step], fixed: Mapping[Step, Bytes]) -> dict[Step
 
 def _call(step: Step, buffers: Mapping[Step, Bytes]) -> Callable[[], object]:
     *operands, result = (_view(plane, buffers) for plane in (*step.operands, Plane.of(step)))
-    if step.operation in _OF_TWO:
-        return partial(_OF_TWO[step.operation], *operands, result)
+    if step.operation in _BINARY:
+        return partial(_BINARY[step.operation], *operands, result)
     how = step.level, step.mark, _THRESHOLDS[step.operation]
     return partial(cv2.threshold, operands[0], *how, result)
 

@@ -1,0 +1,1 @@
+"""Installs, launches and plays the games, live or a frame at a time."""

@@ -1,0 +1,1 @@
+"""Records a running game: stills, renderer faults, clips and takes."""

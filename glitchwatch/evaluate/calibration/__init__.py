@@ -1,0 +1,1 @@
+"""`evaluate --calibrate`: calibrates on part of each game, and tests on the rest."""
