@@ -5,30 +5,23 @@ import sys
 import pytest
 from PIL import Image
 
-from glitchwatch.cli.main import main
 from glitchwatch.corpus.manifest import write_picture
 from tests.evaluate.toys import picture, toy_corpus, toy_model
 
 
 @pytest.fixture
-def evaluate(tmp_path, monkeypatch, capsys):
+def evaluate(tmp_path, monkeypatch, glitchwatch):
     """Runs the command in a folder that holds `corpus` and two toy models."""
-    monkeypatch.chdir(tmp_path)
     toy_corpus(tmp_path / "corpus")
     toy_model(tmp_path / "half.onnx", 0.5, ("gamma",))
     toy_model(tmp_path / "low.onnx", 0.1, ("gamma", "beta"))
 
     def run(arguments, plots=False):
         with monkeypatch.context() as patch:
-            patch.setattr(
-                sys, "argv", ["glitchwatch", "evaluate", "--out", "o", *arguments.split()]
-            )
             if not plots:
                 patch.delitem(sys.modules, "glitchwatch.evaluate.plots", raising=False)
                 patch.setitem(sys.modules, "matplotlib.axes", None)
-            with pytest.raises(SystemExit) as ended:
-                main()
-        return ended.value.code, *capsys.readouterr()
+            return glitchwatch("evaluate", "--out", "o", *arguments.split())
 
     return run
 

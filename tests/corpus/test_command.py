@@ -1,11 +1,13 @@
 """`glitchwatch corpus`, as a user runs it. Recording needs root."""
 
+import contextlib
 import json
 import os
 import signal
 import subprocess
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import av
@@ -14,22 +16,24 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from glitchwatch.cli.main import main
 from glitchwatch.corpus.games.recipe import known_games, load_recipe
 from glitchwatch.corpus.manifest import load_corpus, read_rgb, write_picture
 from glitchwatch.corpus.pictures import package_sources
+from glitchwatch.corpus.recording import stills
+from tests.cli.conftest import glitchwatch  # noqa: F401
 from tests.corpus.small import small_corpus
+
+VALIDATION_GAMES = """
+amphetamine armagetronad berusky2 blobby bloboats blockout2 btanks csmash cube2 enigma
+flight-of-the-amazon-queen freeciv freedink freedroidrpg funnyboat holotz-castle lbreakouthd
+lierolibre netpanzer openttd pekka-kana-2 pinball rafkill solarwolf toppler torcs trackballs
+trophy whichwayisup
+"""
 
 
 @pytest.fixture
-def run(monkeypatch, capsys):
-    def corpus(*words):
-        monkeypatch.setattr(sys, "argv", ["glitchwatch", "corpus", *map(str, words)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return corpus
+def run(glitchwatch):  # noqa: F811
+    return partial(glitchwatch, "corpus")
 
 
 def write_recipe(path, command, faults=False):
@@ -53,37 +57,7 @@ def test_the_bundled_recipes_keep_their_splits():
     splits = {game: load_recipe(game).split for game in known_games()}
     held_out = {name: {g for g in splits if splits[g] == name} for name in ("validation", "test")}
     assert held_out == {
-        "validation": {
-            "amphetamine",
-            "armagetronad",
-            "berusky2",
-            "blobby",
-            "bloboats",
-            "blockout2",
-            "btanks",
-            "csmash",
-            "cube2",
-            "enigma",
-            "flight-of-the-amazon-queen",
-            "freeciv",
-            "freedink",
-            "freedroidrpg",
-            "funnyboat",
-            "holotz-castle",
-            "lbreakouthd",
-            "lierolibre",
-            "netpanzer",
-            "openttd",
-            "pekka-kana-2",
-            "pinball",
-            "rafkill",
-            "solarwolf",
-            "toppler",
-            "torcs",
-            "trackballs",
-            "trophy",
-            "whichwayisup",
-        },
+        "validation": set(VALIDATION_GAMES.split()),
         "test": {"supertuxkart", "redeclipse", "0ad", "chromium-bsu", "supertux", "wesnoth"},
     }
     assert list(splits.values()).count("train") == 56
@@ -94,7 +68,9 @@ def test_no_pictures_come_from_a_held_out_game():
     assert [p for p in package_sources() if p.startswith(tuple(barred))] == []
 
 
-def test_record_goes_on_after_a_failure_and_resumes(run, tmp_path, tiles):
+def test_record_goes_on_after_a_failure_and_resumes(run, tmp_path, tiles, injector, monkeypatch):
+    monkeypatch.setattr(stills, "built_injector", lambda: contextlib.nullcontext(injector))
+    monkeypatch.setattr(stills, "STILL_EVERY_S", 0.4)
     broken = write_recipe(tmp_path / "broken.toml", "echo no such level; exit 3")
     good = write_recipe(tmp_path / "tiles.toml", f"{tiles} arrays", faults=True)
     words = ("--stills", 8, "--faults", 3, "--fault-time", "5m")
@@ -158,8 +134,7 @@ def running(command_line):
         (["show", "out"], "not a corpus"),
     ],
 )
-def test_a_mistake_is_named_before_anything_is_made(run, tmp_path, monkeypatch, words, message):
-    monkeypatch.chdir(tmp_path)
+def test_a_mistake_is_named_before_anything_is_made(run, tmp_path, words, message):
     code, _, errors = run(*words)
     assert code == 2
     assert message in errors

@@ -1,11 +1,9 @@
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from glitchwatch.cli.main import main
 from glitchwatch.corpus.manifest import (
     Corpus,
     Fault,
@@ -16,6 +14,7 @@ from glitchwatch.corpus.manifest import (
     write_picture,
 )
 from glitchwatch.evaluate.calibration.trials import Form, trials
+from tests.cli.conftest import glitchwatch  # noqa: F401
 from tests.detectors.seeing_model import LEFT, LIME, MAGENTA, scene, write_seeing_model
 
 
@@ -41,7 +40,7 @@ def test_nothing_tested_is_calibrated_on_or_near_what_is():
 
 
 @pytest.fixture
-def evaluate(tmp_path, monkeypatch, capsys):
+def evaluate(tmp_path, glitchwatch):  # noqa: F811
     def saved(name, pixels):
         return write_picture(tmp_path / "corpus" / f"{name}.png", pixels)
 
@@ -55,17 +54,7 @@ def evaluate(tmp_path, monkeypatch, capsys):
     save_corpus(Corpus(tmp_path / "corpus", (game,)))
     assert load_corpus(tmp_path / "corpus").games == (game,)
     write_seeing_model(tmp_path / "m.onnx")
-    monkeypatch.chdir(tmp_path)
-
-    def run(flags):
-        monkeypatch.setattr(
-            sys, "argv", f"g evaluate corpus --model m.onnx --out o {flags}".split()
-        )
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return run
+    return lambda flags: glitchwatch(*f"evaluate corpus --model m.onnx --out o {flags}".split())
 
 
 def test_both_forms_count_clean_frames_faults_and_held_out_faults(evaluate, tmp_path):

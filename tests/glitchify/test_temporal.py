@@ -1,14 +1,12 @@
 """Glitches in time: each label is checked against the frames that the command wrote."""
 
 import json
-import sys
 
 import cv2
 import numpy as np
 import pytest
 
 from glitchwatch.capture.files.search import Video
-from glitchwatch.cli.main import main
 from glitchwatch.glitchify.batch.video_writer import VideoWriter
 from glitchwatch.glitchify.temporal.effects import EFFECTS, EffectRequest, start
 from glitchwatch.glitchify.temporal.history import History
@@ -28,26 +26,21 @@ def pan(scene, seconds, until_s=1e9):
 
 
 @pytest.fixture
-def glitchify(monkeypatch, capsys, tmp_path):
-    def run(pictures, *flags):
+def glitchify(run, tmp_path):
+    def paint(pictures, *flags):
         """The labels, the copy's pictures by the number of the source's frame, and the warnings."""
         source, out = tmp_path / "in.mp4", tmp_path / "out"
         with source.open("wb") as file, VideoWriter(file, (128, 72), lossless=True) as writer:
             for index, picture in enumerate(pictures):
                 writer.write(picture, index * 10**9 // FPS)
-        words = ["glitchwatch", "glitchify", source, "--out", out, "--lossless", "--json", *flags]
-        monkeypatch.setattr(sys, "argv", list(map(str, words)))
-        with pytest.raises(SystemExit) as ending:
-            main()
-        printed = capsys.readouterr()
-        assert ending.value.code == 0, printed.err
+        printed = run("glitchify", source, "--out", out, "--lossless", "--json", *flags)
         entry = json.loads(printed.out)
         with Video(out / entry["path"]) as video:
             copy = {round(f.time_ns * FPS / 1e9): f.rgb() for f in video.frames()}
         assert entry["frame_count"] == len(copy)
         return entry["glitches"], copy, printed.err
 
-    return run
+    return paint
 
 
 def span(label):

@@ -33,10 +33,20 @@ def corpus(tmp_path, game_frames):
     return small_corpus(tmp_path / "corpus", game_frames, SPLITS, stills=2)
 
 
+@pytest.fixture
+def few_draws(monkeypatch):
+    """Drawing examples is most of the cost of a short training."""
+    monkeypatch.setattr(data, "_STILLS_PER_GAME", 1)
+    monkeypatch.setattr(data, "_FAULTS_PER_GAME", 1)
+
+
+@pytest.mark.usefixtures("few_draws")
 def test_a_corpus_becomes_a_model_that_runs_without_reading_test_games(
     corpus, backbone, tmp_path, monkeypatch, game_frames
 ):
     monkeypatch.setattr(recipe, "pretrained_backbone", lambda: backbone)
+    schedule = [(rounds, dataclasses.replace(phase, batch=4)) for rounds, phase in recipe._SCHEDULE]
+    monkeypatch.setattr(recipe, "_SCHEDULE", schedule)
     for path in (corpus.root / "games/held").iterdir():
         path.unlink()
     for game in "abc":
@@ -102,6 +112,7 @@ class Steps:
             raise Interrupted
 
 
+@pytest.mark.usefixtures("few_draws")
 def test_resumed_training_ends_where_unbroken_training_does(
     corpus, backbone, tmp_path, monkeypatch
 ):

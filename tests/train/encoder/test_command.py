@@ -1,6 +1,5 @@
 import json
 import shutil
-import sys
 from functools import partial
 
 import numpy as np
@@ -10,28 +9,24 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from glitchwatch.cli.main import main
 from glitchwatch.corpus.manifest import write_picture
 from glitchwatch.detectors.runtime import open_cpu_session
 from glitchwatch.train.encoder import comparison, probes, ranking
 from glitchwatch.train.encoder.backbone import Backbone, import_timm, timm_model
+from tests.cli.conftest import glitchwatch  # noqa: F401
 from tests.corpus.small import small_corpus
 
 QUICK = "--no-pretrained", "--size", "32", "--effort", "0.01"
 
 
 @pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
+def run(monkeypatch, glitchwatch):  # noqa: F811
     monkeypatch.setattr(probes, "_STEPS", 2)
-    monkeypatch.chdir(tmp_path)
 
     def run(*words):
-        monkeypatch.setattr(sys, "argv", ["glitchwatch", "encoder", *words])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        said = capsys.readouterr()
-        assert "Traceback" not in said.err, said.err
-        return ending.value.code, said.out + said.err
+        code, output, errors = glitchwatch("encoder", *words)
+        assert "Traceback" not in errors, errors
+        return code, output + errors
 
     return run
 

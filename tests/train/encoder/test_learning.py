@@ -38,11 +38,11 @@ def test_nt_xent_is_the_papers_formula(groups):
     def pull(i, k):
         return math.exp(torch.cosine_similarity(views[i], views[k], 0) / 0.3)
 
-    def rivals(i):
+    def negatives(i):
         return [k for k in range(6) if k != i and (not groups or groups[k // 2] == groups[i // 2])]
 
     partners = [1, 0, 3, 2, 5, 4]
-    shares = [pull(i, j) / sum(pull(i, k) for k in rivals(i)) for i, j in enumerate(partners)]
+    shares = [pull(i, j) / sum(pull(i, k) for k in negatives(i)) for i, j in enumerate(partners)]
     loss = nt_xent(pairs, 0.3, groups and torch.tensor(groups))
     assert float(loss) == pytest.approx(-np.log(shares).mean(), rel=1e-5)
 
