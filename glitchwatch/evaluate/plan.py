@@ -125,10 +125,10 @@ def _shuffled(
     return [(game, x) for x in sorted(items, key=lambda x: _hash(seed, _within(root, x.path)))]
 
 
-def _interleaved(groups: Sequence[Sequence[T]], most: int | None) -> list[T]:
+def _interleaved(groups: Sequence[Sequence[T]], limit: int | None) -> list[T]:
     """One of each group, then a second of each, so that any count is spread evenly."""
     turns = itertools.zip_longest(*groups)
-    return [item for turn in turns for item in turn if item is not None][:most]
+    return [item for turn in turns for item in turn if item is not None][:limit]
 
 
 def _still_tasks(root: Path, games: Sequence[Game], settings: Settings) -> Iterator[Task]:

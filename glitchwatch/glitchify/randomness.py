@@ -44,7 +44,7 @@ class RandomSource:
         return min(severe, mild + int(self.severity * (severe - mild + 1)))
 
     def scaled(self, mild: float, severe: float) -> float:
-        """Log-uniform like `log_uniform`, mostly set by the severity."""
+        """Log-uniform, and mostly set by the severity."""
         return float(mild * (severe / mild) ** (0.7 * self.severity + 0.3 * self.rng.random()))
 
     def choice(self, *options: T) -> T:

@@ -36,7 +36,7 @@ def play_games(
     models: Mapping[str, Models],
     options: PlayOptions,
     store: SegmentStore,
-    tell: Callable[[str], None],
+    report: Callable[[str], None],
 ) -> list[str]:
     """Returns the names of the games that were given up."""
     for recipe in recipes:
@@ -49,13 +49,13 @@ def play_games(
         return options.duration_s - sum(segment.duration_s for segment in mine)
 
     def launch(recipe: Recipe, injector: Path) -> str:
-        _Launch(recipe, models[recipe.name], options, store, tell).play(injector, left_s(recipe))
+        _Launch(recipe, models[recipe.name], options, store, report).play(injector, left_s(recipe))
         return ""  # it has reported its own progress
 
     given_up = []
     for outcome in play_in_turn(recipes, left_s, launch):
         if outcome.text:
-            tell(f"{outcome.subject}: {outcome.text}")
+            report(f"{outcome.subject}: {outcome.text}")
         if outcome.failed:
             given_up.append(outcome.subject)
     return given_up
@@ -70,10 +70,10 @@ class _Launch:
         models: Models,
         options: PlayOptions,
         store: SegmentStore,
-        tell: Callable[[str], None],
+        report: Callable[[str], None],
     ) -> None:
         self.name, number = store.claim(f"{recipe.name}-{'staged' if options.staged else 'clean'}")
-        self._recipe, self._options, self._store, self._tell = recipe, options, store, tell
+        self._recipe, self._options, self._store, self._report = recipe, options, store, report
         self._scene: Scene = recipe.scenes[number % len(recipe.scenes)]
         self._rng = random.Random(f"{options.seed} {self.name}")
         self._scanner = SegmentScanner(models)
@@ -91,7 +91,7 @@ class _Launch:
             except GameEnded as ending:  # as it does at the end of a level
                 if self._phases.count(Phase.PLAY) < MIN_PLAY_S * self._options.fps:
                     raise
-                self._tell(f"{self.name}: {ending}")
+                self._report(f"{self.name}: {ending}")
             if self._stage is None or self._stage.is_settled:
                 self._scanner.finish()
                 self._save(self._segment(game))
@@ -134,7 +134,9 @@ class _Launch:
     def _save(self, segment: Segment) -> None:
         self._store.save(segment, self._scanner.pictures)
         cost = segment.cpu_s / max(segment.duration_s, 1e-3)
-        self._tell(f"{self.name}: {segment.duration_s:.0f} s, at {cost:.1f} core-seconds a second")
+        self._report(
+            f"{self.name}: {segment.duration_s:.0f} s, at {cost:.1f} core-seconds a second"
+        )
 
     def _segment(self, game: PacedGame) -> Segment:
         fps = self._options.fps

@@ -54,10 +54,10 @@ def _show(outcome: Entry | Unreadable, out: Path, as_json: bool) -> Counter[str]
     return Counter(files=1, unreadable=int(outcome.error is not None))
 
 
-def _summary(entry: Entry, most: int = 6) -> str:
+def _summary(entry: Entry, limit: int = 6) -> str:
     names = [
         label.kind + (f" at {label.start_s:.2f} s" if entry.path.endswith(".mp4") else "")
         for label in entry.glitches
     ]
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more or "no glitch"
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more or "no glitch"

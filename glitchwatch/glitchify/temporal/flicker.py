@@ -73,7 +73,7 @@ def _transform(form: str, canvas: Canvas, rand: RandomSource, region: Region) ->
 
 
 def _z_fighting_masks(canvas: Canvas, rand: RandomSource, size: tuple[int, int]) -> Iterator[Mask]:
-    """Where the other wins the depth test: saw-edged stripes, which jump with every frame."""
+    """Where the other surface wins the depth test: saw-edged stripes that jump every frame."""
     x, y = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
     angle = rand.choice(math.pi / 2, rand.angle(), rand.angle())
     period, tooth = canvas.px(rand.log_uniform(10, 110)), canvas.px(rand.log_uniform(12, 90))

@@ -1,6 +1,6 @@
 """What the client and a worker say to each other. Both are of one version, so this may change.
 
-Setup is answered by Ready or Refusal. Task is answered by NotVisible or by a Report, and Continue
+Setup is answered by Ready or Refusal. Task is answered by Unreadable or by a Report, and Continue
 by the next Report, until one has the result.
 """
 
@@ -52,7 +52,7 @@ class Refusal:
 
 
 @dataclass(frozen=True, slots=True)
-class NotVisible:
+class Unreadable:
     pass
 
 

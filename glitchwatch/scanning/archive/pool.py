@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -12,12 +12,12 @@ from glitchwatch.runs.events import Notice, Tell
 from glitchwatch.scanning.archive.backend import Backend, Connection
 from glitchwatch.scanning.archive.messages import (
     Continue,
-    NotVisible,
     Ready,
     Refusal,
     Report,
     Setup,
     Task,
+    Unreadable,
 )
 from glitchwatch.scanning.archive.packing import pack, unpack
 from glitchwatch.scanning.archive.worker_process import WorkerLost
@@ -43,7 +43,7 @@ class _Job:
     task: Task
     position: int
     deaths: int = 0
-    not_visible_at: set[str] = field(default_factory=set)
+    unreadable_at: set[str] = field(default_factory=set)
 
 
 @dataclass(slots=True, eq=False)
@@ -101,7 +101,7 @@ class WorkerPool:
             if worker.node not in self._nodes and worker in self._workers:
                 self._on_lost(worker, "it left the cluster")
         for job in list(self._jobs):
-            if self._nodes and job.not_visible_at.issuperset(self._nodes):
+            if self._nodes and job.unreadable_at.issuperset(self._nodes):
                 self._jobs.remove(job)
                 cause = "no worker can read it at that path. Give every worker the same file there"
                 self._updates.append((job.task, Failed(cause)))
@@ -112,11 +112,11 @@ class WorkerPool:
         spare = [worker for worker in self._workers if not worker.job]
         taken = Counter(worker.node for worker in self._workers)
         for job in self._jobs:
-            if worker := next((one for one in spare if one.node not in job.not_visible_at), None):
+            if worker := next((one for one in spare if one.node not in job.unreadable_at), None):
                 spare.remove(worker)
                 continue
             free = (
-                p for p, n in self._nodes.items() if taken[p] < n and p not in job.not_visible_at
+                p for p, n in self._nodes.items() if taken[p] < n and p not in job.unreadable_at
             )
             if node := min(free, key=taken.__getitem__, default=None):
                 taken[node] += 1
@@ -135,7 +135,7 @@ class WorkerPool:
                 continue
             if worker.job:
                 self._send(worker, pack(Continue()))
-            elif job := next((o for o in self._jobs if worker.node not in o.not_visible_at), None):
+            elif job := next((j for j in self._jobs if worker.node not in j.unreadable_at), None):
                 self._jobs.remove(job)
                 worker.job = job
                 self._send(worker, pack(job.task))
@@ -144,9 +144,7 @@ class WorkerPool:
         worker.busy = True
 
         def exchange() -> None:
-            self._replies.put(
-                (worker, _reply_or_error(lambda: unpack(worker.connection.exchange(request))))
-            )
+            self._replies.put((worker, _reply_or_error(worker.connection, request)))
 
         threading.Thread(target=exchange, name="exchange", daemon=True).start()
 
@@ -159,8 +157,8 @@ class WorkerPool:
                 worker.ready, self._failed_starts[worker.node] = True, 0
             case Refusal(text):
                 self._reject(worker, text)
-            case NotVisible() if worker.job:
-                worker.job.not_visible_at.add(worker.node)
+            case Unreadable() if worker.job:
+                worker.job.unreadable_at.add(worker.node)
                 self._requeue(worker)
             case Report() if worker.job:
                 self._updates.append((worker.job.task, reply))
@@ -209,9 +207,9 @@ class WorkerPool:
             worker.connection.close()
 
 
-def _reply_or_error(exchange: Callable[[], object]) -> object:
+def _reply_or_error(connection: Connection, request: bytes) -> object:
     try:
-        return exchange()
+        return unpack(connection.exchange(request))
     except GlitchwatchError as error:
         return Refusal(str(error))
     except WorkerLost as error:

@@ -12,7 +12,7 @@ from glitchwatch import __version__
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.runs.model import LoadedModel
 from glitchwatch.scanning.archive.bundle import Load
-from glitchwatch.scanning.archive.messages import NotVisible, Ready, Refusal, Setup, Task
+from glitchwatch.scanning.archive.messages import Ready, Refusal, Setup, Task, Unreadable
 from glitchwatch.scanning.archive.packing import pack, unpack
 from glitchwatch.scanning.archive.reporting_run import ReportingRun
 from glitchwatch.scanning.archive.worker_process import receive, send
@@ -62,7 +62,7 @@ def serve(setup: Setup, reply: Reply, load: Load) -> None:
         return
     task = reply(Ready())
     while True:
-        task = reply(_scan(task, model, setup, reply) if _can_read(task) else NotVisible())
+        task = reply(_scan(task, model, setup, reply) if _can_read(task) else Unreadable())
 
 
 def _prepare(setup: Setup, load: Load) -> LoadedModel:

@@ -30,12 +30,12 @@ _MIN_GAMES = {"train": 2, "validation": 1}
 
 
 def require_games(corpus: Corpus) -> None:
-    for split, least in _MIN_GAMES.items():
+    for split, minimum in _MIN_GAMES.items():
         names = [game.name for game in corpus.split(split) if game.stills]
-        if len(names) < least:
+        if len(names) < minimum:
             raise GlitchwatchError(
-                f"Training needs {least} or more {split} games with stills, and {corpus.root} has "
-                f"{', '.join(names) or 'none'}. Add games with `glitchwatch corpus add`."
+                f"Training needs {minimum} or more {split} games with stills, and {corpus.root} "
+                f"has {', '.join(names) or 'none'}. Add games with `glitchwatch corpus add`."
             )
 
 

@@ -50,7 +50,7 @@ def fit(
     losses = []
     network.train()
     for step in range(first_step, phase.steps):
-        losses.append(trainer.take(step))
+        losses.append(trainer.train_step(step))
         progress.advance(task)
         if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == phase.steps:
             trainer.save(checkpoint, step + 1)
@@ -67,7 +67,7 @@ class _Trainer:
         self._optimizer = Optimizer(nn.ModuleList([network, self._adversary]))
         self._sampler = HardExampleSampler(shards.cells)
 
-    def take(self, step: int) -> float:
+    def train_step(self, step: int) -> float:
         phase = self._phase
         torch.manual_seed(step)
         rng = np.random.default_rng([step, phase.steps])
@@ -81,7 +81,7 @@ class _Trainer:
             games = torch.from_numpy(self._shards.games[indices]).to(self._device)
             total = loss + self._adversary(answers.trunk, games)
         rate = float(np.interp(step, (0, phase.steps), phase.rates))
-        self._optimizer.descend(total, rate * min(1, (step + 1) / _WARM_UP_STEPS))
+        self._optimizer.step(total, rate * min(1, (step + 1) / _WARM_UP_STEPS))
         alarms = 1 - answers.cells.detach().softmax(1)[:, 0].cpu().numpy()
         for index, window, alarm in zip(indices, windows, alarms, strict=True):
             self._sampler.note(index, window if phase.windows else None, alarm)

@@ -32,10 +32,10 @@ def glitched(cells: Cells) -> NDArray[np.bool_]:
 
 def mark(cells: Cells, kind: str, seen: NDArray[np.bool_], touched: NDArray[np.bool_]) -> None:
     """Label where a glitch is seen. Cells that it touches unseen, or borders, teach nothing."""
-    least = _THIN_SHARE if kind in _THIN_KINDS else _WIDE_SHARE
+    minimum = _THIN_SHARE if kind in _THIN_KINDS else _WIDE_SHARE
     near = cv2.dilate((share(touched) > 0).view(np.uint8), np.ones((3, 3), np.uint8))
     cells[(near > 0) & (cells == CLEAN)] = UNSURE
-    cells[share(seen) >= least] = SINGLE_FRAME_KINDS.index(kind) + 1
+    cells[share(seen) >= minimum] = SINGLE_FRAME_KINDS.index(kind) + 1
 
 
 def share(mask: NDArray[np.bool_]) -> NDArray[Any]:

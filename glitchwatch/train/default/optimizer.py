@@ -24,7 +24,7 @@ class Optimizer:
         others = [p for p in self._parameters if not _is_inner_kernel(p)]
         self._adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True)
 
-    def descend(self, loss: Tensor, rate: float) -> None:
+    def step(self, loss: Tensor, rate: float) -> None:
         for parameter in self._parameters:
             parameter.grad = None
         torch.autograd.backward(loss)

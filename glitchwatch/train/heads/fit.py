@@ -39,7 +39,7 @@ def fit(network: nn.Module, bank: Bank, steps: int, checkpoint: Path) -> None:
         last_losses[rows] = each.detach().numpy()
         recent.append(last_losses[rows].mean())
         progress = (step + 1) / steps
-        optimizer.descend(each.mean(), _RATE * min(progress / _WARM_UP, 1, (1 - progress) / _DECAY))
+        optimizer.step(each.mean(), _RATE * min(progress / _WARM_UP, 1, (1 - progress) / _DECAY))
         if (step + 1) % _SAVE_EVERY == 0 or step + 1 == steps:
             _save(checkpoint, network, optimizer, step + 1)
             say(f"{checkpoint.stem}: step {step + 1:,} of {steps:,}, loss {np.mean(recent):.3f}")

@@ -116,7 +116,7 @@ def test_the_optimizer_fits_a_kernel():
     losses = []
     for step in range(60):
         losses.append((conv(x) - wanted(x).detach()).square().mean())
-        optimizer.descend(losses[-1], 0.04 * (1 - step / 60))
+        optimizer.step(losses[-1], 0.04 * (1 - step / 60))
     assert losses[-1] < losses[0] / 100
 
 

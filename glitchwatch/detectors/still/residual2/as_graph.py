@@ -152,9 +152,9 @@ def _seams(graph: Graph, marks: str, size: Size, axis: int, full: int) -> str:
         inside[part, column] = 1
     counts = graph.add("MatMul", marks, inside)
     each = [_part(graph, counts, _COLUMNS, at, at + 1) for at in range(len(parts))]
-    most = full * parts[0].stop
-    overall = _lookup(graph, pooling.roots(most * len(parts)), _reduce(graph, "Add", each))
-    weak = _lookup(graph, pooling.roots(most), _second_smallest(graph, each))
+    largest = full * parts[0].stop
+    overall = _lookup(graph, pooling.roots(largest * len(parts)), _reduce(graph, "Add", each))
+    weak = _lookup(graph, pooling.roots(largest), _second_smallest(graph, each))
     cells = _TEXTURE[axis - _ROWS]
     best = _best_in_cells(graph, graph.add("Concat", overall, weak, axis=_CHANNELS), lines, cells)
     shape = [1, 2, cells, 1] if axis == _ROWS else [1, 2, 1, cells]
@@ -162,20 +162,20 @@ def _seams(graph: Graph, marks: str, size: Size, axis: int, full: int) -> str:
 
 
 def _second_smallest(graph: Graph, tensors: Sequence[str]) -> str:
-    least, second = graph.add("Min", *tensors[:2]), graph.add("Max", *tensors[:2])
+    smallest, second = graph.add("Min", *tensors[:2]), graph.add("Max", *tensors[:2])
     for tensor in tensors[2:-1]:
-        second = graph.add("Min", second, graph.add("Max", least, tensor))
-        least = graph.add("Min", least, tensor)
-    return graph.add("Min", second, graph.add("Max", least, tensors[-1]))
+        second = graph.add("Min", second, graph.add("Max", smallest, tensor))
+        smallest = graph.add("Min", smallest, tensor)
+    return graph.add("Min", second, graph.add("Max", smallest, tensors[-1]))
 
 
 def _best_in_cells(graph: Graph, strengths: str, lines: int, cells: int) -> str:
     """Cells with fewer lines than others repeat their last, so that one window fits all."""
     edges = np.arange(cells + 1) * lines // cells
-    most = int(np.diff(edges).max())
-    places = np.minimum(edges[:-1, None] + np.arange(most), edges[1:, None] - 1)
+    largest = int(np.diff(edges).max())
+    places = np.minimum(edges[:-1, None] + np.arange(largest), edges[1:, None] - 1)
     even = graph.add("Gather", strengths, places.ravel(), axis=_ROWS)
-    return graph.add("MaxPool", even, kernel_shape=[most, 1], strides=[most, 1])
+    return graph.add("MaxPool", even, kernel_shape=[largest, 1], strides=[largest, 1])
 
 
 def _halved_to(graph: Graph, picture: str, size: Size, wanted: Size) -> str:

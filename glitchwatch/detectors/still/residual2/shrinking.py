@@ -25,9 +25,9 @@ def shrunk(picture: NDArray[Any], width: int, height: int) -> NDArray[Any]:
     return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
 
 
-def halved_size(size: tuple[int, ...], least: tuple[int, int]) -> tuple[int, int]:
+def halved_size(size: tuple[int, ...], min_size: tuple[int, int]) -> tuple[int, int]:
     height, width = size
-    while height >= 2 * least[0] and width >= 2 * least[1]:
+    while height >= 2 * min_size[0] and width >= 2 * min_size[1]:
         height, width = height // 2, width // 2
     return height, width
 
