@@ -15,6 +15,9 @@ from glitchwatch.scanning.archive.bundle import ModelBundle
 from glitchwatch.scanning.file import FileResult
 from glitchwatch.system.cores import Share
 
+# Reports wait in the journal under their classes' names. Raise this when one is moved or changed.
+REPORT_FORMAT = 2
+
 
 @dataclass(frozen=True, slots=True)
 class Task:

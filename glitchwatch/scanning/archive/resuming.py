@@ -12,7 +12,7 @@ from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.runs.events import Notice
 from glitchwatch.runs.run import Run, now
 from glitchwatch.scanning.archive.journal import Journal, open_journal
-from glitchwatch.scanning.archive.messages import Setup
+from glitchwatch.scanning.archive.messages import REPORT_FORMAT, Setup
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import RunRecord
 from glitchwatch.store.shortfalls import INTERRUPTED
@@ -41,6 +41,9 @@ def resume(run: Run, paths: Sequence[Path], setup: Setup) -> Iterator[Journal]:
             journal.put("settings", settings)
             journal.put("run", empty_record(run).model_dump())
             journal.commit()
+        if journal.get("report_format") != REPORT_FORMAT:
+            journal.drop_all_reports()  # their files are scanned again
+            journal.put("report_format", REPORT_FORMAT)
         run.id = journal.get("run")["id"]
         run.begin()
         try:

@@ -249,6 +249,15 @@ def test_a_journal_that_is_in_use_newer_or_damaged_is_refused_and_kept(scan, out
     assert ("is damaged" in refusal(), path.read_bytes()) == (True, b"not a journal" * 100)
 
 
+def test_a_waiting_report_in_an_older_format_is_scanned_again(scan, threads, out):
+    first = scan("in/b.png", *JOBS)
+    with open_journal(next(out.glob("scans/*"))) as journal:
+        journal.reset(1)
+        journal.add_report(1, b"names classes that have moved", completes=True)
+        journal.put("report_format", None)
+    assert (scan("in/b.png", *JOBS)[:2], threads.read) == (first[:2], ["b.png"] * 2)
+
+
 def test_an_out_folder_among_the_inputs_adds_none_to_them(scan, inputs, out):
     (inputs / "a.mkv").unlink()
     first = scan(".", *JOBS)
