@@ -23,11 +23,10 @@ from PIL import Image, ImageOps
 from glitchwatch.capture.files.search import find_media, is_video
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
-from glitchwatch.corpus.launch import run_apt
-from glitchwatch.corpus.likeness import Seen, is_blank
+from glitchwatch.corpus.duplicates import DuplicateFilter, is_blank
+from glitchwatch.corpus.games.launch import run_apt
 from glitchwatch.corpus.manifest import Credit
 from glitchwatch.corpus.outcome import Outcome
-from glitchwatch.corpus.recipe import refuse_reserved
 from glitchwatch.corpus.update import add_to_pictures, open_corpus, safe_name
 
 SOURCES = Path(__file__).with_name("picture_sources.toml")
@@ -108,9 +107,8 @@ def add_unpacked(folder: Path, source: PackageSource, files: Iterable[Path]) -> 
         return _store(folder, source.credit, candidates, source.limit)
 
 
-def add_folder(folder: Path, pictures: Path, credit: str, licence: str) -> Outcome:
+def add_folder(folder: Path, pictures: Path, credit: str, licence: str) -> Iterator[Outcome]:
     name = safe_name(pictures.resolve().name)
-    refuse_reserved(name)
     if not pictures.is_dir():
         raise GlitchwatchError(f"{pictures} is not a folder. Give a folder of clean pictures.")
     root = folder.resolve()
@@ -124,7 +122,7 @@ def add_folder(folder: Path, pictures: Path, credit: str, licence: str) -> Outco
     left_out = (
         f"; {len(paths) - count} left out as unreadable, small, transparent, blank or repeats"
     )
-    return Outcome(name, f"{count} pictures{left_out if count < len(paths) else ''}")
+    yield Outcome(name, f"{count} pictures{left_out if count < len(paths) else ''}")
 
 
 def _contents(path: Path, archives: contextlib.ExitStack) -> Iterator[_Candidate]:
@@ -140,7 +138,7 @@ def _contents(path: Path, archives: contextlib.ExitStack) -> Iterator[_Candidate
 
 def _store(folder: Path, credit: Credit, candidates: list[_Candidate], limit: int) -> int:
     home = open_corpus(folder).root / "pictures" / credit.source
-    seen, stored = Seen(), list[Path]()
+    seen, stored = DuplicateFilter(), list[Path]()
     for _, read in candidates:
         if len(stored) == limit:
             break

@@ -5,23 +5,25 @@ import itertools
 import json
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from glitchwatch.capture.files.search import Video
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.corpus import script, staging, stepper
-from glitchwatch.corpus.choosing import chosen_recipes
-from glitchwatch.corpus.recipe import load_recipe
-from glitchwatch.corpus.script import Phase
+from glitchwatch.corpus.games import rotation, script, stepper
+from glitchwatch.corpus.games.recipe import load_recipe
+from glitchwatch.corpus.games.script import Phase
+from glitchwatch.corpus.games.selection import chosen_recipes
+from glitchwatch.corpus.recording import staging
 from glitchwatch.evaluate.video import play
 from tests.evaluate.toys import toy_model
 
 
 @pytest.fixture(autouse=True)
 def one_injector(monkeypatch, injector):
-    for module in ("evaluate.video.play", "corpus.footage_recording"):
+    for module in ("corpus.games.rotation", "corpus.recording.calibration_footage"):
         monkeypatch.setattr(
             f"glitchwatch.{module}.built_injector", lambda: contextlib.nullcontext(injector)
         )
@@ -59,6 +61,22 @@ def test_a_game_without_opengl_keeps_our_time_however_slow_or_idle_it_is(injecto
     assert pictures[4] is pictures[8]
 
 
+def test_a_game_that_draws_past_the_injector_is_given_up_at_its_first_launch(
+    tmp_path, game_frames, monkeypatch
+):
+    monkeypatch.setattr(stepper, "_ASLEEP_AFTER_S", 0)
+    monkeypatch.setattr(stepper, "_MAX_STUCK_LOOKS", 3)
+    shown = [np.zeros_like(game_frames[0])] * 5 + game_frames[:3]  # loading is waited for
+    screen = SimpleNamespace(grab=lambda: shown.pop(0))
+
+    def launch(_recipe, injector):
+        control = stepper.Control(injector, tmp_path / "control")
+        stepper.PacedGame(control, screen, lambda: None).step()
+
+    (outcome,) = rotation.play_in_turn([load_recipe("alex4")], lambda _: 60, launch)
+    assert (outcome.failed, "can be stepped" in outcome.text, shown) == (True, True, [])
+
+
 def test_long_work_keeps_a_loading_screen_on_show_but_never_stalls_play():
     class Game:
         cpu_s = 0.0
@@ -89,10 +107,10 @@ def test_runs_add_up_with_every_frame_and_their_pauses(evaluate, tiles, tmp_path
     monkeypatch.setattr(script, "_BETWEEN_PAUSES_S", (0.5, 0.5))
     monkeypatch.setattr(script, "_PAUSE_S", (0.5, 0.5))
     recipe = write_recipe(tmp_path / "tiles.toml", f"{tiles} arrays")
-    for seconds, stretches in ((2, 1), (2, 1), (3, 2)):
+    for seconds, segments in ((2, 1), (2, 1), (3, 2)):
         printed = evaluate("--play", recipe, "--duration", seconds).out
         clean = json.loads(printed)["figures"]["clean"]
-        assert (clean["stretches"], clean["frames"]) == (stretches, 10 * seconds)
+        assert (clean["stretches"], clean["frames"]) == (segments, 10 * seconds)
         assert clean["duration_s"] == pytest.approx(seconds)
     assert (clean["loading_s"], clean["paused_s"]) == (1, pytest.approx(0.8, abs=0.11))
     assert clean["moving_share"] > 0.8
@@ -116,7 +134,7 @@ def test_an_interrupted_run_keeps_what_it_had_saved(evaluate, tiles, tmp_path, m
 
 
 def test_a_broken_game_is_given_up_and_named(evaluate, tmp_path, monkeypatch):
-    monkeypatch.setattr(play, "_MOST_FAILURES", 1)
+    monkeypatch.setattr(rotation, "_MAX_FAILURES", 1)
     recipe = write_recipe(tmp_path / "broken.toml", "echo no such level; exit 3")
     errors = evaluate("--play", recipe, code=2).err
     assert "no such level" in errors
@@ -128,8 +146,8 @@ def test_staged_glitches_are_on_show_exactly_when_their_labels_say(
 ):
     monkeypatch.setattr(staging, "_GAP_S", (0.6, 0.7))
     monkeypatch.setattr(staging, "EFFECTS", ("black_screen", "flash"))
-    add, frames = play.Viewing.add, []
-    monkeypatch.setattr(play.Viewing, "add", lambda v, f: frames.append(f) or add(v, f))
+    add, frames = play.SegmentScanner.add, []
+    monkeypatch.setattr(play.SegmentScanner, "add", lambda v, f: frames.append(f) or add(v, f))
     recipe = write_recipe(tmp_path / "tiles.toml", f"{tiles} arrays", faults=True)
     printed = evaluate("--play", recipe, "--stage", "--duration", 14).out
     glitches = json.loads(next(tmp_path.glob("play/*/*/stretch.json")).read_text())["glitches"]

@@ -1,7 +1,5 @@
 """Draws where each game's frames lie among the features."""
 
-import io
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,15 +8,16 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
 from glitchwatch.core.text import printable
+from glitchwatch.evaluate.plots import figure_png
 from glitchwatch.train.encoder.probes import Labelled
 
-_MOST_POINTS = 2000
+_MAX_POINTS = 2000
 _MARKERS = "o^sDvPX*"  # colours run out after ten games
 _LEGEND_ROWS = 20
 
 
 def tsne_png(frames: Labelled, names: Sequence[str], title: str) -> bytes:
-    chosen = np.random.default_rng(0).permutation(len(frames.games))[:_MOST_POINTS]
+    chosen = np.random.default_rng(0).permutation(len(frames.games))[:_MAX_POINTS]
     vectors, games = frames.vectors.numpy()[chosen], frames.games.numpy()[chosen]
     # A random start, since the usual one divides by zero on features that have collapsed.
     tsne = TSNE(perplexity=min(30, len(games) / 4), init="random", max_iter=500, random_state=0)
@@ -40,8 +39,4 @@ def tsne_png(frames: Labelled, names: Sequence[str], title: str) -> bytes:
     legend = figure.legend(dots, labels, loc="outside right center", ncols=columns, fontsize=8)
     for text in legend.get_texts():
         text.set_parse_math(False)
-    encoded = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a folder named in another script
-        figure.savefig(encoded, format="png", dpi=100)
-    return encoded.getvalue()
+    return figure_png(figure)

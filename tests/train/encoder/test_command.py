@@ -1,6 +1,5 @@
 import json
 import shutil
-import sys
 from functools import partial
 
 import numpy as np
@@ -10,28 +9,24 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from glitchwatch.cli.main import main
 from glitchwatch.corpus.manifest import write_picture
 from glitchwatch.detectors.runtime import open_cpu_session
-from glitchwatch.train.encoder import comparison, probes, standings
+from glitchwatch.train.encoder import comparison, probes, ranking
 from glitchwatch.train.encoder.backbone import Backbone, import_timm, timm_model
+from tests.cli.conftest import glitchwatch  # noqa: F401
 from tests.corpus.small import small_corpus
 
 QUICK = "--no-pretrained", "--size", "32", "--effort", "0.01"
 
 
 @pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
+def run(monkeypatch, glitchwatch):  # noqa: F811
     monkeypatch.setattr(probes, "_STEPS", 2)
-    monkeypatch.chdir(tmp_path)
 
     def run(*words):
-        monkeypatch.setattr(sys, "argv", ["glitchwatch", "encoder", *words])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        said = capsys.readouterr()
-        assert "Traceback" not in said.err, said.err
-        return ending.value.code, said.out + said.err
+        code, output, errors = glitchwatch("encoder", *words)
+        assert "Traceback" not in errors, errors
+        return code, output + errors
 
     return run
 
@@ -102,7 +97,7 @@ def test_variants_differ_in_the_layers_that_the_heads_read(run, tmp_path, game_f
 
     monkeypatch.setattr(comparison, "timm_model", random_weights)
     monkeypatch.setattr(comparison, "_AMOUNTS", dict.fromkeys(comparison._AMOUNTS, (2, 1)))
-    monkeypatch.setattr(standings, "_RESAMPLINGS", 20)
+    monkeypatch.setattr(ranking, "_RESAMPLINGS", 20)
     splits = {"a": "train", "b": "train", "v": "validation", "t": "test"}
     small_corpus(tmp_path / "corpus", [frame[::2, ::2] for frame in game_frames], splits, stills=8)
 
