@@ -1,6 +1,5 @@
 """Loads the model, and the game's profile, for a command that examines frames."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -23,10 +22,7 @@ def load_model(
     file = read_profile(profile) if profile else None
     ensemble = load_ensemble(name_or_file, device)
     if file is None:
-        second_stage = second_stage_for(ensemble, None)
-        return replace(
-            unprofiled(ensemble), second_stage=second_stage, plugins=installed_detectors()
-        )
+        return unprofiled(ensemble)
     suited = fitted(file, ensemble)
     profile_used = ProfileUsed(
         name=file.path.stem,
@@ -53,8 +49,14 @@ def load_ensemble(name_or_file: str | Path, device: Device) -> Ensemble:
 
 
 def unprofiled(ensemble: Ensemble) -> LoadedModel:
-    reasons = partial(_passed_over, ensemble)
-    return LoadedModel(ensemble, _used(ensemble), lambda: ensemble.provider, passed_over=reasons)
+    return LoadedModel(
+        ensemble,
+        _used(ensemble),
+        lambda: ensemble.provider,
+        passed_over=partial(_passed_over, ensemble),
+        second_stage=second_stage_for(ensemble, None),
+        plugins=installed_detectors(),
+    )
 
 
 def _passed_over(ensemble: Ensemble) -> list[str]:

@@ -19,7 +19,8 @@ _LATELY_NS = 7 * NS_PER_S // 10
 _FEWEST_PER_S = 3.5  # anything slower is a blinking cursor or a slide show
 _LONGEST_REST_NS = 7 * NS_PER_S // 10
 _MOSTLY = 0.7
-_SLOWED = 0.3  # of the usual amount of change
+_SLOWED = 0.3  # of the usual amount of change, or the usual speed
+_LEAST_SPEED = 0.5  # thumbnail pixels a frame, from which speed says anything
 _BURST = 3.0
 _LEAST_OVERLAY = 0.008  # of the picture
 
@@ -86,8 +87,10 @@ class Pace:
         earlier = beats[:-1]
         if not earlier or median(beat.moved for beat in beats) < least_moved:
             return False
-        final = max(beat.amount for beat in beats[-within:])
-        slowed = final < _SLOWED * median(beat.amount for beat in earlier)
+        final, speed = beats[-within:], median(beat.speed for beat in earlier)
+        slowed = max(b.amount for b in final) < _SLOWED * median(b.amount for b in earlier)
+        # On a detailed picture, a slow scroll changes nearly as many levels as a fast one.
+        slowed |= speed >= _LEAST_SPEED and max(b.speed for b in final) < _SLOWED * speed
         fading = all(beat.fading for beat in beats[-3:])
         return not (slowed or fading)
 
