@@ -32,6 +32,7 @@ from glitchwatch.cli.commands import (
     train,
     watch,
 )
+from glitchwatch.cli.help import hide_python_types
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 
@@ -39,6 +40,7 @@ COULD_NOT_DO_THE_JOB = 2
 
 _BESIDE_A_GAME = "demo", "watch", "daemon", "capture", "calibrate", "scan", "soak", "evaluate"
 
+hide_python_types()
 app = typer.Typer(
     help="Watches a running game, spots rendering glitches and saves each as a clip.",
     no_args_is_help=True,

@@ -1,4 +1,7 @@
+import re
+
 import pytest
+import typer
 
 from glitchwatch.cli import main
 from glitchwatch.core.errors import GlitchwatchError
@@ -21,3 +24,21 @@ def test_no_failure_exits_as_if_glitches_were_found(monkeypatch, capsys, error, 
         main.main()
     message = capsys.readouterr().err
     assert (ending.value.code, said in message, "Traceback" in message) == (2, True, traceback)
+
+
+def commands(command, words=()):
+    yield words
+    for name, child in getattr(command, "commands", {}).items():
+        yield from commands(child, (*words, name))
+
+
+def test_help_shows_what_to_type_and_no_python_type(capsys, monkeypatch):
+    monkeypatch.setattr("typer.rich_utils.MAX_WIDTH", 200)
+    root, shown = typer.main.get_command(main.app), {}
+    for words in commands(root):
+        root.main([*words, "--help"], "glitchwatch", standalone_mode=False)
+        shown[words] = capsys.readouterr().out
+        assert "Usage:" in shown[words] and not re.findall(r"<[a-zA-Z]\S*", shown[words]), words
+    assert ("keys", "add") in shown
+    for line in "--json +Print JSON", "--game +TEXT", r"--device +auto\|cpu", "--out +DIR":
+        assert re.search(line, shown["scan",])

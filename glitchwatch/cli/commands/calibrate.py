@@ -18,7 +18,7 @@ def calibrate(
     clean: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[CLEAN]...",
+            metavar="CLEAN",
             readable=False,
             help="Videos, screenshots or folders of clean play. With none, the screen is captured.",
         ),

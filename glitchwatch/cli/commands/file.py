@@ -5,7 +5,7 @@ import typer
 from glitchwatch.cli import filing, options
 
 Ids = Annotated[
-    list[str] | None, typer.Argument(metavar="[ISSUE]...", help="Issues' ids, or their starts.")
+    list[str] | None, typer.Argument(metavar="ISSUE", help="Issues' ids, or their starts.")
 ]
 Confirmed = Annotated[
     bool, typer.Option("--confirmed", help="Every confirmed issue; comment only with news.")

@@ -18,7 +18,7 @@ class Status(StrEnum):
 def issues(
     ids: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[ID]...", help="Issues to show or decide; an id's start will do."),
+        typer.Argument(metavar="ID", help="Issues to show or decide; an id's start will do."),
     ] = None,
     confirm: Annotated[bool, typer.Option("--confirm", help="They are real bugs.")] = False,
     dismiss: Annotated[

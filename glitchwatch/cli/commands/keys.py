@@ -14,7 +14,7 @@ keys = typer.Typer(
     no_args_is_help=True,
 )
 
-Rigs = Annotated[list[str], typer.Argument(metavar="RIG...", help="Names, like rig-1 rig-2.")]
+Rigs = Annotated[list[str], typer.Argument(metavar="RIG", help="Names, like rig-1 rig-2.")]
 Folder = Annotated[Path, typer.Option("--keys", metavar="DIR", help="The folder of keys.")]
 
 
