@@ -3,11 +3,15 @@
 import math
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
+
+if TYPE_CHECKING:
+    from glitchwatch.store.folders import Store
 
 DEFAULT_OUT = Path("glitchwatch-out")
 DEFAULT_HOTKEY = "ctrl+shift+f8"
@@ -26,6 +30,15 @@ def parse_duration(text: str) -> float:
         if 0 < seconds < math.inf:
             return seconds
     raise typer.BadParameter(f"{text!r} is not a length of time. Write it like 90s, 5m or 1h30m.")
+
+
+def existing_store(out: Path) -> "Store":
+    """--out, for a command that only reads. The default folder need not exist yet."""
+    from glitchwatch.store.folders import Store
+
+    if not out.is_dir() and out != DEFAULT_OUT:
+        raise GlitchwatchError(f"{out} is not a folder. Give the --out that the run was given.")
+    return Store(out)
 
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where incidents are kept.")]

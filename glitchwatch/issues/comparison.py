@@ -13,6 +13,7 @@ from glitchwatch.issues.signature import signature_in
 from glitchwatch.issues.stored import DISMISSED
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import RunRecord, StreamRecord
+from glitchwatch.store.shortfalls import lack_of_play
 
 NEW, PERSISTING, GONE = CHANGES = "new", "persisting", "gone"
 
@@ -87,6 +88,17 @@ class Comparison:
 
     def of(self, change: str) -> list[Difference]:
         return [difference for difference in self.differences if difference.change == change]
+
+    def shortfalls(self) -> list[str]:
+        """Why the later build cannot be called clean."""
+        found, build = list(self.problems), self.b
+        videos = [stream for stream in build.streams if stream.source.type != "screenshot"]
+        if not build.frames_examined:
+            found.append(f"No finished run examined {build.name}, so it cannot be called clean.")
+        elif videos and (lack := lack_of_play(videos)):
+            found.append(f"{build.name} cannot be called clean. {lack}")
+        complete = {stream.source.name for stream in build.streams if not stream.error}
+        return found + [s.error for s in build.streams if s.error and s.source.name not in complete]
 
 
 def compare_builds(store: Store, name_a: str, name_b: str, game: str | None = None) -> Comparison:

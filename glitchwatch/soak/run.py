@@ -9,12 +9,14 @@ from glitchwatch.capture.hooks.opengl import prepare_launch
 from glitchwatch.capture.screen.backends import list_monitors
 from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.live.run import LiveRun
+from glitchwatch.report.filing.privacy import SECRET_VARIABLES
 from glitchwatch.report.terminal.console import say, warn
 from glitchwatch.soak.judge import CUT_OFF, Judge
 from glitchwatch.soak.plan import Plan
 from glitchwatch.soak.results import Results
 from glitchwatch.soak.supervisor import Supervisor
 from glitchwatch.soak.verdict import Bar
+from glitchwatch.store.scrubber import known_credentials
 from glitchwatch.system import host
 from glitchwatch.system.processes.tree import find_program
 from glitchwatch.system.signals import StopRequests
@@ -35,7 +37,8 @@ def starting(results: Results) -> Iterator[None]:
 
 
 def checked(plan: Plan, hooked: bool) -> Plan:
-    """Refuses what can be known to fail, and settles how the game is watched."""
+    """Refuses what is sure to fail, and decides how the game is watched and what is hidden."""
+    plan = replace(plan, secret_variables=SECRET_VARIABLES, secrets=known_credentials(plan.command))
     if hooked:
         return replace(plan, by_screen=False, hook=prepare_launch(plan.command, plan.fps))
     plan = replace(plan, command=_resolved(plan.command))

@@ -14,14 +14,14 @@ import pytest
 from av.device import DeviceInfo
 from PIL import Image
 
+from glitchwatch.capture import picker
 from glitchwatch.capture.cards import v4l2
 from glitchwatch.capture.cards.camera import CardCamera
 from glitchwatch.capture.cards.devices import Card, CardSource, Mode, best_first
 from glitchwatch.capture.cards.levels import Levels
 from glitchwatch.capture.files.colours import Converter
+from glitchwatch.capture.picker import choose_source
 from glitchwatch.capture.screen.backends import CaptureDown
-from glitchwatch.cli import source as flags
-from glitchwatch.cli.source import choose_source
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.system import host
 
@@ -69,7 +69,7 @@ def test_wrong_flags_are_explained(cards, given, message):
 
 
 def test_the_picker_lists_cards_last(cards, desk, monkeypatch, capsys):
-    monkeypatch.setattr(flags, "_is_terminal", lambda: True)
+    monkeypatch.setattr(picker, "_is_terminal", lambda: True)
     monkeypatch.setattr(sys, "stdin", io.StringIO("3\n"))
     assert choose_source(None, None, None).card == CARDS[1]
     assert "  3  Capture card or camera: HD60" in capsys.readouterr().err

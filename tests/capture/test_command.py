@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 import pytest
 
+from glitchwatch.capture import picker
+from glitchwatch.capture.picker import choose_source
 from glitchwatch.capture.screen import backends
 from glitchwatch.capture.screen.geometry import Rect
 from glitchwatch.capture.screen.x11 import X11Desktop
-from glitchwatch.cli import source as flags
-from glitchwatch.cli.source import choose_source
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.sdk.protocol import FrameMessage, Goodbye, Hello
 from tests.capture.desk import GAME, colours
@@ -88,7 +88,7 @@ def test_under_wayland_a_real_x_server_works_and_xwayland_does_not(desk, monkeyp
 def test_the_picker_lists_windows_then_monitors(desk, monkeypatch, capsys):
     desk.window("Game")
     desk.window("\x1b[2JMail", app="mail")
-    monkeypatch.setattr(flags, "_is_terminal", lambda: True)
+    monkeypatch.setattr(picker, "_is_terminal", lambda: True)
     monkeypatch.setattr(sys, "stdin", io.StringIO("9\n\n2\n3\n"))
     assert choose_source(None, None, None).name == 'window "Game"'
     shown = capsys.readouterr().err

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from glitchwatch.cli import options
-from glitchwatch.cli.source import DEFAULT_FPS, Fps, Monitor, Region, Window, choose_source
+from glitchwatch.cli.source import DEFAULT_FPS, Fps, Monitor, Region, Window
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
 
@@ -50,6 +50,7 @@ def calibrate(
         raise GlitchwatchError("--duration is for live play: files are read whole. Leave it out.")
 
     from glitchwatch.calibrate import run as calibrating
+    from glitchwatch.capture.picker import choose_source
 
     job = calibrating.Job(profile, model, device, json)
     if clean:

@@ -8,16 +8,7 @@ import typer
 
 from glitchwatch.capture.cards.levels import Levels
 from glitchwatch.cli.options import Build, Duration, Game
-from glitchwatch.cli.source import (
-    DEFAULT_FPS,
-    Card,
-    CardRange,
-    Fps,
-    Monitor,
-    Region,
-    Window,
-    choose_source,
-)
+from glitchwatch.cli.source import DEFAULT_FPS, Card, CardRange, Fps, Monitor, Region, Window
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.sdk.protocol import DEFAULT_ADDRESS
 
@@ -83,6 +74,7 @@ def capture(
     duration: Duration = None,
 ) -> None:
     """Send a window, a monitor, a capture card or hooks' frames to a `glitchwatch daemon`."""
+    from glitchwatch.capture.picker import choose_source
     from glitchwatch.daemon.keys import exposure, read_rig_key
     from glitchwatch.live import sending
 

@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from glitchwatch.cli import filing, options
+from glitchwatch.core.errors import GlitchwatchError
 
 Ids = Annotated[
     list[str] | None, typer.Argument(metavar="ISSUE", help="Issues' ids, or their starts.")
@@ -33,12 +34,8 @@ def file(
     json: options.Json = False,
 ) -> None:
     """File issues to GitHub, Jira or a zip. Filing one again comments on its ticket."""
-    from glitchwatch.cli.reading import existing_store
-    from glitchwatch.core.errors import GlitchwatchError
-    from glitchwatch.issues import RESOLVED, list_issues
     from glitchwatch.report.filing import destinations
-    from glitchwatch.report.filing.printing import Batch
-    from glitchwatch.report.terminal.console import warn
+    from glitchwatch.report.filing.batch import file_all
 
     if bool(ids) == confirmed:
         raise GlitchwatchError(
@@ -46,7 +43,7 @@ def file(
         )
     if confirmed and new_ticket:
         raise GlitchwatchError("--new-ticket would double every ticket. Give it issues' ids.")
-    store = existing_store(out)
+    store = options.existing_store(out)
     chosen = destinations(
         github=github,
         jira=jira,
@@ -59,16 +56,4 @@ def file(
     )
     if not chosen:
         raise GlitchwatchError("Say where: --github OWNER/NAME, --jira PROJECT or --zip PATH.")
-    listing = list_issues(store)
-    issues = list({issue.id: issue for issue in map(listing.find, ids or [])}.values())
-    if confirmed:
-        issues = [i for i in listing.issues if i.is_confirmed and i.status != RESOLVED]
-    for problem in listing.problems:
-        warn(problem)
-    if not issues:
-        warn(f"No issue in {out} is confirmed, so none is filed.")
-    for destination in chosen:
-        destination.check(len(issues), needs_secrets=not dry_run)
-    batch = Batch(store, issues, new_ticket, confirmed, json)
-    are_whole = list(map(batch.preview if dry_run else batch.file, chosen))
-    raise typer.Exit(0 if all(are_whole) and not (confirmed and listing.problems) else 2)
+    raise typer.Exit(file_all(store, ids or [], chosen, new_ticket, dry_run, json))

@@ -40,7 +40,6 @@ def issues(
     json: options.Json = False,
 ) -> None:
     """List the distinct bugs, or confirm, dismiss or resolve some."""
-    from glitchwatch.cli.reading import existing_store
     from glitchwatch.report.terminal import triage
 
     flags = {"confirm": confirm, "dismiss": dismiss, "resolve": resolve, "undo": undo}
@@ -54,7 +53,7 @@ def issues(
     ):
         if is_wrong:
             raise GlitchwatchError(problem)
-    store = existing_store(out)
+    store = options.existing_store(out)
     if not ids:
         raise typer.Exit(triage.list_all(store, triage.Filter(game, build, kind, status), json))
     if verbs:

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from glitchwatch.cli import filing, options, quota
+from glitchwatch.core.errors import GlitchwatchError
 
 To = Annotated[
     Path | None,
@@ -60,7 +61,7 @@ def report(
     to: To = None,
     clips: Clips = None,
     max_bytes: MaxSize = None,
-    opens: Open = False,
+    open_browser: Open = False,
     serve: Serve = False,
     port: Port = None,
     github: filing.GitHub = None,
@@ -71,17 +72,20 @@ def report(
     jira_fields: filing.JiraFields = None,
 ) -> None:
     """Write the HTML report, or serve it for triage."""
-    from glitchwatch.cli import reporting
     from glitchwatch.report.filing import destinations
+    from glitchwatch.report.page import run
 
     written = {"--to": to, "--clips": clips, "--max-size": max_bytes}
     served = {"--port": port, "--github": github, "--jira": jira, "--label": labels}
     served |= {"--github-release": github_release, "--jira-type": jira_type}
     served |= {"--jira-field": jira_fields}
-    reporting.refuse(written if serve else served, serve)
-    asked = reporting.Asked(out, runs or [], game, build, opens)
+    for flag, value in (written if serve else served).items():
+        if value is not None:
+            remedy = "does not go with --serve. Leave one out" if serve else "needs --serve"
+            raise GlitchwatchError(f"{flag} {remedy}.")
+    request = run.ReportRequest(options.existing_store(out), runs or [], game, build, open_browser)
     if not serve:
-        return reporting.write(asked, to or out / "report", clips, max_bytes)
+        return run.write(request, to or out / "report", clips, max_bytes)
     trackers = destinations(
         github=github,
         jira=jira,
@@ -90,4 +94,4 @@ def report(
         jira_type=jira_type,
         jira_fields=jira_fields or (),
     )
-    return reporting.serve(asked, trackers, port or 0)
+    return run.serve(request, trackers, port or 0)

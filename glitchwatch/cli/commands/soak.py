@@ -147,14 +147,12 @@ def soak(
         from glitchwatch.daemon.listener import ANY_FREE_PORT
         from glitchwatch.daemon.server import Settings
         from glitchwatch.live.run import LiveRun
-        from glitchwatch.report.filing.privacy import SECRET_VARIABLES
         from glitchwatch.soak.plan import Limits, Plan
         from glitchwatch.soak.results import Results
         from glitchwatch.soak.run import checked, run_soak, starting
         from glitchwatch.soak.supervisor import Supervisor
         from glitchwatch.soak.verdict import Bar
         from glitchwatch.store.folders import Store
-        from glitchwatch.store.scrubber import known_credentials
 
         plan = Plan(
             command=tuple(command),
@@ -168,8 +166,6 @@ def soak(
             log_file=game_log,
             game=game,
             build=build,
-            secret_variables=SECRET_VARIABLES,
-            secrets=known_credentials(command),
         )
         results = Results(Store(out, quota), junit or out / "junit.xml", report or out / "report")
         with starting(results):

@@ -1,5 +1,4 @@
-import threading
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -7,25 +6,11 @@ from glitchwatch.capture.cards.levels import Levels
 from glitchwatch.cli import options
 from glitchwatch.cli.filing import Webhook
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
-from glitchwatch.cli.source import (
-    DEFAULT_FPS,
-    Card,
-    CardRange,
-    Fps,
-    Monitor,
-    Region,
-    Window,
-    choose_source,
-)
+from glitchwatch.cli.source import DEFAULT_FPS, Card, CardRange, Fps, Monitor, Region, Window
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.live.hooking import Hook, hook_feed
 from glitchwatch.system.signals import StopRequests
-
-if TYPE_CHECKING:
-    from glitchwatch.capture.source import Source
-    from glitchwatch.daemon.server import Daemon
-    from glitchwatch.live.run import Feed
 
 Command = Annotated[
     list[str] | None,
@@ -66,7 +51,9 @@ def watch(
             " --window TITLE, in quotes if it has spaces."
         )
     if hook is None:
-        feed = _capture_feed(choose_source(*where), fps)
+        from glitchwatch.capture.picker import choose_source
+
+        source = choose_source(*where)
     elif where != (None, None, None, None, Levels.AUTO):
         raise GlitchwatchError("--hook cannot go with --window, --monitor, --region or --card.")
     elif not command:
@@ -76,8 +63,11 @@ def watch(
     with StopRequests() as stop:
         from glitchwatch.daemon.listener import ANY_FREE_PORT
         from glitchwatch.daemon.server import Settings
+        from glitchwatch.live.capturing import capture_feed
         from glitchwatch.live.run import LiveRun
 
+        if hook is None:
+            feed = capture_feed(source, fps)
         settings = Settings(ANY_FREE_PORT, game, build, tell_status=hook is not None)
         live = LiveRun(
             "watch",
@@ -93,18 +83,3 @@ def watch(
             webhook=webhook,
         )
         live.go(stop, duration, feed)
-
-
-def _capture_feed(source: "Source", fps: float) -> "Feed":
-    def feed(daemon: "Daemon", done: threading.Event) -> None:
-        from glitchwatch.capture.agent import run_agent
-        from glitchwatch.runs.events import Notice
-        from glitchwatch.sdk import Client
-
-        def say(line: str, problem: bool = False) -> None:
-            daemon.run.tell(Notice(line, problem))
-
-        with Client(daemon.address, name=source.name, source="screen") as client:
-            run_agent(source, client, fps, done, say, lambda line: say(line, problem=True))
-
-    return feed

@@ -12,11 +12,24 @@ from glitchwatch.issues.comparison import (
     Showing,
 )
 from glitchwatch.report import wording
-from glitchwatch.report.terminal.console import say
+from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.report.terminal.table import print_columns
 
 
-def print_comparison(comparison: Comparison) -> None:
+def show_comparison(comparison: Comparison, json: bool) -> int:
+    """Returns the exit code."""
+    if json:
+        for difference in comparison.differences:
+            say_json(difference.to_fields())
+        say_json({"summary": _summary_fields(comparison)})
+    else:
+        _print_table(comparison)
+    for shortfall in (shortfalls := comparison.shortfalls()):
+        warn(shortfall)
+    return 1 if comparison.of(NEW) else 2 if shortfalls else 0
+
+
+def _print_table(comparison: Comparison) -> None:
     a, b = comparison.a, comparison.b
     game = f"{comparison.game}: " if comparison.game else ""
     say(f"{game}{a.name} was examined for {_time(a)}, and {b.name} for {_time(b)}.")
@@ -30,7 +43,7 @@ def print_comparison(comparison: Comparison) -> None:
         say(caveat)
 
 
-def summary_fields(comparison: Comparison) -> dict[str, Any]:
+def _summary_fields(comparison: Comparison) -> dict[str, Any]:
     sides = {"a": comparison.a, "b": comparison.b}
     return {
         "game": comparison.game,

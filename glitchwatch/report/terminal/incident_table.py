@@ -1,16 +1,38 @@
 """The table that `glitchwatch incidents` prints. Folders are never cut, so they can be copied."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 
 from glitchwatch.report import wording
-from glitchwatch.report.terminal.console import say
+from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.report.terminal.table import print_columns
-from glitchwatch.store.folders import Pending
+from glitchwatch.store.folders import Pending, Store
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import IncidentRecord, Source
 
 _HEADINGS = "Kind", "Severity", "Score", "Start", "Length", "Game, build", "Source", "Folder"
+
+
+def list_incidents(store: Store, wanted: Mapping[str, str | None], json: bool) -> int:
+    """`wanted` gives the value of each field to filter by, or None. Returns the exit code."""
+
+    def matches(facts: IncidentRecord | Pending) -> bool:
+        return all(value in (None, getattr(facts, name)) for name, value in wanted.items())
+
+    pending = [item for item in store.pending() if matches(item)]
+    listing = store.listing()
+    saved = [item for item in listing.incidents if matches(item.record)]
+    if json:
+        for item in saved:
+            say_json(item.record.model_dump())
+    elif listing.incidents and not (saved or pending):
+        total = len(listing.incidents)
+        say(f"No incidents in {store.out} match. Without a filter there are {total:,}.")
+    else:
+        print_table(store.out, saved, pending)
+    for problem in listing.problems:
+        warn(problem)
+    return 2 if listing.problems else 0
 
 
 def print_table(out: Path, saved: Sequence[Saved], pending: Sequence[Pending]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.issues import Issue
+from glitchwatch.issues import RESOLVED, Issue, list_issues
 from glitchwatch.report.filing.destination import Destination, file_issue, preview
 from glitchwatch.report.filing.outcome import Filed, Preview
 from glitchwatch.report.filing.web import Refused
@@ -16,8 +16,33 @@ from glitchwatch.store.folders import Store
 _FAILING_ALIKE = None, 401, 429  # no network, too. Each further issue would only wait and fail
 
 
+def file_all(
+    store: Store,
+    ids: Sequence[str],
+    destinations: Sequence[Destination],
+    new_ticket: bool,
+    dry_run: bool,
+    json: bool,
+) -> int:
+    """With no `ids`, every confirmed issue that is not resolved. Returns the exit code."""
+    listing = list_issues(store)
+    if ids:
+        issues = list({issue.id: issue for issue in map(listing.find, ids)}.values())
+    else:
+        issues = [i for i in listing.issues if i.is_confirmed and i.status != RESOLVED]
+    for problem in listing.problems:
+        warn(problem)
+    if not issues:
+        warn(f"No issue in {store.out} is confirmed, so none is filed.")
+    for destination in destinations:
+        destination.check(len(issues), needs_secrets=not dry_run)
+    batch = _Batch(store, issues, new_ticket, only_news=not ids, as_json=json)
+    succeeded = list(map(batch.preview if dry_run else batch.file, destinations))
+    return 0 if all(succeeded) and (ids or not listing.problems) else 2
+
+
 @dataclass(frozen=True, slots=True)
-class Batch:
+class _Batch:
     store: Store
     issues: Sequence[Issue]
     new_ticket: bool

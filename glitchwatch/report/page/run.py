@@ -1,14 +1,13 @@
-"""The two halves of the `report` command."""
+"""What `glitchwatch report` does: writes the report, or serves it."""
 
 import math
 import threading
 import time
 import webbrowser
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from glitchwatch.cli.reading import existing_store
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.filing import Destination
 from glitchwatch.report.page import writing
@@ -18,6 +17,7 @@ from glitchwatch.report.page.server import serving
 from glitchwatch.report.page.verdict import verdict
 from glitchwatch.report.terminal.console import say, warn
 from glitchwatch.store import NO_QUOTA
+from glitchwatch.store.folders import Store
 from glitchwatch.system.signals import StopRequests
 
 _LAST = "last"
@@ -26,30 +26,23 @@ _MOST_LISTED = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Asked:
-    out: Path
+class ReportRequest:
+    store: Store
     runs: Sequence[str]
     game: str | None
     build: str | None
-    opens: bool
+    open_browser: bool
 
 
-def refuse(flags: Mapping[str, object], serve: bool) -> None:
-    for flag, value in flags.items():
-        if value is not None:
-            remedy = "does not go with --serve. Leave one out" if serve else "needs --serve"
-            raise GlitchwatchError(f"{flag} {remedy}.")
-
-
-def write(asked: Asked, to: Path, clips: int | None, max_bytes: int | None) -> None:
-    everything = Everything.read(existing_store(asked.out))
-    contents = everything.within(_scope(asked, everything))
+def write(request: ReportRequest, to: Path, clips: int | None, max_bytes: int | None) -> None:
+    everything = Everything.read(request.store)
+    contents = everything.within(_scope(request, everything))
     if not (contents.runs or contents.problems):
-        known = everything.runs or everything.issues
+        out, known = request.store.out, everything.runs or everything.issues
         raise GlitchwatchError(
-            f"Nothing in {asked.out} matches. `glitchwatch incidents` lists its games and builds."
+            f"Nothing in {out} matches. `glitchwatch incidents` lists its games and builds."
             if known
-            else f"{asked.out} has no runs or incidents. Give the --out that the run was given."
+            else f"{out} has no runs or incidents. Give the --out that the run was given."
         )
     page = writing.write(contents, to, _limits(clips, max_bytes))
     said = verdict(contents)
@@ -57,13 +50,13 @@ def write(asked: Asked, to: Path, clips: int | None, max_bytes: int | None) -> N
     for doubt in said["doubts"]:
         warn(doubt)
     say(f"The report is {page}")
-    if asked.opens:
+    if request.open_browser:
         webbrowser.open(page.absolute().as_uri())
 
 
-def serve(asked: Asked, trackers: Sequence[Destination], port: int) -> None:
-    store = existing_store(asked.out)
-    scope = _scope(asked, Everything.read(store) if asked.runs else None)
+def serve(request: ReportRequest, trackers: Sequence[Destination], port: int) -> None:
+    store = request.store
+    scope = _scope(request, Everything.read(store) if request.runs else None)
     for tracker in trackers:
         try:
             tracker.check()
@@ -72,7 +65,7 @@ def serve(asked: Asked, trackers: Sequence[Destination], port: int) -> None:
     with serving(store, scope, trackers, port) as address, StopRequests() as stops:
         say(f"The report is at {address}")
         say("Keep that address to yourself. Ctrl-C stops it.")
-        if asked.opens:  # which may not return until the browser is closed
+        if request.open_browser:  # which may not return until the browser is closed
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         while not stops.count:
             time.sleep(_POLL_S)
@@ -85,12 +78,12 @@ def _limits(clips: int | None, max_bytes: int | None) -> Limits:
     return replace(limits, all_bytes=math.inf if max_bytes == NO_QUOTA else max_bytes)
 
 
-def _scope(asked: Asked, everything: Everything | None) -> Scope:
-    scope = Scope(None, asked.game, asked.build)
-    if not (asked.runs and everything):
+def _scope(request: ReportRequest, everything: Everything | None) -> Scope:
+    scope = Scope(None, request.game, request.build)
+    if not (request.runs and everything):
         return scope
     runs = everything.within(scope).runs
-    return Scope({_run_id(runs, which) for which in asked.runs}, asked.game, asked.build)
+    return Scope({_run_id(runs, which) for which in request.runs}, request.game, request.build)
 
 
 def _run_id(runs: Sequence[RunSeen], which: str) -> str:
