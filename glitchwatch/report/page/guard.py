@@ -2,40 +2,58 @@
 
 import re
 import secrets
-from email.message import Message
-from http import HTTPStatus
+
+from werkzeug import Request
+from werkzeug.exceptions import (
+    Forbidden,
+    MethodNotAllowed,
+    RequestEntityTooLarge,
+    UnsupportedMediaType,
+)
+
+from glitchwatch.report.page import markup
 
 # Any port, for an SSH tunnel. A name that an attacker has pointed at 127.0.0.1 is not one of these.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")
+_MAX_BODY_BYTES = 4096
 
 
-class Refusal(Exception):
-    def __init__(self, status: HTTPStatus, text: str) -> None:
-        super().__init__(text)
-        self.status = status
+def security_headers() -> dict[str, str]:
+    return {
+        "Content-Security-Policy": f"{markup.policy(served=True)}; frame-ancestors 'none'",
+        "X-Frame-Options": "DENY",
+        "X-Content-Type-Options": "nosniff",
+        "Referrer-Policy": "same-origin",  # the address holds the token
+        "Cross-Origin-Resource-Policy": "same-origin",
+        "Cross-Origin-Opener-Policy": "same-origin",
+    }
 
 
-def admit(method: str, target: str, headers: Message, token: str) -> str:
-    """Gives what follows the token in the request's target.
+def admit(request: Request, token: str) -> str:
+    """Gives what follows the token in the request's path.
 
     The token is in the path and not in a cookie, which every other port of 127.0.0.1 would be sent.
     """
-    hosts = headers.get_all("Host", [])
-    if len(hosts) != 1 or not _OWN_HOST.fullmatch(hosts[0]):
-        raise Refusal(HTTPStatus.FORBIDDEN, "This report is served at 127.0.0.1 only.")
-    changes = method not in ("GET", "HEAD")
-    origin, site = headers.get("Origin"), headers.get("Sec-Fetch-Site", "none")
-    is_foreign = origin != f"http://{hosts[0]}" and (changes or origin is not None)
+    headers, request.max_content_length = request.headers, _MAX_BODY_BYTES
+    length = headers.get("Content-Length", "0")
+    if not re.fullmatch(r"[0-9]{1,9}", length) or int(length) > _MAX_BODY_BYTES:
+        raise RequestEntityTooLarge("This request is too large.")
+    if not _OWN_HOST.fullmatch(host := headers.get("Host", "")):
+        raise Forbidden("This report is served at 127.0.0.1 only.")
+    if request.method not in ("GET", "HEAD", "POST"):
+        raise MethodNotAllowed(description="Send GET, HEAD or POST.")
+    changes = request.method == "POST"
+    origin, site = request.origin, headers.get("Sec-Fetch-Site", "none")
+    is_foreign = origin != f"http://{host}" and (changes or origin is not None)
     is_followed_link = not changes and headers.get("Sec-Fetch-Dest") == "document"
     if is_foreign or (site not in ("same-origin", "none") and not is_followed_link):
-        raise Refusal(HTTPStatus.FORBIDDEN, "Only the report's own page may ask for this.")
-    given, slash, rest = target.removeprefix("/").partition("/")
+        raise Forbidden("Only the report's own page may ask for this.")
+    given, slash, rest = request.path.removeprefix("/").partition("/")
     if not (slash and secrets.compare_digest(given.encode(), token.encode())):
-        raise Refusal(
-            HTTPStatus.FORBIDDEN,
+        raise Forbidden(
             "Open the whole address that `glitchwatch report --serve` printed. "
-            "It changes at each start.",
+            "It changes at each start."
         )
-    if changes and headers.get_content_type() != "application/json":
-        raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send application/json.")
+    if changes and request.mimetype != "application/json":
+        raise UnsupportedMediaType("Send application/json.")
     return rest

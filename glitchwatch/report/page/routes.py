@@ -1,76 +1,105 @@
 """What each address of the served report does. No GET changes a decision or files anything."""
 
 import json
-from dataclasses import dataclass
+import traceback
+from contextlib import suppress
 from functools import partial
-from http import HTTPStatus
 from pathlib import Path
 from typing import Any
+from wsgiref.types import WSGIApplication
 
+from werkzeug import Request, Response
+from werkzeug.exceptions import BadRequest, HTTPException, NotFound, RequestedRangeNotSatisfiable
+from werkzeug.utils import send_file
+from werkzeug.wsgi import FileWrapper
+
+from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.issues import set_status, undo_status
+from glitchwatch.report.filing.privacy import without_secrets
 from glitchwatch.report.page import markup
 from glitchwatch.report.page.desk import Desk
-from glitchwatch.report.page.guard import Refusal
+from glitchwatch.report.page.guard import admit, security_headers
 from glitchwatch.report.page.sending import Sender
 from glitchwatch.report.page.thumbnails import thumbnail
 
-_TYPES = {
-    ".mp4": "video/mp4",
-    ".jpg": "image/jpeg",
-    ".png": "image/png",
-    ".zip": "application/zip",
-}
+# Listed, because on Windows `mimetypes` reads a registry that other programs change.
+_TYPES = {".mp4": "video/mp4", ".jpg": "image/jpeg", ".png": "image/png", ".zip": "application/zip"}
+_CACHED = {"Cache-Control": "private, max-age=3600"}
+_CHUNK_BYTES = 1 << 20  # Werkzeug's 8 KiB makes a clip several times slower to send
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
-    body: bytes | Path
-    type: str
-    status: HTTPStatus = HTTPStatus.OK
-    may_be_kept: bool = False
+def application(desk: Desk, sender: Sender, token: str) -> WSGIApplication:
+    @Request.application
+    def respond(request: Request) -> Response:
+        try:
+            route = _post if request.method == "POST" else _get
+            response = route(desk, sender, request, admit(request, token))
+        except HTTPException as error:
+            response = _json({"error": error.description}, error.code)
+        except (GlitchwatchError, OSError) as error:
+            response = _json({"error": without_secrets(str(error))}, 409)
+        except Exception:  # noqa: BLE001 - the page must show it
+            traceback.print_exc()
+            text = "This is a fault in glitchwatch. Please report it, with what its terminal shows."
+            response = _json({"error": text}, 500)
+        response.headers.setdefault("Cache-Control", "no-store")
+        response.headers.update(security_headers())
+        return response
+
+    return respond
 
 
-def as_json(fields: object, status: HTTPStatus = HTTPStatus.OK) -> Answer:
-    return Answer(json.dumps(fields, separators=(",", ":")).encode(), "application/json", status)
-
-
-def get(desk: Desk, sender: Sender, target: str) -> Answer:
-    path, _, query = target.partition("?")
+def _get(desk: Desk, sender: Sender, request: Request, path: str) -> Response:
     match path.split("/"):
         case [""]:
             page = markup.render(desk.summary() | {"destinations": sender.choices()})
-            return Answer(page, "text/html; charset=utf-8")
+            return Response(page, mimetype="text/html")
         case ["summary"]:
             summary = desk.summary(patient=True)
-            if query == f"after={summary['stamp']}":
-                return Answer(b"", "application/json", HTTPStatus.NO_CONTENT)
-            return as_json(summary)
+            is_known = request.args.get("after") == summary["stamp"]
+            return Response(status=204) if is_known else _json(summary)
         case ["issues", id_]:
-            return as_json(desk.details(id_))
+            return _json(desk.details(id_))
         case ["files", key, "thumbnail.jpg"] if (saved := desk.incident(key)) and (
             small := thumbnail(saved)
         ):
-            return Answer(small, "image/jpeg", may_be_kept=True)
+            return Response(small, headers=_CACHED, mimetype="image/jpeg")
         case ["files", key, name] if file := desk.file(key, name):
-            return Answer(file, _TYPES[file.suffix], may_be_kept=True)
+            return _file(request, file, _CACHED)
         case ["zips", name] if name in sender.zips:
-            return Answer(sender.zips[name], _TYPES[".zip"])
-    raise Refusal(HTTPStatus.NOT_FOUND, "There is nothing at this address.")
+            return _file(request, sender.zips[name], {"Cache-Control": "no-store"})
+    raise NotFound("There is nothing at this address.")
 
 
-def post(desk: Desk, sender: Sender, target: str, body: bytes) -> Answer:
-    match target.split("/"), _fields(body):
+def _post(desk: Desk, sender: Sender, request: Request, path: str) -> Response:
+    fields = None
+    with suppress(RecursionError):
+        fields = request.get_json(silent=True)
+    match path.split("/"), fields:
         case ["issues", id_, "status"], {"status": str(status)}:
-            return as_json(desk.decide(id_, partial(set_status, status=status)))
+            return _json(desk.decide(id_, partial(set_status, status=status)))
         case ["issues", id_, "undo"], {}:
-            return as_json(desk.decide(id_, undo_status))
+            return _json(desk.decide(id_, undo_status))
         case ["issues", id_, "file"], {"to": str(to)}:
-            return as_json(sender.file(desk.issue(id_).id, to))
-    raise Refusal(HTTPStatus.BAD_REQUEST, "This request is not understood. Reload the page.")
+            return _json(sender.file(desk.issue(id_).id, to))
+    raise BadRequest("This request is not understood. Reload the page.")
 
 
-def _fields(body: bytes) -> Any:
+def _json(fields: Any, status: int | None = 200) -> Response:
+    return Response(json.dumps(fields, separators=(",", ":")), status, mimetype="application/json")
+
+
+def _file(request: Request, path: Path, headers: dict[str, str]) -> Response:
+    """With ranges, without which a browser cannot seek in a clip."""
+    # Werkzeug refuses a reversed range, and several ranges. Those get the whole file.
+    wanted = request.range
+    is_partial = len(wanted.ranges) == 1 if wanted else request.headers.get("Range") == "bytes=-0"
+    environ = request.environ | {"wsgi.file_wrapper": lambda f, _: FileWrapper(f, _CHUNK_BYTES)}
     try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        return None
+        response = send_file(path, environ, _TYPES[path.suffix], conditional=is_partial)
+    except RequestedRangeNotSatisfiable as error:
+        return Response(status=416, headers={"Content-Range": f"bytes */{error.length}"})
+    except OSError:
+        raise NotFound("This file is gone.") from None
+    response.headers.update(headers | {"Accept-Ranges": "bytes"})
+    return response

@@ -118,6 +118,7 @@ def test_a_change_needs_the_token_and_a_post(visitor):
     target, body = DISMISS
     assert visitor.ask(f"/wrong/{target}", body).status == 403
     assert visitor.ask(f"{target}?status=dismissed", body, method="GET").status == 404
+    assert visitor.ask(target, body, method="PUT").status == 405
     assert visitor.status() == "new"
     assert visitor.json(target, body)["changed"]
     assert not visitor.json(target, body)["changed"]
@@ -178,6 +179,12 @@ def test_ranges(visitor, wanted, status, part):
     sent = range(size)[part]
     told = f"bytes {sent[0]}-{sent[-1]}/{size}" if sent else f"bytes */{size}"
     assert answer.headers["Content-Range"] == (None if status == 200 else told)
+
+
+def test_a_body_of_unstated_length_is_limited_too(visitor):
+    body = json.dumps({"padding": "x" * 5000, **DISMISS[1]}).encode()
+    assert visitor.ask(DISMISS[0], iter([body])).status in (400, 413)
+    assert visitor.status() == "new"
 
 
 def test_an_unchanged_store_is_not_sent_again(visitor):
