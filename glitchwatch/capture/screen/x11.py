@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from Xlib import X, Xatom, Xutil, display, error
+from Xlib import X, Xutil, display, error
 from Xlib.ext import res
 
 from glitchwatch.capture.screen.geometry import Cover, DesktopWindow, Placement, Rect
@@ -130,13 +130,8 @@ class X11Desktop:
         found = window.get_full_property(self._display.get_atom(name), X.AnyPropertyType)
         if not found or found.format != 8:
             return ""
-        raw = bytes(found.value).rstrip(b"\0")
-        try:  # many programs put UTF-8 where the standard says Latin-1
-            return raw.decode()
-        except UnicodeDecodeError:
-            return raw.decode(
-                "latin-1" if found.property_type == Xatom.STRING else "utf-8", "replace"
-            )
+        # The standard says Latin-1 for WM_NAME, but programs put UTF-8 there too.
+        return bytes(found.value).rstrip(b"\0").decode(errors="replace")
 
 
 def _is_drawn(window: Any) -> bool:
