@@ -9,13 +9,10 @@ from glitchwatch.capture.camera import Camera, ScreenCamera
 from glitchwatch.capture.cards.devices import CardSource
 from glitchwatch.capture.screen.backends import CaptureDown, Screen
 from glitchwatch.capture.screen.follow import OutOfView, Settling
-from glitchwatch.capture.screen.probe import probe_capture
 from glitchwatch.capture.source import Source
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 from glitchwatch.sdk import Client, SourceStatus
-
-__all__ = ["probe_capture", "run_agent"]
 
 STUCK_S = 1.0  # a grab that takes longer is an outage, and must not pass for a frozen game
 _STARTING_S = 5.0  # the same while there is an outage anyway: a card takes seconds to open

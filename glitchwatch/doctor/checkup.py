@@ -13,8 +13,8 @@ from typing import Literal
 import av
 import numpy as np
 
-from glitchwatch.capture.agent import probe_capture
 from glitchwatch.capture.files.search import Video
+from glitchwatch.capture.screen.probe import probe_capture
 from glitchwatch.clips import clip, hardware
 from glitchwatch.clips.encoder import Encoder
 from glitchwatch.core.errors import GlitchwatchError, explain

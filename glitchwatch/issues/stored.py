@@ -59,9 +59,8 @@ class IssueRecord(Stored):
     history: list[Change] = Field(default_factory=list)
     tickets: list[Ticket] = Field(default_factory=list)
     attempts: list[Attempt] = Field(default_factory=list)
-    examples: list[Signature] = Field(
-        default_factory=list
-    )  # what later incidents are compared with
+    # What later incidents are compared with.
+    examples: list[Signature] = Field(default_factory=list)
 
     @property
     def standing(self) -> list[Change]:

@@ -24,9 +24,8 @@ def title(kind: str, best: IncidentRecord, records: Sequence[IncidentRecord]) ->
     if best.crash:
         return ": ".join([_ending(best.crash) + where, *map(_short, last_words(best.crash))])
     if kind == MANUAL:
-        return ": ".join(
-            [f"Marked by the tester{where}", *(_short(n.text) for n in best.notes[:1])]
-        )
+        notes = [_short(note.text) for note in best.notes[:1]]
+        return ": ".join([f"Marked by the tester{where}", *notes])
     if kind in (FREEZE, HITCH, BLACK_SCREEN):
         longest_s = max(record.end_s - record.start_s for record in records)
         return f"{name} of {'up to ' * (len(records) > 1)}{longest_s:.1f} s{where}"

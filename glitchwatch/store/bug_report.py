@@ -1,10 +1,10 @@
 """report.md: an incident as a bug report to paste into a tracker."""
 
 import json
-import re
 
 from glitchwatch.core.kinds import CRASH, MANUAL
 from glitchwatch.core.text import printable
+from glitchwatch.store.markdown import code_span, fence_for
 from glitchwatch.store.record import CrashRecord, IncidentRecord
 from glitchwatch.store.scrubber import scrub, scrub_json, source_name
 
@@ -94,15 +94,18 @@ def _details(record: IncidentRecord) -> list[tuple[str, str]]:
     ]
 
 
-def _place(record: IncidentRecord) -> list[tuple[str, str]]:
+def describe_box(record: IncidentRecord) -> str:
     left, top, right, bottom = record.box
     width, height = record.width, record.height
+    return (
+        f"({left * width:.0f}, {top * height:.0f}) to ({right * width:.0f}, "
+        f"{bottom * height:.0f}) of {width}x{height} pixels"
+    )
+
+
+def _place(record: IncidentRecord) -> list[tuple[str, str]]:
     return [
-        (
-            "Where",
-            f"({left * width:.0f}, {top * height:.0f}) to ({right * width:.0f}, "
-            f"{bottom * height:.0f}) of {width}x{height} pixels",
-        ),
+        ("Where", describe_box(record)),
         ("Frames", f"{record.first_frame} to {record.last_frame}; worst {record.worst_frame}"),
         ("Score", f"{record.score:.2f}"),
     ]
@@ -125,20 +128,13 @@ def _bullets(items: list[tuple[str, str]]) -> str:
 
 def _block(text: str) -> str:
     text = "\n".join(printable(line.expandtabs(4)) for line in scrub(text).split("\n"))
-    fence = "`" * max(3, _most_backticks(text) + 1)
+    fence = fence_for(text)
     return f"{fence}text\n{text}\n{fence}"
 
 
-def _most_backticks(text: str) -> int:
-    return max(map(len, re.findall("`+", text)), default=0)
-
-
 def _code(value: object, longest: int | None = _LONGEST_VALUE) -> str:
-    """A code span, in which a game's text cannot become markup, a link or a mention."""
     value = scrub_json(value)
     text = printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
     if longest and len(text) > longest:
         text = text[:longest] + "..."
-    fence = "`" * (_most_backticks(text) + 1)
-    padding = " " if len(fence) > 1 or not text else ""
-    return f"{fence}{padding}{text}{padding}{fence}"
+    return code_span(text)

@@ -5,10 +5,10 @@ import struct
 
 import pytest
 
-from glitchwatch.capture.agent import probe_capture
 from glitchwatch.capture.hooks.wire import to_pixels
 from glitchwatch.capture.picker import choose_source
 from glitchwatch.capture.screen.backends import Screen
+from glitchwatch.capture.screen.probe import probe_capture
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.sdk.protocol import FrameMessage
 from tests.capture.desk import GAME, PRIVATE, colours, watching

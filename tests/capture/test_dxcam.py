@@ -16,10 +16,11 @@ import mss
 import numpy as np
 import pytest
 
-from glitchwatch.capture.agent import probe_capture, run_agent
+from glitchwatch.capture.agent import run_agent
 from glitchwatch.capture.screen import backends
 from glitchwatch.capture.screen.duplication import LOCKED
 from glitchwatch.capture.screen.geometry import Rect
+from glitchwatch.capture.screen.probe import probe_capture
 from glitchwatch.capture.source import MonitorSource, RegionSource
 from glitchwatch.sdk import Client
 from glitchwatch.sdk.protocol import FrameMessage

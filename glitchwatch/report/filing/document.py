@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from urllib.parse import quote
 
 from glitchwatch.core.text import printable
+from glitchwatch.store.markdown import code_span, fence_for
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +84,7 @@ def _markdown_block(block: Block) -> str:
             return "\n".join(f"- {_markdown_line(item)}" for item in items)
         case Listing(text):
             # Indented by a space, which is not shown, so that no line of it passes for our mark.
-            fence = "`" * max(3, _most_backticks(text) + 1)
+            fence = fence_for(text)
             return "\n".join(f" {line}" for line in (fence, *_lines(text), fence))
 
 
@@ -94,16 +95,10 @@ def _markdown_line(spans: Line) -> str:
 def _markdown_span(span: Span) -> str:
     match span:
         case Quoted(text):
-            fence = "`" * (_most_backticks(text) + 1)
-            padding = " " if len(fence) > 1 or not text else ""
-            return f"{fence}{padding}{_printable(text)}{padding}{fence}"
+            return code_span(_printable(text))
         case Link(text, address):
             return f"[{_markdown_span(Quoted(text))}]({quote(address, safe=':/%?=&')})"
     return span
-
-
-def _most_backticks(text: str) -> int:
-    return max(map(len, re.findall("`+", text)), default=0)
 
 
 def _lines(text: str) -> list[str]:

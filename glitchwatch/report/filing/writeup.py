@@ -22,7 +22,7 @@ from glitchwatch.report.filing.document import (
 from glitchwatch.report.filing.tracker import mark, plain
 from glitchwatch.report.filing.web import Attachment
 from glitchwatch.report.wording import count
-from glitchwatch.store.bug_report import describe_crash
+from glitchwatch.store.bug_report import describe_box, describe_crash
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import CrashRecord, IncidentRecord, MarkerRecord
 from glitchwatch.store.scrubber import file_name, scrub, scrub_json, source_name
@@ -204,12 +204,7 @@ def _details(saved: Saved, room: Room) -> Iterator[Line]:
     if record.crash:
         yield [Quoted(shortened(describe_crash(record.crash), room.note))]
     else:
-        left, top, right, bottom = record.box
-        width, height = record.width, record.height
-        yield [
-            f"Where: ({left * width:.0f}, {top * height:.0f}) to ({right * width:.0f}, "
-            f"{bottom * height:.0f}) of {width}x{height} pixels"
-        ]
+        yield [f"Where: {describe_box(record)}"]
         yield [f"Score: {record.score:.2f}"]
     named = {"Build": record.build, "Source": source_name(record.source), "OS": record.system.os}
     named |= {"GPU": record.system.gpu, "Driver": record.system.driver, "Incident": record.id}
