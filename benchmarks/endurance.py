@@ -6,7 +6,7 @@ from itertools import count, cycle
 import numpy as np
 
 from glitchwatch.doctor.benchmark.figures import MB, Figure
-from glitchwatch.doctor.benchmark.footage import FULL_HD, there_and_back
+from glitchwatch.doctor.benchmark.footage import FULL_HD, looping_frames
 from glitchwatch.doctor.benchmark.live import connected, play, running_daemon
 
 FPS = 30
@@ -18,7 +18,7 @@ NOISE = {"memory_bytes": 30 * MB, "threads": 1, "handles": 1}
 
 
 def figures(bench):
-    pictures, usages = there_and_back(FULL_HD, 30 if bench.short else 120), []
+    pictures, usages = looping_frames(FULL_HD, 30 if bench.short else 120), []
     dice = np.random.default_rng(0)
     with running_daemon(bench, bench.duration_s + 1) as daemon:
         address = daemon.event("listening")["address"]

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.ensemble_baseline import PlainEnsemble, by_blocks, by_resizing
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.doctor.benchmark.figures import Figure
-from glitchwatch.doctor.benchmark.footage import FULL_HD, there_and_back
+from glitchwatch.doctor.benchmark.footage import FULL_HD, looping_frames
 from glitchwatch.runs.loading import load_ensemble
 
 TIMES_FASTER = 5
@@ -17,7 +17,7 @@ TIMES_FASTER = 5
 
 def figures(bench):
     count = 3 if bench.short else 15
-    pictures = [cv2.cvtColor(x, cv2.COLOR_BGRA2RGB) for x in there_and_back(FULL_HD, count)[:count]]
+    pictures = [cv2.cvtColor(x, cv2.COLOR_BGRA2RGB) for x in looping_frames(FULL_HD, count)[:count]]
     ensemble = load_ensemble(bench.model, Device(bench.device))
     with threadpool_limits(1):
         ours_ms, repeat_ms, plain_ms, tuned_ms = median_ms(

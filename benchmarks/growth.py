@@ -12,7 +12,7 @@ from PIL import Image
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.doctor.benchmark.child import GLITCHWATCH, timed
 from glitchwatch.doctor.benchmark.figures import MB, Figure
-from glitchwatch.doctor.benchmark.footage import recording, there_and_back
+from glitchwatch.doctor.benchmark.footage import looping_frames, recording
 from glitchwatch.doctor.benchmark.live import connected, play, running_daemon
 from glitchwatch.doctor.benchmark.scanning import timed_scan
 from glitchwatch.glitchify import paint
@@ -37,7 +37,7 @@ def length(bench):
 def streams(bench):
     """Slow streams, so that two cores can examine ten, and the cost is counted by the frame
     examined, so that falling behind cannot pass for being cheap."""
-    pictures = there_and_back(HD, 30)
+    pictures = looping_frames(HD, 30)
     (one_ms, one_mb), (ten_ms, ten_mb) = (cost_of(bench, pictures, count) for count in (1, 10))
     limit_ms = one_ms * LINEAR / 10
     yield Figure("ten 720p streams: CPU", ten_ms, "ms/frame", "one stream", one_ms, limit_ms)
@@ -66,7 +66,7 @@ def stored(bench):
 
 
 def glitchy_screenshot(bench):
-    picture = cv2.cvtColor(there_and_back(HD, 1)[0], cv2.COLOR_BGRA2RGB)
+    picture = cv2.cvtColor(looping_frames(HD, 1)[0], cv2.COLOR_BGRA2RGB)
     path = bench.folder() / "glitch.png"
     Image.fromarray(np.asarray(paint(picture, "shader", 1, severity=1.0).pixels)).save(path)
     return path

@@ -22,7 +22,7 @@ from glitchwatch.issues import CONFIRMED, list_issues, set_status
 from glitchwatch.issues.stored import IssueRecord
 from glitchwatch.report.page import write_report
 from glitchwatch.report.page.contents import Scope
-from glitchwatch.report.page.desk import Desk
+from glitchwatch.report.page.store_cache import StoreCache
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import IncidentRecord
 
@@ -128,9 +128,9 @@ def case(bench, browser, files, incidents, issues):
     yield Figure(f"{name}: first interaction", ready_ms, "ms", at_most=READY_MS)
     yield Figure(f"{name}: next issue", next_ms, "ms", at_most=KEY_MS)
     yield Figure(f"{name}: search", filter_ms, "ms", at_most=KEY_MS)
-    starting_s, desk = timed(lambda: Desk(store, Scope()))
+    starting_s, cache = timed(lambda: StoreCache(store, Scope()))
     yield Figure(f"{name}: start to serve", starting_s, "s")
-    deciding_s, _ = timed(lambda: desk.decide(f"{0:08x}", lambda *on: set_status(*on, CONFIRMED)))
+    deciding_s, _ = timed(lambda: cache.decide(f"{0:08x}", lambda *on: set_status(*on, CONFIRMED)))
     yield Figure(f"{name}: save a decision", 1000 * deciding_s, "ms")
 
 

@@ -18,11 +18,11 @@ from glitchwatch.profiles.preview import packed_sample
 from glitchwatch.profiles.profile import Profile
 
 PERIOD_NS = NS_PER_S // 2
-MOST_SHOTS = 600  # about 120 MB
+MAX_SHOTS = 600  # about 120 MB
 
 _THUMBNAIL = 48, 27
 _NOISE = 10  # levels of 255
-_LEAST_CHANGE = 0.01  # of the thumbnail
+_MIN_CHANGE = 0.01  # of the thumbnail
 
 
 def next_due_ns(taken: Frame) -> int:
@@ -86,19 +86,19 @@ class Footage:
         self._thumbnails.append(thumbnail)
         if (len(self.shots) - 1).bit_count() <= 1:  # at even places, which thinning keeps
             self._samples[self.shots[-1]] = packed_sample(picture)
-        if len(self.shots) > MOST_SHOTS:
+        if len(self.shots) > MAX_SHOTS:
             self._thin()
 
     def _is_repeat(self, thumbnail: Pixels) -> bool:
-        """A copy in another fold would make the footage seem to foretell itself perfectly."""
+        """A copy in another fold would leak test data into the training data."""
         if not self._thumbnails:
             return False
         seen = np.stack(self._thumbnails)
         red, green, blue = (np.maximum(seen, thumbnail) - np.minimum(seen, thumbnail) > _NOISE).T
-        return bool((red | green | blue).sum(0).min() <= _LEAST_CHANGE * len(thumbnail))
+        return bool((red | green | blue).sum(0).min() <= _MIN_CHANGE * len(thumbnail))
 
     def _thin(self) -> None:
-        timed = sum(shot.time_s is not None for shot in self.shots) > MOST_SHOTS // 2
+        timed = sum(shot.time_s is not None for shot in self.shots) > MAX_SHOTS // 2
         crowd = [n for n, shot in enumerate(self.shots) if (shot.time_s is not None) == timed]
         self._stride[timed] *= 2
         for number in reversed(crowd[1::2]):

@@ -13,7 +13,7 @@ from glitchwatch.report import wording
 
 _ENOUGH_SHOTS = 120  # a minute of moving play
 _ONE_STRETCH_S = 1.5
-_MOST_LISTED = 8
+_MAX_LISTED = 8
 
 
 def warnings(fit: Fit, info: ModelInfo) -> list[str]:
@@ -61,7 +61,7 @@ def effect_warnings(log: EffectLog) -> list[str]:
     ]
     full = f" Only the first {MOST_EFFECTS} were kept." if log.is_full else ""
     return [
-        f"Learned {wording.count(len(found), 'effect')} as intended, whose like will not be "
+        f"Learned {wording.count(len(found), 'effect')} as intended, so similar ones will not be "
         f"reported: {_first_few(places)}.{full} If those are glitches, calibrate without them."
     ]
 
@@ -74,8 +74,8 @@ def listed_effects(log: EffectLog) -> list[dict[str, Any]]:
 
 
 def _first_few(places: Sequence[str]) -> str:
-    more = len(places) - _MOST_LISTED
-    return "; ".join([*places[:_MOST_LISTED], f"and {more} more"] if more > 0 else places)
+    more = len(places) - _MAX_LISTED
+    return "; ".join([*places[:_MAX_LISTED], f"and {more} more"] if more > 0 else places)
 
 
 def _places(shots: Mapping[Shot, str]) -> str:

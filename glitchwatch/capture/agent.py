@@ -79,7 +79,7 @@ class _Agent:
         self._fps = fps
         self._say, self._warn = say, warn
         self._is_card = isinstance(source, CardSource)
-        self._patience_s = _STARTING_S
+        self._timeout_s = _STARTING_S
         self._lock = threading.Lock()  # orders the two threads' reports
         self._stopped = False
         self._busy_since_s: float | None = None
@@ -109,7 +109,7 @@ class _Agent:
         with self._lock:
             if (
                 self._busy_since_s is not None
-                and time.perf_counter() - self._busy_since_s > self._patience_s
+                and time.perf_counter() - self._busy_since_s > self._timeout_s
             ):
                 cause = _NO_SIGNAL if self._is_card else "the screen is not answering"
                 self._report(SourceStatus.DOWN, cause)
@@ -158,7 +158,7 @@ class _Agent:
         if self._stopped:
             return
         self._client.set_status(status, detail)
-        self._patience_s = STUCK_S if status is SourceStatus.LIVE else _STARTING_S
+        self._timeout_s = STUCK_S if status is SourceStatus.LIVE else _STARTING_S
         if detail != self._said and not quietly:
             self._said = detail
             state = "paused" if status is SourceStatus.HIDDEN else "down"

@@ -1,4 +1,4 @@
-"""What the agent takes pictures with: a part of the screen here, or a card in card_camera.py."""
+"""What the agent takes pictures with: a part of the screen here, or a card in cards/camera.py."""
 
 from dataclasses import dataclass
 from typing import Protocol

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from glitchwatch.capture.cards.devices import CardSource
 from glitchwatch.capture.screen.backends import CaptureDown, Monitors, list_monitors
 from glitchwatch.capture.screen.desktop import open_desktop
-from glitchwatch.capture.screen.follow import Follower, choosable
+from glitchwatch.capture.screen.follow import WindowFollower, choosable
 from glitchwatch.capture.screen.game_window import GameWindow
 from glitchwatch.capture.screen.geometry import DesktopWindow, Rect
 from glitchwatch.core.text import printable
@@ -63,7 +63,7 @@ class WindowSource:
     @contextmanager
     def locator(self) -> Iterator[Locator]:
         with closing(open_desktop()) as desktop:
-            follower = Follower(desktop, self.window, self.title)
+            follower = WindowFollower(desktop, self.window, self.title)
             yield lambda monitors: follower.area(monitors.areas)
 
 

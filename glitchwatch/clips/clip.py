@@ -21,7 +21,7 @@ from glitchwatch.core.incident import Incident
 from glitchwatch.profiles.profile import ClipLengths
 
 _USUAL = ClipLengths()
-_LONGEST_AFTER_START_MS = 12_000  # leaves 3 s to publish within 15 s of the start
+_MAX_AFTER_START_MS = 12_000  # leaves 3 s to publish within 15 s of the start
 _FRAME_MS = 33
 _GAP_MS = 1500  # longer than a keyframe group, so only a still screen or an outage is a gap
 _REPEAT_MS = 500
@@ -63,7 +63,7 @@ def _extra_after_ms(lengths: ClipLengths) -> int:
 
 def last_needed_ms(incident: Incident, lengths: ClipLengths) -> int:
     """The incident can be published once the ring has reached this time."""
-    longest_ms = incident.start.time_ns // NS_PER_MS + _LONGEST_AFTER_START_MS
+    longest_ms = incident.start.time_ns // NS_PER_MS + _MAX_AFTER_START_MS
     longest_ms += _extra_after_ms(lengths)
     if incident.ongoing:
         return longest_ms

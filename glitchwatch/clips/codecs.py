@@ -10,8 +10,8 @@ from av.codec.context import Flags
 from av.video.frame import PictureType
 
 TIME_BASE = Fraction(1, 1000)
-MOST_HELD = 8  # frames. VideoToolbox and AMF answer a few frames later
-HOLDS_BACK = f"it holds back more than {MOST_HELD} frames"
+MAX_HELD = 8  # frames. VideoToolbox and AMF answer a few frames later
+HOLDS_BACK = f"it holds back more than {MAX_HELD} frames"
 
 _BT709, _LIMITED_RANGE = 1, 1  # FFmpeg's numbers
 # A clip of 9 s then fits the 10 MB that GitHub takes.

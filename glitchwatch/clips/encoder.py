@@ -17,7 +17,7 @@ NS_PER_MS = 1_000_000
 _LONG_SIDE, _SHORT_SIDE = 1280, 720
 _HALVED_FROM = 1080  # an exact half of 1080p costs half as much to scale and encode as 720p
 _GROUP_MS = 1000
-_GROUP_FRAMES = 100  # so that no encoder starts a group of its own accord
+_GROUP_FRAMES = 100  # so that no encoder starts a group by itself
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ class _Held:
 
 
 class Encoder:
-    """Starts a keyframe group every second, and afresh whenever the picture's size changes.
+    """Starts a keyframe group every second, and also whenever the picture's size changes.
 
     It moves to a hardware encoder once one has been found, and back for good if that fails, as it
     does when a driver restarts or the card has too many users. No frame is lost either way.
@@ -103,7 +103,7 @@ class Encoder:
         planes = to_planes(new.frame, size, self._codec.layout)
         answers = codecs.encode(context, planes, new.time_ms, new.keyframe)
         packets = [self._packet(answer, size) for answer in answers]
-        if len(self._held) > codecs.MOST_HELD:
+        if len(self._held) > codecs.MAX_HELD:
             raise ValueError(codecs.HOLDS_BACK)
         self._context = context
         self._since_keyframe += 1

@@ -22,10 +22,10 @@ from glitchwatch.clips.codecs import Codec
 
 VARIABLE = "GLITCHWATCH_ENCODER"  # "software" keeps glitchwatch off the card's encoder
 
-_PATIENCE_S = 30
+_TIMEOUT_S = 30
 _WIDTH, _HEIGHT = 640, 360
 _FRAMES, _GROUP = 12, 4
-_MOST_ERROR = 4.0  # levels of 255
+_MAX_ERROR = 4.0  # levels of 255
 
 
 class Search:
@@ -72,7 +72,7 @@ def _fault(codec: Codec) -> str | None:
     # -P, since a game's folder may hold files named like Python's own.
     command = [sys.executable, "-P", "-m", __name__, json.dumps(asdict(codec))]
     try:
-        done = subprocess.run(command, input=b"", capture_output=True, timeout=2 * _PATIENCE_S)
+        done = subprocess.run(command, input=b"", capture_output=True, timeout=2 * _TIMEOUT_S)
     except (OSError, subprocess.TimeoutExpired):
         return "it could not be tried"
     if done.returncode == 0:
@@ -80,12 +80,12 @@ def _fault(codec: Codec) -> str | None:
     return done.stdout.decode(errors="replace").strip()[-200:] or "its driver crashed or hung"
 
 
-def prove(codec: Codec) -> None:
+def self_test(codec: Codec) -> None:
     """Raises unless each keyframe group decodes by itself to the pictures that were put in."""
     context = codec.open((_WIDTH, _HEIGHT))
     packets = [
         packet
-        for number in range(_FRAMES + codecs.MOST_HELD)
+        for number in range(_FRAMES + codecs.MAX_HELD)
         for packet in codecs.encode(context, _planes(number), number * 33, number % _GROUP == 0)
     ]
     if len(packets) < _FRAMES:
@@ -95,7 +95,7 @@ def prove(codec: Codec) -> None:
             decoder = codecs.decoder()
         (picture,) = decoder.decode(av.Packet(codecs.checked(packet, number * 33, is_keyframe)))
         error = np.abs(picture.to_ndarray(format=codec.layout).astype(int) - _planes(number)).mean()
-        if picture.format.name != "yuv420p" or error > _MOST_ERROR:
+        if picture.format.name != "yuv420p" or error > _MAX_ERROR:
             raise ValueError("its pictures come back wrong")
 
 
@@ -107,9 +107,9 @@ def _planes(number: int) -> NDArray[np.uint8]:
 
 
 if __name__ == "__main__":
-    faulthandler.dump_traceback_later(_PATIENCE_S, exit=True)  # the parent may have gone by then
+    faulthandler.dump_traceback_later(_TIMEOUT_S, exit=True)  # the parent may have gone by then
     try:
-        prove(Codec(**json.loads(sys.argv[1])))
+        self_test(Codec(**json.loads(sys.argv[1])))
     except Exception as error:  # noqa: BLE001 - FFmpeg's or ours
         print(getattr(error, "strerror", None) or error)
         sys.exit(1)

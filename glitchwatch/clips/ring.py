@@ -9,7 +9,7 @@ MAX_MS = 30_000  # the longest clip, with time to spare for late detection
 MAX_BYTES = 48 << 20
 
 # A still screen uses up no more than this, so what led up to a freeze outlasts the freeze.
-_LONGEST_FRAME_MS = 1000
+_MAX_FRAME_MS = 1000
 
 
 @dataclass(slots=True)
@@ -28,7 +28,7 @@ class Ring:
     def add(self, packet: Packet) -> None:
         if self._groups:
             last = self._groups[-1]
-            shown_ms = min(packet.time_ms - last.packets[-1].time_ms, _LONGEST_FRAME_MS)
+            shown_ms = min(packet.time_ms - last.packets[-1].time_ms, _MAX_FRAME_MS)
             last.length_ms += shown_ms
             self.length_ms += shown_ms
         if packet.keyframe:

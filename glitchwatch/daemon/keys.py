@@ -137,7 +137,7 @@ def read_rig_key(path: Path) -> RigKey:
     return RigKey(*_read(path, "rig", "secret", "daemon"))
 
 
-def exposure(path: Path) -> str | None:
+def permission_warning(path: Path) -> str | None:
     """A warning, if a secret file is open to other users. Windows does not show that in a mode."""
     if os.name == "posix" and path.stat().st_mode & 0o077:
         return f"Other users of this machine can open {path}. Run `chmod 600` on it."

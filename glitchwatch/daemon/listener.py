@@ -11,7 +11,7 @@ from functools import partial
 import zmq
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.daemon.authenticator import Authenticator, Complain
+from glitchwatch.daemon.authenticator import Authenticator, WarnOnce
 from glitchwatch.daemon.keys import KeyFolder
 from glitchwatch.daemon.local_socket import LocalSocket
 from glitchwatch.daemon.zmtp import Part, TooLarge
@@ -25,7 +25,7 @@ _MESSAGES_HELD = 4  # for each sender; ZeroMQ's default of 1000 would be gigabyt
 
 
 @dataclass(frozen=True, slots=True)
-class Caller:
+class Peer:
     """Where a message came from."""
 
     reply: Callable[[Sequence[Part]], None]  # which never waits: a sender need not read replies
@@ -53,17 +53,17 @@ class Listener:
         self._poller.register(self.local.fileno(), zmq.POLLIN)
         return f"{host}:{self.local.port}"
 
-    def open_to_rigs(self, address: str, keys: KeyFolder, warn_once: Complain) -> str:
+    def open_to_rigs(self, address: str, keys: KeyFolder, warn_once: WarnOnce) -> str:
         wanted = endpoint(address)
-        socket = zmq.Context().socket(zmq.ROUTER)  # a doorkeeper guards its whole context
+        socket = zmq.Context().socket(zmq.ROUTER)  # authentication applies to a whole context
         socket.setsockopt(zmq.ZAP_DOMAIN, b"glitchwatch")
         socket.setsockopt(zmq.LINGER, 0)
         socket.setsockopt(zmq.RCVHWM, _MESSAGES_HELD)
         socket.setsockopt(zmq.MAXMSGSIZE, protocol.MAX_FRAME_BYTES)
         socket.setsockopt(zmq.TCP_KEEPALIVE, 1)  # or a rig that lost power would stay for ever
         socket.setsockopt(zmq.IPV6, "[" in wanted)
-        self._rigs = socket, (keeper := Authenticator(socket, keys, warn_once))
-        for each in (socket, *keeper.sockets):
+        self._rigs = socket, (authenticator := Authenticator(socket, keys, warn_once))
+        for each in (socket, *authenticator.sockets):
             self._poller.register(each, zmq.POLLIN)
         try:
             socket.bind(wanted)
@@ -71,24 +71,24 @@ class Listener:
             raise _cannot_listen(error, address, "--listen") from error
         return socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
-    def receive(self, timeout_ms: int) -> Iterator[tuple[Caller, list[Part]]]:
+    def receive(self, timeout_ms: int) -> Iterator[tuple[Peer, list[Part]]]:
         """At most one message from each socket."""
         ready = dict(self._poller.poll(timeout_ms))
         if self.local and (taken := self.local.take()):
             connection, message = taken
             if isinstance(message, TooLarge):
-                yield Caller(connection.send, fault=f"{message}, so its connection is closed"), []
+                yield Peer(connection.send, fault=f"{message}, so its connection is closed"), []
             else:
-                yield Caller(connection.send), message
+                yield Peer(connection.send), message
         if self._rigs:
-            socket, keeper = self._rigs
-            if ready.keys() & keeper.sockets:
-                keeper.attend()
+            socket, authenticator = self._rigs
+            if ready.keys() & authenticator.sockets:
+                authenticator.handle_events()
             if socket in ready:
                 route, *parts = socket.recv_multipart(copy=False)
-                rig = keeper.rig_of(parts[-1])
-                caller = Caller(partial(_reply, socket, route.bytes), rig or "", rig is not None)
-                yield caller, [part.buffer for part in parts]
+                rig = authenticator.rig_of(parts[-1])
+                peer = Peer(partial(_reply, socket, route.bytes), rig or "", rig is not None)
+                yield peer, [part.buffer for part in parts]
 
     def close(self) -> None:
         local, rigs, self.local, self._rigs = self.local, self._rigs, None, None
@@ -97,7 +97,7 @@ class Listener:
         if rigs:
             socket = rigs[0]
             socket.disable_monitor()
-            socket.close(0)  # before the keeper's own sockets, so that it is never unguarded
+            socket.close(0)  # before the authenticator's sockets, so that it is never unguarded
             socket.context.destroy(0)
 
 
@@ -108,8 +108,8 @@ def _reply(socket: zmq.Socket[bytes], route: bytes, parts: Sequence[Part]) -> No
 
 def _cannot_listen(error: OSError | zmq.ZMQError, address: str, flag: str) -> GlitchwatchError:
     taken = error.errno in (errno.EADDRINUSE, zmq.EADDRINUSE)
-    rival = "another daemon" if flag == "--listen" else "--listen or another daemon"
-    cause = f"the port is in use, perhaps by {rival}" if taken else error.strerror
+    other = "another daemon" if flag == "--listen" else "--listen or another daemon"
+    cause = f"the port is in use, perhaps by {other}" if taken else error.strerror
     return GlitchwatchError(
         f"Cannot listen on {address}: {cause}."
         f" Give {flag} another {'port' if taken else 'address'}."

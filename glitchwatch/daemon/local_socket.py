@@ -8,10 +8,10 @@ from contextlib import suppress
 
 from glitchwatch.daemon.zmtp import Connection, Part, TooLarge
 
-_MOST_CONNECTIONS = 256
+_MAX_CONNECTIONS = 256
 # A sender waits once it has both this many messages here and this many bytes.
 _MESSAGES_HELD, _BYTES_HELD = 4, 4 << 20
-_LEAST_BYTES = 4096  # counted for a message, however short
+_MIN_BYTES = 4096  # counted for a message, however short
 
 Message = list[Part] | TooLarge
 
@@ -23,7 +23,7 @@ class LocalSocket:
         self._server = socket.create_server((host, port), family=family)
         self._server.setblocking(False)
         self.port: int = self._server.getsockname()[1]
-        self._bell, self._ringer = socket.socketpair()
+        self._wake_reader, self._wake_writer = socket.socketpair()
         self._changed = threading.Condition()
         self._connections: set[Connection] = set()
         self._waiting: dict[Connection, deque[Message]] = {}  # in the order of their turns
@@ -35,7 +35,7 @@ class LocalSocket:
 
     def fileno(self) -> int:
         """It is readable for as long as a message waits."""
-        return self._bell.fileno()
+        return self._wake_reader.fileno()
 
     def take(self) -> tuple[Connection, Message] | None:
         with self._changed:
@@ -50,7 +50,7 @@ class LocalSocket:
             else:
                 del self._held_bytes[connection]
             if not self._waiting:
-                self._bell.recv(1)
+                self._wake_reader.recv(1)
             self._changed.notify_all()
             return connection, message
 
@@ -61,8 +61,8 @@ class LocalSocket:
             self._is_open = False
             self._changed.notify_all()
             for connection in self._connections:
-                connection.hang_up()
-            for each in (self._server, self._bell, self._ringer, self._stop):
+                connection.close()
+            for each in (self._server, self._wake_reader, self._wake_writer, self._stop):
                 each.close()
 
     def _keep_accepting(self) -> None:
@@ -75,15 +75,15 @@ class LocalSocket:
 
     def _admit(self, connection: Connection) -> None:
         with self._changed:
-            if len(self._connections) >= _MOST_CONNECTIONS:
-                connection.hang_up()
+            if len(self._connections) >= _MAX_CONNECTIONS:
+                connection.close()
                 return
             self._connections.add(connection)
         threading.Thread(target=self._read, args=[connection], name="read", daemon=True).start()
 
     def _read(self, connection: Connection) -> None:
         try:
-            connection.shake_hands()
+            connection.handshake()
             while self._put(connection, connection.receive()):
                 pass
         except TooLarge as error:
@@ -91,7 +91,7 @@ class LocalSocket:
         except OSError:
             pass  # a sender may go at any time
         finally:
-            connection.hang_up()
+            connection.close()
             with self._changed:
                 self._connections.discard(connection)
 
@@ -100,7 +100,7 @@ class LocalSocket:
         with self._changed:
             if self._is_open:
                 if not self._waiting:
-                    self._ringer.send(b"!")
+                    self._wake_writer.send(b"!")
                 self._waiting.setdefault(connection, deque()).append(message)
                 held_bytes = self._held_bytes.get(connection, 0)
                 self._held_bytes[connection] = held_bytes + _size_bytes(message)
@@ -113,4 +113,4 @@ class LocalSocket:
 
 
 def _size_bytes(message: Message) -> int:
-    return max(_LEAST_BYTES, 0 if isinstance(message, TooLarge) else sum(map(len, message)))
+    return max(_MIN_BYTES, 0 if isinstance(message, TooLarge) else sum(map(len, message)))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import zmq
 
 from glitchwatch.capture.hooks.wire import compress
-from glitchwatch.daemon.listener import Caller, Listener
+from glitchwatch.daemon.listener import Listener, Peer
 from glitchwatch.daemon.zmtp import Part
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.dialer import ANSWER_S, Dialer, RigKey, Verdict
@@ -33,7 +33,7 @@ class _Waiting:
 
 
 class Relay:
-    """Listens from construction on. `run` it on one thread; others may read its attributes."""
+    """Listens as soon as it is made. `run` it on one thread; others may read its attributes."""
 
     def __init__(self, listen: str, connect: str, key: RigKey | None, quality: int | None) -> None:
         """With no `quality`, frames are not compressed. Raises ValueError for a bad `connect`."""
@@ -41,7 +41,7 @@ class Relay:
         self.refusal: str | None = None  # the daemon's reason, while it refuses a stream
         self.forwarded = self.dropped = 0  # frames
         self._quality = quality
-        self._callers: dict[bytes, Caller] = {}  # the streams that said hello on this connection
+        self._peers: dict[bytes, Peer] = {}  # the streams that said hello on this connection
         self._waiting: deque[_Waiting] = deque()
         self._started_s = time.monotonic()
         self._listener = Listener()
@@ -77,11 +77,11 @@ class Relay:
         self._follow_connection()
         self._pass_replies_back()
         received = list(self._listener.receive(0)) if has_room else []
-        for caller, parts in received:
+        for peer, parts in received:
             try:
-                self._take(caller, parts)
+                self._take(peer, parts)
             except ProtocolError as error:
-                caller.reply(protocol.encode(error.refusal()))
+                peer.reply(protocol.encode(error.refusal()))
         self._send_waiting()
         return bool(received)
 
@@ -89,9 +89,9 @@ class Relay:
         for verdict in self._dialer.verdicts():
             self.verdict = verdict
             # What was in flight is lost, so each sender must repeat its hello and its context.
-            for stream_id, caller in self._callers.items():
-                caller.reply(protocol.encode(self._no_stream(stream_id).refusal()))
-            self._callers.clear()
+            for stream_id, peer in self._peers.items():
+                peer.reply(protocol.encode(self._no_stream(stream_id).refusal()))
+            self._peers.clear()
             self._discard_waiting()
             self.refusal = None
         if self.verdict is None and time.monotonic() - self._started_s > ANSWER_S:
@@ -108,13 +108,13 @@ class Relay:
             parts = self._dialer.socket.recv_multipart()
             with suppress(ProtocolError):  # with no stream id, there is nobody to tell
                 reply = protocol.decode(parts)
-                if caller := self._callers.get(reply.stream_id):
+                if peer := self._peers.get(reply.stream_id):
                     self._note(reply)
                     if isinstance(reply, protocol.Welcome):
                         # A later daemon may accept what this relay would refuse.
-                        caller.reply(protocol.encode(replace(reply, features=[])))
+                        peer.reply(protocol.encode(replace(reply, features=[])))
                     else:
-                        caller.reply([*parts])
+                        peer.reply([*parts])
 
     def _note(self, reply: protocol.Message) -> None:
         if isinstance(reply, protocol.Welcome):
@@ -122,16 +122,16 @@ class Relay:
         elif isinstance(reply, Refusal) and reply.code != protocol.UNKNOWN_STREAM:
             self.refusal = reply.reason or reply.code
 
-    def _take(self, caller: Caller, parts: list[Part]) -> None:
+    def _take(self, peer: Peer, parts: list[Part]) -> None:
         message = protocol.decode(parts)
         frame = message if isinstance(message, FrameMessage) else None
-        known = self._callers.pop(message.stream_id, None) or isinstance(message, protocol.Hello)
+        known = self._peers.pop(message.stream_id, None) or isinstance(message, protocol.Hello)
         if not known or self.verdict is not Verdict.OPEN:
             self.dropped += frame is not None
             raise self._no_stream(message.stream_id)
-        self._callers[message.stream_id] = caller
-        if len(self._callers) > _MAX_STREAMS:
-            del self._callers[next(iter(self._callers))]
+        self._peers[message.stream_id] = peer
+        if len(self._peers) > _MAX_STREAMS:
+            del self._peers[next(iter(self._peers))]
         self._waiting.append(_Waiting(parts, frame))
         if frame:
             self._drop_stale(frame.stream_id)

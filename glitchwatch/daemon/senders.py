@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from glitchwatch import __version__
 from glitchwatch.core.errors import explain
-from glitchwatch.daemon.clock import Standstill
-from glitchwatch.daemon.listener import Caller
+from glitchwatch.daemon.clock import StoppedClockCheck
+from glitchwatch.daemon.listener import Peer
 from glitchwatch.daemon.settings import Settings
 from glitchwatch.daemon.stream import LiveStream
 from glitchwatch.runs.events import Notice
@@ -31,7 +31,7 @@ class Senders:
         self._run, self._settings = run, settings
         self._examiner, self._save = examiner, save
         self._sending: dict[bytes, LiveStream] = {}
-        self._standstills: dict[bytes, Standstill] = {}  # with the keys of `_sending`
+        self._clock_checks: dict[bytes, StoppedClockCheck] = {}  # with the keys of `_sending`
         self._accounts: list[StreamRecord] = []  # of streams that are done
 
     def accounts(self) -> list[StreamRecord]:
@@ -46,7 +46,7 @@ class Senders:
     def pass_time(self, elapsed_s: float) -> None:
         for stream_id, stream in list(self._sending.items()):
             stream.on_silence(elapsed_s)
-            self._let_go(stream_id)
+            self._end_if_over(stream_id)
 
     def save_manual_clips(self) -> None:
         saved = [stream.save_manual_clip() for stream in self._sending.values()]
@@ -63,16 +63,16 @@ class Senders:
         self._set_streams([stream for stream in self.streams if stream not in finished])
 
     def answer(
-        self, caller: Caller, arrival: Future[protocol.Message]
+        self, peer: Peer, arrival: Future[protocol.Message]
     ) -> protocol.Welcome | protocol.Refusal | None:
         try:
             message = arrival.result()
-            if isinstance(message, protocol.Hello) and caller.rig:
+            if isinstance(message, protocol.Hello) and peer.rig:
                 # Rigs run the same game, so only the key tells whose glitch it was.
-                message = replace(message, name=f"{caller.rig} {message.name}".rstrip())
+                message = replace(message, name=f"{peer.rig} {message.name}".rstrip())
             return self._handle(message)
         except protocol.ProtocolError as error:
-            if caller.allowed:  # the authenticator tells of the others
+            if peer.allowed:  # the authenticator reports the others
                 self._refuse(str(error))
             return error.refusal()
         except Exception as error:  # noqa: BLE001 - no message may take the other streams down
@@ -85,7 +85,7 @@ class Senders:
 
     def _handle(self, message: protocol.Message) -> protocol.Welcome | protocol.Refusal | None:
         if isinstance(message, protocol.Hello):
-            return self._greet(message)
+            return self._on_hello(message)
         if isinstance(message, protocol.Unknown | protocol.Welcome | protocol.Refusal):
             return None
         stream = self._sending.get(message.stream_id)
@@ -95,8 +95,8 @@ class Senders:
         match message:
             case protocol.FrameMessage():
                 stream.on_frame(message)
-                if self._standstills[message.stream_id].begins(message.time_ns):
-                    self._run.warn_once("clock", _standstill_text(stream.label))
+                if self._clock_checks[message.stream_id].begins(message.time_ns):
+                    self._run.warn_once("clock", _stopped_clock_text(stream.label))
             case protocol.Context():
                 stream.on_context(message)
             case protocol.Marker():
@@ -105,12 +105,12 @@ class Senders:
                 self._take_heartbeat(stream, message)
             case protocol.Goodbye():
                 stream.on_goodbye(message.sequence)
-                self._let_go(message.stream_id)
+                self._end_if_over(message.stream_id)
         return None
 
     def _take_heartbeat(self, stream: LiveStream, beat: protocol.Heartbeat) -> None:
-        is_news = stream.on_heartbeat(beat)
-        if is_news and self._settings.tell_status:
+        has_changed = stream.on_heartbeat(beat)
+        if has_changed and self._settings.tell_status:
             self._run.tell(_status_notice(stream.label, beat))
         elif beat.status is protocol.SourceStatus.DOWN:
             # A capture is down while it starts, but a hook that is down will never send a frame.
@@ -118,7 +118,7 @@ class Senders:
             if status.latest is None and status.account.source.type == "engine":
                 self._run.warn_once("down", _status_notice(stream.label, beat).text)
 
-    def _greet(self, hello: protocol.Hello) -> protocol.Welcome | protocol.Refusal:
+    def _on_hello(self, hello: protocol.Hello) -> protocol.Welcome | protocol.Refusal:
         if hello.stream_id not in self._sending:
             self.retire_finished()
             if len(self.streams) >= MAX_STREAMS:
@@ -145,13 +145,13 @@ class Senders:
         stream = self._settings.make_stream(self._run, origin, self._examiner, self._save)
         stream.recording.thread.start()
         self._sending[hello.stream_id] = stream
-        self._standstills[hello.stream_id] = Standstill()
+        self._clock_checks[hello.stream_id] = StoppedClockCheck()
         self._set_streams([*self.streams, stream])
         self._run.tell(Notice(f"{stream.label} connected."))
 
-    def _let_go(self, stream_id: bytes) -> None:
+    def _end_if_over(self, stream_id: bytes) -> None:
         if (stream := self._sending.get(stream_id)) and stream.is_over():
-            del self._standstills[stream_id]
+            del self._clock_checks[stream_id]
             self._sending.pop(stream_id).end()
             if notice := stream.farewell():
                 self._run.tell(notice)
@@ -162,7 +162,7 @@ class Senders:
         self.streams = streams
 
 
-def _standstill_text(label: str) -> str:
+def _stopped_clock_text(label: str) -> str:
     return (
         f"The clock of {label} stands still or runs backward, so few of its frames are examined. "
         "Stamp frames with a monotonic clock, in nanoseconds."

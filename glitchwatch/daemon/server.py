@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.daemon.intake import BEHIND, Intake
+from glitchwatch.daemon.batch_reader import BEHIND, BatchReader
 from glitchwatch.daemon.keys import KeyFolder
 from glitchwatch.daemon.listener import Listener
 from glitchwatch.daemon.senders import Senders
@@ -27,14 +27,14 @@ __all__ = ["Daemon", "Settings"]
 STUCK_DETECTOR_S = 20.0  # how long stopping waits for one batch
 
 _POLL_MS = 50
-_ROUNDS_S = 0.1
-_LONGEST_ROUND_S = 0.5  # more means that this process was held up, not that a sender was silent
+_TICK_S = 0.1
+_MAX_TICK_S = 0.5  # more means that this process was held up, not that a sender was silent
 _DRAIN_S = 1.0
 _ENDING_POLL_S = 0.01
 
 
 class Daemon:
-    """Listens from construction on. `start` it, and always `stop` it."""
+    """Listens as soon as it is made. `start` it, and always `stop` it."""
 
     def __init__(self, run: Run, settings: Settings) -> None:
         self.run, self._settings = run, settings
@@ -46,7 +46,7 @@ class Daemon:
             listener.close()
             raise
         on_skip = (lambda: run.warn_once("slow", BEHIND)) if settings.real_time else None
-        self._intake = Intake(listener, on_skip)
+        self._reader = BatchReader(listener, on_skip)
         self._manual_requests: deque[None] = deque(maxlen=1)
         self._stopping = threading.Event()
         self._writer = Writer(run)
@@ -85,13 +85,13 @@ class Daemon:
     def stop(
         self,
         hurry: Callable[[], bool] = lambda: False,
-        judge: Callable[[RunRecord], list[str]] = live_shortfalls,
+        find_shortfalls: Callable[[RunRecord], list[str]] = live_shortfalls,
     ) -> RunRecord:
         """Examine what has arrived, unless told to hurry, and finish every clip."""
         self._stopping.set()
         self._receiver.join()
         self._trimmer.join()
-        self._intake.close()
+        self._reader.close()
         self._senders.end()  # with the receiver gone, this thread owns the streams
         self._await_streams(hurry)
         self._examiner.stop()
@@ -99,7 +99,7 @@ class Daemon:
         self._writer.thread.join()
         self._examiner.thread.join(_DRAIN_S)
         self._senders.retire_finished()
-        return self.run.finish(self.accounts(), judge)
+        return self.run.finish(self.accounts(), find_shortfalls)
 
     def _listen(self, listener: Listener) -> str:
         settings = self._settings
@@ -135,26 +135,26 @@ class Daemon:
             self._senders.poll()
 
     def _keep_receiving(self) -> None:
-        last_round_s = time.monotonic()
+        last_tick_s = time.monotonic()
         while not self._stopping.is_set():
             self._receive(_POLL_MS)
-            if (elapsed_s := time.monotonic() - last_round_s) >= _ROUNDS_S:
-                last_round_s += elapsed_s
-                self._make_rounds(min(elapsed_s, _LONGEST_ROUND_S))
+            if (elapsed_s := time.monotonic() - last_tick_s) >= _TICK_S:
+                last_tick_s += elapsed_s
+                self._tick(min(elapsed_s, _MAX_TICK_S))
         deadline_s = time.monotonic() + _DRAIN_S
         while self._receive(_POLL_MS * 2) and time.monotonic() < deadline_s:
             pass
         self._answer_manual_request()
 
     def _receive(self, timeout_ms: int) -> bool:
-        arrivals = self._intake.take(timeout_ms)
-        for caller, message in arrivals:
-            if reply := self._senders.answer(caller, message):
-                caller.reply(protocol.encode(reply))
+        arrivals = self._reader.take(timeout_ms)
+        for peer, message in arrivals:
+            if reply := self._senders.answer(peer, message):
+                peer.reply(protocol.encode(reply))
         self._senders.poll()
         return bool(arrivals)
 
-    def _make_rounds(self, elapsed_s: float) -> None:
+    def _tick(self, elapsed_s: float) -> None:
         self._answer_manual_request()
         self._senders.retire_finished()
         if self._settings.real_time:

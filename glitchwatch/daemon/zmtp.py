@@ -22,7 +22,7 @@ _PING, _PONG = b"\x04PING", b"\x04PONG"
 _MORE, _LONG, _COMMAND = 1, 2, 4
 _HANDSHAKE_S = 30
 _SMALL_BYTES = 1 << 16  # the most in any part but the body
-_MOST_PARTS = 16
+_MAX_PARTS = 16
 
 
 class TooLarge(Exception):
@@ -30,14 +30,14 @@ class TooLarge(Exception):
 
 
 class Connection:
-    """One thread reads. Any may `send` and `hang_up`."""
+    """One thread reads. Any may `send` and `close`."""
 
     def __init__(self, connected: socket.socket) -> None:
         self._socket = connected
         self._unread = memoryview(b"")
         self._sending = threading.Lock()
 
-    def shake_hands(self) -> None:
+    def handshake(self) -> None:
         """Raises OSError for anything else, such as a web page's request to loopback."""
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._socket.settimeout(_HANDSHAKE_S)
@@ -59,8 +59,8 @@ class Connection:
             is_body = len(parts) == 1 and not flags & _COMMAND
             if size > (protocol.MAX_FRAME_BYTES if is_body else _SMALL_BYTES):
                 raise TooLarge(f"part {len(parts) + 1} of a message is {size:,} bytes")
-            if len(parts) == _MOST_PARTS:
-                raise TooLarge(f"a message has more than {_MOST_PARTS} parts")
+            if len(parts) == _MAX_PARTS:
+                raise TooLarge(f"a message has more than {_MAX_PARTS} parts")
             data = self._read(size)
             if not flags & _COMMAND:
                 parts.append(data)
@@ -74,7 +74,7 @@ class Connection:
         *first, last = parts
         self._write(b"".join([*(_framed(part, _MORE) for part in first), _framed(last, 0)]))
 
-    def hang_up(self) -> None:
+    def close(self) -> None:
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
         with self._sending:

@@ -29,18 +29,18 @@ GLITCHES = (
     Staged("texture_garbage", range(320, 321), 2),  # one frame, and between two samples
 )
 
-_PATIENCE_S = 60.0
+_TIMEOUT_S = 60.0
 _POLL_S = 0.02
 _LATE_S = 10.0  # beyond this, two frames in three are left out so that the demo ends soon
-_MOST_IN_FLIGHT = 3
-_MOST_WAITING = 6  # below the size at which the daemon's queues drop
+_MAX_IN_FLIGHT = 3
+_MAX_WAITING = 6  # below the size at which the daemon's queues drop
 
 
 def play(daemon: Daemon, stop: threading.Event) -> None:
     """In real time or, on a machine that cannot manage that, as fast as the daemon keeps up."""
     client = Client(daemon.address, game="Freedoom", build="demo")
     with client, Video(FOOTAGE) as video:
-        if not client.wait_connected(_PATIENCE_S):
+        if not client.wait_connected(_TIMEOUT_S):
             raise GlitchwatchError(
                 f"The demo cannot reach its own daemon at {daemon.address}. "
                 "Let Python make loopback connections in the firewall."
@@ -56,7 +56,7 @@ def play(daemon: Daemon, stop: threading.Event) -> None:
             pixels = _painted(frame, anchors)
             if stop.wait(max(0.0, due_s - time.monotonic())):
                 return
-            _await_daemon(daemon, stop, sent - _MOST_IN_FLIGHT)
+            _await_daemon(daemon, stop, sent - _MAX_IN_FLIGHT)
             sent += client.send(pixels, time_ns=frame.time_ns)
         _await_daemon(daemon, stop, sent)
 
@@ -76,8 +76,8 @@ def _painted(frame: Frame, anchors: dict[Staged, Pixels]) -> Pixels:
 
 
 def _await_daemon(daemon: Daemon, stop: threading.Event, frames: int) -> None:
-    deadline_s = time.monotonic() + _PATIENCE_S
-    while any(s.account.frames < frames or s.waiting > _MOST_WAITING for s in daemon.status()):
+    deadline_s = time.monotonic() + _TIMEOUT_S
+    while any(s.account.frames < frames or s.waiting > _MAX_WAITING for s in daemon.status()):
         if stop.wait(_POLL_S):
             return
         if time.monotonic() > deadline_s:

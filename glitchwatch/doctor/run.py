@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.model_file import find_model
-from glitchwatch.doctor.checkup import check_daemon, run_checks
+from glitchwatch.doctor.checks import check_daemon, run_checks
 from glitchwatch.report.terminal.console import say, say_json
 
 

@@ -19,11 +19,11 @@ def is_after(build: str, other: str) -> bool | None:
     return ours > theirs
 
 
-def up_to(affected: Iterable[str], by_first_sight: list[str]) -> list[str]:
+def up_to(affected: Iterable[str], in_seen_order: list[str]) -> list[str]:
     """The affected builds, and the unnumbered ones that were first seen before one of them."""
     affected = set(affected)
-    last = max((n for n, build in enumerate(by_first_sight) if build in affected), default=0)
-    older = {b for b in by_first_sight[:last] if all(is_after(b, a) is None for a in affected)}
+    last = max((n for n, build in enumerate(in_seen_order) if build in affected), default=0)
+    older = {b for b in in_seen_order[:last] if all(is_after(b, a) is None for a in affected)}
     return sorted(affected | older)
 
 

@@ -50,7 +50,7 @@ class Catalogue:
         self._stamps: dict[str, tuple[int, ...]] = {}
 
     def refresh(self) -> None:
-        stamps = self._look()
+        stamps = self._read_stamps()
         changed = sorted(id_ for id_, stamp in stamps.items() if self._stamps.get(id_) != stamp)
         gone = self._stamps.keys() - stamps.keys()
         for id_ in [*gone, *changed]:
@@ -77,7 +77,7 @@ class Catalogue:
         """What this folder calls the issue, if it knows of it."""
         return id_ if id_ in self.issues or id_ in self.problems else self._aliases.get(id_)
 
-    def _look(self) -> dict[str, tuple[int, ...]]:
+    def _read_stamps(self) -> dict[str, tuple[int, ...]]:
         stamps: dict[str, tuple[int, ...]] = {}
         with suppress(OSError), os.scandir(self._store.out / "issues") as entries:
             for entry in entries:

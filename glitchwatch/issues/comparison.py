@@ -19,7 +19,7 @@ NEW, PERSISTING, GONE = CHANGES = "new", "persisting", "gone"
 
 _S_PER_HOUR = 3600
 _BY_CHANCE = 0.05
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,7 @@ class Build:
 
 
 @dataclass(frozen=True, slots=True)
-class Showing:
+class Frequency:
     """Of one issue in one build."""
 
     incidents: int
@@ -52,8 +52,8 @@ class Showing:
 @dataclass(frozen=True, slots=True)
 class Difference:
     issue: Issue
-    a: Showing
-    b: Showing
+    a: Frequency
+    b: Frequency
     needed_s: float | None  # of the build that lacks it, for that to be no accident
     is_conclusive: bool
     levels: tuple[str, ...] = ()  # in which it showed, and in which that time must be played
@@ -71,8 +71,8 @@ class Difference:
             "levels": self.levels,
             "played_s": self.played_s and round(self.played_s, 3),
             "needed_s": self.needed_s and round(self.needed_s, 3),
-            **{f"incidents_{side}": showing.incidents for side, showing in sides.items()},
-            **{f"per_hour_{side}": showing.per_hour for side, showing in sides.items()},
+            **{f"incidents_{side}": frequency.incidents for side, frequency in sides.items()},
+            **{f"per_hour_{side}": frequency.per_hour for side, frequency in sides.items()},
             "issue": self.issue.to_fields(),
         }
 
@@ -126,7 +126,7 @@ def _game_of(known: list[tuple[str | None, str | None]], a: str, b: str, where: 
         if name not in builds:
             remedy = "Give runs a --build, and give this their --out."
             if builds:
-                remedy = f"It has {', '.join(builds[-_MOST_LISTED:])}."
+                remedy = f"It has {', '.join(builds[-_MAX_LISTED:])}."
             raise GlitchwatchError(f'There is no build "{name}" in {where}. {remedy}')
     games = {game for game, build in known if build == a} & {g for g, build in known if build == b}
     if not games:
@@ -157,25 +157,25 @@ def _footage(run: str, stream: StreamRecord) -> Hashable:
     return run, source.stream
 
 
-def _showing(issue: Issue, build: Build) -> Showing:
+def _frequency(issue: Issue, build: Build) -> Frequency:
     records = [saved.record for saved in issue.incidents if saved.record.build == build.name]
     timed = sum(r.run in build.runs and r.source.type != "screenshot" for r in records)
     is_known = build.examined_s > 0 and (timed or not records)
     per_hour = round(timed * _S_PER_HOUR / build.examined_s, 3) if is_known else None
-    return Showing(len(records), timed, per_hour)
+    return Frequency(len(records), timed, per_hour)
 
 
 def _difference(issue: Issue, a: Build, b: Build) -> Difference:
-    in_a, in_b = _showing(issue, a), _showing(issue, b)
+    in_a, in_b = _frequency(issue, a), _frequency(issue, b)
     if in_a.incidents and in_b.incidents:
         return Difference(issue, in_a, in_b, None, True)
-    showing, having, lacking = (in_a, a, b) if in_a.incidents else (in_b, b, a)
-    if not showing.per_hour:
+    frequency, having, lacking = (in_a, a, b) if in_a.incidents else (in_b, b, a)
+    if not frequency.per_hour:
         return Difference(issue, in_a, in_b, None, False)
     # At equal rates, n incidents all fall in one build's share of the time with chance share^n.
     levels = _levels(issue, having)
     had_s, played_s = having.play_s(levels) or having.examined_s, lacking.play_s(levels)
-    needed_s = had_s * (math.pow(_BY_CHANCE, -1 / showing.timed) - 1)
+    needed_s = had_s * (math.pow(_BY_CHANCE, -1 / frequency.timed) - 1)
     return Difference(issue, in_a, in_b, needed_s, played_s >= needed_s, levels, played_s)
 
 

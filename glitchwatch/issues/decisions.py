@@ -1,6 +1,6 @@
 """Records what people decide about an issue, and where they filed it.
 
-Each function reads the issue's file afresh under the store's lock, and returns the issue as it is
+Each function reads the issue's file again under the store's lock, and returns the issue as it is
 afterwards.
 """
 
@@ -57,9 +57,9 @@ def undo_stored(store: Store, stored: IssueRecord) -> IssueRecord:
 
 
 def _undoing(stored: IssueRecord) -> Mapping[str, Any]:
-    if not (standing := stored.standing):
+    if not (active_changes := stored.active_changes):
         raise GlitchwatchError(f"Nothing is decided about issue {stored.id}, so nothing is undone.")
-    status = standing[-2].status if len(standing) > 1 else NEW
+    status = active_changes[-2].status if len(active_changes) > 1 else NEW
     return {"history": [*stored.history, Change.model_validate({"status": status, "undo": True})]}
 
 
@@ -114,12 +114,12 @@ def _others(filings: Sequence[_Filing], one: Ticket | Attempt) -> list[_Filing]:
 
 def _resolution(store: Store, issue: Issue, fixed_in: str | None) -> dict[str, Any]:
     records = (saved.record for saved in store.listing().incidents)
-    sights = [(record.wall_time, record.game, record.build) for record in records]
-    sights += [(run.started, s.game, s.build) for run in store.runs().runs for s in run.streams]
-    named = [(time, build) for time, game, build in sights if build and game == issue.game]
-    by_first_sight = list(dict.fromkeys(build for _, build in sorted(named)))
+    seen = [(record.wall_time, record.game, record.build) for record in records]
+    seen += [(run.started, s.game, s.build) for run in store.runs().runs for s in run.streams]
+    named = [(time, build) for time, game, build in seen if build and game == issue.game]
+    in_seen_order = list(dict.fromkeys(build for _, build in sorted(named)))
     return {
         "fixed_in": fixed_in,
-        "old_builds": builds.up_to(issue.builds, by_first_sight),
+        "old_builds": builds.up_to(issue.builds, in_seen_order),
         "last_run": issue.incidents[-1].record.run,
     }

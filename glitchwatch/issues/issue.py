@@ -19,7 +19,7 @@ from glitchwatch.issues.stored import (
 from glitchwatch.issues.titles import title
 from glitchwatch.store.index import Saved
 
-_SURE = 0.75  # a score
+_CONFIDENT_SCORE = 0.75  # a score
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,7 @@ class Issue:
     incidents: tuple[Saved, ...]  # oldest first, and never none
     best: Saved  # the one to show
     returned: tuple[Saved, ...]  # those that make it regressed
-    builds: tuple[str, ...]  # in order of first sight
+    builds: tuple[str, ...]  # in the order in which they were first seen
     first_seen: datetime
     last_seen: datetime
     tickets: tuple[Ticket, ...]
@@ -47,7 +47,7 @@ class Issue:
     def of(cls, stored: IssueRecord, incidents: Sequence[Saved]) -> Self:
         records = [saved.record for saved in incidents]
         ((kind, _),) = Counter(record.kind for record in records).most_common(1)
-        resolution = stored.standing[-1] if stored.decided == RESOLVED else None
+        resolution = stored.active_changes[-1] if stored.decided == RESOLVED else None
         returned = [s for s in incidents if resolution and has_returned(s.record, resolution)]
         best = _best(returned or incidents, kind)
         return cls(
@@ -68,7 +68,7 @@ class Issue:
             attempts=tuple(stored.attempts),
             history=tuple(stored.history),
             is_confirmed=stored.is_confirmed,
-            can_undo=bool(stored.standing),
+            can_undo=bool(stored.active_changes),
         )
 
     def to_fields(self) -> dict[str, Any]:
@@ -87,24 +87,24 @@ def rank(severity: str | None) -> int:
     return SEVERITIES.index(severity if severity in SEVERITIES else MEDIUM)
 
 
-def by_merit(incidents: Sequence[Saved], kind: str) -> list[Saved]:
+def best_first(incidents: Sequence[Saved], kind: str) -> list[Saved]:
     """The best evidence first. A doubtful incident may be false, however large it is."""
 
-    def merit(saved: Saved) -> tuple[bool, bool, bool, int, float]:
+    def sort_key(saved: Saved) -> tuple[bool, bool, bool, int, float]:
         record = saved.record
         has_clip = record.clip_duration_s is not None
         return (
             has_clip,
             record.kind == kind,
-            record.score >= _SURE,
+            record.score >= _CONFIDENT_SCORE,
             rank(record.severity),
             record.score,
         )
 
-    return sorted(incidents, key=merit, reverse=True)
+    return sorted(incidents, key=sort_key, reverse=True)
 
 
 def _best(incidents: Sequence[Saved], kind: str) -> Saved:
-    ranked = by_merit(incidents, kind)
+    ranked = best_first(incidents, kind)
     with_clips = (s for s in ranked if s.record.clip_duration_s is not None)
     return next((s for s in with_clips if (s.folder / "clip.mp4").exists()), ranked[0])

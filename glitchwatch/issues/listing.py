@@ -14,8 +14,8 @@ from glitchwatch.issues.stored import DISMISSED, IssueRecord
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
 
-_MOST_LISTED = 10
-_MOST_ASKED = 32  # of a copied issue's incidents
+_MAX_LISTED = 10
+_MAX_COMPARED = 32  # of a copied issue's incidents
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class IssueListing:
         if len(found) == 1:
             return found[0]
         if found:
-            lines = [f"  {issue.id}  {printable(issue.title)}" for issue in found[:_MOST_LISTED]]
+            lines = [f"  {issue.id}  {printable(issue.title)}" for issue in found[:_MAX_LISTED]]
             problem = f'{len(found)} issues match "{printable(which)}". Give one of these:'
             raise GlitchwatchError("\n".join([problem, *lines]))
         raise GlitchwatchError(
@@ -53,7 +53,7 @@ def list_issues(store: Store) -> IssueListing:
     # An incident that was copied and renamed is still one incident.
     incidents = list({saved.record.id: saved for saved in listing.incidents}.values())
     catalogue.refresh()
-    _adopt_strangers(store, catalogue, incidents)
+    _assign_copied_incidents(store, catalogue, incidents)
     members: dict[str | None, list[Saved]] = defaultdict(list)
     for saved in incidents:
         members[catalogue.resolve(claimed_id(saved.record))].append(saved)
@@ -72,41 +72,41 @@ def list_issues(store: Store) -> IssueListing:
     )
 
 
-def _adopt_strangers(store: Store, catalogue: Catalogue, incidents: list[Saved]) -> None:
+def _assign_copied_incidents(store: Store, catalogue: Catalogue, incidents: list[Saved]) -> None:
     """The outcome is saved, so that deleting or adding folders later changes no id."""
     if all(catalogue.resolve(claimed_id(saved.record)) for saved in incidents):
         return
     with suppress(OSError, GlitchwatchError), store.locked():
         catalogue.refresh()
-        for issue in _adopt(catalogue, incidents):
+        for issue in _assign(catalogue, incidents):
             write(store, issue)
-    _adopt(catalogue, incidents)  # a read-only folder gets the same answer each time
+    _assign(catalogue, incidents)  # a read-only folder gets the same answer each time
 
 
-def _adopt(catalogue: Catalogue, incidents: list[Saved]) -> list[IssueRecord]:
-    strangers: dict[str, list[Saved]] = defaultdict(list)
+def _assign(catalogue: Catalogue, incidents: list[Saved]) -> list[IssueRecord]:
+    unassigned: dict[str, list[Saved]] = defaultdict(list)
     for saved in incidents:
         if not catalogue.resolve(id_ := claimed_id(saved.record)):
-            strangers[id_].append(saved)
+            unassigned[id_].append(saved)
     changed = {}
-    for id_, own in strangers.items():
-        issue = _home(catalogue, id_, own)
+    for id_, own in unassigned.items():
+        issue = _issue_for(catalogue, id_, own)
         catalogue.put(issue)
         changed[issue.id] = issue
     return list(changed.values())
 
 
-def _home(catalogue: Catalogue, id_: str, incidents: list[Saved]) -> IssueRecord:
+def _issue_for(catalogue: Catalogue, id_: str, incidents: list[Saved]) -> IssueRecord:
     """The issue that most of them match, or their own. To be dismissed, all must match."""
     game = incidents[0].record.game
-    signatures = [signature_in(saved.record) for saved in incidents[:_MOST_ASKED]]
+    signatures = [signature_in(saved.record) for saved in incidents[:_MAX_COMPARED]]
     matches = [each and catalogue.matcher.match(game, each) for each in signatures]
     ids = [match.id if match else None for match in matches]
-    home = catalogue.issues.get(max(ids, key=ids.count) or "")
-    if home and ids.count(home.id) >= len(ids) / (1 if home.decided == DISMISSED else 2):
-        home = home.model_copy(update={"aliases": [*home.aliases, id_]})
+    chosen = catalogue.issues.get(max(ids, key=ids.count) or "")
+    if chosen and ids.count(chosen.id) >= len(ids) / (1 if chosen.decided == DISMISSED else 2):
+        chosen = chosen.model_copy(update={"aliases": [*chosen.aliases, id_]})
     else:
-        home = IssueRecord(id=id_, game=game)
+        chosen = IssueRecord(id=id_, game=game)
     for signature in signatures:
-        home = with_example(home, signature)
-    return home
+        chosen = with_example(chosen, signature)
+    return chosen

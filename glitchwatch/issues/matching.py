@@ -15,9 +15,9 @@ from glitchwatch.issues.signature import has_look, is_known_by_name
 from glitchwatch.issues.stored import DISMISSED, IssueRecord
 from glitchwatch.store.record import Signature
 
-_MOST_EXAMPLES = 12
-_MOST_UNDECIDED = 500  # of a game's issues are compared, so that the work stays linear
-_FAR_LONGER, _TELLING_LENGTHS_S = 4, (0.5, 8.0)  # times; shorter or longer ones are all alike
+_MAX_EXAMPLES = 12
+_MAX_UNDECIDED = 500  # of a game's issues are compared, so that the work stays linear
+_FAR_LONGER, _LENGTH_RANGE_S = 4, (0.5, 8.0)  # times; shorter or longer ones are all alike
 
 _Family = tuple[str | None, str, str, bool]
 
@@ -31,7 +31,7 @@ class _Candidate:
     is_dismissed: bool
 
 
-class _Shelf:
+class _CandidateGroup:
     """The issues of one game and family, in the order in which they last changed."""
 
     def __init__(self) -> None:
@@ -46,14 +46,14 @@ class _Shelf:
 
     def candidates(self, level: str | None) -> list[_Candidate]:
         """A source that names no level, such as the screen, may show a bug of any."""
-        latest = islice(reversed(self._undecided.values()), _MOST_UNDECIDED)
+        latest = islice(reversed(self._undecided.values()), _MAX_UNDECIDED)
         held = [*self._decided.values(), *latest]
         return [each for each in held if not (level and each.levels) or level in each.levels]
 
 
 class Matcher:
     def __init__(self, issues: Iterable[IssueRecord] = ()) -> None:
-        self._shelves: dict[_Family, _Shelf] = defaultdict(_Shelf)
+        self._groups: dict[_Family, _CandidateGroup] = defaultdict(_CandidateGroup)
         for issue in issues:
             self.put(issue)
 
@@ -65,12 +65,12 @@ class Matcher:
         looks = looks_of(examples) if has_look(examples[0]) else None
         levels = frozenset(each.level for each in examples if each.level)
         candidate = _Candidate(issue, examples, looks, levels, issue.decided == DISMISSED)
-        self._shelves[family].put(candidate)
+        self._groups[family].put(candidate)
 
     def match(self, game: str | None, signature: Signature) -> IssueRecord | None:
         """A dismissed issue takes only what it may silence, since what it takes is hidden."""
-        shelf = self._shelves.get(_family(game, signature)) if is_usable(signature) else None
-        if not (candidates := shelf.candidates(signature.level) if shelf else []):
+        group = self._groups.get(_family(game, signature)) if is_usable(signature) else None
+        if not (candidates := group.candidates(signature.level) if group else []):
             return None
         if not has_look(signature):
             fitting = [c for c in candidates if _takes(c, signature)]
@@ -85,7 +85,7 @@ def with_example(issue: IssueRecord, signature: Signature | None) -> IssueRecord
     if signature is None or signature in issue.examples or issue.decided == DISMISSED:
         return issue
     examples = [*issue.examples, signature]
-    if len(examples) <= _MOST_EXAMPLES:
+    if len(examples) <= _MAX_EXAMPLES:
         return issue.model_copy(update={"examples": examples})
     if any(is_no_worse(signature, each) for each in issue.examples):
         return issue
@@ -121,7 +121,7 @@ def _takes(candidate: _Candidate, signature: Signature) -> bool:
     first_s, length_s = candidate.examples[0].length_s, signature.length_s
     if is_known_by_name(signature) or first_s is None or length_s is None:
         return True
-    shorter, longer = np.clip(sorted([first_s, length_s]), *_TELLING_LENGTHS_S)
+    shorter, longer = np.clip(sorted([first_s, length_s]), *_LENGTH_RANGE_S)
     return bool(longer <= _FAR_LONGER * shorter)
 
 

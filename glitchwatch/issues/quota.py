@@ -10,7 +10,7 @@ from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.issues import DISMISSED, Issue, catalogue, list_issues
-from glitchwatch.issues.issue import by_merit
+from glitchwatch.issues.issue import best_first
 from glitchwatch.issues.likeness import covers
 from glitchwatch.issues.signature import signature_in
 from glitchwatch.store import NO_QUOTA
@@ -20,7 +20,7 @@ from glitchwatch.store.record import IncidentRecord, Signature
 
 _CLIP = "clip.mp4"
 _PICTURES = "frame.png", "before.jpg"  # marked.jpg always stays
-_MOST_KEEPERS = 32  # of an issue, so that the work stays linear
+_MAX_ORIGINALS = 32  # of an issue, so that the work stays linear
 
 # Pruning reads every record, so these two make it rare.
 _PRUNED_TO = 0.9  # of the quota
@@ -37,7 +37,7 @@ class Pruning:
 class _Surplus:
     issue: str
     saved: Saved
-    keeper: Saved  # whose evidence stands in for this one's
+    original: Saved  # whose evidence stands in for this one's
 
 
 class Quota:
@@ -71,7 +71,7 @@ class Quota:
         return sum(self._sizes.values())
 
     def _prune(self, wanted_bytes: int) -> None:
-        surplus = _in_order_of_going(list_issues(self._store).issues)
+        surplus = _in_removal_order(list_issues(self._store).issues)
         for files in ([_CLIP], _PICTURES):
             for each in surplus:
                 if wanted_bytes <= 0:
@@ -92,11 +92,11 @@ class Quota:
             stored = catalogue.read(self._store, surplus.issue)
             is_needed = stored.is_confirmed or stored.tickets or stored.attempts
             has_note = IncidentRecord.read(folder / "incident.json").notes
-            if is_needed or has_note or not _existing(surplus.keeper.folder, names):
+            if is_needed or has_note or not _existing(surplus.original.folder, names):
                 return
-            self._give_up(folder, paths)
+            self._delete_files(folder, paths)
 
-    def _give_up(self, folder: Path, paths: Sequence[Path]) -> None:
+    def _delete_files(self, folder: Path, paths: Sequence[Path]) -> None:
         """The record goes first, so that no kill leaves one that promises a file which is gone."""
         before = IncidentRecord.read(folder / "incident.json")
         with suppress(OSError):  # a full disk has room for it only afterwards
@@ -110,7 +110,7 @@ class Quota:
                 self._store.edit(folder.name, lambda _: after)
 
 
-def _in_order_of_going(issues: Sequence[Issue]) -> list[_Surplus]:
+def _in_removal_order(issues: Sequence[Issue]) -> list[_Surplus]:
     """Dismissed issues' first. Then the worst of whichever issue has the most."""
     ranked = [
         ((issue.status == DISMISSED, place), surplus)
@@ -123,17 +123,17 @@ def _in_order_of_going(issues: Sequence[Issue]) -> list[_Surplus]:
 
 def _surplus_of(issue: Issue) -> Iterator[_Surplus]:
     """The true repeats of better incidents, the best first. One with a note is never surplus."""
-    others = (saved for saved in by_merit(issue.incidents, issue.kind) if saved is not issue.best)
+    others = (saved for saved in best_first(issue.incidents, issue.kind) if saved is not issue.best)
     ranked = sorted([issue.best, *others], key=lambda saved: not (saved.folder / _CLIP).exists())
-    keepers: list[tuple[Saved, Signature]] = []
+    originals: list[tuple[Saved, Signature]] = []
     for saved in ranked:
         if not (signature := signature_in(saved.record)):
             continue
-        keeper = next((kept for kept, example in keepers if covers(example, signature)), None)
-        if keeper and saved is not issue.best and not saved.record.notes:
-            yield _Surplus(issue.id, saved, keeper)
-        elif len(keepers) < _MOST_KEEPERS:
-            keepers.append((saved, signature))
+        original = next((kept for kept, example in originals if covers(example, signature)), None)
+        if original and saved is not issue.best and not saved.record.notes:
+            yield _Surplus(issue.id, saved, original)
+        elif len(originals) < _MAX_ORIGINALS:
+            originals.append((saved, signature))
 
 
 def _existing(folder: Path, names: Sequence[str]) -> list[Path]:

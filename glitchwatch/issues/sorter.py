@@ -86,7 +86,7 @@ class Sorter:
                 return save(record), None
             self._refresh()
             known = self._match(record.game, signature)
-            issue = with_example(known or self._found(record), signature)
+            issue = with_example(known or self._new_issue(record), signature)
             # The folder goes first: a listing can make the issue's file from it.
             saved = save(record.model_copy(update={"issue": issue.id}))
             if issue is not known:
@@ -108,14 +108,14 @@ class Sorter:
     def _match(self, game: str | None, signature: Signature | None) -> IssueRecord | None:
         return self._catalogue.matcher.match(game, signature) if signature else None
 
-    def _found(self, record: IncidentRecord) -> IssueRecord:
+    def _new_issue(self, record: IncidentRecord) -> IssueRecord:
         id_ = id_from(record.id)
         while self._catalogue.resolve(id_):
             id_ = id_from(id_)
         return IssueRecord(id=id_, game=record.game)
 
     def _regression(self, stored: IssueRecord, saved: Saved) -> Issue | None:
-        if stored.decided != RESOLVED or not has_returned(saved.record, stored.standing[-1]):
+        if stored.decided != RESOLVED or not has_returned(saved.record, stored.active_changes[-1]):
             return None
         if (resolution := (stored.id, len(stored.history))) in self._regressed:
             return None

@@ -63,7 +63,7 @@ class IssueRecord(Stored):
     examples: list[Signature] = Field(default_factory=list)
 
     @property
-    def standing(self) -> list[Change]:
+    def active_changes(self) -> list[Change]:
         """The changes that have not been undone."""
         changes: list[Change] = []
         for change in self.history:
@@ -72,13 +72,13 @@ class IssueRecord(Stored):
 
     @property
     def decided(self) -> str:
-        standing = self.standing
-        return standing[-1].status if standing else NEW
+        active_changes = self.active_changes
+        return active_changes[-1].status if active_changes else NEW
 
     @property
     def is_confirmed(self) -> bool:
         """A confirmed bug stays a real one when it is resolved."""
-        verdicts = [change.status for change in self.standing if change.status != RESOLVED]
+        verdicts = [change.status for change in self.active_changes if change.status != RESOLVED]
         return verdicts[-1:] == [CONFIRMED]
 
     @classmethod

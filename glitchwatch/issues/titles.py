@@ -1,15 +1,15 @@
-"""A line that tells one issue from another."""
+"""A line that distinguishes one issue from another."""
 
 from collections.abc import Sequence
 
 from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH, MANUAL, TEARING
 from glitchwatch.core.state import level_of
-from glitchwatch.issues.crashes import last_words
+from glitchwatch.issues.crashes import fatal_lines
 from glitchwatch.store.record import CrashRecord, IncidentRecord
 from glitchwatch.store.scrubber import scrub
 
-_LONGEST_QUOTE = 60  # characters
-_MOST_OF_THE_PICTURE = 0.6
+_MAX_QUOTE_LENGTH = 60  # characters
+_WHOLE_PICTURE_SHARE = 0.6
 _PLACES = (
     ("at the top left", "at the top", "at the top right"),
     ("on the left", "in the middle", "on the right"),
@@ -22,7 +22,7 @@ def title(kind: str, best: IncidentRecord, records: Sequence[IncidentRecord]) ->
     where = f" in {_short(level)}" if level else ""
     name = kind.replace("_", " ").capitalize()
     if best.crash:
-        return ": ".join([_ending(best.crash) + where, *map(_short, last_words(best.crash))])
+        return ": ".join([_ending(best.crash) + where, *map(_short, fatal_lines(best.crash))])
     if kind == MANUAL:
         notes = [_short(note.text) for note in best.notes[:1]]
         return ": ".join([f"Marked by the tester{where}", *notes])
@@ -45,7 +45,7 @@ def _ending(crash: CrashRecord) -> str:
 
 def _place(box: tuple[float, float, float, float]) -> str:
     left, top, right, bottom = box
-    if (right - left) * (bottom - top) >= _MOST_OF_THE_PICTURE:
+    if (right - left) * (bottom - top) >= _WHOLE_PICTURE_SHARE:
         return "across the picture"
     row, column = (int(min(2, max(0, 1.5 * edges))) for edges in (top + bottom, left + right))
     return _PLACES[row][column]
@@ -53,4 +53,4 @@ def _place(box: tuple[float, float, float, float]) -> str:
 
 def _short(text: str) -> str:
     text = " ".join(scrub(text).split())  # before it is cut
-    return text if len(text) <= _LONGEST_QUOTE else f"{text[: _LONGEST_QUOTE - 3]}..."
+    return text if len(text) <= _MAX_QUOTE_LENGTH else f"{text[: _MAX_QUOTE_LENGTH - 3]}..."

@@ -1,4 +1,4 @@
-"""What the live commands share: a daemon, its view, the keys, and a tidy end."""
+"""What the live commands share: a daemon, its view, the keys, and a clean shutdown."""
 
 import math
 import threading
@@ -24,7 +24,7 @@ from glitchwatch.store import DEFAULT_QUOTA_BYTES
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import RunRecord
 from glitchwatch.store.shortfalls import live_shortfalls
-from glitchwatch.system.hotkey.chord import NO_HOTKEY, Chord
+from glitchwatch.system.hotkey.combination import NO_HOTKEY, KeyCombination
 from glitchwatch.system.signals import StopRequests
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class LiveRun:
         webhook: str | None = None,
     ) -> None:
         settings.check()  # refuse before the slow parts
-        chord = None if hotkey.strip().lower() == NO_HOTKEY else Chord.parse(hotkey)
+        combination = None if hotkey.strip().lower() == NO_HOTKEY else KeyCombination.parse(hotkey)
         self._events: SimpleQueue[Event] = SimpleQueue()
         self._announcer = _announcer(webhook, lambda text: self._events.put(Notice(text, True)))
         loaded, store = load_model(model, device, profile), Store(out, quota_bytes)
@@ -66,9 +66,9 @@ class LiveRun:
         self._stop_feed = threading.Event()
         self.failure: str | None = None
         self.record: RunRecord | None = None
-        self._tester = Tester(self.daemon, out, chord, sound)
+        self._tester = Tester(self.daemon, out, combination, sound)
 
-    def go(
+    def execute(
         self, stop: StopRequests, duration_s: float | None, feed: Feed | None = None
     ) -> RunRecord:
         """Returns once the clips are finished. Raises if the run fell short of its job."""
@@ -88,7 +88,7 @@ class LiveRun:
         feed: Feed | None,
         feed_stop_s: float = _FEED_STOP_S,
     ) -> RunRecord:
-        """The same, with no summary and no judgement. It sets `record` even if it raises."""
+        """Like `execute`, with no summary or shortfall error. It sets `record` even if it raises."""
         feeder = feed and threading.Thread(target=self._feed, args=[feed], daemon=True)
         self.daemon.start()
         try:

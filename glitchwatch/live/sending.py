@@ -1,4 +1,4 @@
-"""What `capture` does: sends a screen, or relays hooks, and says how it stands with the daemon."""
+"""What `capture` does: sends a screen, or relays hooks, and reports on the connection."""
 
 import math
 import sys
@@ -21,7 +21,7 @@ from glitchwatch.system.signals import StopRequests
 if TYPE_CHECKING:
     from glitchwatch.capture.source import Source
 
-_PATIENCE_S = 2.0  # before saying that no daemon answers
+_CONNECT_S = 2.0  # before saying that no daemon answers
 _TICK_S = 0.1
 
 
@@ -32,7 +32,7 @@ class Destination:
     quality: int | None  # of JPEG; None sends frames as they are
 
     @property
-    def manner(self) -> str:
+    def transport(self) -> str:
         packing = f"as JPEG of quality {self.quality}" if self.quality else "uncompressed"
         return f"{packing}, encrypted" if self.key else packing
 
@@ -49,7 +49,7 @@ class Destination:
 
 
 @dataclass(frozen=True, slots=True)
-class _Standing:
+class _Connection:
     connected: bool
     refusal: str | None
 
@@ -73,19 +73,19 @@ def send_screen(
             client = Client(address, game=game, build=build, name=source.name, source="screen")
         stack.enter_context(client)
 
-        def standing() -> _Standing:
-            refusal = _relay_standing(relay).refusal if relay else client.refusal
-            return _Standing(client.connected, refusal)
+        def connection() -> _Connection:
+            refusal = _relay_connection(relay).refusal if relay else client.refusal
+            return _Connection(client.connected, refusal)
 
-        manner = f", {to.manner}" if relay else ""
-        say(f"Capturing {source.name} at up to {fps:g} frames a second{manner}. Ctrl-C stops.")
+        transport = f", {to.transport}" if relay else ""
+        say(f"Capturing {source.name} at up to {fps:g} frames a second{transport}. Ctrl-C stops.")
         reporter = stack.enter_context(ThreadPoolExecutor(1))
-        in_vain = reporter.submit(_report, standing, to, duration_s, requests, stop)
+        reporting = reporter.submit(_report, connection, to, duration_s, requests, stop)
         try:
             run_agent(source, client, fps, stop, say)
         finally:
             stop.set()
-    if failure := in_vain.result():
+    if failure := reporting.result():
         raise GlitchwatchError(failure)
     dropped = client.dropped + (relay.dropped if relay else 0)
     say(f"Stopped. Frames dropped while the daemon was away or behind: {dropped}.")
@@ -98,8 +98,8 @@ def relay_hooks(listen: str, to: Destination, duration_s: float | None) -> None:
         )
     stop = threading.Event()
     with StopRequests() as requests, _relaying(listen, to, stop) as relay:
-        say(f"Relaying hooks from {relay.address} to {to.address}, {to.manner}. Ctrl-C stops.")
-        failure = _report(lambda: _relay_standing(relay), to, duration_s, requests, stop)
+        say(f"Relaying hooks from {relay.address} to {to.address}, {to.transport}. Ctrl-C stops.")
+        failure = _report(lambda: _relay_connection(relay), to, duration_s, requests, stop)
     if failure:
         raise GlitchwatchError(failure)
     say(f"Stopped. Frames passed on: {relay.forwarded}; dropped here: {relay.dropped}.")
@@ -133,21 +133,21 @@ def _relaying(listen: str, to: Destination, ended: threading.Event) -> Iterator[
     running.result()
 
 
-def _relay_standing(relay: Relay) -> _Standing:
+def _relay_connection(relay: Relay) -> _Connection:
     verdict = relay.verdict
     if verdict is Verdict.OPEN:
-        return _Standing(True, relay.refusal)
-    return _Standing(False, None if verdict in (None, Verdict.NO_DAEMON) else str(verdict))
+        return _Connection(True, relay.refusal)
+    return _Connection(False, None if verdict in (None, Verdict.NO_DAEMON) else str(verdict))
 
 
 def _report(
-    standing: Callable[[], _Standing],
+    connection: Callable[[], _Connection],
     to: Destination,
     duration_s: float | None,
     requests: StopRequests,
     stop: threading.Event,
 ) -> str | None:
-    """Say each change in how things stand with the daemon, and set `stop` when it is time.
+    """Print each change in the connection to the daemon, and set `stop` when it is time.
 
     Gives an error if the time ran out before any daemon had taken a stream.
     """
@@ -155,14 +155,14 @@ def _report(
     remedy = to.remedy
     try:
         while not (stop.wait(_TICK_S) or requests.count):
-            elapsed_s, now = time.monotonic() - started_s, standing()
+            elapsed_s, now = time.monotonic() - started_s, connection()
             welcomed |= now.connected
             refusal = now.refusal and now.refusal.rstrip(".")
             if refusal:
                 line = f"The daemon at {to.address} refuses: {refusal}. Still trying."
             elif now.connected:
                 line = f"Connected to the daemon at {to.address}."
-            elif said or elapsed_s > _PATIENCE_S:
+            elif said or elapsed_s > _CONNECT_S:
                 line = f"No daemon answers at {to.address}; still trying. {remedy}"
             else:
                 line = ""
@@ -172,7 +172,7 @@ def _report(
                 nothing = f"No daemon at {to.address} took a stream, so nothing was examined."
                 cause = f"It refuses: {refusal}." if refusal else remedy
                 return None if welcomed else f"{nothing} {cause}"
-        if not said and not standing().connected:
+        if not said and not connection().connected:
             say(f"No daemon answered at {to.address}.")
         return None
     finally:

@@ -1,4 +1,4 @@
-"""A live run's dealings with the person playing: manual clips, the hotkey and sounds."""
+"""What a live run offers the person playing: manual clips, the hotkey and sounds."""
 
 import math
 import time
@@ -11,7 +11,7 @@ from glitchwatch.report.terminal.sound import Sounds
 from glitchwatch.runs.events import Event, Notice
 from glitchwatch.store.folders import Pending
 from glitchwatch.store.index import Saved
-from glitchwatch.system.hotkey.chord import Chord
+from glitchwatch.system.hotkey.combination import KeyCombination
 from glitchwatch.system.hotkey.listener import Listener
 from glitchwatch.system.quoting import quoted
 
@@ -21,10 +21,14 @@ _MANUAL_APART_S = 1.0  # a held key repeats
 class Tester:
     """Enter `hotkey` to listen for it."""
 
-    def __init__(self, daemon: Daemon, out: Path, chord: Chord | None, sound: bool) -> None:
+    def __init__(
+        self, daemon: Daemon, out: Path, combination: KeyCombination | None, sound: bool
+    ) -> None:
         self._daemon, self._out = daemon, out
-        self._to_offer = Listener(chord, self.ask_for_clip, self._warn) if chord else None
-        self.hotkey = self._to_offer or nullcontext()
+        self._unannounced = (
+            Listener(combination, self.ask_for_clip, self._warn) if combination else None
+        )
+        self.hotkey = self._unannounced or nullcontext()
         self._sounds = Sounds(self._warn) if sound else None
         self._asked_at_s = -math.inf
 
@@ -36,10 +40,12 @@ class Tester:
 
     def offer_hotkey(self) -> None:
         """Once, when there is a picture to save. Any sooner, other notices would replace it."""
-        listener = self._to_offer
+        listener = self._unannounced
         if listener and listener.is_listening and any(s.latest for s in self._daemon.status()):
-            self._to_offer = None
-            self._daemon.run.tell(Notice(f"Press {listener.chord} in the game to save a clip."))
+            self._unannounced = None
+            self._daemon.run.tell(
+                Notice(f"Press {listener.combination} in the game to save a clip.")
+            )
 
     def answer(self, event: Event) -> None:
         if isinstance(event, Pending) and self._sounds:

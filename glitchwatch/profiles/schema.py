@@ -33,14 +33,14 @@ from glitchwatch.system.entry_points import installed_kinds
 FORMAT = 1
 SENSITIVITIES = {"low": 0.25, "normal": NORMAL_SENSITIVITY, "high": 0.75}
 
-_MOST_MISTAKES = 10
-_LONGEST_QUOTE = 60
+_MAX_MISTAKES = 10
+_MAX_QUOTE_LENGTH = 60
 _LEVELS = '"low", "normal", "high" or a number from 0 to 1'
 _EDGES = "[left, top, right, bottom], as fractions of the picture from 0 to 1"
 _BOX_WORDS = ("x", "y", "w", "h", "width", "height", "left", "top", "right", "bottom")
 _THRESHOLD_KEY = "thresholds", "[key]"  # where pydantic places a mistake in one
 # What people mean by words that are not spelled like the valid one.
-_MEANT: dict[str, object] = {
+_SYNONYMS: dict[str, object] = {
     **dict.fromkeys(("medium", "default", "middle"), "normal"),
     **dict.fromkeys(("off", "no", "false", "disabled"), False),
     **dict.fromkeys(("on", "yes", "true", "enabled"), True),
@@ -55,7 +55,7 @@ def parse_profile(fields: Mapping[str, Any]) -> Profile:
     try:
         file = _file_with(*installed_kinds()).model_validate(fields)
     except ValidationError as error:
-        raise ProfileMistakes(*islice(_explained(error.errors()), _MOST_MISTAKES)) from error
+        raise ProfileMistakes(*islice(_explained(error.errors()), _MAX_MISTAKES)) from error
     table: _Table = file.kinds
     chosen = table.model_dump(by_alias=True).items()
     kinds = {kind: value for kind, value in chosen if not isinstance(value, bool)}
@@ -78,7 +78,7 @@ def _is_number(value: object) -> bool:
     return type(value) is int or (type(value) is float and not math.isnan(value))
 
 
-def _spelled(value: object) -> str:
+def _as_toml(value: object) -> str:
     try:
         return _cut(json.dumps(value, ensure_ascii=False, default=str))
     except ValueError:  # Python will not write out thousands of digits
@@ -86,12 +86,12 @@ def _spelled(value: object) -> str:
 
 
 def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
+    return text if len(text) <= _MAX_QUOTE_LENGTH else f"{text[:_MAX_QUOTE_LENGTH]}..."
 
 
-def _refusal(value: object, wanted: str, closest: object = None) -> ValueError:
-    hint = "" if closest is None else f" The nearest valid value is {_spelled(closest)}."
-    return ValueError(f"is {_spelled(value)}, and must be {wanted}.{hint}")
+def _invalid(value: object, wanted: str, closest: object = None) -> ValueError:
+    hint = "" if closest is None else f" The nearest valid value is {_as_toml(closest)}."
+    return ValueError(f"is {_as_toml(value)}, and must be {wanted}.{hint}")
 
 
 def _as_number(value: Any) -> float | None:
@@ -109,7 +109,7 @@ def _within(value: Any, low: float, high: float, wanted: str) -> float:
     if _is_number(value) and low <= value <= high:
         return float(value)
     number = _as_number(value)
-    raise _refusal(value, wanted, None if number is None else min(max(number, low), high))
+    raise _invalid(value, wanted, None if number is None else min(max(number, low), high))
 
 
 def _number(low: float, high: float) -> PlainValidator:
@@ -118,24 +118,24 @@ def _number(low: float, high: float) -> PlainValidator:
 
 def _sensitivity(value: Any, wanted: str = _LEVELS) -> float:
     if _is_number(value) and 10 < value <= 100:
-        raise _refusal(value, f"{wanted}. For {value}%, write {value / 100:g}")
+        raise _invalid(value, f"{wanted}. For {value}%, write {value / 100:g}")
     if not isinstance(value, str) or _as_number(value) is not None:
         return _within(value, 0, 1, wanted)
     if value in SENSITIVITIES:
         return SENSITIVITIES[value]
-    meant = _MEANT.get(value.lower())
-    raise _refusal(value, wanted, meant if meant == "normal" else nearest(value, SENSITIVITIES))
+    meant = _SYNONYMS.get(value.lower())
+    raise _invalid(value, wanted, meant if meant == "normal" else nearest(value, SENSITIVITIES))
 
 
 def _switch(value: Any) -> bool | float:
     if isinstance(value, bool):
         return value
     wanted = f"true, false, {_LEVELS}"
-    if isinstance(value, str) and value.lower() in _MEANT:
-        raise _refusal(value, wanted, _MEANT[value.lower()])
+    if isinstance(value, str) and value.lower() in _SYNONYMS:
+        raise _invalid(value, wanted, _SYNONYMS[value.lower()])
     if type(value) is int and value in (0, 1):  # a switch to some, and a sensitivity to others
         raise ValueError(
-            f"is {value}, which could mean two things. Write {_spelled(bool(value))} to switch "
+            f"is {value}, which could mean two things. Write {_as_toml(bool(value))} to switch "
             f"the kind {'on' if value else 'off'}, or {value}.0 for a sensitivity."
         )
     return _sensitivity(value, wanted)
@@ -143,35 +143,35 @@ def _switch(value: Any) -> bool | float:
 
 def _box(value: Any) -> Box:
     if not (isinstance(value, list) and len(value) == 4 and all(map(_is_number, value))):
-        raise _refusal(value, f"{_EDGES}, such as [0.8, 0.0, 1.0, 0.25]")
+        raise _invalid(value, f"{_EDGES}, such as [0.8, 0.0, 1.0, 0.25]")
     if max(value) > 2:
-        raise _refusal(
+        raise _invalid(
             value,
             f"{_EDGES}. Divide pixels by the picture's width or height, and percentages by 100",
         )
     left, top, right, bottom = (min(max(edge, 0), 1) for edge in value)
     if left >= right or top >= bottom:
-        raise _refusal(value, f"{_EDGES}, with right beyond left and bottom beyond top")
+        raise _invalid(value, f"{_EDGES}, with right beyond left and bottom beyond top")
     if [left, top, right, bottom] != value:
-        raise _refusal(value, _EDGES, [left, top, right, bottom])
+        raise _invalid(value, _EDGES, [left, top, right, bottom])
     return Box(*map(float, value))
 
 
 def _format(value: Any) -> int:
     if type(value) is not int or not 1 <= value <= FORMAT:
-        raise _refusal(value, "a version of the profile format", FORMAT)
+        raise _invalid(value, "a version of the profile format", FORMAT)
     return value
 
 
 def _file_name(value: Any) -> str:
     if not isinstance(value, str) or not value.strip(".") or set(value) & set("/\\\0"):
-        raise _refusal(value, "the name of a file in the profile's own folder")
+        raise _invalid(value, "the name of a file in the profile's own folder")
     return value
 
 
 def _threshold_key(key: str) -> str:
     """The thresholds end the file, so a setting added at its end falls among them."""
-    if key not in SINGLE_FRAME_KINDS and _home(key):
+    if key not in SINGLE_FRAME_KINDS and _where_it_belongs(key):
         raise ValueError(key)
     return key
 
@@ -232,11 +232,11 @@ _TABLES: dict[str, type[_Table]] = {
 
 def _explained(errors: Iterable[Mapping[str, Any]]) -> Iterator[str]:
     errors = list(errors)
-    strays = {error["loc"][:-1] for error in errors if error["loc"][2:][::2] == _THRESHOLD_KEY}
-    strays |= {error["loc"] for error in errors if _is_stray_switch(error)}
-    for *_, key in sorted(strays):
-        yield f"'{key}' stands under [calibration.thresholds]. {_home(key)}"
-    errors = [error for error in errors if error["loc"][:4] not in strays]
+    misplaced = {error["loc"][:-1] for error in errors if error["loc"][2:][::2] == _THRESHOLD_KEY}
+    misplaced |= {error["loc"] for error in errors if _is_misplaced_switch(error)}
+    for *_, key in sorted(misplaced):
+        yield f"'{key}' stands under [calibration.thresholds]. {_where_it_belongs(key)}"
+    errors = [error for error in errors if error["loc"][:4] not in misplaced]
     misspelled = {error["loc"][:-1] for error in errors if error["type"] == "extra_forbidden"}
     for error in errors:
         *within, key = error["loc"]
@@ -250,7 +250,7 @@ def _explained(errors: Iterable[Mapping[str, Any]]) -> Iterator[str]:
             yield f"'{key}' is missing{_place(within)}. Add it, or delete that table."
 
 
-def _is_stray_switch(error: Mapping[str, Any]) -> bool:
+def _is_misplaced_switch(error: Mapping[str, Any]) -> bool:
     value, (*within, key) = error["input"], error["loc"]
     is_switch = isinstance(value, bool | str) and _as_number(value) is None
     return within[2:] == ["thresholds"] and key in DETECTED_KINDS and is_switch
@@ -271,14 +271,14 @@ def _unknown_key(key: str, within: list[Any]) -> str:
     valid = [*(_TABLES[within[0]] if within else _File).model_fields]
     valid += installed_kinds() if within == ["kinds"] else []
     text = f"'{key}' is not a key{_place(within) or ' of a profile'}."
-    if home := _home(key):
-        return f"{text} {home}"
+    if advice := _where_it_belongs(key):
+        return f"{text} {advice}"
     if within[:1] == ["ignore"] and key.lower() in _BOX_WORDS:
         return f"{text} Give the region as box = {_EDGES}."
     return f"{text} The nearest valid key is '{nearest(key, valid)}'."
 
 
-def _home(key: str) -> str:
+def _where_it_belongs(key: str) -> str:
     """In TOML, a line added at the end of a file falls into its last table."""
     if key in _File.model_fields:
         return "It belongs at the top of the file, above every [table]."
@@ -294,4 +294,4 @@ def _wrong_value(key: str, error: Mapping[str, Any]) -> str:
     if key in _TABLES:
         return f"must be written as a table that starts with {_heading(key)}."
     wanted = {"string_type": "text in quotes", "int_type": "a whole number"}
-    return str(_refusal(error["input"], wanted.get(error["type"], "a table")))
+    return str(_invalid(error["input"], wanted.get(error["type"], "a table")))

@@ -6,7 +6,7 @@ from glitchwatch.issues import Issue
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import RunRecord, StreamRecord
 
-_MOST_STREAMS_LISTED = 16
+_MAX_STREAMS_LISTED = 16
 
 
 def count(number: int, noun: str) -> str:
@@ -56,13 +56,13 @@ def coverage(streams: Sequence[StreamRecord]) -> str:
         "dropped at the source": sum(stream.frames_dropped for stream in streams),
         "missing from clips": sum(stream.frames_unrecorded for stream in streams),
     }
-    return "; ".join([text, *(f"{n:,} {fate}" for fate, n in losses.items() if n)]) + "."
+    return "; ".join([text, *(f"{n:,} {cause}" for cause, n in losses.items() if n)]) + "."
 
 
 def summary(run: RunRecord, by_stream: bool) -> list[str]:
     """The last lines of every run."""
     lines = []
-    if by_stream and 1 < len(run.streams) <= _MOST_STREAMS_LISTED:
+    if by_stream and 1 < len(run.streams) <= _MAX_STREAMS_LISTED:
         for stream in run.streams:
             names = dict.fromkeys(name[:60] for name in (stream.game, stream.source.name) if name)
             label = f"#{stream.source.stream} {', '.join(names) or stream.source.type}"

@@ -9,9 +9,9 @@ from glitchwatch.soak.backoff import Backoff
 from glitchwatch.system.processes.log import Log
 from glitchwatch.system.processes.tree import Tree, start
 
-MOST_FAILURES = 5  # in a row
+MAX_FAILURES = 5  # in a row
 
-_GRACE_S = 0.5  # a bot often dies of its game's death, which is then about to be seen
+_GRACE_S = 0.5  # a bot often fails because its game has crashed, which is seen a moment later
 
 
 class Driver:
@@ -26,8 +26,8 @@ class Driver:
         self._start_at_s = self._started_s = 0.0
         self._failed_s = math.inf
 
-    def tend(self) -> None:
-        """Raises GlitchwatchError when it is plain that nobody will play."""
+    def poll(self) -> None:
+        """Raises GlitchwatchError when it has failed too often."""
         now_s = time.monotonic()
         if self._tree is None:
             if now_s >= self._start_at_s:
@@ -54,9 +54,9 @@ class Driver:
         if line := self._log.tail().rpartition("\n")[2][:200]:
             text += f' It last said "{line}".'
         pause_s = self._backoff.pause_s(True, ran_s)
-        if self._backoff.failures >= MOST_FAILURES:
+        if self._backoff.failures >= MAX_FAILURES:
             raise GlitchwatchError(
-                f"{text} It has failed {MOST_FAILURES} times in a row. Mend --driver;"
+                f"{text} It has failed {MAX_FAILURES} times in a row. Fix --driver;"
                 f" its output is in {self._log.path}."
             )
         self._warn(f"{text} It starts again in {pause_s:g} s.")

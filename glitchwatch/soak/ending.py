@@ -15,7 +15,7 @@ HANG = "hang"
 class Ending:
     text: str  # a sentence for the user
     crash: CrashRecord | None = None
-    by_us: bool = False  # the game was in play, so its last frames are as good as any
+    is_deliberate: bool = False  # the game was in play, so its last frames are as good as any
 
     @classmethod
     def of_hang(cls, text: str) -> Self:

@@ -8,24 +8,24 @@ import psutil
 
 from glitchwatch.soak.plan import Plan
 from glitchwatch.system.processes.exits import Exit
+from glitchwatch.system.processes.finder import ProcessFinder
 from glitchwatch.system.processes.log import Log, LogFile
-from glitchwatch.system.processes.named import Search
 from glitchwatch.system.processes.tree import start_game
 
 _POLL_S = 0.1
 _SEARCH_SHARE = 0.02  # of the time waited so far, since each search goes through every process
 _HANDOVER_S = 5.0  # after a launcher has failed
-_LAST_WORDS_S = 2.0  # for a crash reporter to write its dump
+_CRASH_REPORTER_S = 2.0  # for a crash reporter to write its dump
 
 
 class Game:
     def __init__(self, plan: Plan, environment: Mapping[str, str], log: Log) -> None:
         self._log = log
         self._log_file = LogFile.as_it_is(plan.log_file) if plan.log_file else None
-        self._search = Search(plan.process) if plan.process else None
-        self.namesakes = self._search.namesakes() if self._search else []
+        self._finder = ProcessFinder(plan.process) if plan.process else None
+        self.already_running = self._finder.already_running() if self._finder else []
         self.tree = start_game(plan.command, environment, log)
-        self.pid = None if self._search else self.tree.pid  # None until it has been found
+        self.pid = None if self._finder else self.tree.pid  # None until it has been found
         self._started_s = self._search_at_s = time.monotonic()
         self._launcher_failed_s: float | None = None
 
@@ -36,7 +36,7 @@ class Game:
                 self._follow_next()
             return None
         how = self.tree.exit_of(self.pid)
-        if how and how.is_clean and self._follow_next():  # it has started itself anew
+        if how and how.is_clean and self._follow_next():  # it has restarted itself
             return None
         if how == Exit() and (launcher := self.launcher_exit()) and not launcher.is_clean:
             return launcher  # which has probably passed the game's status on
@@ -44,7 +44,7 @@ class Game:
 
     def own_pids(self) -> set[int]:
         """Whose windows are the game's, and not a launcher's. From any thread."""
-        if self._search is None:
+        if self._finder is None:
             return self.tree.pids()
         with suppress(psutil.Error):
             if pid := self.pid:
@@ -60,8 +60,8 @@ class Game:
         self._launcher_failed_s = self._launcher_failed_s or time.monotonic()
         return time.monotonic() - self._launcher_failed_s > _HANDOVER_S
 
-    def await_last_words(self) -> None:
-        deadline_s = time.monotonic() + _LAST_WORDS_S
+    def await_crash_reporter(self) -> None:
+        deadline_s = time.monotonic() + _CRASH_REPORTER_S
         while self.tree.pids() and time.monotonic() < deadline_s:
             time.sleep(_POLL_S)
 
@@ -74,7 +74,7 @@ class Game:
         return f"{output}\n--- {self._log_file.path.name} ---\n{own}" if output else own
 
     def _follow_next(self) -> bool:
-        process = self._search.next(self.tree) if self._search else None
+        process = self._finder.next(self.tree) if self._finder else None
         now_s = time.monotonic()
         self._search_at_s = now_s + min(1.0, (now_s - self._started_s) * _SEARCH_SHARE)
         if process:

@@ -12,7 +12,7 @@ from glitchwatch.soak.verdict import Case, Verdict
 from glitchwatch.store.bug_report import describe_crash
 from glitchwatch.store.scrubber import scrub
 
-_MOST_INCIDENTS_LISTED = 20
+_MAX_INCIDENTS_LISTED = 20
 _NOT_XML = re.compile("[\ufffe\uffff]")  # the two that `printable` lets through
 
 
@@ -70,7 +70,7 @@ def _add_issue(suite: Element, case: Case) -> None:
 
 
 def _details(case: Case) -> str:
-    listed = case.incidents[:_MOST_INCIDENTS_LISTED]
+    listed = case.incidents[:_MAX_INCIDENTS_LISTED]
     lines = [f"{s.record.wall_time:%Y-%m-%d %H:%M:%S} {wording.incident_line(s)}" for s in listed]
     if crash := case.incidents[-1].record.crash:
         lines += ["", describe_crash(crash), crash.log]

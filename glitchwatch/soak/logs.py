@@ -10,7 +10,7 @@ _RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{8}")
 
 
 def make_log_folder(out: Path, run_id: str) -> Path:
-    """The oldest runs' logs make way. Each crash has the end of its own."""
+    """Removes the oldest runs' logs. Each crash keeps the end of its log in its incident."""
     folder = out / "logs" / run_id
     folder.mkdir(parents=True, exist_ok=True)
     earlier = [path for path in folder.parent.iterdir() if _RUN_ID.fullmatch(path.name)]

@@ -20,8 +20,8 @@ from glitchwatch.pipeline.steps import Step
 from glitchwatch.runs.jobs import Job, Publish
 from glitchwatch.runs.recorder import Origin, Recorder
 from glitchwatch.runs.run import Run
+from glitchwatch.soak.activity import Activity
 from glitchwatch.soak.ending import HANG, Ending
-from glitchwatch.soak.pulse import Pulse
 from glitchwatch.store.record import SetAside, seconds
 
 LEAD_UP_S = 10.0  # of video before a crash, unless the profile asks for more
@@ -33,19 +33,19 @@ _STILL_NS = 3 * NS_PER_S
 _CRASH_NUMBER = -1  # the tracker counts from 0
 
 
-class _Fate(Enum):
+class _Action(Enum):
     REPORT = auto()
     WAIT = auto()
     DROP = auto()
 
 
 class GameRecorder(Recorder):
-    def __init__(self, run: Run, origin: Origin, pulse: Pulse, warm_up_s: float) -> None:
+    def __init__(self, run: Run, origin: Origin, activity: Activity, warm_up_s: float) -> None:
         super().__init__(run, origin)
         self.ending: Ending | None = None  # set before the stream ends
         self.context: Mapping[str, Any] = {}
         self.set_aside: list[SetAside] = []
-        self._pulse, self._warm_up_ns = pulse, warm_up_s * NS_PER_S
+        self._activity, self._warm_up_ns = activity, warm_up_s * NS_PER_S
         self._is_screen = origin.source.type == "screen"
         self._held: dict[int, Incident] = {}
         self._cuts: dict[int, clip.Clip | None] = {}  # made before the ring could move on
@@ -53,7 +53,7 @@ class GameRecorder(Recorder):
 
     def record(self, step: Step) -> None:
         super().record(step)
-        stop = self._pulse.last_in_motion
+        stop = self._activity.last_in_motion
         is_cut = self._lead_up is not None and self._lead_up[0] is stop
         if stop and not is_cut and self._now_ns - stop.time_ns >= _STILL_NS:
             self._lead_up = stop, self._cut_crash(self._crash_at(stop))
@@ -79,14 +79,14 @@ class GameRecorder(Recorder):
         ]
 
     def _settle(self, incident: Incident, stream_ended: bool) -> None:
-        fate, number = self._fate(incident), incident.number
-        if stream_ended and fate is _Fate.WAIT:
-            is_in_play = self.ending is None or self.ending.by_us
+        action, number = self._action_for(incident), incident.number
+        if stream_ended and action is _Action.WAIT:
+            is_in_play = self.ending is None or self.ending.is_deliberate
             is_loading = incident.kind in _STOPS and incident.start.time_ns < self._warm_up_ns
-            fate = _Fate.REPORT if is_in_play and not is_loading else _Fate.DROP
-        if fate is _Fate.REPORT:
+            action = _Action.REPORT if is_in_play and not is_loading else _Action.DROP
+        if action is _Action.REPORT:
             super().track(self._held.pop(number))
-        elif fate is _Fate.DROP:
+        elif action is _Action.DROP:
             del self._held[number]
             start_s, end_s = seconds(incident.start.time_ns), seconds(incident.end.time_ns)
             self.set_aside.append(SetAside(kind=incident.kind, start_s=start_s, end_s=end_s))
@@ -94,41 +94,43 @@ class GameRecorder(Recorder):
         elif self._now_ns // NS_PER_MS >= clip.last_needed_ms(incident, self._lengths):
             self._cuts[number] = self._cuts.get(number) or super()._cut(incident)
 
-    def _fate(self, incident: Incident) -> _Fate:
+    def _action_for(self, incident: Incident) -> _Action:
         start_ns = incident.start.time_ns
         is_faint = incident.finding.faint  # as the cut to a title screen may be
         if (is_faint or incident.kind in (*_STOPS, FLASH)) and start_ns < self._warm_up_ns:
             if not incident.ongoing:
-                return _Fate.DROP
+                return _Action.DROP
             if not self._has_moved_since(start_ns) or self._now_ns < self._warm_up_ns:
-                return _Fate.WAIT
+                return _Action.WAIT
         if incident.kind in _STOPS:
-            is_loading = incident.ongoing and self._pulse.state is State.LOADING
+            is_loading = incident.ongoing and self._activity.state is State.LOADING
             since_ns = start_ns if incident.ongoing else incident.end.time_ns
             return (
-                _Fate.REPORT if self._has_moved_since(since_ns) and not is_loading else _Fate.WAIT
+                _Action.REPORT
+                if self._has_moved_since(since_ns) and not is_loading
+                else _Action.WAIT
             )
         if self._is_screen and incident.kind != MANUAL:
-            return self._fate_on_screen(incident)
-        return _Fate.REPORT
+            return self._action_on_screen(incident)
+        return _Action.REPORT
 
-    def _fate_on_screen(self, incident: Incident) -> _Fate:
+    def _action_on_screen(self, incident: Incident) -> _Action:
         """Before a game has drawn, and as it dies, its window shows what happens to be there."""
-        drawn_ns = self._pulse.first_change_ns
+        drawn_ns = self._activity.first_change_ns
         if drawn_ns is None:
-            return _Fate.WAIT
+            return _Action.WAIT
         if incident.start.time_ns < drawn_ns and incident.end.time_ns < drawn_ns + _EDGE_NS:
-            return _Fate.WAIT if incident.ongoing else _Fate.DROP
-        has_gone_on = self._pulse.latest_ns - incident.start.time_ns > _EDGE_NS
-        return _Fate.REPORT if has_gone_on else _Fate.WAIT
+            return _Action.WAIT if incident.ongoing else _Action.DROP
+        has_gone_on = self._activity.latest_ns - incident.start.time_ns > _EDGE_NS
+        return _Action.REPORT if has_gone_on else _Action.WAIT
 
     def _has_moved_since(self, time_ns: int) -> bool:
-        moved = self._pulse.last_in_motion
+        moved = self._activity.last_in_motion
         return moved is not None and moved.time_ns > time_ns + _RECOVERY_NS
 
     def _track_crash(self, is_at_stop: bool) -> None:
-        pulse = self._pulse
-        if frame := (is_at_stop and pulse.last_in_motion) or pulse.last_picture:
+        activity = self._activity
+        if frame := (is_at_stop and activity.last_in_motion) or activity.last_picture:
             crash = self._crash_at(frame)
             stop, video = self._lead_up or (None, None)
             self._cuts[crash.number] = video if stop is frame else self._cut_crash(crash)
@@ -136,7 +138,7 @@ class GameRecorder(Recorder):
 
     def _crash_at(self, frame: Frame) -> Incident:
         is_hang = bool(self.ending and self.ending.crash and self.ending.crash.cause == HANG)
-        end_ns = max(frame.time_ns, self._now_ns if is_hang else self._pulse.latest_ns)
+        end_ns = max(frame.time_ns, self._now_ns if is_hang else self._activity.latest_ns)
         start, end = Moment.of(frame), Moment(end_ns, frame.sequence)
         return Incident(
             number=_CRASH_NUMBER,

@@ -1,4 +1,4 @@
-"""What a soak leaves for the morning: its record, the JUnit file and the HTML report."""
+"""What a soak writes: its record, the JUnit file and the HTML report."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ from glitchwatch.system.atomic import write_atomically
 
 SAVE_EVERY_S = 30.0
 
-_MOST_ISSUES_LISTED = 20
+_MAX_ISSUES_LISTED = 20
 _WHAT_IS_SAVED = "`glitchwatch report` shows all that has been saved."
 
 
@@ -43,12 +43,12 @@ class Results:
 
     @contextmanager
     def kept_up_to_date(self, so_far: Callable[[], Verdict]) -> Iterator[None]:
-        """So that a power cut or a kill costs half a minute's account, and no more."""
+        """So that a power cut or a kill costs half a minute of results, and no more."""
         done = threading.Event()
 
         def keep_saving() -> None:
             while not done.is_set():
-                with suppress(GlitchwatchError, OSError):  # the last saving tells of it
+                with suppress(GlitchwatchError, OSError):  # the final save reports it
                     self._save_record(verdict := so_far())
                     self._save_junit(verdict)
                 done.wait(SAVE_EVERY_S)
@@ -72,7 +72,7 @@ class Results:
 
     def closing_lines(self, verdict: Verdict, page: Path | None) -> list[str]:
         lines = [verdict.coverage]
-        for case in verdict.cases[:_MOST_ISSUES_LISTED]:
+        for case in verdict.cases[:_MAX_ISSUES_LISTED]:
             issue, seen = case.issue, wording.count(len(case.incidents), "incident")
             lines.append(f"  {issue.id}  {case.severity:8}  {issue.title} ({issue.status}, {seen})")
         failing = wording.count(sum(case.fails for case in verdict.cases), "issue")
@@ -95,6 +95,6 @@ def _attempt(
 ) -> tuple[Verdict, Path | None]:
     try:
         return verdict, write(verdict)
-    except Exception as error:  # noqa: BLE001 - the night's other results must still be written
+    except Exception as error:  # noqa: BLE001 - the other results must still be written
         shortfall = f"{what} was not written: {explain(error)}."
         return replace(verdict, shortfalls=(*verdict.shortfalls, shortfall)), None

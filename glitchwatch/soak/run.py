@@ -11,11 +11,11 @@ from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.live.run import LiveRun
 from glitchwatch.report.filing.privacy import SECRET_VARIABLES
 from glitchwatch.report.terminal.console import say, warn
-from glitchwatch.soak.judge import CUT_OFF, Judge
 from glitchwatch.soak.plan import Plan
 from glitchwatch.soak.results import Results
 from glitchwatch.soak.supervisor import Supervisor
-from glitchwatch.soak.verdict import Bar
+from glitchwatch.soak.verdict import Criteria
+from glitchwatch.soak.verdict_builder import UNFINISHED, VerdictBuilder
 from glitchwatch.store.scrubber import known_credentials
 from glitchwatch.system import host
 from glitchwatch.system.processes.tree import find_program
@@ -26,9 +26,9 @@ _GAME_STOP_S = 90.0  # its processes and the driver's may each have to be killed
 
 @contextmanager
 def starting(results: Results) -> Iterator[None]:
-    """What goes wrong before there is a run must not leave last night's results standing."""
+    """A failure before the run starts must not leave the previous run's results in place."""
     try:
-        results.write_unstarted(CUT_OFF)
+        results.write_unstarted(UNFINISHED)
         yield
     except Exception as error:
         with suppress(GlitchwatchError):
@@ -58,21 +58,21 @@ def run_soak(
     live: LiveRun,
     supervisor: Supervisor,
     results: Results,
-    bar: Bar,
+    criteria: Criteria,
     stop: StopRequests,
     json: bool,
 ) -> int:
     """Gives the exit code."""
-    judge, failures = Judge(live.daemon, supervisor, bar), []
+    verdicts, failures = VerdictBuilder(live.daemon, supervisor, criteria), []
     try:
-        with results.kept_up_to_date(judge.so_far):
-            live.follow(stop, bar.duration_s, supervisor.run, _GAME_STOP_S)
+        with results.kept_up_to_date(verdicts.so_far):
+            live.follow(stop, criteria.duration_s, supervisor.run, _GAME_STOP_S)
     except Exception as error:  # noqa: BLE001 - the results are written whatever has happened
         traceback.print_exc()
         failures.append(f"glitchwatch itself failed: {explain(error)}. Please report it.")
     failures += filter(None, [live.failure])
-    record = live.record or judge.record_so_far()
-    verdict, page = results.write(judge.final(record, failures, stop.cause))
+    record = live.record or verdicts.record_so_far()
+    verdict, page = results.write(verdicts.final(record, failures, stop.cause))
     live.view.summarise(verdict.record())
     for line in () if json else results.closing_lines(verdict, page):
         say(line)

@@ -12,7 +12,7 @@ _RETRY_S = 5.0
 
 
 class ScreenFeed:
-    """Runs from construction on. A capture that has died is tried again, for the night is long."""
+    """Starts when it is made. A capture that has failed is tried again."""
 
     def __init__(self, window: GameWindow, daemon: Daemon, fps: float) -> None:
         self.window = window
@@ -28,11 +28,11 @@ class ScreenFeed:
     def _feed(self) -> None:
         with Client(self._daemon.address, name=self.window.name, source="screen") as client:
             while not self._done.is_set():
-                try:  # the daemon tells of each pause, so the agent need not
+                try:  # the daemon reports each pause, so the agent need not
                     run_agent(self.window, client, self._fps, self._done, _ignore, self._warn)
                 except Exception as error:  # noqa: BLE001 - the thread's boundary
                     cause = explain(error)
-                    self.window.is_game_at_fault, self.window.trouble = False, cause
+                    self.window.is_game_at_fault, self.window.problem = False, cause
                     client.set_status(SourceStatus.DOWN, cause)
                     self._warn(f"Capture has failed: {cause}.")
                     self._done.wait(_RETRY_S)

@@ -1,4 +1,4 @@
-"""A stream that outlasts its sender, so that its ring is there when the game's fate is known."""
+"""A stream that outlasts its sender, so that its ring is still there if the game has crashed."""
 
 from collections.abc import Callable
 
@@ -13,8 +13,8 @@ from glitchwatch.runs.recorder import Origin
 from glitchwatch.runs.run import Run
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.protocol import SourceStatus
+from glitchwatch.soak.activity import Activity
 from glitchwatch.soak.ending import Ending
-from glitchwatch.soak.pulse import Pulse
 from glitchwatch.soak.recorder import GameRecorder
 from glitchwatch.store.record import StreamRecord
 
@@ -33,17 +33,17 @@ class GameStream(LiveStream):
         """A game that can declare its loading has no warm-up."""
         self.can_declare_loading = warm_up_s is None
         self.is_screen = origin.source.type == "screen"
-        self.pulse = Pulse(run.model.profile.ignored_boxes)
-        self.recorder = GameRecorder(run, origin, self.pulse, warm_up_s or 0.0)
-        # The game is being ended. It would greet us anew if its stream were ended first.
-        self.is_deaf = False
+        self.activity = Activity(run.model.profile.ignored_boxes)
+        self.recorder = GameRecorder(run, origin, self.activity, warm_up_s or 0.0)
+        # The game is being ended. It would say hello again if its stream were ended first.
+        self.ignores_messages = False
         self.has_been_black = False
         super().__init__(run, origin, examiner, save, recorder=self.recorder)
 
     @property
     def shows_game(self) -> bool:
         """A capture that has only ever been black, or still, is not taken for the game."""
-        return bool(self.pulse.changes if self.is_screen else self.pulse.last_picture)
+        return bool(self.activity.changes if self.is_screen else self.activity.last_picture)
 
     @property
     def is_gone(self) -> bool:
@@ -62,31 +62,31 @@ class GameStream(LiveStream):
 
     def on_frame(self, message: protocol.FrameMessage) -> None:
         """The stream begins with the first picture, since a game is black while it starts."""
-        if self.is_deaf:
+        if self.ignores_messages:
             return
-        if self.pulse.last_picture is None:
+        if self.activity.last_picture is None:
             pixels, order = to_pixels(message)
-            if self.pulse.is_black(Frame(pixels, 0, 0, order)):
+            if self.activity.is_black(Frame(pixels, 0, 0, order)):
                 self.has_been_black = True
                 return
         super().on_frame(message)
         if frame := self.pipeline.latest:
-            self.pulse.see(frame)
+            self.activity.update(frame)
 
     def on_context(self, message: protocol.Context) -> None:
-        if not self.is_deaf:
+        if not self.ignores_messages:
             super().on_context(message)
-            self.recorder.context, self.pulse.state = message.values, state_in(message.values)
+            self.recorder.context, self.activity.state = message.values, state_in(message.values)
 
     def on_heartbeat(self, message: protocol.Heartbeat) -> bool:
-        return not self.is_deaf and super().on_heartbeat(message)
+        return not self.ignores_messages and super().on_heartbeat(message)
 
     def on_goodbye(self, next_sequence: int) -> None:
-        if not self.is_deaf:
+        if not self.ignores_messages:
             super().on_goodbye(next_sequence)
 
     def is_over(self) -> bool:
-        is_empty = self.pulse.last_picture is None
+        is_empty = self.activity.last_picture is None
         return self.recorder.ending is not None or (is_empty and super().is_over())
 
     def farewell(self) -> Notice | None:

@@ -9,18 +9,18 @@ from glitchwatch.core.kinds import CRASH
 from glitchwatch.core.severity import CRITICAL, SEVERITIES
 from glitchwatch.issues import DISMISSED, Issue
 from glitchwatch.issues.issue import rank
-from glitchwatch.soak.tally import Tally
+from glitchwatch.soak.totals import Totals
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import RunRecord
 from glitchwatch.store.shortfalls import ENOUGH_PLAY, lack_of_play, losses
 
-PASSED, FOUND, UNSURE = 0, 1, 2  # the exit codes
+PASSED, FOUND, INCONCLUSIVE = 0, 1, 2  # the exit codes
 
 
 @dataclass(frozen=True, slots=True)
-class Bar:
+class Criteria:
     fail_on: str | None  # the lowest severity that fails the run
-    least_examined: float  # of the time that the game ran
+    min_examined: float  # of the time that the game ran
     duration_s: float | None = None
 
     def is_failed_by(self, severity: str) -> bool:
@@ -40,8 +40,8 @@ class Case:
 @dataclass(frozen=True, slots=True)
 class Verdict:
     run: RunRecord
-    tally: Tally
-    bar: Bar
+    totals: Totals
+    criteria: Criteria
     cases: tuple[Case, ...]
     shortfalls: tuple[str, ...]  # each reason why the run cannot be called clean
     has_lost_crash: bool = False  # one could not be saved, so it is in no case
@@ -51,16 +51,20 @@ class Verdict:
     def exit_code(self) -> int:
         failing = [case for case in self.cases if case.fails]
         has_crashed = any(case.issue.kind == CRASH for case in failing)
-        if has_crashed or (self.has_lost_crash and self.bar.is_failed_by(CRITICAL)):
+        if has_crashed or (self.has_lost_crash and self.criteria.is_failed_by(CRITICAL)):
             return FOUND
-        return UNSURE if self.shortfalls else FOUND if failing else PASSED
+        return INCONCLUSIVE if self.shortfalls else FOUND if failing else PASSED
 
     @property
     def coverage(self) -> str:
-        tally = self.tally
-        share = f"{int(tally.examined_share * 100)}% of the {tally.ran_s:,.1f} s that the game ran"
+        totals = self.totals
+        share = (
+            f"{int(totals.examined_share * 100)}% of the {totals.ran_s:,.1f} s that the game ran"
+        )
         stop = f" The run was stopped by {self.stopped_by}." if self.stopped_by else ""
-        return f"Examined {share}, in {tally.launches} launch{'es' * (tally.launches != 1)}.{stop}"
+        return (
+            f"Examined {share}, in {totals.launches} launch{'es' * (totals.launches != 1)}.{stop}"
+        )
 
     def record(self) -> RunRecord:
         return self.run.model_copy(
@@ -68,58 +72,62 @@ class Verdict:
         )
 
     def _fields(self) -> dict[str, Any]:
-        tally = self.tally
+        totals = self.totals
         return {
             "exit_code": self.exit_code,
-            "launches": tally.launches,
-            "crashes": tally.crashes,
-            "ran_s": round(tally.ran_s, 3),
-            "examined_s": round(tally.examined_s, 3),
-            "locked_s": round(tally.locked_s, 3),
+            "launches": totals.launches,
+            "crashes": totals.crashes,
+            "ran_s": round(totals.ran_s, 3),
+            "examined_s": round(totals.examined_s, 3),
+            "locked_s": round(totals.locked_s, 3),
             "stopped_by": self.stopped_by,
             "shortfalls": list(self.shortfalls),
             "failing_issues": [case.issue.id for case in self.cases if case.fails],
         }
 
 
-def cases_of(run: RunRecord, issues: Sequence[Issue], bar: Bar) -> tuple[Case, ...]:
+def cases_of(run: RunRecord, issues: Sequence[Issue], criteria: Criteria) -> tuple[Case, ...]:
     """The worst first. One that was dismissed during the run does not fail it."""
     cases = []
     for issue in issues:
         if own := tuple(saved for saved in issue.incidents if saved.record.run == run.id):
             severity = SEVERITIES[max(rank(saved.record.severity) for saved in own)]
-            fails = bar.is_failed_by(severity) and issue.status != DISMISSED
+            fails = criteria.is_failed_by(severity) and issue.status != DISMISSED
             cases.append(Case(issue, own, severity, fails))
     return tuple(sorted(cases, key=lambda case: (-rank(case.severity), -len(case.incidents))))
 
 
 def shortfalls_of(
-    run: RunRecord, tally: Tally, bar: Bar, why_not_shown: str, stopped_by: str | None = None
+    run: RunRecord,
+    totals: Totals,
+    criteria: Criteria,
+    why_no_picture: str,
+    stopped_by: str | None = None,
 ) -> list[str]:
     found, clock_s = [], (run.ended - run.started).total_seconds()
-    locked = f"The screen was locked for {tally.locked_s:,.0f} s." if tally.locked_s else ""
-    causes = " ".join(filter(None, [locked, why_not_shown]))
-    if not tally.examined_s:
+    locked = f"The screen was locked for {totals.locked_s:,.0f} s." if totals.locked_s else ""
+    causes = " ".join(filter(None, [locked, why_no_picture]))
+    if not totals.examined_s:
         found.append(f"Nothing of the game was examined. {causes}".rstrip())
-    elif tally.examined_share < bar.least_examined:
+    elif totals.examined_share < criteria.min_examined:
         causes = causes or _cause_of_gaps(run)
         found.append(
-            f"Too little was examined: {int(tally.examined_share * 100)}% of the time that the game"
-            f" ran, where --min-examined asks for {bar.least_examined:.0%}. {causes}"
+            f"Too little was examined: {int(totals.examined_share * 100)}% of the time that the"
+            f" game ran, where --min-examined asks for {criteria.min_examined:.0%}. {causes}"
         )
-    elif tally.launches > 2 and tally.examined_s < min(0.5, bar.least_examined) * clock_s:
+    elif totals.launches > 2 and totals.examined_s < min(0.5, criteria.min_examined) * clock_s:
         found.append(
-            f"Too little was examined: {tally.examined_s:,.0f} s of {clock_s:,.0f} s by the clock."
-            f" The rest went on starting the game, {tally.launches:,} times. See its log."
+            f"Too little was examined: {totals.examined_s:,.0f} s of {clock_s:,.0f} s by the clock."
+            f" The rest went on starting the game, {totals.launches:,} times. See its log."
         )
     elif run.streams and (
-        lack := lack_of_play(run.streams, min(ENOUGH_PLAY, bar.least_examined), math.inf)
+        lack := lack_of_play(run.streams, min(ENOUGH_PLAY, criteria.min_examined), math.inf)
     ):
         found.append(lack)
-    if stopped_by and bar.duration_s and clock_s < bar.least_examined * bar.duration_s:
+    if stopped_by and criteria.duration_s and clock_s < criteria.min_examined * criteria.duration_s:
         found.append(
             f"Too little was examined: {stopped_by} interrupted the run after {clock_s:,.0f} s"
-            f" of the {bar.duration_s:,.0f} s that --duration asks for."
+            f" of the {criteria.duration_s:,.0f} s that --duration asks for."
         )
     return found + losses(run)
 

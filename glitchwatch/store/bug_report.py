@@ -8,8 +8,8 @@ from glitchwatch.store.markdown import code_span, fence_for
 from glitchwatch.store.record import CrashRecord, IncidentRecord
 from glitchwatch.store.scrubber import scrub, scrub_json, source_name
 
-_LONGEST_VALUE = 300  # characters; incident.json has the rest
-_MOST_CONTEXT = 40
+_MAX_VALUE_LENGTH = 300  # characters; incident.json has the rest
+_MAX_CONTEXT = 40
 
 
 def render(record: IncidentRecord, has_before: bool) -> str:
@@ -28,7 +28,7 @@ def render(record: IncidentRecord, has_before: bool) -> str:
         notes = [(f"{n.time:%Y-%m-%d %H:%M}", _code(n.text, longest=None)) for n in record.notes]
         parts += ["## Notes", _bullets(notes)]
     if record.context:
-        items = list(scrub_json(record.context).items())[:_MOST_CONTEXT]
+        items = list(scrub_json(record.context).items())[:_MAX_CONTEXT]
         parts += ["## Engine context", _bullets([(_code(k), _code(v)) for k, v in items])]
     if record.markers:
         markers = [
@@ -132,7 +132,7 @@ def _block(text: str) -> str:
     return f"{fence}text\n{text}\n{fence}"
 
 
-def _code(value: object, longest: int | None = _LONGEST_VALUE) -> str:
+def _code(value: object, longest: int | None = _MAX_VALUE_LENGTH) -> str:
     value = scrub_json(value)
     text = printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
     if longest and len(text) > longest:

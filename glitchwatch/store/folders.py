@@ -1,4 +1,4 @@
-"""The --out folder. Whatever has its final name in it is whole."""
+"""The --out folder. Whatever has its final name in it is complete."""
 
 import json
 import secrets

@@ -45,7 +45,7 @@ class Index:
         self._path, self._incidents = out / FILE, incidents
 
     def add(self, saved: Saved) -> None:
-        """The incident is safe already, so a failure here is left for the next listing to mend."""
+        """The incident is safe already, so a failure here is left for the next listing to fix."""
         with suppress(OSError, GlitchwatchError):
             self._use(lambda database: self._add(database, saved))
 

@@ -12,20 +12,20 @@ from glitchwatch.store.folders import Pending, Store
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import NoteRecord
 
-MOST_CHARACTERS = 4000  # a tracker takes a report of about 32,000
+MAX_CHARACTERS = 4000  # a tracker takes a report of about 32,000
 
 _POLL_S = 0.1
-_MOST_LISTED = 10
-_DAY_OF_PLAY = timedelta(hours=12)  # an older clip is not what a note is about
+_MAX_LISTED = 10
+_RECENT = timedelta(hours=12)  # an older clip is not what a note is about
 
 
 def add_note(store: Store, which: str | None, text: str, tell: Callable[[str], None]) -> Saved:
     """`which` is an id, its end or a folder, or None for a default. Waits if it is pending."""
     if not text.strip():
         raise GlitchwatchError("The note is empty. Write what you saw, in quotes.")
-    if len(text) > MOST_CHARACTERS:
+    if len(text) > MAX_CHARACTERS:
         raise GlitchwatchError(
-            f"The note has {len(text):,} characters. Shorten it to {MOST_CHARACTERS:,}."
+            f"The note has {len(text):,} characters. Shorten it to {MAX_CHARACTERS:,}."
         )
     note = NoteRecord.model_construct(text=text.strip(), time=datetime.now().astimezone())
     name, found = _find(store, which, tell)
@@ -54,7 +54,7 @@ def _find(
     if which is None and known:
         for problem in listing.problems:  # one of them may be the latest
             tell(problem)
-        name = _meant(known)
+        name = _default_incident(known)
         return name, known[name]
     wanted = Path(which or "").name
     names = [name for name, one in known.items() if wanted and _id(one).endswith(wanted)]
@@ -62,7 +62,7 @@ def _find(
         name = wanted if wanted in known else names[0]
         return name, known[name]
     if names:
-        lines = [f"  {printable(name)}" for name in names[:_MOST_LISTED]]
+        lines = [f"  {printable(name)}" for name in names[:_MAX_LISTED]]
         problem = f'{len(names)} incidents match "{printable(wanted)}". Give one of these:'
         raise GlitchwatchError("\n".join([problem, *lines]))
     if unreadable := [problem for problem in listing.problems if wanted in problem]:
@@ -74,10 +74,10 @@ def _find(
     )
 
 
-def _meant(known: dict[str, Pending | Saved]) -> str:
+def _default_incident(known: dict[str, Pending | Saved]) -> str:
     """The tester's latest clip, whatever was found after it. With none, the latest incident."""
     times = {name: _wall_time(one) for name, one in known.items()}
-    since = max(times.values()) - _DAY_OF_PLAY
+    since = max(times.values()) - _RECENT
     own = [name for name, one in known.items() if _kind(one) == MANUAL and times[name] > since]
     return max(own or times, key=times.__getitem__)
 

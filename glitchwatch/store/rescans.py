@@ -1,4 +1,4 @@
-"""Knows an incident again when its file is scanned again, so that it counts once."""
+"""Recognises an incident when its file is scanned again, so that it counts once."""
 
 from collections.abc import Hashable
 
@@ -15,7 +15,7 @@ class Rescans:
         self._saved: dict[Hashable, Saved] | None = None
 
     def earlier(self, record: IncidentRecord) -> Saved | None:
-        """One that has lost its evidence is saved anew."""
+        """One that has lost its evidence is saved again."""
         if record.source.type not in _FILES:
             return None
         if self._saved is None:

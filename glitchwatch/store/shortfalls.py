@@ -10,7 +10,7 @@ ENOUGH_PLAY, ENOUGH_PLAY_S = 0.25, 60.0
 STARTING_S = 15  # a game's launch, which is not held against a short run
 INTERRUPTED = "The scan was interrupted before its last input."
 
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
 
 def lack_of_play(
@@ -41,13 +41,13 @@ def losses(run: RunRecord) -> list[str]:
 
 def scan_shortfalls(run: RunRecord) -> list[str]:
     errors = [stream.error for stream in run.streams if stream.error]
-    if len(errors) > _MOST_NAMED:
-        errors[_MOST_NAMED:] = [f"And {len(errors) - _MOST_NAMED:,} more inputs failed."]
+    if len(errors) > _MAX_NAMED:
+        errors[_MAX_NAMED:] = [f"And {len(errors) - _MAX_NAMED:,} more inputs failed."]
     return [*errors, *losses(run)]
 
 
 def live_shortfalls(run: RunRecord) -> list[str]:
-    """Each source must show play, or one rig that works would speak for another that is black."""
+    """Each source must show play, or one rig that works would hide another that is black."""
     if not any(stream.frames_examined for stream in run.streams):
         return [
             *losses(run),

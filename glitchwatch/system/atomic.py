@@ -1,4 +1,4 @@
-"""Writes a file so that it has its final name only once it is whole."""
+"""Writes a file so that it has its final name only once it is complete."""
 
 import os
 import time

@@ -77,7 +77,7 @@ _SHAPES = [
     )
 ]
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")  # which could part a name from its value
-_SHORTEST_KNOWN = 6  # anything shorter would turn up in ordinary text
+_MIN_KNOWN_LENGTH = 6  # anything shorter would turn up in ordinary text
 
 
 def hide(text: str, known: Iterable[str] = ()) -> str:
@@ -118,7 +118,7 @@ def known_values(variables: Iterable[tuple[str, str]], arguments: Sequence[str])
         flag, _, value = word.partition("=")
         values += [value] * _is_flag_value(flag, value)  # whole, though it has spaces
         values += [word[start:end] for start, end in (*_named(word), *_shaped(word))]
-    return [value for value in dict.fromkeys(values) if len(value) >= _SHORTEST_KNOWN]
+    return [value for value in dict.fromkeys(values) if len(value) >= _MIN_KNOWN_LENGTH]
 
 
 def _is_credential(name: str, value: str | int) -> bool:
@@ -153,7 +153,7 @@ def _named(text: str) -> Iterator[Span]:
     while name := _NAME.search(text, position):
         position = name.end()
         rule = _rule(name["name"])
-        if rule and (value := _value(text, name)) and _is_meant(text, name, rule, value["value"]):
+        if rule and (value := _value(text, name)) and _is_setting(text, name, rule, value["value"]):
             yield value.span("value")
             position = value.end()
 
@@ -176,7 +176,7 @@ def _value(text: str, name: re.Match[str]) -> re.Match[str] | None:
     return _QUOTED.match(text, name.end()) or bare.match(text, name.end())
 
 
-def _is_meant(text: str, name: re.Match[str], rule: _Hide, value: str) -> bool:
+def _is_setting(text: str, name: re.Match[str], rule: _Hide, value: str) -> bool:
     """A space or a colon after such a word is more often a sentence than a setting."""
     is_flag = name["name"].startswith("-") or text.endswith("+", 0, name.start())
     if name["space"] and is_flag:

@@ -49,6 +49,6 @@ def _load(entry: EntryPoint) -> Any:
         package = entry.dist.name if entry.dist else entry.module
         raise GlitchwatchError(
             f"The detector {entry.value} cannot be loaded: {explain(error)}. "
-            f"Mend it, or run: pip uninstall {package}"
+            f"Fix it, or run: pip uninstall {package}"
         ) from error
     return detector

@@ -45,7 +45,7 @@ class Recovering(Generic[_T]):
                 self._drop()
                 if time.monotonic() - self._opened_s > _RECOVERED_S:
                     self._lost_s = time.monotonic()
-                self._put_off(error)
+                self._schedule_retry(error)
 
     def close(self) -> None:
         with self._lock:
@@ -57,7 +57,7 @@ class Recovering(Generic[_T]):
             opened = self._open_one()
         except Exception as error:  # noqa: BLE001 - whatever a driver makes of it
             with self._lock:
-                self._put_off(error)
+                self._schedule_retry(error)
         else:
             with self._lock:
                 self.current, self._opened_s = opened, time.monotonic()
@@ -69,7 +69,7 @@ class Recovering(Generic[_T]):
         if opened is not None:
             self._close_one(opened)
 
-    def _put_off(self, error: Exception) -> None:
+    def _schedule_retry(self, error: Exception) -> None:
         (shortest_s, longest_s), now_s = self._pauses_s, time.monotonic()
         self.cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
         if not self._is_closed:

@@ -1,4 +1,4 @@
-"""Turns Ctrl-C and its kin into a request to stop, which a command honours when it is safe."""
+"""Turns Ctrl-C and similar signals into a request to stop, which a command obeys when it can."""
 
 import signal
 from typing import Any, Self

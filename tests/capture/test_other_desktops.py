@@ -11,7 +11,7 @@ import pytest
 
 from glitchwatch.capture.screen import follow
 from glitchwatch.capture.screen.desktop import check_screen, open_desktop
-from glitchwatch.capture.screen.follow import Follower, OutOfView, find_window
+from glitchwatch.capture.screen.follow import OutOfView, WindowFollower, find_window
 from glitchwatch.capture.screen.geometry import Rect
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.system import host
@@ -139,7 +139,7 @@ def test_the_window_is_followed_and_only_shown_alone(fake, monkeypatch):
     monkeypatch.setattr(follow, "_SEARCH_S", 0)
     desktop = open_desktop()
     assert [window.title for window in desktop.windows()] == ["Gäme", "Inbox"]
-    follower = Follower(desktop, find_window(desktop.windows(), "gäme"), "gäme")
+    follower = WindowFollower(desktop, find_window(desktop.windows(), "gäme"), "gäme")
 
     def assert_out_of_view(reason):
         with pytest.raises(OutOfView, match=reason):

@@ -16,7 +16,7 @@ def test_a_picture_is_not_drawn_over_while_anything_holds_it(desk):
             desk.window(str(level), (0, 0, 640, 360), level)
             desk.x.sync()
             held.append(memoryview(screen.grab(WHOLE)).cast("B"))  # as the SDK holds it
-        assert len(screen._shared._buffers) == xshm._MOST_BUFFERS
+        assert len(screen._shared._buffers) == xshm._MAX_BUFFERS
     assert [view[0] for view in held] == list(range(1, 9))
 
 

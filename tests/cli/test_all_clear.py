@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from glitchwatch.report.page.contents import Everything, Scope
+from glitchwatch.report.page.contents import Scope, Snapshot
 from glitchwatch.report.page.verdict import verdict
 from glitchwatch.store.folders import Store
 from glitchwatch.store.shortfalls import live_shortfalls
@@ -36,7 +36,7 @@ def issues(glitchwatch):
 
 
 def said(store, **scope):
-    return verdict(Everything.read(store).within(Scope(**scope)))
+    return verdict(Snapshot.read(store).within(Scope(**scope)))
 
 
 def test_a_small_glitch_hides_no_large_one_dismissed_or_not(record, scan, glitchwatch):

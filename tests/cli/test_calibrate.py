@@ -106,7 +106,7 @@ def test_glitched_footage_and_an_unreadable_file_are_named_and_the_rest_is_learn
 def test_copies_count_once_and_long_footage_is_thinned(run, tmp_path, monkeypatch):
     shutil.copy(tmp_path / "clean.mkv", tmp_path / "copy.mkv")
     assert json_lines(run("calibrate", "clean.mkv", "copy.mkv", "--json")[1])[0]["frames"] == 20
-    monkeypatch.setattr(footage, "MOST_SHOTS", 8)
+    monkeypatch.setattr(footage, "MAX_SHOTS", 8)
     assert 4 <= json_lines(run("calibrate", "clean.mkv", "--json")[1])[0]["frames"] <= 8
 
 
@@ -214,7 +214,7 @@ def test_a_screen_that_never_changes_is_too_little(run, x_display, monkeypatch, 
 
 
 def test_the_preview_of_thinned_footage_is_not_its_opening_screen(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(footage, "MOST_SHOTS", 12)
+    monkeypatch.setattr(footage, "MAX_SHOTS", 12)
     opening = Frame(np.zeros_like(scene(0)), 0, 0)
     write_video(tmp_path / "long.mkv", [opening, *list(play(7, fps=2))[1:13]])
     assert run("calibrate", "long.mkv")[0] == 0

@@ -97,7 +97,7 @@ def test_a_run_whose_detector_failed_does_not_exit_0(magenta_model, tmp_path, mo
     monkeypatch.setattr(Ensemble, "examine", lambda *_: 1 / 0)
     run = LiveRun("test", Settings(ANY_FREE_PORT), tmp_path, magenta_model, Device.CPU, json=False)
     with pytest.raises(GlitchwatchError, match="detector failed"):
-        run.go(StopRequests(), None, lambda daemon, _: send_a_glitch(daemon.address))
+        run.execute(StopRequests(), None, lambda daemon, _: send_a_glitch(daemon.address))
     assert "FAILED in the detector" in capsys.readouterr().out
 
 
@@ -109,7 +109,7 @@ def test_a_daemon_whose_detector_hung_does_not_exit_0(magenta_model, tmp_path, m
     monkeypatch.setattr(run, "_watch", lambda *_: send_a_glitch(run.daemon.address))
     try:
         with pytest.raises(GlitchwatchError, match="No frame was examined"):
-            run.go(StopRequests(), None)
+            run.execute(StopRequests(), None)
     finally:
         released.set()
 

@@ -169,7 +169,7 @@ def test_a_game_that_never_starts_ends_the_run_and_its_crash_outranks_that(soak,
     [
         ("--fail-on never -- false", 2, "exit status 1"),
         ("-- sh -c 'sleep 600 &'", 2, "name the game with --process.*The game sent nothing"),
-        ("--start-within 0.1s -- sleep 600", 2, "did not get going"),
+        ("--start-within 0.1s -- sleep 600", 2, "did not finish starting"),
         ("--process racer -- false", 2, "launcher ended with status 1. No new process named"),
         ("--driver 'echo no bot; exit 9' -- sleep 600", 2, 'status 9. It last said "no bot"'),
     ],
@@ -177,7 +177,7 @@ def test_a_game_that_never_starts_ends_the_run_and_its_crash_outranks_that(soak,
 def test_a_run_that_saw_nothing_says_why(soak, tmp_path, monkeypatch, arguments, code, told):
     monkeypatch.setattr(supervisor, "FIRST_TRIES", 1)
     monkeypatch.setattr(game, "_HANDOVER_S", 0)
-    monkeypatch.setattr(driver, "MOST_FAILURES", 2)
+    monkeypatch.setattr(driver, "MAX_FAILURES", 2)
     monkeypatch.setattr(driver, "_GRACE_S", 0)
     result, _, said = soak(*shlex.split(arguments))
     assert (result, bool(re.search(told, said, re.S))) == (code, True), said
@@ -190,7 +190,7 @@ def test_frames_are_not_enough_to_pass(soak, tmp_path, monkeypatch, fault):
     if fault == "detector":
         monkeypatch.setattr(Ensemble, "examine", lambda *_: 1 / 0)
     elif fault == "lock":
-        monkeypatch.setattr(linux.LinuxSession, "attend", lambda _: True)
+        monkeypatch.setattr(linux.LinuxSession, "poll", lambda _: True)
     else:
         monkeypatch.setattr(PlainLines, "refresh", lambda _: is_written("game") and 1 / 0)
     orders = "until=seen1 touch=game until=never" if fault == "view" else PLAYS_ON

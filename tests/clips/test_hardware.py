@@ -74,7 +74,7 @@ def test_a_clip_plays_whichever_encoders_made_it(tmp_path, monkeypatch, lasts, g
 @pytest.mark.parametrize(("codec", "fault"), [(LAGGING, "holds back"), (HEADLESS, "Invalid")])
 def test_an_encoder_that_would_spoil_clips_fails_the_probe(codec, fault):
     with pytest.raises(ValueError, match=fault):
-        hardware.prove(codec)
+        hardware.self_test(codec)
 
 
 def test_the_search_passes_over_what_fails_and_is_not_waited_for(monkeypatch):
@@ -109,5 +109,5 @@ def test_planes_are_what_ffmpeg_makes_of_the_picture(game_frames, layout, size):
 
 
 def test_an_encoder_that_answers_late_passes_the_probe():
-    hardware.prove(card := Card(1000, lag=3))
+    hardware.self_test(card := Card(1000, lag=3))
     assert card.opened == 1

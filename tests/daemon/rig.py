@@ -73,7 +73,7 @@ class Rig:
         self.events, self.senders, self.result = [], [], None
         self.daemon = Daemon(make_run(out, detector, self.events, plugins), settings)
         if not skips:  # on a busy machine, one of `play`'s bursts would pass for overload
-            self.daemon._intake._on_skip = None
+            self.daemon._reader._on_skip = None
         self.store = self.daemon.run.store
         self.daemon.start()
 

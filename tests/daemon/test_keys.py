@@ -13,9 +13,9 @@ import pytest
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon import authenticator
 from glitchwatch.daemon.listener import ANY_FREE_PORT, endpoint
-from glitchwatch.daemon.reach import reach
+from glitchwatch.daemon.probe import probe_daemon
 from glitchwatch.daemon.server import Settings
-from glitchwatch.doctor.checkup import check_daemon
+from glitchwatch.doctor.checks import check_daemon
 from glitchwatch.sdk import Client, dialer, protocol
 from glitchwatch.sdk.dialer import Verdict
 from tests.daemon.network import guarded, key_of, make_keys, relaying
@@ -33,7 +33,7 @@ PLAIN = (b"\xff" + bytes(8) + b"\x7f\x03\x00NULL").ljust(64, b"\0")
 def brisk_but_patient(monkeypatch):
     monkeypatch.setattr(dialer, "REDIAL_S", 0.1)
     monkeypatch.setattr(dialer, "ANSWER_S", DEADLINE_S)
-    monkeypatch.setattr("glitchwatch.daemon.reach.PATIENCE_S", DEADLINE_S)
+    monkeypatch.setattr("glitchwatch.daemon.probe.TIMEOUT_S", DEADLINE_S)
     monkeypatch.setattr(authenticator, "_REREAD_S", 0.0)
 
 
@@ -50,7 +50,7 @@ def frames_in(rig):
     ("case", "verdict", "told"),
     [
         ("no key", Verdict.NO_KEY, "with no key"),
-        ("stranger", Verdict.KEY_NOT_ALLOWED, "127.0.0.1 was turned away: its key is not allowed"),
+        ("stranger", Verdict.KEY_NOT_ALLOWED, "127.0.0.1 was rejected: its key is not allowed"),
         ("other daemon's", Verdict.WRONG_DAEMON_KEY, "another daemon's key"),
     ],
     ids=["no key", "stranger", "other daemon's"],
@@ -64,9 +64,9 @@ def test_a_wrong_sender_gets_nothing_in_and_is_told_of_once(keys, tmp_path, case
             client.send(PICTURE)
             until(lambda: verdict.cause in (client.refusal or ""))
             assert not client.connected and not client.send(PICTURE)
-        assert [reach(rig.daemon.address, key) for _ in range(3)] == [verdict] * 3
+        assert [probe_daemon(rig.daemon.address, key) for _ in range(3)] == [verdict] * 3
         until(rig.problems)
-        assert reach(rig.daemon.address, key_of(keys)) is Verdict.OPEN
+        assert probe_daemon(rig.daemon.address, key_of(keys)) is Verdict.OPEN
         run = rig.stop()
     assert (run.streams, run.messages_refused) == ([], 0)
     assert [told in problem for problem in rig.problems()] == [True]
@@ -121,10 +121,10 @@ def test_a_running_daemon_follows_the_folder(keys):
             client.send(PICTURE)
             until(lambda: "not allowed" in (client.refusal or ""))
         keys.add(["rig-3"])
-        assert reach(address, key_of(keys, "rig-3")) is Verdict.OPEN
+        assert probe_daemon(address, key_of(keys, "rig-3")) is Verdict.OPEN
         (keys.path / "allowed" / "rig-2.pub").write_text("{")
-        assert reach(address, key_of(keys, "rig-2")) is Verdict.KEY_NOT_ALLOWED
-        assert reach(address, key_of(keys, "rig-3")) is Verdict.OPEN
+        assert probe_daemon(address, key_of(keys, "rig-2")) is Verdict.KEY_NOT_ALLOWED
+        assert probe_daemon(address, key_of(keys, "rig-3")) is Verdict.OPEN
         assert frames_in(rig) == 1
     stranger, damaged = rig.problems()
     assert "not allowed" in stranger and "rig-2.pub" in damaged
@@ -178,7 +178,7 @@ def test_hooks_on_the_daemons_machine_need_no_key(keys, monkeypatch):
             pass
     with guarded(keys, local="off") as closed:
         assert (closed.daemon.local_address, closed.events) == (None, [])
-        assert reach(usual, None) is Verdict.NO_DAEMON
+        assert probe_daemon(usual, None) is Verdict.NO_DAEMON
 
 
 def test_only_keys_open_other_addresses(keys, tmp_path):
@@ -229,10 +229,10 @@ def test_doctor_says_why(keys, tmp_path):
 
 def test_another_program_on_the_port_is_told_from_a_daemon():
     with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor(1) as pool:
-        verdict = pool.submit(reach, f"tcp://127.0.0.1:{server.getsockname()[1]}", None)
+        verdict = pool.submit(probe_daemon, f"tcp://127.0.0.1:{server.getsockname()[1]}", None)
         while not verdict.done():
             if select.select([server], [], [], 0.05)[0]:
-                with server.accept()[0] as caller:
-                    caller.recv(64)
-                    caller.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+                with server.accept()[0] as peer:
+                    peer.recv(64)
+                    peer.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
     assert verdict.result() is Verdict.NOT_A_DAEMON

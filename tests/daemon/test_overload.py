@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from glitchwatch.daemon import intake, stream
-from glitchwatch.daemon.listener import ANY_FREE_PORT, Caller
+from glitchwatch.daemon import batch_reader, stream
+from glitchwatch.daemon.listener import ANY_FREE_PORT, Peer
 from glitchwatch.daemon.server import Settings
 from glitchwatch.runs.examiner import Examiner
 from glitchwatch.runs.recorder import Origin
@@ -35,21 +35,21 @@ def moving(number):
 
 @contextmanager
 def slow_receiver(monkeypatch, on_skip):
-    """An intake on a clock of the test's own, and a function that sends to it.
+    """A reader on a clock of the test's own, and a function that sends to it.
 
     A message has arrived as soon as it is sent, and senders take turns.
     """
     clock = SimpleNamespace(now_s=0.0)
-    monkeypatch.setattr(intake, "time", SimpleNamespace(monotonic=lambda: clock.now_s))
+    monkeypatch.setattr(batch_reader, "time", SimpleNamespace(monotonic=lambda: clock.now_s))
     queues = {FLOOD: deque(), QUIET: deque()}
     turns = cycle(queues.values())
 
     def receive(_):
         waiting = filter(None, islice(turns, len(queues)))
-        return [(Caller(pytest.fail), queue.popleft()) for queue in islice(waiting, 1)]
+        return [(Peer(pytest.fail), queue.popleft()) for queue in islice(waiting, 1)]
 
     listener = SimpleNamespace(receive=receive, close=lambda: None)
-    with closing(intake.Intake(listener, on_skip)) as taker:
+    with closing(batch_reader.BatchReader(listener, on_skip)) as taker:
         yield taker, clock, lambda m: queues[m.stream_id].append(protocol.encode(m))
 
 
@@ -79,7 +79,7 @@ def test_a_receiver_that_cannot_keep_up_skips_frames_evenly_and_nothing_else(mon
     taken = flood(monkeypatch, lambda: skips.append(1))
     flooded, quiet = delays_s(taken, FLOOD), delays_s(taken, QUIET)
     assert skips
-    assert max(flooded.values()) < intake.BEHIND_S
+    assert max(flooded.values()) < batch_reader.BEHIND_S
     late = [number for number in flooded if number > 300]
     assert max(flooded[number] for number in late) < 0.2
     assert max(b - a for a, b in pairwise(late)) <= 13
@@ -105,13 +105,13 @@ def test_a_burst_after_a_rest_is_taken_whole(monkeypatch):
 
 
 def test_the_daemon_says_that_it_skips_and_counts_what_it_skipped(tmp_path, monkeypatch):
-    monkeypatch.setattr(intake, "BEHIND_S", -1)
+    monkeypatch.setattr(batch_reader, "BEHIND_S", -1)
     monkeypatch.setattr(protocol, "DEAD_AFTER_S", 1e6)
     with stopping(Rig(tmp_path, None, Settings(ANY_FREE_PORT), skips=True)) as rig:
         game, footage, sent = rig.sender(), frames(600), 0
         game.frame(next(footage))
         game.sync()
-        while intake.BEHIND not in rig.problems():
+        while batch_reader.BEHIND not in rig.problems():
             for _ in range(30):
                 game.frame(next(footage))
             sent += 30
@@ -119,7 +119,7 @@ def test_the_daemon_says_that_it_skips_and_counts_what_it_skipped(tmp_path, monk
         (account,) = rig.stop().streams
     assert account.frames_dropped > 0
     assert account.frames + account.frames_dropped == sent + 1
-    assert rig.problems().count(intake.BEHIND) == 1
+    assert rig.problems().count(batch_reader.BEHIND) == 1
 
 
 def test_frames_lost_to_overload_are_counted_and_are_no_stutter():

@@ -22,7 +22,7 @@ from glitchwatch.live.run import LiveRun
 from glitchwatch.sdk.protocol import Goodbye, Heartbeat, Hello
 from glitchwatch.store.folders import Store
 from glitchwatch.system.presence import linux
-from glitchwatch.system.processes.posix import KeptTree
+from glitchwatch.system.processes.posix import PosixTree
 from tests.cli.programs import next_event, started, write_magenta_model
 from tests.daemon.rig import DEADLINE_S, until
 from tests.hooks.rig import daemon, rgb
@@ -308,8 +308,8 @@ def test_soak_takes_a_hooked_games_crash_from_its_ring(
 def test_the_run_lasts_as_long_as_the_game_not_its_launcher(script, tmp_path, monkeypatch):
     monkeypatch.setattr(hooked_game, "HANDOVER_S", 0.3)
     feed = script("sleep 600 & echo $! >helper; play &")
-    searches, search = [], KeptTree.pids
-    monkeypatch.setattr(KeptTree, "pids", lambda tree: searches.append(1) or search(tree))
+    searches, search = [], PosixTree.pids
+    monkeypatch.setattr(PosixTree, "pids", lambda tree: searches.append(1) or search(tree))
     with daemon() as witness, feeding(feed, witness) as thread:
         until(lambda: len(witness.frames()) > 3)
         before = len(searches)

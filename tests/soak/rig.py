@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import psutil
 
-from glitchwatch.system.processes.keeper import is_alive
+from glitchwatch.system.processes.subreaper import is_alive
 
 GAME = [sys.executable, str(Path(__file__).with_name("game.py"))]
 

@@ -8,29 +8,29 @@ import pytest
 from glitchwatch.core.severity import SEVERITIES
 from glitchwatch.core.state import State
 from glitchwatch.soak.backoff import Backoff
+from glitchwatch.soak.hang_timer import GameStatus, HangTimer, Timeout
 from glitchwatch.soak.logs import RUNS_KEPT, make_log_folder
-from glitchwatch.soak.patience import Patience, Signs, Trouble
 from glitchwatch.soak.plan import Limits
-from glitchwatch.soak.tally import Tally
-from glitchwatch.soak.verdict import Bar, Case, Verdict, shortfalls_of
+from glitchwatch.soak.totals import Totals
+from glitchwatch.soak.verdict import Case, Criteria, Verdict, shortfalls_of
 from tests.daemon.rig import make_run
 
 
 @pytest.mark.parametrize(
     ("signs_at", "expected"),
     [
-        (lambda s: Signs(s, s), None),
-        (lambda s: Signs(s, 50), (60, Trouble.HUNG)),
-        (lambda s: Signs(s, 2), (180, Trouble.NOT_STARTED)),
-        (lambda s: Signs(s, 50, State.MENU), None),
-        (lambda s: Signs(70, 50, State.PAUSED), (60, Trouble.HUNG)),
-        (lambda s: Signs(s, s + 1, State.LOADING), (160, Trouble.HUNG)),
-        (lambda s: Signs(70, 50, is_out_of_view=True), (180, Trouble.OUT_OF_VIEW)),
+        (lambda s: GameStatus(s, s), None),
+        (lambda s: GameStatus(s, 50), (60, Timeout.HUNG)),
+        (lambda s: GameStatus(s, 2), (180, Timeout.NOT_STARTED)),
+        (lambda s: GameStatus(s, 50, State.MENU), None),
+        (lambda s: GameStatus(70, 50, State.PAUSED), (60, Timeout.HUNG)),
+        (lambda s: GameStatus(s, s + 1, State.LOADING), (160, Timeout.HUNG)),
+        (lambda s: GameStatus(70, 50, is_out_of_view=True), (180, Timeout.OUT_OF_VIEW)),
     ],
 )
-def test_what_counts_as_progress_depends_on_the_games_state(signs_at, expected):
-    patience = Patience(Limits(), loading_limit_s=100)
-    troubles = ((second, patience.spend(1, signs_at(second))) for second in range(400))
+def test_what_counts_as_progress_depends_on_the_games_state(status_at, expected):
+    timer = HangTimer(Limits(), loading_limit_s=100)
+    troubles = ((second, timer.advance(1, status_at(second))) for second in range(400))
     assert next((found for found in troubles if found[1]), None) == expected
 
 
@@ -52,23 +52,28 @@ def test_pauses_double_up_to_a_minute_and_start_over_after_a_steady_run():
     ],
 )
 def test_only_a_crash_outranks_too_little_examined(failing, examined_s, has_lost_crash, code):
-    run, tally, bar = make_run(None).finish([]), Tally(1, 0, 100, examined_s), Bar("low", 0.75)
+    run, totals, criteria = (
+        make_run(None).finish([]),
+        Totals(1, 0, 100, examined_s),
+        Criteria("low", 0.75),
+    )
     cases = tuple(Case(SimpleNamespace(kind=kind), (), "high", True) for kind in failing)
-    shortfalls = tuple(shortfalls_of(run, tally, bar, ""))
-    assert Verdict(run, tally, bar, cases, shortfalls, has_lost_crash).exit_code == code
+    shortfalls = tuple(shortfalls_of(run, totals, criteria, ""))
+    assert Verdict(run, totals, criteria, cases, shortfalls, has_lost_crash).exit_code == code
 
 
 @pytest.mark.parametrize(("examined_s", "is_short"), [(3000, True), (20_000, False)])
 def test_a_night_spent_on_restarts_has_examined_too_little(examined_s, is_short):
     run = make_run(None).finish([])
     run = run.model_copy(update={"ended": run.started + timedelta(hours=8)})
-    tally = Tally(launches=900, ran_s=examined_s, examined_s=examined_s)
-    assert bool(shortfalls_of(run, tally, Bar("low", 0.75), "")) == is_short
+    totals = Totals(launches=900, ran_s=examined_s, examined_s=examined_s)
+    assert bool(shortfalls_of(run, totals, Criteria("low", 0.75), "")) == is_short
 
 
 def test_a_severity_fails_from_the_bar_up():
     failing = {
-        bar: [s for s in SEVERITIES if Bar(bar, 0).is_failed_by(s)] for bar in ("high", None)
+        criteria: [s for s in SEVERITIES if Criteria(criteria, 0).is_failed_by(s)]
+        for criteria in ("high", None)
     }
     assert failing == {"high": ["high", "critical"], None: []}
 

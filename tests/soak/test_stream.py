@@ -11,9 +11,9 @@ from glitchwatch.runs.examiner import Examiner
 from glitchwatch.runs.jobs import Extend, Publish
 from glitchwatch.runs.recorder import Origin
 from glitchwatch.sdk import protocol
+from glitchwatch.soak.activity import Activity
 from glitchwatch.soak.ending import Ending
 from glitchwatch.soak.launch import STOPPED
-from glitchwatch.soak.pulse import Pulse
 from glitchwatch.soak.stream import GameStream
 from glitchwatch.store.record import CrashRecord, Source
 from tests.daemon.rig import make_run
@@ -51,7 +51,7 @@ def night(script, ending, warm_up_s=0, source="screen"):
     work(stream, examiner)
     stream.recording.finish()
     published = [job for job in jobs if isinstance(job, Publish)]
-    assert run.tally.found == len(published)
+    assert run.totals.found == len(published)
     ends = {job.id: {"end_s": job.end_s} for job in jobs if isinstance(job, Extend)}
     return [replace(j, record=j.record.model_copy(update=ends.get(j.record.id))) for j in published]
 
@@ -117,9 +117,9 @@ def test_a_faint_glitch_is_excused_then_too(monkeypatch):
 
 
 def test_an_overlays_clock_is_no_sign_of_life():
-    pulse = Pulse([Box(0, 0, 0.25, 0.25)])
+    activity = Activity([Box(0, 0, 0.25, 0.25)])
     for number in range(5):
         pixels = SCENERY[:, :128].copy()
         pixels[:10, :10] = 50 * number
-        pulse.see(Frame(pixels, ns(number), number))
-    assert (pulse.frames, pulse.changes) == (5, 0)
+        activity.see(Frame(pixels, ns(number), number))
+    assert (activity.frames, activity.changes) == (5, 0)

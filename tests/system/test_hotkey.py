@@ -14,23 +14,23 @@ from Xlib import X
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.system import host
 from glitchwatch.system.hotkey import listener
-from glitchwatch.system.hotkey.chord import Chord
+from glitchwatch.system.hotkey.combination import KeyCombination
 from glitchwatch.system.hotkey.listener import Listener
 from tests.sdk.listener import wait_for
 
-CHORD = Chord.parse("ctrl+shift+f8")
+CHORD = KeyCombination.parse("ctrl+shift+f8")
 
 
 def test_a_chord_is_read_in_any_spelling():
-    assert str(Chord.parse(" Shift + Control+F8")) == "Ctrl+Shift+F8"
-    codes = [Chord.parse(f"alt+{name}").key for name in ("m", "0", "f20")]
+    assert str(KeyCombination.parse(" Shift + Control+F8")) == "Ctrl+Shift+F8"
+    codes = [KeyCombination.parse(f"alt+{name}").key for name in ("m", "0", "f20")]
     assert [(key.virtual_key, key.mac_code) for key in codes] == [(77, 46), (48, 29), (0x83, 90)]
 
 
 @pytest.mark.parametrize("text", ["", "ctrl", "ctrl+", "hyper+f8", "f8+f9", "f99", "m", "shift+m"])
 def test_a_wrong_chord_is_explained(text):
     with pytest.raises(GlitchwatchError, match=r"like ctrl\+shift\+f8|whenever you type"):
-        Chord.parse(text)
+        KeyCombination.parse(text)
 
 
 def xdotool(*arguments):
@@ -72,7 +72,7 @@ def test_x11_hears_the_chord_while_the_game_has_the_keyboard(desk, grabbed):
 def test_x11_follows_a_change_of_layout(desk):
     xdotool("key", "x")  # makes its keyboard the one whose layout counts
     q, a = (desk.x.keysym_to_keycode(ord(letter)) for letter in "qa")
-    with closing(listener._open_keyboard(Chord.parse("ctrl+a"))) as keyboard:
+    with closing(listener._open_keyboard(KeyCombination.parse("ctrl+a"))) as keyboard:
         assert fires(keyboard, "key", f"ctrl+{a}")
         desk.x.change_keyboard_mapping(q, [(ord("a"), ord("A"))])
         desk.x.change_keyboard_mapping(a, [(ord("q"), ord("Q"))])
@@ -81,18 +81,18 @@ def test_x11_follows_a_change_of_layout(desk):
         assert fires(keyboard, "key", f"ctrl+{q}")
 
 
-def complaint(chord=CHORD):
+def complaint(combination=CHORD):
     warnings = []
-    with Listener(chord, lambda: None, warnings.append) as listening:
+    with Listener(combination, lambda: None, warnings.append) as listening:
         wait_for(lambda: warnings)
     assert not listening.is_listening
     (text,) = warnings
-    assert f"{chord} does not work" in text and "m still saves a clip" in text
+    assert f"{combination} does not work" in text and "m still saves a clip" in text
     return text
 
 
 def test_a_hotkey_that_x11_cannot_give_is_explained(desk, monkeypatch):
-    assert "lacks that key" in complaint(Chord.parse("f13"))
+    assert "lacks that key" in complaint(KeyCombination.parse("f13"))
     monkeypatch.setattr(os, "environ", {})
     assert "DISPLAY is not set" in complaint()
     os.environ["XDG_SESSION_TYPE"] = "wayland"
@@ -164,7 +164,7 @@ def test_macos_hears_each_press_once_if_allowed(monkeypatch):
     monkeypatch.setattr(host, "name", lambda: "darwin")
     assert "Input Monitoring" in complaint()
     state.allowed = True
-    assert "no such key" in complaint(Chord.parse("pause"))
+    assert "no such key" in complaint(KeyCombination.parse("pause"))
     keyboard = listener._open_keyboard(CHORD)
     assert not keyboard.pressed()
     state.flags = 0x70100  # Control, Shift and Caps Lock

@@ -12,8 +12,8 @@ import pytest
 from Xlib import X, Xatom
 
 from glitchwatch.system import host
-from glitchwatch.system.presence import attendant, linux
-from glitchwatch.system.presence.attendant import Attendant, open_session
+from glitchwatch.system.presence import keep_awake, linux
+from glitchwatch.system.presence.keep_awake import KeepAwake, open_session
 from tests.capture.desk import Desk
 from tests.daemon.rig import until
 
@@ -46,19 +46,19 @@ def test_linux_heeds_the_saver_and_only_its_own_desktops_lock(
     program("loginctl", "echo LockedHint=yes")
     desk = Desk(x_display)
     with contextlib.closing(open_session()) as session:
-        assert not session.attend()
+        assert not session.poll()
         desk.x.force_screen_saver(X.ScreenSaverActive)
         desk.x.sync()
-        assert session.attend()
-        monkeypatch.setattr(linux, "_NUDGE_S", 0)
-        assert not session.attend()
+        assert session.poll()
+        monkeypatch.setattr(linux, "_RESET_SAVER_S", 0)
+        assert not session.poll()
     desk.root.change_property(desk.x.get_atom("XFree86_VT"), Xatom.INTEGER, 32, [2])
     desk.x.sync()
     with contextlib.closing(open_session()) as session:
         assert holds(logind, "--what=idle:sleep") and holds(gnome, "idle:suspend")
-        assert session.attend() and session.failure() is None
+        assert session.poll() and session.failure() is None
         program("loginctl", "echo LockedHint=no")
-        assert not session.attend()
+        assert not session.poll()
     assert not logind.exists() and not gnome.exists()
 
 
@@ -66,10 +66,10 @@ def test_a_pc_that_cannot_be_kept_awake_is_told_of(program, tmp_path, monkeypatc
     monkeypatch.delenv("DISPLAY", raising=False)
     monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
     monkeypatch.setattr(linux, "SYSTEMD", tmp_path)
-    monkeypatch.setattr(attendant, "_LOOK_S", 0.02)
+    monkeypatch.setattr(keep_awake, "_POLL_S", 0.02)
     program("systemd-inhibit", "exit 1")
     warnings = []
-    with Attendant(warnings.append):
+    with KeepAwake(warnings.append):
         assert "systemd-inhibit ended with status 1" in until(lambda: warnings)[0]
 
 
@@ -92,7 +92,7 @@ def test_windows_is_held_awake_and_asked_for_its_lock(monkeypatch):
     with contextlib.closing(open_session()) as session:
         for number, flags, is_locked in (2, 1, False), (2, 0, True), (2, -1, False), (0, 0, False):
             struct.pack_into("I4xIii", info, 0, 1, number, 0, flags)
-            assert (session.attend(), session.failure()) == (is_locked, None)
+            assert (session.poll(), session.failure()) == (is_locked, None)
     assert (states, freed) == ([0x80000003, 0x80000000], [ctypes.addressof(info)] * 4)
 
 
@@ -104,7 +104,7 @@ def test_macos_is_caffeinated_and_asked_for_its_lock(program, monkeypatch):
     monkeypatch.setitem(sys.modules, "objc", objc)
     monkeypatch.setattr(host, "name", lambda: "darwin")
     with contextlib.closing(open_session()) as session:
-        assert holds(held, "-d -i") and not session.attend()
+        assert holds(held, "-d -i") and not session.poll()
         facts["CGSSessionScreenIsLocked"] = True
-        assert session.attend()
+        assert session.poll()
     assert not held.exists()

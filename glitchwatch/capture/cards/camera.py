@@ -116,21 +116,21 @@ class _Input:
 
 
 def _open(source: CardSource, fps: float) -> _Input:
-    way = driver()
-    if (card := source.find_again(way.cards())) is None:
+    backend = driver()
+    if (card := source.find_again(backend.cards())) is None:
         raise CaptureDown(_GONE)
-    for mode in [*best_first(way.modes(card), fps)[:_MODES_TRIED], None]:
+    for mode in [*best_first(backend.modes(card), fps)[:_MODES_TRIED], None]:
         try:
-            container = _open_container(way, card, dict(mode.options) if mode else {})
+            container = _open_container(backend, card, dict(mode.options) if mode else {})
         except av.FFmpegError as error:
             cause = error.strerror
             continue
         card_fps = mode.fps if mode else float(container.streams.video[0].average_rate or fps)
-        levels = way.levels(card) if source.levels is Levels.AUTO else source.levels
+        levels = backend.levels(card) if source.levels is Levels.AUTO else source.levels
         return _Input(container, levels, card_fps, fps)
-    raise CaptureDown(f"The {source.name} cannot be opened ({cause}). {way.ADVICE}")
+    raise CaptureDown(f"The {source.name} cannot be opened ({cause}). {backend.ADVICE}")
 
 
-def _open_container(way: Driver, card: Card, options: dict[str, str]) -> InputContainer:
-    everything = _OPTIONS | way.OPTIONS | options
-    return av.open(way.address(card), "r", format=way.FORMAT, container_options=everything)
+def _open_container(backend: Driver, card: Card, options: dict[str, str]) -> InputContainer:
+    everything = _OPTIONS | backend.OPTIONS | options
+    return av.open(backend.address(card), "r", format=backend.FORMAT, container_options=everything)

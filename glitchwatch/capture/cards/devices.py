@@ -51,13 +51,15 @@ class Driver(Protocol):
 @dataclass(frozen=True, slots=True)
 class CardSource:
     card: Card
-    twins: frozenset[Card] = frozenset()  # other cards of its make, which show other consoles
+    same_model: frozenset[Card] = frozenset()  # other cards of its make, which show other consoles
     levels: Levels = Levels.AUTO
 
     @classmethod
     def among(cls, cards: Sequence[Card], card: Card, levels: Levels = Levels.AUTO) -> Self:
-        twins = frozenset(other for other in cards if other.name == card.name and other != card)
-        return cls(card, twins, levels)
+        same_model = frozenset(
+            other for other in cards if other.name == card.name and other != card
+        )
+        return cls(card, same_model, levels)
 
     @property
     def name(self) -> str:
@@ -65,7 +67,9 @@ class CardSource:
 
     def find_again(self, cards: Sequence[Card]) -> Card | None:
         """By its name: its old device may be a webcam's by now."""
-        alike = (card for card in cards if card.name == self.card.name and card not in self.twins)
+        alike = (
+            card for card in cards if card.name == self.card.name and card not in self.same_model
+        )
         return self.card if self.card in cards else next(alike, None)
 
 
@@ -114,7 +118,7 @@ def best_first(modes: Sequence[Mode], fps: float) -> list[Mode]:
     """Fast enough, then large, then uncompressed. A card's own default is often 480p or 5 fps."""
     wanted = min(max(fps, _SLOWEST_FPS), _FASTEST_FPS)
 
-    def merit(mode: Mode) -> tuple[float, ...]:
+    def sort_key(mode: Mode) -> tuple[float, ...]:
         fits = mode.width <= _LARGEST[0] and mode.height <= _LARGEST[1]
         return (
             mode.fps >= _NEARLY * wanted,
@@ -126,4 +130,4 @@ def best_first(modes: Sequence[Mode], fps: float) -> list[Mode]:
             -abs(mode.fps - fps),
         )
 
-    return sorted(modes, key=merit, reverse=True)
+    return sorted(modes, key=sort_key, reverse=True)

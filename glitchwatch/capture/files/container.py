@@ -28,7 +28,7 @@ _INTERRUPTED = "Was its recording or copying interrupted?"
 _INDEXED = "mov", "matroska"  # seeking in the others is guesswork
 _SLACK_S, _SLACK_FRAMES = 0.2, 3  # by which muxers overstate a length
 _PLAYLIST_SLACK_S = 0.5  # its length may be that of its sound
-_MOST_STRETCH = 4  # a pixel of any other shape is a wrong tag
+_MAX_STRETCH = 4  # a pixel of any other shape is a wrong tag
 
 
 class Container:
@@ -41,7 +41,7 @@ class Container:
             self.close = stack.pop_all().close
         self.fps = float(stream.guessed_rate or 30)
         aspect = float(stream.sample_aspect_ratio or 1)
-        self.pixel_aspect = aspect if 1 / _MOST_STRETCH <= aspect <= _MOST_STRETCH else 1.0
+        self.pixel_aspect = aspect if 1 / _MAX_STRETCH <= aspect <= _MAX_STRETCH else 1.0
         self.is_seekable = self._container.format.name.startswith(_INDEXED)
         # Such a stream may be cut and joined anywhere, and so states no length.
         self.may_start_midway = bool(Flags(self._container.format.flags) & Flags.ts_discont)

@@ -17,7 +17,7 @@ from glitchwatch.core.errors import GlitchwatchError
 
 _PATTERN = re.compile(r"(.*)%(0\d{1,2})?d(.*)")
 _NUMBERED = re.compile(r"(.*?)([0-9]+)([^0-9]*)")
-_FEWEST = 10  # in a row, to look like frames
+_MIN_FRAMES = 10  # in a row, to look like frames
 
 
 def is_pattern(path: Path) -> bool:
@@ -34,7 +34,7 @@ def patterns_among(pictures: Iterable[Path]) -> list[Path]:
     patterns = []
     for (folder, before, after), digits in sets.items():
         numbers = set(map(int, digits))
-        if any(numbers.issuperset(range(first, first + _FEWEST)) for first in numbers):
+        if any(numbers.issuperset(range(first, first + _MIN_FRAMES)) for first in numbers):
             width = min(map(len, digits))
             patterns.append(folder / f"{before}%{f'0{width}' if width > 1 else ''}d{after}")
     return patterns

@@ -16,7 +16,7 @@ from xml.etree.ElementTree import Element
 from glitchwatch.capture.files.unreadable import check_file, unreadable
 
 _DASH, _HLS = ".mpd", ".m3u8"
-_MOST_BYTES = 32 << 20
+_MAX_BYTES = 32 << 20
 _COUNTER = re.compile(r"\$(Number|Time)(?:%0\d+d)?\$")
 _LENGTH = re.compile(r"P[0YMD]*T(?:([\d.]+)H)?(?:([\d.]+)M)?(?:([\d.]+)S)?")
 _URI = re.compile(r'URI="([^"]*)"')
@@ -54,7 +54,7 @@ def read_playlist(path: Path) -> Playlist:
 
 def _content(path: Path) -> bytes:
     check_file(path)
-    if path.stat().st_size > _MOST_BYTES:
+    if path.stat().st_size > _MAX_BYTES:
         raise unreadable(path, "it is too large for a playlist.")
     return path.read_bytes()
 

@@ -20,12 +20,12 @@ from glitchwatch.capture.files.numbered import NumberedFrames, is_pattern
 from glitchwatch.capture.files.unreadable import SIZE_LIMIT, check_file, check_size, unreadable
 from glitchwatch.core.frame import NS_PER_S, Frame, Moment, Pixels
 
-_MOST_LANDMARKS = 1000
-_LANDMARK_FRAMES = 15  # at least, between two; nearer than this, decoding on is as quick
+_MAX_KEYFRAMES = 1000
+_KEYFRAME_SPACING = 15  # at least, between two; nearer than this, decoding on is as quick
 
 
 @dataclass(frozen=True, slots=True)
-class _Landmark:
+class _Keyframe:
     """A keyframe that can be found again."""
 
     sequence: int
@@ -41,7 +41,7 @@ class Video:
         self._decoder = _open(path, fps)
         self.duration_s = self._decoder.duration_s
         self._converter = Converter()
-        self._landmarks: deque[_Landmark] = deque(maxlen=_MOST_LANDMARKS)
+        self._keyframes: deque[_Keyframe] = deque(maxlen=_MAX_KEYFRAMES)
         self._is_seekable = self._decoder.is_seekable
         self._last_stamp: int | None = None
 
@@ -64,7 +64,7 @@ class Video:
         damaged_at_ns, skipping, time_ns = None, False, None
         due_ns = 0
         for sequence, decoded in enumerate(self._decoder.decode()):
-            self._note_landmark(sequence, decoded)
+            self._note_keyframe(sequence, decoded)
             if decoded is None or decoded.is_corrupt:
                 skipping = True
                 is_lead_in = time_ns is None and self._decoder.may_start_midway
@@ -77,19 +77,19 @@ class Video:
                     yield Frame(self._to_rgb(decoded), time_ns, sequence)
         self._check_ending(time_ns, damaged_at_ns)
 
-    def _note_landmark(self, sequence: int, decoded: av.VideoFrame | None) -> None:
+    def _note_keyframe(self, sequence: int, decoded: av.VideoFrame | None) -> None:
         """After damage or a timestamp out of order, frames can only be counted from the start."""
         stamp = None if decoded is None or decoded.is_corrupt else decoded.pts
         before, self._last_stamp = self._last_stamp, stamp
         if stamp is None or (before is not None and stamp <= before):
             self._is_seekable = False
         elif decoded and decoded.key_frame:
-            last = self._landmarks[-1].sequence if self._landmarks else 0
-            if sequence - last >= _LANDMARK_FRAMES:
-                self._landmarks.append(_Landmark(sequence, stamp))
+            last = self._keyframes[-1].sequence if self._keyframes else 0
+            if sequence - last >= _KEYFRAME_SPACING:
+                self._keyframes.append(_Keyframe(sequence, stamp))
 
-    def _landmark_for(self, sequence: int) -> _Landmark | None:
-        known = self._landmarks.copy() if self._is_seekable else ()  # another thread may be adding
+    def _keyframe_for(self, sequence: int) -> _Keyframe | None:
+        known = self._keyframes.copy() if self._is_seekable else ()  # another thread may be adding
         return next((each for each in reversed(known) if each.sequence <= sequence), None)
 
     def _to_rgb(self, decoded: av.VideoFrame) -> Pixels:
@@ -131,10 +131,10 @@ class Rereader:
 
     def frame(self, moment: Moment) -> Frame:
         """Quickest in order."""
-        landmark = self._original._landmark_for(moment.sequence)
-        is_far = landmark is not None and landmark.sequence > self._next + _LANDMARK_FRAMES
+        keyframe = self._original._keyframe_for(moment.sequence)
+        is_far = keyframe is not None and keyframe.sequence > self._next + _KEYFRAME_SPACING
         if self._video is None or moment.sequence < self._next or is_far:
-            self._start_at(landmark)
+            self._start_at(keyframe)
         assert self._video
         decoded = next(islice(self._pictures, moment.sequence - self._next, None), None)
         self._next = moment.sequence + 1
@@ -147,19 +147,19 @@ class Rereader:
         if video:
             video.close()
 
-    def _start_at(self, landmark: _Landmark | None) -> None:
+    def _start_at(self, keyframe: _Keyframe | None) -> None:
         self.close()
         self._video = video = Video(self._original._path, self._original._fps)
         self._pictures, self._next = video._decoder.decode(), 0
-        if landmark is None:
+        if keyframe is None:
             return
         with suppress(av.FFmpegError):
-            video._decoder.seek(landmark.stamp)
+            video._decoder.seek(keyframe.stamp)
             for first in filter(None, self._pictures):
-                if first.pts == landmark.stamp:
-                    self._pictures, self._next = chain([first], self._pictures), landmark.sequence
+                if first.pts == keyframe.stamp:
+                    self._pictures, self._next = chain([first], self._pictures), keyframe.sequence
                     return
-                if first.pts is None or first.pts > landmark.stamp:
+                if first.pts is None or first.pts > keyframe.stamp:
                     break
         self._original._is_seekable = False
         self._start_at(None)

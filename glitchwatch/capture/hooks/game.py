@@ -14,15 +14,15 @@ from glitchwatch.capture.hooks.notes import HookNotes
 from glitchwatch.capture.hooks.opengl import Launch
 from glitchwatch.core.text import printable
 from glitchwatch.system.processes.exits import Exit
-from glitchwatch.system.processes.keeper import is_alive
 from glitchwatch.system.processes.log import Log
+from glitchwatch.system.processes.subreaper import is_alive
 from glitchwatch.system.processes.tree import start_game
 
 HANDOVER_S = 5.0  # for what a launcher has left running to start drawing
 
 
 class HookedGame:
-    """Runs from construction on. Leaving it ends every process that the game has started."""
+    """Runs as soon as it is made. Leaving it ends every process that the game has started."""
 
     def __init__(self, launch: Launch, address: str) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="glitchwatch-game-"))
@@ -49,15 +49,15 @@ class HookedGame:
     def is_running(self) -> bool:
         """A launcher may exit before its game, and a game may leave helpers that never do."""
         is_launched_alive = self._exit() is None
-        drawers = self._notes.drawers()
+        drawing_pids = self._notes.drawing_pids()
         # Going through every process, five times a second, would take CPU from the game.
-        if self.has_sent_frames() and (is_launched_alive or any(map(_is_alive, drawers))):
+        if self.has_sent_frames() and (is_launched_alive or any(map(_is_alive, drawing_pids))):
             self._drawing_at_s = time.monotonic()
             return True
         processes = self._tree.pids()
-        if not drawers:
-            self._notes.look_into(processes)
-        if is_launched_alive or drawers & processes or not drawers:
+        if not drawing_pids:
+            self._notes.inspect(processes)
+        if is_launched_alive or drawing_pids & processes or not drawing_pids:
             self._drawing_at_s = time.monotonic()
         is_recent = time.monotonic() - self._drawing_at_s < HANDOVER_S
         return is_launched_alive or (bool(processes) and is_recent)

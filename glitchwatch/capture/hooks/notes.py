@@ -29,13 +29,13 @@ class HookNotes:
         self._signs: set[str] = set()
         path.write_bytes(b"")
 
-    def drawers(self) -> set[int]:
+    def drawing_pids(self) -> set[int]:
         return {pid for pid, _ in self._noted("drew")}
 
     def has_sent_frames(self) -> bool:
         return bool(self._noted("sent"))
 
-    def look_into(self, pids: Iterable[int]) -> None:
+    def inspect(self, pids: Iterable[int]) -> None:
         self._signs.update(filter(None, map(_sign_of, pids)))
 
     def why_no_frames(self, has_failed: bool) -> str:

@@ -112,7 +112,7 @@ class Screen:
                 held.lose(error)
             else:
                 self._dxcam_has_worked, self._dxcam_lost_s = True, math.inf
-                self._close_mss()  # so that it is opened afresh after the next reset
+                self._close_mss()  # so that it is opened again after the next reset
                 return pixels
         return self._grab_without_dxcam(area, held.cause)
 

@@ -50,7 +50,7 @@ def find_window(windows: Sequence[DesktopWindow], title: str) -> DesktopWindow:
     raise GlitchwatchError("\n".join([problem, *titles]))
 
 
-class Follower:
+class WindowFollower:
     def __init__(self, desktop: Desktop, window: DesktopWindow, title: str | None) -> None:
         """With no `title`, no other window takes this one's place."""
         self._desktop = desktop

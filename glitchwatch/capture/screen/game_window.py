@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 
 from glitchwatch.capture.screen.backends import Monitors
 from glitchwatch.capture.screen.desktop import open_desktop
-from glitchwatch.capture.screen.follow import Follower, OutOfView, Settling, choosable
+from glitchwatch.capture.screen.follow import OutOfView, Settling, WindowFollower, choosable
 from glitchwatch.capture.screen.geometry import Desktop, DesktopWindow, Rect
 
 LOCKED = "the screen is locked"
@@ -28,11 +28,11 @@ class GameWindow:
         """With a `title`, any program's window that has it in its own will do."""
         # True while the game has no window, or is behind its own dialog, or does not respond.
         self.is_game_at_fault = True
-        self.trouble = "no window of the game was found"  # the last reason for having no picture
+        self.problem = "no window of the game was found"  # the last reason for having no picture
         self._pids, self._is_locked = pids, is_locked
         self._title = title and title.casefold()
         self._handle: int | None = None
-        self._follower: Follower | None = None
+        self._follower: WindowFollower | None = None
         self._searched_at_s = -math.inf
         self._is_in_view = False
 
@@ -45,7 +45,7 @@ class GameWindow:
         pause_s = _SEARCH_AGAIN_S if self._is_in_view else _SEARCH_S
         self._is_in_view = False
         if self._is_locked():
-            self.trouble = LOCKED
+            self.problem = LOCKED
             raise OutOfView(LOCKED)
         if time.monotonic() - self._searched_at_s > pause_s:
             self._search(desktop)
@@ -55,16 +55,16 @@ class GameWindow:
         try:
             area = self._follower.area(monitors.areas)
         except OutOfView as reason:
-            self.trouble = str(reason)
+            self.problem = str(reason)
             if desktop.locate(self._handle or 0) is None:  # a restart follows, and is told of
-                raise Settling(self.trouble) from None
+                raise Settling(self.problem) from None
             raise
-        self._is_in_view, self.trouble = True, ""
+        self._is_in_view, self.problem = True, ""
         return area
 
     def _search(self, desktop: Desktop) -> None:
         windows = desktop.windows(untitled=True)
-        sizes = {window: _size(desktop, window) for window in self._the_games(windows)}
+        sizes = {window: _size(desktop, window) for window in self._windows_of_game(windows)}
         shown = [window for window, size in sizes.items() if size]
         is_ghosted = any(window.app == _GHOST for window in windows[:1])
         self.is_game_at_fault = not sizes or len(shown) > 1 or is_ghosted
@@ -72,9 +72,9 @@ class GameWindow:
         if best is None:
             self._handle = self._follower = None
         elif best.handle != self._handle:
-            self._handle, self._follower = best.handle, Follower(desktop, best, None)
+            self._handle, self._follower = best.handle, WindowFollower(desktop, best, None)
 
-    def _the_games(self, windows: list[DesktopWindow]) -> list[DesktopWindow]:
+    def _windows_of_game(self, windows: list[DesktopWindow]) -> list[DesktopWindow]:
         pids = self._pids()
         if self._title is None:
             return [window for window in windows if window.pid in pids]

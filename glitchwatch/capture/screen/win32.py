@@ -15,7 +15,7 @@ _DWMWA_EXTENDED_FRAME_BOUNDS, _DWMWA_CLOAKED = 9, 14
 
 class Win32Desktop:
     def __init__(self) -> None:
-        # Loaded afresh, since ctypes.windll shares its function types with other libraries.
+        # Loaded separately, since ctypes.windll shares its function types with other libraries.
         load = ctypes.WinDLL  # type: ignore[attr-defined,unused-ignore]
         self._user32, self._dwm = load("user32"), load("dwmapi")
         self._user32.GetTopWindow.restype = wintypes.HWND

@@ -36,7 +36,7 @@ class X11Desktop:
             for top in reversed(self._root.query_tree().children):
                 with contextlib.suppress(error.XError):
                     window = self._managed(top, _FRAME_DEPTH) or (top if _is_drawn(top) else None)
-                    if window is not None and not self._is_furniture(window):
+                    if window is not None and not self._is_dock_or_desktop(window):
                         found.append(self._describe(window))
         return [window for window in found if window.title or untitled]
 
@@ -99,7 +99,7 @@ class X11Desktop:
         children = window.query_tree().children if depth else []
         return next(filter(None, (self._managed(child, depth - 1) for child in children)), None)
 
-    def _is_furniture(self, window: Any) -> bool:
+    def _is_dock_or_desktop(self, window: Any) -> bool:
         kinds = "_NET_WM_WINDOW_TYPE_DOCK", "_NET_WM_WINDOW_TYPE_DESKTOP"
         return any(self._has(window, "_NET_WM_WINDOW_TYPE", kind) for kind in kinds)
 

@@ -16,7 +16,7 @@ from mss.linux import xcb, xcbgen
 from glitchwatch.capture.screen.geometry import Rect
 from glitchwatch.core.frame import Pixels
 
-_MOST_BUFFERS = 4  # all are out only while the daemon is behind
+_MAX_BUFFERS = 4  # all are out only while the daemon is behind
 _ALL_PLANES = 0xFFFFFFFF
 
 
@@ -66,7 +66,7 @@ class SharedGrabs:
                 return buffer
             xcbgen.shm_detach(connection, buffer.name)
             self._buffers.remove(buffer)
-        if len(self._buffers) == _MOST_BUFFERS:
+        if len(self._buffers) == _MAX_BUFFERS:
             return None
         self._buffers.append(_attach(connection, size_bytes))
         return self._buffers[-1]

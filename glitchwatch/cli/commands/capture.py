@@ -75,12 +75,12 @@ def capture(
 ) -> None:
     """Send a window, a monitor, a capture card or hooks' frames to a `glitchwatch daemon`."""
     from glitchwatch.capture.picker import choose_source
-    from glitchwatch.daemon.keys import exposure, read_rig_key
+    from glitchwatch.daemon.keys import permission_warning, read_rig_key
     from glitchwatch.live import sending
 
     quality = _choose_quality(compress, quality, has_key=key is not None)
     to = sending.Destination(connect, read_rig_key(key) if key else None, quality)
-    if key and (warning := exposure(key)):
+    if key and (warning := permission_warning(key)):
         sending.say(warning)
     if relay:
         named = {"monitor": monitor, "region": region, "window": window, "card": card}

@@ -8,7 +8,7 @@ from glitchwatch.cli.filing import Webhook
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.sdk.protocol import DEFAULT_ADDRESS
-from glitchwatch.system.hotkey.chord import NO_HOTKEY
+from glitchwatch.system.hotkey.combination import NO_HOTKEY
 from glitchwatch.system.signals import StopRequests
 
 Listen = Annotated[
@@ -72,4 +72,4 @@ def daemon(
             quota_bytes=quota,
             webhook=webhook,
         )
-        run.go(stop, duration)
+        run.execute(stop, duration)

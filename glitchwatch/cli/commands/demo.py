@@ -22,7 +22,7 @@ def demo(
 
         settings = Settings(ANY_FREE_PORT, real_time=False)
         live = LiveRun("demo", settings, out, model, device, json, profile)
-        run = live.go(stop, duration, play)
+        run = live.execute(stop, duration, play)
         if run.incidents and not json:
             clips = count(run.incidents - run.incidents_unsaved, "clip")
             say(f"The demo saved {clips} in {out.absolute() / 'incidents'}")

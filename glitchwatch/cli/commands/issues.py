@@ -22,7 +22,7 @@ def issues(
     ] = None,
     confirm: Annotated[bool, typer.Option("--confirm", help="They are real bugs.")] = False,
     dismiss: Annotated[
-        bool, typer.Option("--dismiss", help="They are intended: silence their like.")
+        bool, typer.Option("--dismiss", help="They are intended: silence similar incidents.")
     ] = False,
     resolve: Annotated[bool, typer.Option("--resolve", help="They are fixed.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take back the last decision.")] = False,

@@ -97,7 +97,7 @@ LogFile = Annotated[
     ),
 ]
 HangAfter = Annotated[float, _time("--hang-after", "Restart a game that stands still this long.")]
-StartWithin = Annotated[float, _time("--start-within", "How long it may take to get going.")]
+StartWithin = Annotated[float, _time("--start-within", "How long it may take to start.")]
 WarmUp = Annotated[float, _time("--warm-up", "Stops in a launch's first seconds are loading.")]
 Junit = Annotated[
     Path | None,
@@ -151,7 +151,7 @@ def soak(
         from glitchwatch.soak.results import Results
         from glitchwatch.soak.run import checked, run_soak, starting
         from glitchwatch.soak.supervisor import Supervisor
-        from glitchwatch.soak.verdict import Bar
+        from glitchwatch.soak.verdict import Criteria
         from glitchwatch.store.folders import Store
 
         plan = Plan(
@@ -183,8 +183,10 @@ def soak(
                 quota_bytes=quota,
                 webhook=webhook,
             )
-        bar = Bar(None if fail_on is FailOn.NEVER else fail_on.value, min_examined, duration)
-        raise typer.Exit(run_soak(live, supervisor, results, bar, stop, json))
+        criteria = Criteria(
+            None if fail_on is FailOn.NEVER else fail_on.value, min_examined, duration
+        )
+        raise typer.Exit(run_soak(live, supervisor, results, criteria, stop, json))
 
 
 def _check(by: By, hook: Hook | None, texts: dict[str, str | None]) -> None:

@@ -82,4 +82,4 @@ def watch(
             quota_bytes=quota,
             webhook=webhook,
         )
-        live.go(stop, duration, feed)
+        live.execute(stop, duration, feed)

@@ -15,10 +15,10 @@ def receive() -> None:
     listener, frames = Listener(), 0
     _say("listening", address=listener.open(ANY_FREE_PORT))
     while True:
-        for caller, parts in listener.receive(1000):
+        for peer, parts in listener.receive(1000):
             message = protocol.decode(parts)
             if isinstance(message, protocol.Hello):
-                caller.reply(protocol.encode(protocol.Welcome(message.stream_id)))
+                peer.reply(protocol.encode(protocol.Welcome(message.stream_id)))
             elif isinstance(message, protocol.FrameMessage):
                 if not frames:
                     _say("frame", width=message.width, height=message.height)
@@ -66,19 +66,19 @@ def imports() -> None:
     _say("imported")
 
 
-def telling_of_findings(*words: str) -> None:
-    """No baseline, but a glitchwatch command that also says when it has examined a frame."""
+def reporting_examined(*words: str) -> None:
+    """Not a baseline: a glitchwatch command that also prints when it has examined a frame."""
     from glitchwatch.cli.main import main
     from glitchwatch.pipeline.pipeline import Pipeline
 
     track = Pipeline.track
 
-    def telling(pipeline: Pipeline, examined: Any) -> Any:
+    def reporting(pipeline: Pipeline, examined: Any) -> Any:
         if examined.prediction:
             _say("examined")
         return track(pipeline, examined)
 
-    Pipeline.track = telling  # type: ignore[method-assign, assignment]
+    Pipeline.track = reporting  # type: ignore[method-assign, assignment]
     sys.argv[1:] = words
     main()
 
@@ -89,5 +89,5 @@ def _say(event: str, **fields: object) -> None:
 
 
 if __name__ == "__main__":
-    _jobs: list[Callable[..., None]] = [receive, grab, filters, imports, telling_of_findings]
+    _jobs: list[Callable[..., None]] = [receive, grab, filters, imports, reporting_examined]
     {job.__name__: job for job in _jobs}[sys.argv[1]](*sys.argv[2:])

@@ -19,7 +19,7 @@ from glitchwatch.core.errors import GlitchwatchError
 GLITCHWATCH = sys.executable, "-m", "glitchwatch"
 BASELINES = sys.executable, "-m", "glitchwatch.doctor.benchmark.baselines"
 
-_PATIENCE_S = 300.0
+_TIMEOUT_S = 300.0
 _SAMPLE_S = 0.05
 
 
@@ -50,20 +50,20 @@ class Child:
 
     def usage(self) -> Usage:
         try:
-            family = self._family()
+            processes = self._processes()
             return Usage(
                 time.perf_counter(),
-                _cpu_s(family),
-                sum(each.memory_info().rss for each in family),
-                sum(each.num_threads() for each in family),
-                sum(_handles(each) for each in family),
+                _cpu_s(processes),
+                sum(each.memory_info().rss for each in processes),
+                sum(each.num_threads() for each in processes),
+                sum(_handles(each) for each in processes),
             )
         except psutil.Error:
             raise self._failure("ended early") from None
 
     def event(self, name: str, unless_ended: "Child | None" = None) -> dict[str, Any]:
         """Waits for the JSON line whose `event` has this name."""
-        deadline_s = time.monotonic() + _PATIENCE_S
+        deadline_s = time.monotonic() + _TIMEOUT_S
         while time.monotonic() < deadline_s:
             if unless_ended and unless_ended._process.poll() is not None:
                 raise unless_ended._failure("ended early")
@@ -89,7 +89,7 @@ class Child:
             self._process.kill()
         self._process.wait()
 
-    def _family(self) -> list[psutil.Process]:
+    def _processes(self) -> list[psutil.Process]:
         # On Windows, a virtual environment's python.exe only launches the real one.
         return [self._seen, *(self._seen.children() if psutil.WINDOWS else ())]
 
@@ -101,9 +101,9 @@ class Child:
     def _sample(self) -> None:
         with suppress(psutil.Error):
             while self._process.returncode is None:
-                family = self._family()
-                self.last_cpu_s = _cpu_s(family)
-                now_bytes = sum(each.memory_info().rss for each in family)
+                processes = self._processes()
+                self.last_cpu_s = _cpu_s(processes)
+                now_bytes = sum(each.memory_info().rss for each in processes)
                 self.peak_bytes = max(self.peak_bytes, now_bytes)
                 time.sleep(_SAMPLE_S)
 
@@ -138,8 +138,8 @@ def timed(command: Sequence[object], *good_codes: int) -> tuple[float, int]:
         return child.wait(*good_codes), child.peak_bytes
 
 
-def _cpu_s(family: list[psutil.Process]) -> float:
-    return sum(sum(each.cpu_times()[:2]) for each in family)
+def _cpu_s(processes: list[psutil.Process]) -> float:
+    return sum(sum(each.cpu_times()[:2]) for each in processes)
 
 
 def _handles(process: Any) -> int:

@@ -17,18 +17,18 @@ FULL_HD = 1920, 1080
 FPS = 30
 
 _FIRST = 60  # the player has started to move
-_MOST_HELD = 120
-_FEWEST_HELD = 15
+_MAX_HELD = 120
+_MIN_HELD = 15
 
 
-def there_and_back(size: tuple[int, int], most: int = _MOST_HELD) -> list[Pixels]:
+def looping_frames(size: tuple[int, int], most: int = _MAX_HELD) -> list[Pixels]:
     """BGRA pictures that can be played in a loop with no cut.
 
     They are held in memory, since decoding would take the cores from what is being measured.
     The way back is a row lower, as the model need not look at a picture that it has just seen.
     """
     room = psutil.virtual_memory().available // 4 // (size[0] * size[1] * 4)
-    count = max(_FEWEST_HELD, min(most, _MOST_HELD, room))
+    count = max(_MIN_HELD, min(most, _MAX_HELD, room))
     taller = size[0], size[1] + 1
     with Video(FOOTAGE) as video:
         pictures = [

@@ -11,7 +11,7 @@ from glitchwatch.core.frame import NS_PER_S, Pixels
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.doctor.benchmark.child import BASELINES, GLITCHWATCH, Child, started
 from glitchwatch.doctor.benchmark.figures import MB, Bench, Figure
-from glitchwatch.doctor.benchmark.footage import FULL_HD, there_and_back
+from glitchwatch.doctor.benchmark.footage import FULL_HD, looping_frames
 from glitchwatch.sdk import Client
 
 _FPS = 60
@@ -22,7 +22,7 @@ _BARE = "receiving alone"
 
 def daemon_row(bench: Bench) -> Iterator[Figure]:
     seconds = 3 if bench.short else 40  # the ring is full after 30
-    pictures = there_and_back(FULL_HD, seconds * 10)
+    pictures = looping_frames(FULL_HD, seconds * 10)
     with started([*BASELINES, "receive"]) as bare:
         bare_share, _ = _load(bare, pictures, min(seconds, 5))
     with running_daemon(bench, seconds) as daemon:
@@ -41,7 +41,7 @@ def daemon_row(bench: Bench) -> Iterator[Figure]:
 
 
 def start_row(bench: Bench) -> Iterator[Figure]:
-    picture = there_and_back(FULL_HD, 1)[0]
+    picture = looping_frames(FULL_HD, 1)[0]
     tries = [(_start_s(bench, picture), _imports_s()) for _ in range(1 if bench.short else 5)]
     start_s, imports_s = map(statistics.median, zip(*tries, strict=True))
     baseline = "importing its four largest libraries"
@@ -49,7 +49,7 @@ def start_row(bench: Bench) -> Iterator[Figure]:
 
 
 def running_daemon(bench: Bench, seconds: float) -> AbstractContextManager[Child]:
-    """It ends by itself, as no signal stops a process tidily on every system."""
+    """It ends by itself, as no signal stops a process cleanly on every system."""
     flags = ["--listen", ANY_FREE_PORT, "--duration", f"{seconds + _SPARE_S}s"]
     return started([*GLITCHWATCH, "daemon", *flags, *_common_flags(bench)])
 
@@ -84,7 +84,7 @@ def _load(receiver: Child, pictures: list[Pixels], seconds: float) -> tuple[floa
 
 
 def _start_s(bench: Bench, picture: Pixels) -> float:
-    command = [*BASELINES, "telling_of_findings", "daemon", "--listen", ANY_FREE_PORT]
+    command = [*BASELINES, "reporting_examined", "daemon", "--listen", ANY_FREE_PORT]
     with (
         started([*command, *_common_flags(bench)]) as daemon,
         connected(daemon.event("listening")["address"]) as client,

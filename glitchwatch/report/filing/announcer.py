@@ -5,8 +5,8 @@ from typing import Self
 
 from glitchwatch.issues import Issue
 from glitchwatch.issues.issue import rank
-from glitchwatch.report.filing.web import Client, Refused, Unsure, Warn
-from glitchwatch.report.filing.webhook import MOST_LISTED, Webhook
+from glitchwatch.report.filing.web import Client, OutcomeUnknown, RequestRefused, Warn
+from glitchwatch.report.filing.webhook import MAX_LISTED, Webhook
 from glitchwatch.report.wording import count
 from glitchwatch.runs.events import Event, Raised
 
@@ -14,7 +14,7 @@ from glitchwatch.runs.events import Event, Raised
 PAUSES_S = (30.0,) * 4 + (120.0,) * 5 + (900.0,)
 CLOSING_S = 10.0
 
-_HOPELESS = 301, 307, 308, 400, 401, 403, 404, 405, 410
+_PERMANENT_FAILURES = 301, 307, 308, 400, 401, 403, 404, 405, 410
 
 
 class Announcer:
@@ -64,8 +64,8 @@ class Announcer:
 
     def _keep(self, issues: list[Issue], omitted: int) -> None:
         ranked = sorted([*self._waiting, *issues], key=lambda issue: -rank(issue.severity))
-        self._waiting = ranked[:MOST_LISTED]
-        self._omitted += omitted + len(ranked[MOST_LISTED:])
+        self._waiting = ranked[:MAX_LISTED]
+        self._omitted += omitted + len(ranked[MAX_LISTED:])
 
     def _work(self, hook: Webhook) -> None:
         try:
@@ -78,7 +78,11 @@ class Announcer:
                         self._changed.wait_for(lambda: self._is_closing, pause_s)
         except Exception as error:  # noqa: BLE001 - the thread's boundary
             # Another's message might hold the address.
-            cause = error if isinstance(error, Refused) else f"{type(error).__name__} was raised."
+            cause = (
+                error
+                if isinstance(error, RequestRefused)
+                else f"{type(error).__name__} was raised."
+            )
             self._warn(f"{cause} This run announces nothing more.")
 
     def _send_next(self, hook: Webhook, client: Client) -> bool:
@@ -99,8 +103,8 @@ class Announcer:
     def _post(self, hook: Webhook, client: Client, issues: list[Issue], omitted: int) -> bool:
         try:
             client.send(hook.request(issues, omitted))
-        except (Refused, Unsure) as error:
-            if isinstance(error, Refused) and error.status in _HOPELESS:
+        except (RequestRefused, OutcomeUnknown) as error:
+            if isinstance(error, RequestRefused) and error.status in _PERMANENT_FAILURES:
                 raise
             if not self._has_warned:
                 self._has_warned = True

@@ -9,11 +9,11 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.issues import RESOLVED, Issue, list_issues
 from glitchwatch.report.filing.destination import Destination, file_issue, preview
 from glitchwatch.report.filing.outcome import Filed, Preview
-from glitchwatch.report.filing.web import Refused
+from glitchwatch.report.filing.web import RequestRefused
 from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.store.folders import Store
 
-_FAILING_ALIKE = None, 401, 429  # no network, too. Each further issue would only wait and fail
+_STOPS_THE_BATCH = None, 401, 429  # no network, too. Each further issue would only wait and fail
 
 
 def file_all(
@@ -50,9 +50,9 @@ class _Batch:
     as_json: bool
 
     def preview(self, destination: Destination) -> bool:
-        wishes = {"new_ticket": self.new_ticket, "only_news": self.only_news}
+        options = {"new_ticket": self.new_ticket, "only_news": self.only_news}
         for issue in self.issues:
-            shown = preview(self.store, issue, destination, **wishes)
+            shown = preview(self.store, issue, destination, **options)
             if self.as_json:
                 say_json(asdict(shown))
             else:
@@ -61,22 +61,22 @@ class _Batch:
 
     def file(self, destination: Destination) -> bool:
         """Whether all went well. One issue's failure does not stop the others."""
-        wishes = {"new_ticket": self.new_ticket, "only_news": self.only_news}
-        is_whole = True
+        options = {"new_ticket": self.new_ticket, "only_news": self.only_news}
+        succeeded = True
         for done, issue in enumerate(self.issues, 1):
             try:
-                filed = file_issue(self.store, issue, destination, warn, **wishes)
+                filed = file_issue(self.store, issue, destination, warn, **options)
             except GlitchwatchError as error:
-                is_whole = False
+                succeeded = False
                 self._say_failure(issue, destination, str(error))
-                if isinstance(error, Refused) and error.status in _FAILING_ALIKE:
+                if isinstance(error, RequestRefused) and error.status in _STOPS_THE_BATCH:
                     for rest in self.issues[done:]:
                         self._say_failure(rest, destination, "Not tried, after that failure.")
                     break
             else:
-                is_whole &= filed.problem is None
+                succeeded &= filed.problem is None
                 self._say_filed(filed)
-        return is_whole
+        return succeeded
 
     def _say_filed(self, filed: Filed) -> None:
         if self.as_json:

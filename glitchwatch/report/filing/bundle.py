@@ -18,7 +18,7 @@ from glitchwatch.store.scrubber import file_name, scrub_json, source_name
 from glitchwatch.system.atomic import write_atomically_with
 
 _COMMENT = b"glitchwatch issue, format 1"
-_LONGEST_TEXT = 65_536  # so that it can be pasted into GitHub
+_MAX_TEXT_LENGTH = 65_536  # so that it can be pasted into GitHub
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +62,7 @@ def _is_ours(path: Path) -> bool:
 def _members(issue: Issue) -> dict[str, str | Path]:
     files = writeup.evidence(issue.best)
     write = partial(writeup.description, issue, lambda _: ["They are beside this file."])
-    _, *document = writeup.fitted(write, lambda text: len(markdown(text)) <= _LONGEST_TEXT)
+    _, *document = writeup.fitted(write, lambda text: len(markdown(text)) <= _MAX_TEXT_LENGTH)
     heading = "# " + markdown([Paragraph([Quoted(writeup.title(issue))])])
     pictures = [f"![The worst frame]({f.name})\n" for f in files if f.path.name == "marked.jpg"]
     return {

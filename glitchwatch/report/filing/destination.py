@@ -24,7 +24,7 @@ class Destination:
     target: Tracker | Bundle | Webhook
 
     def check(self, issues: int = 1, needs_secrets: bool = True) -> None:
-        """Raises for what is amiss before anything is sent, such as a missing token."""
+        """Raises for what is wrong before anything is sent, such as a missing token."""
         match self.target:
             case Bundle() as bundle:
                 if issues > 1 and not bundle.takes_many:
@@ -86,7 +86,9 @@ def file_issue(
         case Webhook() as hook:
             return hook.announce(issue, warn)
         case tracker:
-            return tickets.file(store, issue, tracker, tickets.Wishes(new_ticket, only_news), warn)
+            return tickets.file(
+                store, issue, tracker, tickets.FilingOptions(new_ticket, only_news), warn
+            )
 
 
 def preview(
@@ -102,4 +104,6 @@ def preview(
         case Bundle() | Webhook() as target:
             return target.preview(issue)
         case tracker:
-            return tickets.preview(store, issue, tracker, tickets.Wishes(new_ticket, only_news))
+            return tickets.preview(
+                store, issue, tracker, tickets.FilingOptions(new_ticket, only_news)
+            )

@@ -65,7 +65,7 @@ def _printable(text: str) -> str:
     return text if text.isprintable() else printable(text)  # which looks at each character
 
 
-def unaddressed(text: str) -> str:
+def without_mentions(text: str) -> str:
     """For a title or a chat line, where there is no code: a zero-width space undoes a mention."""
     return text.replace("@", "@\u200b")
 

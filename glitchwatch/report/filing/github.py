@@ -9,14 +9,14 @@ from urllib.parse import quote
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.filing import privacy, web
-from glitchwatch.report.filing.document import Document, Link, markdown, shortened, unaddressed
+from glitchwatch.report.filing.document import Document, Link, markdown, shortened, without_mentions
 from glitchwatch.report.filing.tracker import Remote, marked_keys, phrase
-from glitchwatch.report.filing.web import Attachment, Client, Refused, Request, Service
+from glitchwatch.report.filing.web import Attachment, Client, Request, RequestRefused, Service
 
 _PUBLIC_API = "https://api.github.com"
-_LONGEST_TITLE, _LONGEST_BODY = 256, 65_536
-_PAGE, _MOST_PAGES = 100, 10
-_MOST_ASSETS = 1000  # in one release
+_MAX_TITLE_LENGTH, _MAX_BODY_LENGTH = 256, 65_536
+_PAGE, _MAX_PAGES = 100, 10
+_MAX_ASSETS = 1000  # in one release
 _CLOCK_ERROR = timedelta(days=1)
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 _REMEDIES = {
@@ -32,7 +32,7 @@ _REMEDIES = {
 
 class GitHub:
     name = "github"
-    settling_s = 180.0  # a request's waits and time-out. Its list of issues has no index to lag
+    index_lag_s = 180.0  # a request's waits and time-out. Its list of issues has no index to lag
 
     def __init__(self, repository: str, labels: Sequence[str], release: str | None) -> None:
         if not re.fullmatch(r"[\w-]+/(?!\.\.?$)[\w.-]+", repository, re.ASCII):
@@ -50,13 +50,16 @@ class GitHub:
         return privacy.secret(privacy.GITHUB_TOKENS, remedy)
 
     def fits(self, document: Document) -> bool:
-        return len(markdown(document).encode()) <= _LONGEST_BODY
+        return len(markdown(document).encode()) <= _MAX_BODY_LENGTH
 
     def address(self, key: str) -> str:
         return f"{self._base}/issues/{quote(key.removeprefix('#'), safe='')}"
 
     def creation(self, title: str, document: Document) -> Request:
-        body = {"title": shortened(unaddressed(title), _LONGEST_TITLE), "body": markdown(document)}
+        body = {
+            "title": shortened(without_mentions(title), _MAX_TITLE_LENGTH),
+            "body": markdown(document),
+        }
         labels = {"labels": self._labels} if self._labels else {}
         return Request("POST", f"{self._base}/issues", {**body, **labels})
 
@@ -74,18 +77,18 @@ class GitHub:
         tag = self._release or ""
         release = client.get(f"{self._base}/releases/tags/{quote(tag, safe='')}", absent=[404])
         if release is None:
-            raise Refused(f"{self._repository} has no published release {tag}. Publish one.")
+            raise RequestRefused(f"{self._repository} has no published release {tag}. Publish one.")
         asset = next((one for one in release["assets"] if one["name"] == file.name), None)
         if asset and asset["state"] != "uploaded":  # the stub that a broken upload leaves
             client.send(Request("DELETE", f"{self._base}/releases/assets/{int(asset['id'])}"))
             asset = None
-        elif asset is None and len(release["assets"]) >= _MOST_ASSETS:
-            raise Refused(
-                f"The release {tag} is full: GitHub allows it {_MOST_ASSETS:,} files. "
+        elif asset is None and len(release["assets"]) >= _MAX_ASSETS:
+            raise RequestRefused(
+                f"The release {tag} is full: GitHub allows it {_MAX_ASSETS:,} files. "
                 "Publish another, and give its tag to --github-release."
             )
         if asset is None:
-            address = self._ours(release["upload_url"].partition("{")[0])
+            address = self._checked_origin(release["upload_url"].partition("{")[0])
             asset = client.json(_upload(address, file))
         return Link(file.name, _page(asset["browser_download_url"]))
 
@@ -93,7 +96,7 @@ class GitHub:
         found = client.get(self.address(key), absent=[410])
         if found is None:
             return None
-        api = self._ours(found["url"])  # a transferred issue has another
+        api = self._checked_origin(found["url"])  # a transferred issue has another
         last = math.ceil(found["comments"] / _PAGE)
         texts = [found["body"] or ""]
         for page in range(max(1, last - 1), last + 1):
@@ -115,7 +118,7 @@ class GitHub:
     def _latest(self, client: Client, since: datetime | None) -> list[Any]:
         """Newest first, which is the API's default."""
         latest = []
-        for page in range(1, _MOST_PAGES + 1):
+        for page in range(1, _MAX_PAGES + 1):
             listed = client.get(f"{self._base}/issues", state="all", per_page=_PAGE, page=page)
             latest += listed
             if since is None or len(listed) < _PAGE:
@@ -124,11 +127,11 @@ class GitHub:
                 break
         return latest
 
-    def _ours(self, address: str) -> str:
-        """The token goes to the API's host and to its uploads twin, whatever an answer names."""
+    def _checked_origin(self, address: str) -> str:
+        """The token goes to the API's host and to its uploads host, whatever an answer names."""
         uploads = self._api.replace("https://api.", "https://uploads.", 1)
         if not (web.same_origin(address, self._api) or web.same_origin(address, uploads)):
-            raise Refused(
+            raise RequestRefused(
                 "GitHub's answer names another site, where the token is not sent. "
                 "Check that GITHUB_API_URL is the server's own address."
             )

@@ -15,9 +15,9 @@ from glitchwatch.report.filing.document import Document, adf, shortened
 from glitchwatch.report.filing.tracker import Remote, marked_keys, phrase
 from glitchwatch.report.filing.web import Attachment, Client, Request, Service
 
-_LONGEST_SUMMARY, _LONGEST_TEXT = 255, 32_767
-_PAGE, _MOST_PAGES = 50, 20
-_WIDEST_GAP, _MOST_PROBES = 5, 50  # deleted and hidden tickets leave gaps among the keys
+_MAX_SUMMARY_LENGTH, _MAX_TEXT_LENGTH = 255, 32_767
+_PAGE, _MAX_PAGES = 50, 20
+_MAX_GAP, _MAX_PROBES = 5, 50  # deleted and hidden tickets leave gaps among the keys
 _OUR_FIELDS = "project", "issuetype", "summary", "description"
 _REMEDIES = {
     400: "Check the project's key. --jira-type names the ticket's type, and --jira-field "
@@ -33,7 +33,7 @@ _REMEDIES = {
 
 class Jira:
     name = "jira"
-    settling_s = 600.0  # Atlassian puts its index's lag at seconds to minutes
+    index_lag_s = 600.0  # Atlassian puts its index's lag at seconds to minutes
     takes_files = True
 
     def __init__(self, key: str, type_: str, labels: Sequence[str], fields: Sequence[str]) -> None:
@@ -60,13 +60,13 @@ class Jira:
         return base64.b64encode(f"{email}:{token}".encode()).decode()
 
     def fits(self, document: Document) -> bool:
-        return len(json.dumps(adf(document))) <= _LONGEST_TEXT  # however it counts, this is more
+        return len(json.dumps(adf(document))) <= _MAX_TEXT_LENGTH  # however it counts, this is more
 
     def address(self, key: str) -> str:
         return f"{self._api}/issue/{quote(key, safe='')}"
 
     def creation(self, title: str, document: Document) -> Request:
-        text = {"summary": shortened(title, _LONGEST_SUMMARY), "description": adf(document)}
+        text = {"summary": shortened(title, _MAX_SUMMARY_LENGTH), "description": adf(document)}
         fields = {**self._fields, **text, **self._more}
         return Request("POST", f"{self._api}/issue", {"fields": fields})
 
@@ -112,7 +112,7 @@ class Jira:
         address = f"{self._api}/search/jql"
         tickets: list[Any] = []
         page: dict[str, Any] = {"jql": jql, "fields": "description", "maxResults": _PAGE}
-        for _ in range(_MOST_PAGES):  # a page may be short, or empty, and yet not the last
+        for _ in range(_MAX_PAGES):  # a page may be short, or empty, and yet not the last
             found = client.get(address, **page)
             tickets += found["issues"]
             page["nextPageToken"] = found.get("nextPageToken")
@@ -123,12 +123,12 @@ class Jira:
     def _after(self, client: Client, last_indexed: int) -> Iterator[tuple[str, str]]:
         """Keys count up, and a ticket can be read by its key before a search knows of it."""
         last_found = last_indexed
-        for number in range(last_indexed + 1, last_indexed + 1 + _MOST_PROBES):
+        for number in range(last_indexed + 1, last_indexed + 1 + _MAX_PROBES):
             address = self.address(f"{self._key}-{number}")
             if found := client.get(address, absent=[404], fields="description"):
                 last_found = number
                 yield _described(found)
-            elif number - last_found >= _WIDEST_GAP:
+            elif number - last_found >= _MAX_GAP:
                 return
 
     def _page(self, key: str) -> str:

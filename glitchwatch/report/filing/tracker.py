@@ -28,7 +28,7 @@ class Tracker(Protocol):
     name: str
     project: str  # with its host, since a sandbox has the same projects as its site
     service: Service
-    settling_s: float  # after this, a ticket that cannot be found was never made
+    index_lag_s: float  # after this, a ticket that cannot be found was never made
     takes_files: bool
 
     def credential(self) -> str: ...

@@ -25,17 +25,17 @@ from glitchwatch.report.filing.privacy import without_secrets
 from glitchwatch.system.credentials import HIDDEN
 
 TIMEOUT_S = 30.0
-LONGEST_WAIT_S = 120.0  # for one request's rate limits, in all
+MAX_WAIT_S = 120.0  # for one request's rate limits, in all
 
-_UNTOLD_WAIT_S = 60.0  # what GitHub asks for when its answer names no time
-_MOST_TRIES = 6  # redirects and waits together
-_LONGEST_QUOTE = 400
+_DEFAULT_WAIT_S = 60.0  # what GitHub asks for when its answer names no time
+_MAX_TRIES = 6  # redirects and waits together
+_MAX_QUOTE_LENGTH = 400
 _NEVER_SENT = httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError
 
 Warn: TypeAlias = Callable[[str], None]
 
 
-class Refused(GlitchwatchError):
+class RequestRefused(GlitchwatchError):
     """The request was not carried out."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
@@ -43,7 +43,7 @@ class Refused(GlitchwatchError):
         self.status = status
 
 
-class Unsure(GlitchwatchError):
+class OutcomeUnknown(GlitchwatchError):
     """The request may have been carried out."""
 
 
@@ -135,7 +135,7 @@ class Client:
                 verify=_certificates() if is_secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             )
         except (OSError, ValueError, ImportError, httpx.InvalidURL):
-            raise Refused(
+            raise RequestRefused(
                 "The proxy or certificate settings cannot be used. "
                 "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
             ) from None
@@ -156,7 +156,7 @@ class Client:
         """None if the answer has one of the `absent` statuses."""
         try:
             return self.json(Request("GET", str(httpx.URL(address, params=query or None))))
-        except Refused as error:
+        except RequestRefused as error:
             if error.status in absent:
                 return None
             raise
@@ -172,22 +172,22 @@ class Client:
         try:
             yield
         except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
-            raise self._misunderstood() from None
+            raise self._unexpected_answer() from None
 
-    def _misunderstood(self) -> Unsure:
-        return Unsure(
+    def _unexpected_answer(self) -> OutcomeUnknown:
+        return OutcomeUnknown(
             f"{self._name} did not answer as its API does. "
             "Check the address, and that no sign-in page stands in front of it."
         )
 
     def send(self, request: Request) -> httpx.Response:
-        address, left_s = request.address, LONGEST_WAIT_S
-        for tries_left in reversed(range(_MOST_TRIES)):
+        address, left_s = request.address, MAX_WAIT_S
+        for tries_left in reversed(range(_MAX_TRIES)):
             response = self._exchange(request, address)
             wait_s = _asked_wait_s(response)
             if wait_s is not None:
                 if wait_s > left_s or not tries_left:
-                    raise Refused(
+                    raise RequestRefused(
                         f"{self._name} is limiting requests ({response.status_code}). "
                         f"Try again in {math.ceil(wait_s / 60) or 1:,} min.",
                         429,
@@ -199,7 +199,7 @@ class Client:
                 address = self._redirected(response)
             else:
                 return self._checked(response)
-        raise Refused(f"{self._name} keeps redirecting. Check the address.")
+        raise RequestRefused(f"{self._name} keeps redirecting. Check the address.")
 
     def _exchange(self, request: Request, address: str) -> httpx.Response:
         headers = _headers(self._service, request, self._credential)
@@ -208,21 +208,23 @@ class Client:
                 body = _body(request, files)
                 return self._http.request(request.method, address, headers=headers, **body)
         except _NEVER_SENT as error:
-            raise Refused(
+            raise RequestRefused(
                 f"{self._name} cannot be reached{self._cause(error)}. Check the network and the "
                 "address. HTTPS_PROXY names a proxy, and SSL_CERT_FILE your own certificates."
             ) from None
         except httpx.TimeoutException:
-            raise Unsure(f"{self._name} did not answer within {TIMEOUT_S:g} s.") from None
+            raise OutcomeUnknown(f"{self._name} did not answer within {TIMEOUT_S:g} s.") from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise Unsure(f"The connection to {self._name} broke{self._cause(error)}.") from None
+            raise OutcomeUnknown(
+                f"The connection to {self._name} broke{self._cause(error)}."
+            ) from None
 
     def _redirected(self, response: httpx.Response) -> str:
         status, onward = response.status_code, response.next_request
         if status not in (301, 307, 308) and response.request.method != "GET":
-            raise self._misunderstood()  # these may come after the deed
+            raise self._unexpected_answer()  # these may come after the request was carried out
         if onward is None or not same_origin(str(onward.url), str(response.request.url)):
-            raise Refused(
+            raise RequestRefused(
                 f"{self._name} redirects to another site ({status}), where secrets are not sent. "
                 "If it has moved, give its new address.",
                 status,
@@ -231,22 +233,22 @@ class Client:
 
     def _checked(self, response: httpx.Response) -> httpx.Response:
         status = response.status_code
-        # With a bad token Jira answers as it would a stranger: 404, or 200 and an empty search.
+        # With a bad token Jira answers as for an anonymous user: 404, or 200 and an empty search.
         if "FAILED" in response.headers.get("x-seraph-loginreason", ""):
             status = 401
         if 200 <= status < 300:
             return response
-        answer = f"{self._name} answered {status}{self._cause(_complaint(response))}."
+        answer = f"{self._name} answered {status}{self._cause(_error_text(response))}."
         if status >= 500:
-            raise Unsure(f"{answer} The fault is on its side.")
-        raise Refused(f"{answer} {self._service.remedies.get(status, '')}".strip(), status)
+            raise OutcomeUnknown(f"{answer} The fault is on its side.")
+        raise RequestRefused(f"{answer} {self._service.remedies.get(status, '')}".strip(), status)
 
     def _cause(self, cause: object) -> str:
         """A webhook's receiver may repeat any part of its address, so it is never quoted."""
         if not (self._service.scheme and str(cause)):
             return ""
         text = without_secrets(str(cause), [self._credential])
-        return f" ({shortened(text, _LONGEST_QUOTE).rstrip('.')})"
+        return f" ({shortened(text, _MAX_QUOTE_LENGTH).rstrip('.')})"
 
 
 def _certificates() -> ssl.SSLContext | bool:
@@ -273,7 +275,7 @@ def _body(request: Request, files: ExitStack) -> dict[str, Any]:
     try:
         stream = files.enter_context(request.file.path.open("rb"))
     except OSError as error:
-        raise Refused(f"It cannot be read: {error.strerror}.") from None
+        raise RequestRefused(f"It cannot be read: {error.strerror}.") from None
     if request.form_field:
         return {"files": {request.form_field: (request.file.name, stream, request.file.media_type)}}
     return {"content": stream}
@@ -298,7 +300,7 @@ def _asked_wait_s(response: httpx.Response) -> float | None:
         with suppress(ValueError, OverflowError):
             if math.isfinite(wait_s := reading()):
                 return max(0.0, wait_s)
-    return _UNTOLD_WAIT_S
+    return _DEFAULT_WAIT_S
 
 
 def _until_s(unix_s: float, response: httpx.Response) -> float:
@@ -309,7 +311,7 @@ def _until_s(unix_s: float, response: httpx.Response) -> float:
         return unix_s - time()
 
 
-def _complaint(response: httpx.Response) -> str:
+def _error_text(response: httpx.Response) -> str:
     """The words in GitHub's or Jira's description of an error."""
     try:
         fields = response.json()

@@ -10,16 +10,16 @@ import httpx
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.issues import NEW, Issue
 from glitchwatch.report.filing import privacy, web, writeup
-from glitchwatch.report.filing.document import shortened, unaddressed
+from glitchwatch.report.filing.document import shortened, without_mentions
 from glitchwatch.report.filing.outcome import ANNOUNCED, Filed, Preview
 from glitchwatch.report.filing.web import Client, Request, Service, Warn
 from glitchwatch.report.wording import count
 from glitchwatch.store.scrubber import scrub
 
 FORMAT = 1
-MOST_LISTED = 8  # with the lengths below, this keeps to Discord's 2,000 characters
+MAX_LISTED = 8  # with the lengths below, this keeps to Discord's 2,000 characters
 
-_LONGEST_TITLE, _LONGEST_BUILD, _LONGEST_LINE = 130, 24, 220
+_MAX_TITLE_LENGTH, _MAX_BUILD_LENGTH, _MAX_LINE_LENGTH = 130, 24, 220
 _SUPPRESS_EMBEDS = 4
 _CHECK = f"Check {privacy.WEBHOOK_ADDRESS}: the webhook may have been removed."
 _REMEDIES = dict.fromkeys((401, 403, 404, 410), _CHECK) | {
@@ -42,12 +42,14 @@ class _Message:
 
     @property
     def lines(self) -> list[str]:
-        return [shortened(unaddressed(_line(issue)), _LONGEST_LINE) for issue in self.issues]
+        return [
+            shortened(without_mentions(_line(issue)), _MAX_LINE_LENGTH) for issue in self.issues
+        ]
 
 
 def _line(issue: Issue) -> str:
-    title = shortened(writeup.title(issue), _LONGEST_TITLE)
-    builds = [shortened(scrub(build), _LONGEST_BUILD) for build in issue.builds[-1:]]
+    title = shortened(writeup.title(issue), _MAX_TITLE_LENGTH)
+    builds = [shortened(scrub(build), _MAX_BUILD_LENGTH) for build in issue.builds[-1:]]
     facts = ", ".join([issue.severity, issue.status, *(f"build {build}" for build in builds)])
     return f"{issue.id} {title} ({facts})"
 
@@ -83,7 +85,7 @@ def _json(message: _Message) -> dict[str, Any]:
 def _fields(issue: Issue) -> dict[str, Any]:
     named = {"game": issue.game, "build": (None, *issue.builds)[-1], "kind": issue.kind}
     named |= {"title": issue.title, "incident": issue.best.record.id}
-    texts = {name: v and shortened(scrub(v), _LONGEST_TITLE) for name, v in named.items()}
+    texts = {name: v and shortened(scrub(v), _MAX_TITLE_LENGTH) for name, v in named.items()}
     fields = issue.to_fields()
     names = "id", "status", "severity", "first_seen", "last_seen"
     return {name: fields[name] for name in names} | texts

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from glitchwatch.issues import Issue
-from glitchwatch.issues.issue import by_merit
+from glitchwatch.issues.issue import best_first
 from glitchwatch.report.filing.document import (
     Block,
     Bullets,
@@ -33,12 +33,12 @@ _FILES = {
     "frame.png": ("image/png", "the worst frame, untouched"),
     "before.jpg": ("image/jpeg", "the last clean frame"),
 }
-_LONGEST_GAME = 60
+_MAX_GAME_LENGTH = 60
 
 
 @dataclass(frozen=True, slots=True)
-class Room:
-    """How much is told. Lengths are in characters."""
+class TextLimits:
+    """How much text is included. Lengths are in characters."""
 
     items: int
     value: int
@@ -52,32 +52,36 @@ class Room:
 
 
 # The last is small enough for any tracker, whatever the text.
-_ROOMS = Room(40, 300, 4000, 8000), Room(20, 120, 1000, 4000), Room(8, 80, 300, 1500)
-_LEAST_ROOM = Room(2, 40, 100, 300)
+_LIMITS = (
+    TextLimits(40, 300, 4000, 8000),
+    TextLimits(20, 120, 1000, 4000),
+    TextLimits(8, 80, 300, 1500),
+)
+_SMALLEST_LIMITS = TextLimits(2, 40, 100, 300)
 
 
 @dataclass(frozen=True, slots=True)
 class News:
-    """What a ticket has not been told."""
+    """What a ticket does not have yet."""
 
     incidents: Sequence[Saved]
     notes: Sequence[tuple[datetime, str]]
     shown: Saved | None
 
     @classmethod
-    def of(cls, issue: Issue, told: set[str], since: datetime) -> "News":
-        fresh = [saved for saved in issue.incidents if saved.record.id not in told]
+    def of(cls, issue: Issue, sent_ids: set[str], since: datetime) -> "News":
+        fresh = [saved for saved in issue.incidents if saved.record.id not in sent_ids]
         notes = [(time, text) for time, text in _notes(issue) if time > since]
-        ranked = sorted(by_merit(fresh, issue.kind), key=lambda saved: not has_clip(saved))
+        ranked = sorted(best_first(fresh, issue.kind), key=lambda saved: not has_clip(saved))
         return cls(fresh, notes, issue.best if issue.best in fresh else next(iter(ranked), None))
 
 
-def fitted(write: Callable[[Room], Document], fits: Callable[[Document], bool]) -> Document:
-    return next(filter(fits, map(write, _ROOMS)), None) or write(_LEAST_ROOM)
+def fitted(write: Callable[[TextLimits], Document], fits: Callable[[Document], bool]) -> Document:
+    return next(filter(fits, map(write, _LIMITS)), None) or write(_SMALLEST_LIMITS)
 
 
 def title(issue: Issue) -> str:
-    game = f"{shortened(scrub(issue.game), _LONGEST_GAME)}: " if issue.game else ""
+    game = f"{shortened(scrub(issue.game), _MAX_GAME_LENGTH)}: " if issue.game else ""
     return game + scrub(issue.title)
 
 
@@ -94,34 +98,36 @@ def has_clip(saved: Saved) -> bool:
     return (saved.folder / "clip.mp4").is_file()
 
 
-def description(issue: Issue, files: Callable[[Saved], Line], room: Room) -> Document:
+def description(issue: Issue, files: Callable[[Saved], Line], limits: TextLimits) -> Document:
     """`files` says where an incident's files are to be had."""
-    facts: list[Line] = [["Kind: ", room.quote(issue.kind)], *_standing(issue, room)]
+    facts: list[Line] = [["Kind: ", limits.quote(issue.kind)], *_status_lines(issue, limits)]
     if issue.game:
-        facts.insert(0, ["Game: ", room.quote(issue.game)])
+        facts.insert(0, ["Game: ", limits.quote(issue.game)])
     return [
-        Paragraph([Quoted(shortened(scrub(issue.title), room.note))]),
-        Paragraph([f"Seen {_sightings(issue.incidents)}."]),
-        Bullets([*facts, *_builds(issue.incidents, room)]),
-        *_section("Notes", _note_lines(_notes(issue), room)),
-        *_incident("The clearest incident", issue.best, files, room),
+        Paragraph([Quoted(shortened(scrub(issue.title), limits.note))]),
+        Paragraph([f"Seen {_occurrences(issue.incidents)}."]),
+        Bullets([*facts, *_builds(issue.incidents, limits)]),
+        *_section("Notes", _note_lines(_notes(issue), limits)),
+        *_incident("The clearest incident", issue.best, files, limits),
         mark(issue.id, issue.incidents[-1].record.id),
     ]
 
 
-def update(issue: Issue, news: News, files: Callable[[Saved], Line], room: Room) -> Document:
-    again = f"Seen again: {_sightings(news.incidents)}." if news.incidents else ""
+def update(
+    issue: Issue, news: News, files: Callable[[Saved], Line], limits: TextLimits
+) -> Document:
+    again = f"Seen again: {_occurrences(news.incidents)}." if news.incidents else ""
     total = f" That makes {count(len(issue.incidents), 'incident')} in all."
     return [
         Paragraph([again + total if again else "Filed again. It has not been seen since."]),
-        Bullets([*_standing(issue, room), *_builds(news.incidents, room)]),
-        *_section("New notes", _note_lines(news.notes, room)),
-        *(_incident("The clearest new incident", news.shown, files, room) if news.shown else []),
+        Bullets([*_status_lines(issue, limits), *_builds(news.incidents, limits)]),
+        *_section("New notes", _note_lines(news.notes, limits)),
+        *(_incident("The clearest new incident", news.shown, files, limits) if news.shown else []),
         mark(issue.id, issue.incidents[-1].record.id),
     ]
 
 
-def _sightings(incidents: Sequence[Saved]) -> str:
+def _occurrences(incidents: Sequence[Saved]) -> str:
     first, last = (_time(incidents[at].record.wall_time) for at in (0, -1))
     if len(incidents) == 1:
         return f"once, on {first}"
@@ -133,22 +139,24 @@ def _time(time: datetime) -> str:
     return time.isoformat(sep=" ", timespec="seconds")
 
 
-def _standing(issue: Issue, room: Room) -> Iterator[Line]:
+def _status_lines(issue: Issue, limits: TextLimits) -> Iterator[Line]:
     yield [f"Severity: {issue.severity}"]
     yield [f"Status in glitchwatch: {issue.status}"]
     if issue.returned:
         build = issue.returned[0].record.build
         text = "It came back after it was resolved"
-        yield [f"{text}, in ", room.quote(build)] if build else [text]
+        yield [f"{text}, in ", limits.quote(build)] if build else [text]
 
 
-def _builds(incidents: Sequence[Saved], room: Room) -> Iterator[Line]:
+def _builds(incidents: Sequence[Saved], limits: TextLimits) -> Iterator[Line]:
     builds = list(dict.fromkeys(saved.record.build for saved in incidents if saved.record.build))
     if builds:
         spans: list[Span] = [
-            s for build in builds[-room.items :] for s in (", ", room.quote(build))
+            s for build in builds[-limits.items :] for s in (", ", limits.quote(build))
         ]
-        earlier = f" and {len(builds) - room.items:,} earlier" if len(builds) > room.items else ""
+        earlier = (
+            f" and {len(builds) - limits.items:,} earlier" if len(builds) > limits.items else ""
+        )
         yield ["Builds: ", *spans[1:], earlier]
 
 
@@ -157,10 +165,10 @@ def _notes(issue: Issue) -> list[tuple[datetime, str]]:
     return sorted(notes + [(change.time, change.note) for change in issue.history if change.note])
 
 
-def _note_lines(notes: Sequence[tuple[datetime, str]], room: Room) -> list[Line]:
+def _note_lines(notes: Sequence[tuple[datetime, str]], limits: TextLimits) -> list[Line]:
     lines: list[Line] = [
-        [f"{time:%Y-%m-%d %H:%M}: ", Quoted(shortened(" ".join(scrub(text).split()), room.note))]
-        for time, text in notes[-room.items :]
+        [f"{time:%Y-%m-%d %H:%M}: ", Quoted(shortened(" ".join(scrub(text).split()), limits.note))]
+        for time, text in notes[-limits.items :]
     ]
     return _left_out(len(notes) - len(lines)) + lines
 
@@ -173,15 +181,17 @@ def _section(heading: str, lines: Sequence[Line]) -> list[Block]:
     return [Heading(heading), Bullets(lines)] if lines else []
 
 
-def _incident(heading: str, saved: Saved, files: Callable[[Saved], Line], room: Room) -> Document:
+def _incident(
+    heading: str, saved: Saved, files: Callable[[Saved], Line], limits: TextLimits
+) -> Document:
     record = saved.record
-    items = list(scrub_json(record.context).items())[: room.items]
-    context: list[Line] = [[room.quote(key), ": ", room.quote(value)] for key, value in items]
-    markers = [_marker(marker, room) for marker in record.markers[-room.items :]]
+    items = list(scrub_json(record.context).items())[: limits.items]
+    context: list[Line] = [[limits.quote(key), ": ", limits.quote(value)] for key, value in items]
+    markers = [_marker(marker, limits) for marker in record.markers[-limits.items :]]
     listed: list[Line] = [[Quoted(f.name), f": {_FILES[f.path.name][1]}"] for f in evidence(saved)]
     return [
-        *_section(heading, list(_details(saved, room))),
-        *(_log(record.crash, room) if record.crash else []),
+        *_section(heading, list(_details(saved, limits))),
+        *(_log(record.crash, limits) if record.crash else []),
         *_section("Engine context", context + _left_out(len(record.context) - len(context))),
         *_section("Leading up to it", markers),
         *_section("Files", listed),
@@ -189,12 +199,12 @@ def _incident(heading: str, saved: Saved, files: Callable[[Saved], Line], room: 
     ]
 
 
-def _marker(marker: MarkerRecord, room: Room) -> Line:
-    data: Line = [" ", room.quote(marker.data)] if marker.data else []
-    return [f"{marker.time_s:.2f} s: ", room.quote(marker.name), *data]
+def _marker(marker: MarkerRecord, limits: TextLimits) -> Line:
+    data: Line = [" ", limits.quote(marker.data)] if marker.data else []
+    return [f"{marker.time_s:.2f} s: ", limits.quote(marker.name), *data]
 
 
-def _details(saved: Saved, room: Room) -> Iterator[Line]:
+def _details(saved: Saved, limits: TextLimits) -> Iterator[Line]:
     record = saved.record
     yield [f"When: {_time(record.wall_time)}{_span(record)}"]
     if has_clip(saved) and record.clip_offset_s is not None:
@@ -202,7 +212,7 @@ def _details(saved: Saved, room: Room) -> Iterator[Line]:
     elif not has_clip(saved):
         yield ["It has no clip"]
     if record.crash:
-        yield [Quoted(shortened(describe_crash(record.crash), room.note))]
+        yield [Quoted(shortened(describe_crash(record.crash), limits.note))]
     else:
         yield [f"Where: {describe_box(record)}"]
         yield [f"Score: {record.score:.2f}"]
@@ -211,7 +221,7 @@ def _details(saved: Saved, room: Room) -> Iterator[Line]:
     named["Found by"] = f"glitchwatch {record.glitchwatch}, model {file_name(record.model.name)}"
     for name, value in named.items():
         if value:
-            yield [f"{name}: ", room.quote(value)]
+            yield [f"{name}: ", limits.quote(value)]
 
 
 def _span(record: IncidentRecord) -> str:
@@ -222,8 +232,8 @@ def _span(record: IncidentRecord) -> str:
     return f", {record.start_s:.2f} s into the stream{length}"
 
 
-def _log(crash: CrashRecord, room: Room) -> list[Block]:
+def _log(crash: CrashRecord, limits: TextLimits) -> list[Block]:
     if not (log := scrub(crash.log).rstrip()):
         return []
-    tail = log if len(log) <= room.log else f"...{log[-room.log :]}"
+    tail = log if len(log) <= limits.log else f"...{log[-limits.log :]}"
     return [Heading("The end of the game's log"), Listing(tail)]

@@ -9,7 +9,7 @@ from typing import Self
 
 from glitchwatch.core.severity import SEVERITIES
 from glitchwatch.issues import Issue, list_issues
-from glitchwatch.issues.issue import by_merit, rank
+from glitchwatch.issues.issue import best_first, rank
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import IncidentRecord, RunRecord, StreamRecord
@@ -33,7 +33,7 @@ class Scope:
 
 
 @dataclass(frozen=True, slots=True)
-class RunSeen:
+class RunEntry:
     id: str
     start: datetime
     end: datetime
@@ -45,12 +45,12 @@ class RunSeen:
 class Contents:
     out: Path
     issues: list[Issue]  # the worst first, each with only its incidents in scope
-    runs: list[RunSeen]  # oldest first
+    runs: list[RunEntry]  # oldest first
     problems: list[str]
 
 
 @dataclass(frozen=True, slots=True)
-class Everything:
+class Snapshot:
     """A store at one moment."""
 
     out: Path
@@ -61,7 +61,7 @@ class Everything:
 
     @classmethod
     def read(cls, store: Store) -> Self:
-        # Runs come first: one that ends meanwhile must not seem whole without its last incidents.
+        # Runs come first: one that ends meanwhile must not be listed without its last incidents.
         runs, listing = store.runs(), list_issues(store)
         issues = {issue.id: issue for issue in listing.issues}
         problems = [*listing.problems, *runs.problems]
@@ -94,7 +94,7 @@ def _narrow(issue: Issue, scope: Scope, again: Mapping[str, str]) -> Issue | Non
     )
     if not own or own == issue.incidents:
         return issue if own else None
-    ranked = by_merit(own, issue.kind)
+    ranked = best_first(own, issue.kind)
     if any(saved is issue.best for saved in own):
         ranked.insert(0, issue.best)
     return replace(
@@ -114,7 +114,7 @@ def _runs(
     unfinished: list[RunRecord],
     records: Iterable[IncidentRecord],
     scope: Scope,
-) -> list[RunSeen]:
+) -> list[RunEntry]:
     by_run: dict[str, list[IncidentRecord]] = defaultdict(list)
     for record in records:
         by_run[record.run].append(record)
@@ -125,9 +125,9 @@ def _runs(
         # A run that no frame reached names no game, so it may have been meant for any.
         if scope.has_run(run.id) and (own or streams or not run.streams):
             narrowed = run.model_copy(update={"streams": streams})
-            runs.append(RunSeen(run.id, run.started, max(run.started, run.ended), narrowed, own))
+            runs.append(RunEntry(run.id, run.started, max(run.started, run.ended), narrowed, own))
     for id_ in by_run.keys() | begun.keys():
         own = by_run[id_]
         times = [record.wall_time for record in own] + ([begun[id_]] if id_ in begun else [])
-        runs.append(RunSeen(id_, min(times), max(times) + timedelta(seconds=1), None, own))
+        runs.append(RunEntry(id_, min(times), max(times) + timedelta(seconds=1), None, own))
     return sorted(runs, key=lambda run: run.start)

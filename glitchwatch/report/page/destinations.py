@@ -1,4 +1,4 @@
-"""A folder or a zip that a report is written to. The old report stays until the new is whole."""
+"""A folder or a zip that a report is written to. The old report stays until the new is complete."""
 
 import os
 import re
@@ -24,7 +24,7 @@ _FILES = re.compile(r"glitchwatch-[0-9a-f]{12}")
 _PAGE_MARK = re.compile(rf'<meta name="generator" content="{GENERATOR} (\d{{1,9}})">'.encode())
 _ZIP_MARK = re.compile(rf"{GENERATOR} (\d{{1,9}})".encode())
 _HEAD_BYTES = 512
-_LITTER = _LOCK, f".{PAGE}.part", ".DS_Store", "Thumbs.db", "desktop.ini"
+_IGNORED_FILES = _LOCK, f".{PAGE}.part", ".DS_Store", "Thumbs.db", "desktop.ini"
 
 
 class Destination(Protocol):
@@ -131,7 +131,9 @@ def _check_folder(path: Path) -> None:
 def _is_unused(path: Path) -> bool:
     """Empty, but for what a first writing left when it was killed."""
     names = {entry.name for entry in path.iterdir()}
-    return all(name in _LITTER or (_LOCK in names and _FILES.fullmatch(name)) for name in names)
+    return all(
+        name in _IGNORED_FILES or (_LOCK in names and _FILES.fullmatch(name)) for name in names
+    )
 
 
 def _comment(path: Path) -> bytes:

@@ -18,8 +18,8 @@ from glitchwatch.store.scrubber import source_name
 
 Rows = list[tuple[str, object]]
 
-_MOST_CONTEXT = 40
-_MOST_SPECIALISTS = 3
+_MAX_CONTEXT = 40
+_MAX_SPECIALISTS = 3
 
 
 def details(issue: Issue, addresses: Addresses, text: Text) -> dict[str, Any]:
@@ -110,7 +110,7 @@ def _facts(record: IncidentRecord, text: Text) -> list[tuple[str, Rows]]:
         for one in reversed(record.markers)
     ]
     return [
-        ("Engine context", list(text.json(record.context).items())[:_MOST_CONTEXT]),
+        ("Engine context", list(text.json(record.context).items())[:_MAX_CONTEXT]),
         ("Markers", markers),
         ("Where", _known(_origin(record))),
         ("Detection", _known(_detection(record))),
@@ -137,7 +137,7 @@ def _origin(record: IncidentRecord) -> Rows:
 
 
 def _detection(record: IncidentRecord) -> Rows:
-    highest = sorted(record.specialists.items(), key=lambda item: -item[1])[:_MOST_SPECIALISTS]
+    highest = sorted(record.specialists.items(), key=lambda item: -item[1])[:_MAX_SPECIALISTS]
     model = f"{record.model.name} {record.model.version} on {record.provider}"
     return [
         ("Kind", ", ".join(record.kinds or [record.kind])),

@@ -8,7 +8,7 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from glitchwatch.issues import Issue
-from glitchwatch.issues.issue import by_merit
+from glitchwatch.issues.issue import best_first
 from glitchwatch.report.page.contents import BEFORE, CLIP, FRAME, MARKED, file_of
 from glitchwatch.report.page.verdict import is_open
 from glitchwatch.store.index import Saved
@@ -26,7 +26,7 @@ def choose(issues: Sequence[Issue], limits: Limits) -> Iterator[tuple[Saved, Pat
     names = (CLIP, MARKED, BEFORE) if limits.clips else (MARKED, BEFORE)
     open_issues = [issue for issue in issues if is_open(issue)]
     closed = [issue for issue in issues if not is_open(issue)]
-    others = [islice(_runners_up(issue), max(0, limits.clips - 1)) for issue in open_issues]
+    others = [islice(_next_best(issue), max(0, limits.clips - 1)) for issue in open_issues]
     rounds = [
         ((issue.best for issue in (*open_issues, *closed)), names, math.inf),
         (filter(None, chain.from_iterable(zip_longest(*others))), names, limits.surplus_bytes),
@@ -47,9 +47,9 @@ def _sized(incidents: Iterable[Saved], names: Sequence[str]) -> Iterator[tuple[S
                 yield saved, path, path.stat().st_size
 
 
-def _runners_up(issue: Issue) -> Iterator[Saved]:
+def _next_best(issue: Issue) -> Iterator[Saved]:
     """What a tester wrote about comes first."""
-    ranked = sorted(by_merit(issue.incidents, issue.kind), key=lambda s: not s.record.notes)
+    ranked = sorted(best_first(issue.incidents, issue.kind), key=lambda s: not s.record.notes)
     for saved in ranked:
         shown = MARKED if saved.record.clip_duration_s is None else CLIP
         if saved is not issue.best and file_of(saved, shown):

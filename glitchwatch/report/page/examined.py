@@ -5,19 +5,19 @@ from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
-from glitchwatch.report.page.contents import RunSeen
+from glitchwatch.report.page.contents import RunEntry
 from glitchwatch.report.wording import count
 from glitchwatch.store.record import RunRecord
 from glitchwatch.store.shortfalls import STARTING_S, scan_shortfalls
 
 _ENOUGH = 0.75  # of a run's time, which is also what a soak asks for by default
-_ENOUGH_OF_A_SOAK = 0.5  # of its time with the restarts, whatever bar it was given
-_BY_THE_CLOCK = "soak", "watch", "daemon"  # time with no stream at all was missed too
+_ENOUGH_OF_A_SOAK = 0.5  # of its time with the restarts, whatever its --min-examined
+_LIVE_COMMANDS = "soak", "watch", "daemon"  # time with no stream at all was missed too
 _UNFINISHED = "It is still going or was cut off, so how much it examined is unknown."
 
 
 class _Soak(BaseModel):
-    """What a soak found of itself. It knows when the game ran, and when the screen was locked."""
+    """A soak's own account. It knows when the game ran, and when the screen was locked."""
 
     ran_s: float
     examined_s: float
@@ -32,11 +32,11 @@ class Examined:
     doubts: tuple[str, ...] = ()  # sentences
 
     @classmethod
-    def of(cls, run: RunSeen) -> Self:
+    def of(cls, run: RunEntry) -> Self:
         if not (record := run.record):
             return cls(doubts=(_UNFINISHED,))
         frames = sum(stream.frames_examined for stream in record.streams)
-        wall_s = (run.end - run.start).total_seconds() if record.command in _BY_THE_CLOCK else 0
+        wall_s = (run.end - run.start).total_seconds() if record.command in _LIVE_COMMANDS else 0
         if soak := _soak(record):
             little = _too_little(soak.examined_s, wall_s, _ENOUGH_OF_A_SOAK, STARTING_S)
             frames = frames if soak.examined_s else 0
@@ -80,8 +80,8 @@ def _soak(run: RunRecord) -> _Soak | None:
         return None
 
 
-def _too_little(examined_s: float, expected_s: float, enough: float, excused_s: float) -> list[str]:
-    if examined_s >= enough * (expected_s - min(excused_s, expected_s / 2)):
+def _too_little(examined_s: float, expected_s: float, enough: float, startup_s: float) -> list[str]:
+    if examined_s >= enough * (expected_s - min(startup_s, expected_s / 2)):
         return []
     return [f"Only {length(examined_s)} of {length(expected_s)} was examined."]
 

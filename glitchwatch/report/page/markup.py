@@ -15,7 +15,7 @@ _SCRIPTS = (
     *("elements", "source", "overview", "timeline", "filters", "list", "issue", "media"),
     *("triage", "keys", "start"),
 )
-_MOST_PLAIN = 100  # issues, in the page for browsers that run no scripts
+_MAX_PLAIN = 100  # issues, in the page for browsers that run no scripts
 
 
 def render(summary: dict[str, Any]) -> bytes:
@@ -25,7 +25,7 @@ def render(summary: dict[str, Any]) -> bytes:
         style=_asset("page.css"),
         script=_script(),
         summary=summary,
-        most_plain=_MOST_PLAIN,
+        most_plain=_MAX_PLAIN,
     )
     return page.encode(errors="backslashreplace")
 

@@ -17,9 +17,9 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.issues import set_status, undo_status
 from glitchwatch.report.filing.privacy import without_secrets
 from glitchwatch.report.page import markup
-from glitchwatch.report.page.desk import Desk
+from glitchwatch.report.page.filer import Filer
 from glitchwatch.report.page.guard import admit, security_headers
-from glitchwatch.report.page.sending import Sender
+from glitchwatch.report.page.store_cache import StoreCache
 from glitchwatch.report.page.thumbnails import thumbnail
 
 # Listed, because on Windows `mimetypes` reads a registry that other programs change.
@@ -28,12 +28,12 @@ _CACHED = {"Cache-Control": "private, max-age=3600"}
 _CHUNK_BYTES = 1 << 20  # Werkzeug's 8 KiB makes a clip several times slower to send
 
 
-def application(desk: Desk, sender: Sender, token: str) -> WSGIApplication:
+def application(cache: StoreCache, filer: Filer, token: str) -> WSGIApplication:
     @Request.application
     def respond(request: Request) -> Response:
         try:
             route = _post if request.method == "POST" else _get
-            response = route(desk, sender, request, admit(request, token))
+            response = route(cache, filer, request, admit(request, token))
         except HTTPException as error:
             response = _json({"error": error.description}, error.code)
         except (GlitchwatchError, OSError) as error:
@@ -49,39 +49,39 @@ def application(desk: Desk, sender: Sender, token: str) -> WSGIApplication:
     return respond
 
 
-def _get(desk: Desk, sender: Sender, request: Request, path: str) -> Response:
+def _get(cache: StoreCache, filer: Filer, request: Request, path: str) -> Response:
     match path.split("/"):
         case [""]:
-            page = markup.render(desk.summary() | {"destinations": sender.choices()})
+            page = markup.render(cache.summary() | {"destinations": filer.choices()})
             return Response(page, mimetype="text/html")
         case ["summary"]:
-            summary = desk.summary(patient=True)
+            summary = cache.summary(allow_stale=True)
             is_known = request.args.get("after") == summary["stamp"]
             return Response(status=204) if is_known else _json(summary)
         case ["issues", id_]:
-            return _json(desk.details(id_))
-        case ["files", key, "thumbnail.jpg"] if (saved := desk.incident(key)) and (
+            return _json(cache.details(id_))
+        case ["files", key, "thumbnail.jpg"] if (saved := cache.incident(key)) and (
             small := thumbnail(saved)
         ):
             return Response(small, headers=_CACHED, mimetype="image/jpeg")
-        case ["files", key, name] if file := desk.file(key, name):
+        case ["files", key, name] if file := cache.file(key, name):
             return _file(request, file, _CACHED)
-        case ["zips", name] if name in sender.zips:
-            return _file(request, sender.zips[name], {"Cache-Control": "no-store"})
+        case ["zips", name] if name in filer.zips:
+            return _file(request, filer.zips[name], {"Cache-Control": "no-store"})
     raise NotFound("There is nothing at this address.")
 
 
-def _post(desk: Desk, sender: Sender, request: Request, path: str) -> Response:
+def _post(cache: StoreCache, filer: Filer, request: Request, path: str) -> Response:
     fields = None
     with suppress(RecursionError):
         fields = request.get_json(silent=True)
     match path.split("/"), fields:
         case ["issues", id_, "status"], {"status": str(status)}:
-            return _json(desk.decide(id_, partial(set_status, status=status)))
+            return _json(cache.decide(id_, partial(set_status, status=status)))
         case ["issues", id_, "undo"], {}:
-            return _json(desk.decide(id_, undo_status))
+            return _json(cache.decide(id_, undo_status))
         case ["issues", id_, "file"], {"to": str(to)}:
-            return _json(sender.file(desk.issue(id_).id, to))
+            return _json(filer.file(cache.issue(id_).id, to))
     raise BadRequest("This request is not understood. Reload the page.")
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.filing import Destination
 from glitchwatch.report.page import writing
-from glitchwatch.report.page.contents import Everything, RunSeen, Scope
+from glitchwatch.report.page.contents import RunEntry, Scope, Snapshot
 from glitchwatch.report.page.evidence import Limits
 from glitchwatch.report.page.server import serving
 from glitchwatch.report.page.verdict import verdict
@@ -22,7 +22,7 @@ from glitchwatch.system.signals import StopRequests
 
 _LAST = "last"
 _POLL_S = 0.1
-_MOST_LISTED = 10
+_MAX_LISTED = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,19 +35,19 @@ class ReportRequest:
 
 
 def write(request: ReportRequest, to: Path, clips: int | None, max_bytes: int | None) -> None:
-    everything = Everything.read(request.store)
-    contents = everything.within(_scope(request, everything))
+    snapshot = Snapshot.read(request.store)
+    contents = snapshot.within(_scope(request, snapshot))
     if not (contents.runs or contents.problems):
-        out, known = request.store.out, everything.runs or everything.issues
+        out, known = request.store.out, snapshot.runs or snapshot.issues
         raise GlitchwatchError(
             f"Nothing in {out} matches. `glitchwatch incidents` lists its games and builds."
             if known
             else f"{out} has no runs or incidents. Give the --out that the run was given."
         )
     page = writing.write(contents, to, _limits(clips, max_bytes))
-    said = verdict(contents)
-    say(f"{said['headline']}. {said['detail']}")
-    for doubt in said["doubts"]:
+    result = verdict(contents)
+    say(f"{result['headline']}. {result['detail']}")
+    for doubt in result["doubts"]:
         warn(doubt)
     say(f"The report is {page}")
     if request.open_browser:
@@ -56,7 +56,7 @@ def write(request: ReportRequest, to: Path, clips: int | None, max_bytes: int | 
 
 def serve(request: ReportRequest, trackers: Sequence[Destination], port: int) -> None:
     store = request.store
-    scope = _scope(request, Everything.read(store) if request.runs else None)
+    scope = _scope(request, Snapshot.read(store) if request.runs else None)
     for tracker in trackers:
         try:
             tracker.check()
@@ -78,20 +78,20 @@ def _limits(clips: int | None, max_bytes: int | None) -> Limits:
     return replace(limits, all_bytes=math.inf if max_bytes == NO_QUOTA else max_bytes)
 
 
-def _scope(request: ReportRequest, everything: Everything | None) -> Scope:
+def _scope(request: ReportRequest, snapshot: Snapshot | None) -> Scope:
     scope = Scope(None, request.game, request.build)
-    if not (request.runs and everything):
+    if not (request.runs and snapshot):
         return scope
-    runs = everything.within(scope).runs
+    runs = snapshot.within(scope).runs
     return Scope({_run_id(runs, which) for which in request.runs}, request.game, request.build)
 
 
-def _run_id(runs: Sequence[RunSeen], which: str) -> str:
+def _run_id(runs: Sequence[RunEntry], which: str) -> str:
     ids = [run.id for run in runs]
     found = ids[-1:] if which == _LAST else [id_ for id_ in ids if which in id_]
     if which in ids or len(found) == 1:
         return which if which in ids else found[0]
     problem = f'{len(found)} runs match "{which}".' if found else f'There is no run "{which}".'
-    listed = [f"  {id_}" for id_ in (found or ids)[-_MOST_LISTED:]]
+    listed = [f"  {id_}" for id_ in (found or ids)[-_MAX_LISTED:]]
     remedy = "Give one of these:" if listed else "Check --out, --game and --build."
     raise GlitchwatchError("\n".join([f"{problem} {remedy}", *listed]))

@@ -11,9 +11,9 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.filing import Destination
 from glitchwatch.report.page.contents import Scope
-from glitchwatch.report.page.desk import Desk
+from glitchwatch.report.page.filer import Filer
 from glitchwatch.report.page.routes import application
-from glitchwatch.report.page.sending import Sender
+from glitchwatch.report.page.store_cache import StoreCache
 from glitchwatch.store.folders import Store
 
 _LOOPBACK = "127.0.0.1"
@@ -25,9 +25,9 @@ def serving(
     store: Store, scope: Scope, trackers: Sequence[Destination] = (), port: int = 0
 ) -> Iterator[str]:
     """Gives the page's address, with its secret token."""
-    desk, token = Desk(store, scope), secrets.token_urlsafe(24)
-    with closing(Sender(store, trackers)) as sender, _listen(port) as listening:
-        app, fd = application(desk, sender, token), listening.fileno()
+    cache, token = StoreCache(store, scope), secrets.token_urlsafe(24)
+    with closing(Filer(store, trackers)) as filer, _listen(port) as listening:
+        app, fd = application(cache, filer, token), listening.fileno()
         server = make_server(_LOOPBACK, port, app, threaded=True, request_handler=_Handler, fd=fd)
         threading.Thread(target=server.serve_forever, args=[_STOP_POLL_S], daemon=True).start()
         try:

@@ -6,15 +6,15 @@ from typing import Any, Protocol
 
 from glitchwatch import __version__
 from glitchwatch.issues import Issue
-from glitchwatch.report.page.contents import CLIP, Contents, RunSeen
+from glitchwatch.report.page.contents import CLIP, Contents, RunEntry
 from glitchwatch.report.page.examined import Examined
 from glitchwatch.report.page.text import Text
 from glitchwatch.report.page.verdict import verdict
 from glitchwatch.report.wording import coverage
 from glitchwatch.store.index import Saved
 
-_MOST_NAMED = 3
-_MOST_WORDS = 2000  # characters that a search looks through, of each issue
+_MAX_NAMED = 3
+_MAX_WORDS = 2000  # characters that a search looks through, of each issue
 
 
 class Addresses(Protocol):
@@ -56,7 +56,7 @@ def summary(contents: Contents, addresses: Addresses, text: Text) -> dict[str, A
     }
 
 
-def restated(
+def with_issue_updated(
     old: dict[str, Any], contents: Contents, id_: str, addresses: Addresses, text: Text
 ) -> dict[str, Any]:
     """The summary after a decision about one issue, which changes no other."""
@@ -66,8 +66,8 @@ def restated(
 
 
 def _verdict(contents: Contents, text: Text) -> dict[str, Any]:
-    said = verdict(contents)
-    return said | {"doubts": [text.line(doubt) for doubt in said["doubts"]]}
+    result = verdict(contents)
+    return result | {"doubts": [text.line(doubt) for doubt in result["doubts"]]}
 
 
 def _places(names: Iterable[str | None]) -> dict[str | None, int]:
@@ -76,25 +76,25 @@ def _places(names: Iterable[str | None]) -> dict[str | None, int]:
 
 def _named(names: Iterable[str | None], plural: str, text: Text) -> str:
     distinct = [name for name in dict.fromkeys(names) if name]
-    if len(distinct) > _MOST_NAMED:
+    if len(distinct) > _MAX_NAMED:
         return f"{len(distinct):,} {plural}"
     return ", ".join(map(text.value, distinct))
 
 
 def _builds(builds: Iterable[str | None], text: Text) -> str:
     named = [build for build in builds if build]
-    word = "Build " if len(named) == 1 else "Builds " if 1 < len(named) <= _MOST_NAMED else ""
+    word = "Build " if len(named) == 1 else "Builds " if 1 < len(named) <= _MAX_NAMED else ""
     return word + _named(named, "builds", text)
 
 
-def _run(run: RunSeen, text: Text) -> dict[str, Any]:
+def _run(run: RunEntry, text: Text) -> dict[str, Any]:
     examined, record = Examined.of(run), run.record
     streams = record.streams if record else []
     builds = [*(one.build for one in streams), *(one.build for one in run.incidents)]
-    account = list(examined.doubts)
+    notes = list(examined.doubts)
     if record and examined.frames:
         profile = f", profile {record.profile.name}" if record.profile else ""
-        account += [coverage(streams), f"Model {record.model.name} on {record.provider}{profile}."]
+        notes += [coverage(streams), f"Model {record.model.name} on {record.provider}{profile}."]
     return {
         "id": text.line(run.id),
         "command": text.line(record.command) if record else "unfinished",
@@ -104,7 +104,7 @@ def _run(run: RunSeen, text: Text) -> dict[str, Any]:
         "examined": (examined.share or examined.amount) if record else "Unknown",
         "doubtful": bool(examined.doubts),
         "incidents": len(run.incidents),
-        "account": text.line(" ".join(account)),
+        "account": text.line(" ".join(notes)),
     }
 
 
@@ -143,4 +143,4 @@ def _words(issue: Issue, text: Text) -> str:
             if isinstance(v, str)
         ),
     ]
-    return " ".join(map(text.line, dict.fromkeys(words)))[:_MOST_WORDS].lower()
+    return " ".join(map(text.line, dict.fromkeys(words)))[:_MAX_WORDS].lower()

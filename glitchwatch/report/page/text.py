@@ -8,7 +8,7 @@ from glitchwatch.core.text import printable
 from glitchwatch.store.scrubber import Scrubber
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_LONGEST_VALUE = 500  # characters; incident.json has the rest
+_MAX_VALUE_LENGTH = 500  # characters; incident.json has the rest
 
 
 class Text:
@@ -24,7 +24,7 @@ class Text:
     def value(self, value: object) -> str:
         value = self.json(value)  # before it is cut, since half a token would not be known
         text = _visible(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
-        return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
+        return text if len(text) <= _MAX_VALUE_LENGTH else f"{text[:_MAX_VALUE_LENGTH]}..."
 
     def lines(self, text: str) -> str:
         plain = _COLOUR_CODE.sub("", self._scrubber.text(text)).expandtabs(4)

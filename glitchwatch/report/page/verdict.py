@@ -7,11 +7,11 @@ from typing import Any
 from glitchwatch.core.kinds import CRASH
 from glitchwatch.core.severity import CRITICAL, HIGH, SEVERITIES
 from glitchwatch.issues import DISMISSED, REGRESSED, RESOLVED, Issue
-from glitchwatch.report.page.contents import Contents, RunSeen
+from glitchwatch.report.page.contents import Contents, RunEntry
 from glitchwatch.report.page.examined import Examined
 from glitchwatch.report.wording import count
 
-_MOST_DOUBTS = 4  # of each sort; the table of runs has the rest
+_MAX_DOUBTS = 4  # of each sort; the table of runs has the rest
 
 
 def is_open(issue: Issue) -> bool:
@@ -28,18 +28,18 @@ def verdict(contents: Contents) -> dict[str, Any]:
     gaps = [_gap(run, one) for run, one in zip(contents.runs, each, strict=True) if one.doubts]
     doubts = [
         *_first(gaps[::-1], "runs with gaps"),
-        *_first(_still_there(contents), "resolved issues that were seen again"),
+        *_first(_resolved_but_seen(contents), "resolved issues that were seen again"),
         *_first(contents.problems, "unreadable files"),
     ]
     tone, headline, detail, figures = "doubtful", "Inconclusive", "No run is in this report.", []
     if contents.runs:
-        tone, headline, detail = _saying(contents.issues, total, bool(doubts))
+        tone, headline, detail = _headline(contents.issues, total, bool(doubts))
         figures = [_examined(contents.runs, total, bool(gaps)), *_found(contents)]
-    said = {"tone": tone, "headline": headline, "detail": detail}
-    return {**said, "doubts": doubts, "figures": figures}
+    result = {"tone": tone, "headline": headline, "detail": detail}
+    return {**result, "doubts": doubts, "figures": figures}
 
 
-def _still_there(contents: Contents) -> list[str]:
+def _resolved_but_seen(contents: Contents) -> list[str]:
     """Such an issue fails a soak, though it is not open."""
     return [
         f"Issue {issue.id} is resolved, but the latest run saw it again, in a build that does not "
@@ -52,7 +52,7 @@ def _still_there(contents: Contents) -> list[str]:
     ]
 
 
-def _saying(issues: Sequence[Issue], total: Examined, doubtful: bool) -> tuple[str, str, str]:
+def _headline(issues: Sequence[Issue], total: Examined, doubtful: bool) -> tuple[str, str, str]:
     statuses = Counter(issue.status for issue in issues)
     closed = _tally(statuses, (RESOLVED, DISMISSED))
     if severities := Counter(issue.severity for issue in issues if is_open(issue)):
@@ -74,18 +74,18 @@ def _tally(counts: Counter[str], order: Sequence[str]) -> str:
     return ", ".join(f"{counts[name]:,} {name}" for name in order if counts[name])
 
 
-def _gap(run: RunSeen, examined: Examined) -> str:
+def _gap(run: RunEntry, examined: Examined) -> str:
     name = f"The {run.record.command} run" if run.record else "Run"
     return f"{name} {run.id}: {' '.join(examined.doubts)}"
 
 
 def _first(lines: list[str], plural: str) -> list[str]:
-    if len(lines) <= _MOST_DOUBTS + 1:
+    if len(lines) <= _MAX_DOUBTS + 1:
         return lines
-    return [*lines[:_MOST_DOUBTS], f"And {len(lines) - _MOST_DOUBTS:,} more {plural}."]
+    return [*lines[:_MAX_DOUBTS], f"And {len(lines) - _MAX_DOUBTS:,} more {plural}."]
 
 
-def _examined(runs: Sequence[RunSeen], total: Examined, doubtful: bool) -> dict[str, Any]:
+def _examined(runs: Sequence[RunEntry], total: Examined, doubtful: bool) -> dict[str, Any]:
     value, note = total.amount, total.share
     if unknown := sum(not run.record for run in runs):
         value = value if total.frames else "Unknown"

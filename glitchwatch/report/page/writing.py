@@ -9,7 +9,7 @@ from pathlib import Path
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.issues import Issue
 from glitchwatch.report.page import destinations, evidence, markup
-from glitchwatch.report.page.contents import MARKED, Contents, Everything, Scope
+from glitchwatch.report.page.contents import MARKED, Contents, Scope, Snapshot
 from glitchwatch.report.page.destinations import PAGE, Destination
 from glitchwatch.report.page.details import details
 from glitchwatch.report.page.evidence import Limits
@@ -21,7 +21,7 @@ from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
 
 _SURPLUS_SHARE = 0.1  # of the quota
-_MOST_THUMBNAILS = 200
+_MAX_THUMBNAILS = 200
 
 
 def write_report(store: Store, destination: Path, *, runs: Collection[str] | None = None) -> Path:
@@ -30,7 +30,7 @@ def write_report(store: Store, destination: Path, *, runs: Collection[str] | Non
     `runs` are ids. Write it after they have ended: only then is it known what they examined.
     """
     limits = Limits(surplus_bytes=_SURPLUS_SHARE * store.quota_bytes or math.inf)
-    return write(Everything.read(store).within(Scope(runs)), destination, limits)
+    return write(Snapshot.read(store).within(Scope(runs)), destination, limits)
 
 
 def write_placeholder(store: Store, destination: Path, reason: str) -> None:
@@ -65,8 +65,8 @@ class _Written:
             self._files[saved.folder, path.name] = name
 
     def add_thumbnails(self, issues: Sequence[Issue]) -> None:
-        """Decoding is dear, so issues far down the list show their full picture, if it is in."""
-        issues = sorted(issues, key=lambda issue: not is_open(issue))[:_MOST_THUMBNAILS]
+        """Decoding is slow, so issues far down the list show their full picture, if it is in."""
+        issues = sorted(issues, key=lambda issue: not is_open(issue))[:_MAX_THUMBNAILS]
         with ThreadPoolExecutor() as pool:
             pictures = pool.map(thumbnail, [issue.best for issue in issues])
             for issue, data in zip(issues, pictures, strict=True):

@@ -9,7 +9,7 @@ from glitchwatch.issues.comparison import (
     Build,
     Comparison,
     Difference,
-    Showing,
+    Frequency,
 )
 from glitchwatch.report import wording
 from glitchwatch.report.terminal.console import say, say_json, warn
@@ -62,8 +62,8 @@ def caveats(comparison: Comparison) -> list[str]:
             issues = wording.count(len(unsure), "issue")
             text = f'{lacking.name} ran too briefly to be sure that "{change}" holds for {issues}'
             lines.append(f"{text}{_lacks(unsure)}.")
-    showings = [showing for each in comparison.differences for showing in (each.a, each.b)]
-    if untimed := sum(showing.incidents - showing.timed for showing in showings):
+    frequencies = [frequency for each in comparison.differences for frequency in (each.a, each.b)]
+    if untimed := sum(frequency.incidents - frequency.timed for frequency in frequencies):
         lines.append(
             f"The rates leave out {wording.count(untimed, 'incident')} from screenshots, or from "
             "runs with no summary in runs/ (going on, killed, or not copied)."
@@ -91,9 +91,11 @@ def _row(difference: Difference) -> tuple[str, ...]:
     return change, issue.id, issue.status, issue.severity, *rates, issue.title
 
 
-def _rate(showing: Showing) -> str:
-    if not showing.incidents:
+def _rate(frequency: Frequency) -> str:
+    if not frequency.incidents:
         return "-"
-    if showing.per_hour is None:
-        return f"?/h ({showing.incidents:,})"
-    return f"{showing.per_hour:,.{2 if showing.per_hour < 1 else 1}f}/h ({showing.incidents:,})"
+    if frequency.per_hour is None:
+        return f"?/h ({frequency.incidents:,})"
+    return (
+        f"{frequency.per_hour:,.{2 if frequency.per_hour < 1 else 1}f}/h ({frequency.incidents:,})"
+    )

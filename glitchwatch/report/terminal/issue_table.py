@@ -48,7 +48,7 @@ def outcome(issue: Issue) -> str:
     if issue.kind in (CRASH, MANUAL):
         return f"{text} Crashes and manual clips are never silenced."
     runs = f"runs of {issue.game}" if issue.game else "runs that name no game"
-    return f"{text} Its like is silenced in {runs}; --undo takes that back."
+    return f"{text} Similar incidents are silenced in {runs}; --undo takes that back."
 
 
 def _row(issue: Issue) -> tuple[str, ...]:

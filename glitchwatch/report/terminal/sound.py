@@ -21,7 +21,7 @@ FALLING_HZ, RISING_HZ = (880, 587), (784, 1175)  # an incident; a manual clip
 INCIDENTS_APART_S = 10.0
 
 _PLAYERS = "afplay", "pw-play", "paplay", "aplay"
-_LONGEST_PLAY_S = 5
+_MAX_PLAY_S = 5
 _RATE_HZ = 44100
 _NOTE_S = 0.11
 _LOUDNESS = 0.35
@@ -103,7 +103,7 @@ def _play(wav: bytes) -> bool:
 def _run(player: str, file: str) -> bool:
     with suppress(OSError, subprocess.TimeoutExpired):
         done = subprocess.run(
-            [player, file], stdin=subprocess.DEVNULL, capture_output=True, timeout=_LONGEST_PLAY_S
+            [player, file], stdin=subprocess.DEVNULL, capture_output=True, timeout=_MAX_PLAY_S
         )
         return done.returncode == 0
     return False

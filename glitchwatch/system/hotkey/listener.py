@@ -7,7 +7,7 @@ from typing import Protocol, Self
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.system import host
-from glitchwatch.system.hotkey.chord import Chord
+from glitchwatch.system.hotkey.combination import KeyCombination
 
 _STOP_S = 1.0
 
@@ -16,7 +16,7 @@ class Keyboard(Protocol):
     """One thread opens and uses it. It raises GlitchwatchError with a cause."""
 
     def pressed(self) -> bool:
-        """Waits a moment. Whether the chord has gone down since the last call."""
+        """Waits a moment. Whether the combination has gone down since the last call."""
 
     def close(self) -> None: ...
 
@@ -25,9 +25,9 @@ class Listener:
     """Listens while entered. A run goes on without its hotkey, so a failure is only told."""
 
     def __init__(
-        self, chord: Chord, press: Callable[[], None], warn: Callable[[str], None]
+        self, combination: KeyCombination, press: Callable[[], None], warn: Callable[[str], None]
     ) -> None:
-        self.chord = chord
+        self.combination = combination
         self.is_listening = False
         self._press, self._warn = press, warn
         self._stopped = False
@@ -43,7 +43,7 @@ class Listener:
 
     def _listen(self) -> None:
         try:
-            with closing(_open_keyboard(self.chord)) as keyboard:
+            with closing(_open_keyboard(self.combination)) as keyboard:
                 self.is_listening = True
                 while not self._stopped:
                     if keyboard.pressed():
@@ -51,22 +51,22 @@ class Listener:
         except Exception as error:  # noqa: BLE001 - the thread's boundary
             cause = str(error) if isinstance(error, GlitchwatchError) else repr(error)
             self._warn(
-                f"The hotkey {self.chord} does not work: {cause.rstrip('.')}."
+                f"The hotkey {self.combination} does not work: {cause.rstrip('.')}."
                 " In a terminal, m still saves a clip."
             )
         finally:
             self.is_listening = False
 
 
-def _open_keyboard(chord: Chord) -> Keyboard:
+def _open_keyboard(combination: KeyCombination) -> Keyboard:
     if host.name() == "win32":
         from glitchwatch.system.hotkey.win32 import Win32Keyboard
 
-        return Win32Keyboard(chord)
+        return Win32Keyboard(combination)
     if host.name() == "darwin":
         from glitchwatch.system.hotkey.quartz import QuartzKeyboard
 
-        return QuartzKeyboard(chord)
+        return QuartzKeyboard(combination)
     from glitchwatch.system.hotkey.x11 import X11Keyboard
 
-    return X11Keyboard(chord)
+    return X11Keyboard(combination)

@@ -5,7 +5,7 @@ import time
 import Quartz
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.system.hotkey.chord import Chord
+from glitchwatch.system.hotkey.combination import KeyCombination
 
 _POLL_S = 0.02  # a quick tap lasts 50 ms
 _HARDWARE = 1  # kCGEventSourceStateHIDSystemState
@@ -13,16 +13,16 @@ _FLAGS = {"shift": 1 << 17, "ctrl": 1 << 18, "alt": 1 << 19, "super": 1 << 20}
 
 
 class QuartzKeyboard:
-    def __init__(self, chord: Chord) -> None:
-        if chord.key.mac_code is None:
+    def __init__(self, combination: KeyCombination) -> None:
+        if combination.key.mac_code is None:
             raise GlitchwatchError("a Mac has no such key. Give --hotkey another")
         if not (Quartz.CGPreflightListenEventAccess() or Quartz.CGRequestListenEventAccess()):
             raise GlitchwatchError(
                 "macOS does not allow it. Allow this terminal under System Settings > Privacy &"
                 " Security > Input Monitoring, then restart the terminal"
             )
-        self._code = chord.key.mac_code
-        self._flags = sum(_FLAGS[name] for name in chord.modifiers)
+        self._code = combination.key.mac_code
+        self._flags = sum(_FLAGS[name] for name in combination.modifiers)
         self._was_down = False
 
     def close(self) -> None:

@@ -9,7 +9,7 @@ import time
 from ctypes import byref, wintypes
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.system.hotkey.chord import Chord
+from glitchwatch.system.hotkey.combination import KeyCombination
 
 _POLL_S = 0.02  # a quick tap lasts 50 ms
 _ID = 1
@@ -23,13 +23,16 @@ _ERROR_HOTKEY_ALREADY_REGISTERED = 1409
 
 
 class Win32Keyboard:
-    def __init__(self, chord: Chord) -> None:
+    def __init__(self, combination: KeyCombination) -> None:
         self._user32 = ctypes.WinDLL("user32", use_last_error=True)  # type: ignore[attr-defined,unused-ignore]
-        self._parts = [(chord.key.virtual_key,), *(_VIRTUAL_KEYS[name] for name in chord.modifiers)]
+        self._parts = [
+            (combination.key.virtual_key,),
+            *(_VIRTUAL_KEYS[name] for name in combination.modifiers),
+        ]
         self._was_down = False
-        flags = sum(_FLAGS[name] for name in chord.modifiers) | _MOD_NOREPEAT
+        flags = sum(_FLAGS[name] for name in combination.modifiers) | _MOD_NOREPEAT
         self._take_message()  # which gives this thread the queue that the hotkey is posted to
-        if not self._user32.RegisterHotKey(None, _ID, flags, chord.key.virtual_key):
+        if not self._user32.RegisterHotKey(None, _ID, flags, combination.key.virtual_key):
             code = ctypes.get_last_error()  # type: ignore[attr-defined,unused-ignore]
             taken = code == _ERROR_HOTKEY_ALREADY_REGISTERED
             cause = "another program has it" if taken else f"Windows refuses it (error {code})"

@@ -14,7 +14,7 @@ from Xlib.ext import ge, xinput
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.system import host
-from glitchwatch.system.hotkey.chord import Chord
+from glitchwatch.system.hotkey.combination import KeyCombination
 from glitchwatch.system.x11 import connection
 
 _WAIT_S = 0.1
@@ -23,12 +23,12 @@ _KEYSYMS = {"ctrl": "Control", "alt": "Alt", "shift": "Shift", "super": "Super"}
 
 
 class X11Keyboard:
-    def __init__(self, chord: Chord) -> None:
+    def __init__(self, combination: KeyCombination) -> None:
         if not os.environ.get("DISPLAY"):
             why = "Wayland allows none" if host.is_wayland_session() else "DISPLAY is not set"
             raise GlitchwatchError(why)
-        self._chord = chord
-        self._down: set[int] = set()  # of the chord's own keys only
+        self._combination = combination
+        self._down: set[int] = set()  # of the combination's own keys only
         with connection():
             self._display = display.Display()
             try:
@@ -66,8 +66,10 @@ class X11Keyboard:
         return False
 
     def _find_keys(self) -> None:
-        sides = [(f"{_KEYSYMS[name]}_L", f"{_KEYSYMS[name]}_R") for name in self._chord.modifiers]
-        self._parts = [self._codes(*names) for names in [(self._chord.key.keysym,), *sides]]
+        sides = [
+            (f"{_KEYSYMS[name]}_L", f"{_KEYSYMS[name]}_R") for name in self._combination.modifiers
+        ]
+        self._parts = [self._codes(*names) for names in [(self._combination.key.keysym,), *sides]]
 
     def _codes(self, *names: str) -> set[int]:
         keysyms = map(XK.string_to_keysym, names)

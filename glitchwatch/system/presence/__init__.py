@@ -1,1 +1,1 @@
-"""Stands in for the person at an unattended PC: keeps it awake, and notices when it locks."""
+"""Keeps an unattended PC awake, and notices when its screen locks."""

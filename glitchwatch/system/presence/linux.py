@@ -19,7 +19,7 @@ SYSTEMD = Path("/run/systemd/system")  # is there if systemd runs
 _REASON = "A soak test is running"
 _LOGIND = "systemd-inhibit", "--what=idle:sleep", "--who=glitchwatch", f"--why={_REASON}"
 _GNOME = "gnome-session-inhibit", "--inhibit", "idle:suspend", "--reason", _REASON
-_NUDGE_S = 30.0  # the shortest delay that desktops offer is a minute
+_RESET_SAVER_S = 30.0  # the shortest delay that desktops offer is a minute
 _ANSWER_S = 5.0
 _X_ERRORS = error.DisplayError, error.ConnectionClosedError, error.XError, OSError
 
@@ -33,9 +33,9 @@ class LinuxSession:
         is_gnome = self._is_desktop and "GNOME" in os.environ.get("XDG_CURRENT_DESKTOP", "")
         wanted = [_LOGIND] * SYSTEMD.is_dir() + [_GNOME] * is_gnome
         self._inhibitors = [Inhibitor(words) for words in wanted if shutil.which(words[0])]
-        self._nudged_at_s = -math.inf
+        self._saver_reset_at_s = -math.inf
 
-    def attend(self) -> bool:
+    def poll(self) -> bool:
         return self._is_saver_on() or (self._is_desktop and _logind_says_locked())
 
     def failure(self) -> str | None:
@@ -60,8 +60,8 @@ class LinuxSession:
         if self._x is None:
             return False
         try:
-            if time.monotonic() - self._nudged_at_s > _NUDGE_S:
-                self._nudged_at_s = time.monotonic()
+            if time.monotonic() - self._saver_reset_at_s > _RESET_SAVER_S:
+                self._saver_reset_at_s = time.monotonic()
                 self._x.force_screen_saver(X.ScreenSaverReset)
                 self._x.sync()
             if not self._x.has_extension(screensaver.extname):

@@ -10,7 +10,7 @@ class QuartzSession:
     def __init__(self) -> None:
         self._inhibitor = Inhibitor(["caffeinate", "-d", "-i", "-s"])
 
-    def attend(self) -> bool:
+    def poll(self) -> bool:
         with objc.autorelease_pool():
             session = Quartz.CGSessionCopyCurrentDictionary() or {}
             is_switched_away = not session.get("kCGSSessionOnConsoleKey", True)

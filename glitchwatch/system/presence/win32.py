@@ -26,7 +26,7 @@ class Win32Session:
         wanted = _ES_CONTINUOUS | _ES_SYSTEM_REQUIRED | _ES_DISPLAY_REQUIRED
         self._is_awake = bool(self._kernel.SetThreadExecutionState(c_uint32(wanted)))
 
-    def attend(self) -> bool:
+    def poll(self) -> bool:
         info, size = POINTER(_SessionInfo)(), c_uint32()
         if not self._sessions.WTSQuerySessionInformationW(
             None, c_uint32(_CURRENT_SESSION), _SESSION_INFO_EX, byref(info), byref(size)

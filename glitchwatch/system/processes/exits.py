@@ -12,7 +12,7 @@ from typing import Any, Self
 import psutil
 
 from glitchwatch.system import host
-from glitchwatch.system.processes.keeper import is_alive
+from glitchwatch.system.processes.subreaper import is_alive
 
 # <linux/pidfd.h>, from Linux 6.15: of `struct pidfd_info`, the mask and the exit code.
 _PIDFD_INFO = struct.Struct("Q52xi")
@@ -49,7 +49,7 @@ class Exit:
         return "an unknown status" if self.status is None else f"status {self.status}"
 
 
-class Onlooker:
+class ExitWatcher:
     """Watches any process on Linux or macOS, whoever its parent is."""
 
     def __init__(self, pid: int) -> None:

@@ -19,7 +19,7 @@ FILE_BYTES = 4 << 20  # the file before it is kept too
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")  # which a program may add for a terminal
 _STAMP_BYTES = 256
 _READ_BYTES = 2 * TAIL_BYTES  # so that a credential at the start of the tail still has its name
-_LONGEST_LINE_BYTES = 1 << 16
+_MAX_LINE_BYTES = 1 << 16
 
 
 class Log:
@@ -33,7 +33,7 @@ class Log:
         self._lock = threading.Lock()
 
     def drain(self, descriptor: int) -> threading.Thread:
-        """Read this to its end, and close it. The tail starts afresh."""
+        """Read this to its end, and close it. The tail is reset."""
         self._tail = b""
         thread = threading.Thread(target=self._drain, args=[descriptor], name="log", daemon=True)
         thread.start()
@@ -62,7 +62,7 @@ class Log:
     def _append_lines(self, data: bytes) -> bytes:
         """Gives back an unfinished line, which may end in half a credential."""
         end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-        if len(data) - end > _LONGEST_LINE_BYTES:
+        if len(data) - end > _MAX_LINE_BYTES:
             end = len(data)
         self._append(self.without_secrets(data[:end]))
         return data[end:]

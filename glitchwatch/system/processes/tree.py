@@ -13,12 +13,12 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 from glitchwatch.system import host
 from glitchwatch.system.processes.exits import Exit
-from glitchwatch.system.processes.keeper import MARK_VARIABLE
 from glitchwatch.system.processes.log import Log
+from glitchwatch.system.processes.subreaper import MARK_VARIABLE
 
 
 class Tree(Protocol):
-    """Runs from construction on. Any thread may ask for `pids`."""
+    """Runs as soon as it is made. Any thread may ask for `pids`."""
 
     pid: int  # of the command itself
 
@@ -42,10 +42,10 @@ def start(command: Sequence[str] | str, environment: Mapping[str, str], log: Log
         from glitchwatch.system.processes.win32 import JobTree
 
         return JobTree(command, environment, log)
-    from glitchwatch.system.processes.posix import KeptTree
+    from glitchwatch.system.processes.posix import PosixTree
 
     words = ["/bin/sh", "-c", command] if isinstance(command, str) else command
-    return KeptTree(words, environment, log)
+    return PosixTree(words, environment, log)
 
 
 def start_game(command: Sequence[str], environment: Mapping[str, str], log: Log) -> Tree:

@@ -24,7 +24,7 @@ _PROCESS_ID_LIST, _EXTENDED_LIMITS = 3, 9
 _TO_WATCH = 0x100000 | 0x1000  # SYNCHRONIZE and PROCESS_QUERY_LIMITED_INFORMATION
 _TO_ASSIGN = 0x100 | 0x1  # PROCESS_SET_QUOTA and PROCESS_TERMINATE
 _WAIT_OBJECT_0 = 0
-_MOST_PROCESSES = 1024
+_MAX_PROCESSES = 1024
 _KILL_S = 10.0
 _DRAIN_S = 2.0
 
@@ -45,7 +45,7 @@ class _ExtendedLimits(ctypes.Structure):
 
 
 class _ProcessIds(ctypes.Structure):
-    _fields_ = (("assigned", c_uint32), ("listed", c_uint32), ("ids", c_size_t * _MOST_PROCESSES))
+    _fields_ = (("assigned", c_uint32), ("listed", c_uint32), ("ids", c_size_t * _MAX_PROCESSES))
 
 
 class JobTree:
@@ -57,7 +57,7 @@ class JobTree:
         self._lock = threading.Lock()  # a handle must not be used once it is closed
         self._jobs: list[HANDLE] = []
         self._watched: dict[int, HANDLE] = {}
-        self._strays: list[psutil.Process] = []  # followed, but in none of our jobs
+        self._outside_jobs: list[psutil.Process] = []  # followed, but in none of our jobs
         ours, theirs = os.pipe()
         self._reader = log.drain(ours)
         try:
@@ -73,14 +73,14 @@ class JobTree:
         finally:
             os.close(theirs)
         self.pid = self._process.pid
-        if not self._confine(self.pid):  # before it can start anything
+        if not self._assign_to_jobs(self.pid):  # before it can start anything
             self._process.kill()
             self.close()
             raise OSError(errno.EPERM, "Windows would not put it in a job")
         psutil.Process(self.pid).resume()
 
     def pids(self) -> set[int]:
-        found = {process.pid for process in self._strays if process.is_running()}
+        found = {process.pid for process in self._outside_jobs if process.is_running()}
         with self._lock:
             for job in self._jobs:
                 ids = _ProcessIds()
@@ -95,10 +95,12 @@ class JobTree:
             self._watched[process.pid] = HANDLE(self._kernel.OpenProcess(_TO_WATCH, 0, process.pid))
         if process.pid in self.pids():
             return
-        family = [process]
+        processes = [process]
         with suppress(psutil.Error):
-            family += process.children(recursive=True)
-        self._strays += [member for member in family if not self._confine(member.pid)]
+            processes += process.children(recursive=True)
+        self._outside_jobs += [
+            member for member in processes if not self._assign_to_jobs(member.pid)
+        ]
 
     def exit_of(self, pid: int) -> Exit | None:
         if pid == self.pid:
@@ -114,9 +116,9 @@ class JobTree:
     def close(self) -> None:
         for job in self._jobs:
             self._kernel.TerminateJobObject(job, 1)
-        while self._strays:
+        while self._outside_jobs:
             with suppress(psutil.Error):
-                self._strays.pop().kill()
+                self._outside_jobs.pop().kill()
         deadline_s = time.monotonic() + _KILL_S
         while self.pids() and time.monotonic() < deadline_s:
             time.sleep(0.05)
@@ -127,14 +129,14 @@ class JobTree:
         self._process.poll()
         self._reader.join(_DRAIN_S)
 
-    def _confine(self, pid: int) -> bool:
+    def _assign_to_jobs(self, pid: int) -> bool:
         """A launcher may ask to start the game outside its job, and fails if it is refused.
 
         So it gets an inner job that may be left, inside one that may not.
         """
-        if is_confined := self._put_in_job(pid, _KILL_ON_JOB_CLOSE | _DIE_ON_UNHANDLED_EXCEPTION):
+        if is_assigned := self._put_in_job(pid, _KILL_ON_JOB_CLOSE | _DIE_ON_UNHANDLED_EXCEPTION):
             self._put_in_job(pid, _BREAKAWAY_OK | _DIE_ON_UNHANDLED_EXCEPTION)
-        return is_confined
+        return is_assigned
 
     def _put_in_job(self, pid: int, flags: int) -> bool:
         """In a new job, since a process in its launcher's job can join only an empty one."""

@@ -1,13 +1,13 @@
 import pytest
 
 from glitchwatch.issues import find_issue, set_status
-from glitchwatch.report.page.contents import Everything, Scope
+from glitchwatch.report.page.contents import Scope, Snapshot
 from glitchwatch.report.page.examined import length
 from glitchwatch.report.page.verdict import verdict
 
 
 def said(night, **scope):
-    return verdict(Everything.read(night.store).within(Scope(**scope)))
+    return verdict(Snapshot.read(night.store).within(Scope(**scope)))
 
 
 def soak(examined_s, ran_s=28_000, shortfalls=()):

@@ -9,7 +9,7 @@ from PIL import Image
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.page import destinations, write_report, writing
-from glitchwatch.report.page.contents import Everything, Scope
+from glitchwatch.report.page.contents import Scope, Snapshot
 from glitchwatch.report.page.evidence import Limits
 from glitchwatch.store.folders import Store
 from tests.report.page.stores import SOURCE, clip, details_in, summary_in
@@ -54,7 +54,7 @@ def test_a_small_quota_leaves_only_the_clips_that_it_would_keep(night, tmp_path)
 
 def test_every_issue_gets_a_clip_before_any_gets_two(night, tmp_path):
     one_bytes = sum(p.stat().st_size for p in night.incident().iterdir() if p.suffix != ".json")
-    contents = Everything.read(night.usual().store).within(Scope())
+    contents = Snapshot.read(night.usual().store).within(Scope())
     page = writing.write(contents, tmp_path / "report", Limits(all_bytes=2 * one_bytes - 1500))
     assert clips_by_issue(page) == [0, 1, 1]
     page = writing.write(contents, tmp_path / "report", Limits(all_bytes=1))
@@ -63,7 +63,7 @@ def test_every_issue_gets_a_clip_before_any_gets_two(night, tmp_path):
 
 
 def test_issues_far_down_the_list_show_their_full_picture(night, tmp_path, monkeypatch):
-    monkeypatch.setattr(writing, "_MOST_THUMBNAILS", 2)
+    monkeypatch.setattr(writing, "_MAX_THUMBNAILS", 2)
     page = write_report(night.usual().store, tmp_path / "report")
     _, small, full = (issue["thumbnail"] for issue in summary_in(page)["issues"])
     assert [Image.open(page.parent / name).width for name in (small, full)] == [240, 320]

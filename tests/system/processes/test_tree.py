@@ -15,10 +15,10 @@ import psutil
 import pytest
 
 from glitchwatch.system import host
-from glitchwatch.system.processes import exits, keeper, posix, tree, win32
-from glitchwatch.system.processes.exits import Exit, Onlooker
+from glitchwatch.system.processes import exits, posix, subreaper, tree, win32
+from glitchwatch.system.processes.exits import Exit, ExitWatcher
+from glitchwatch.system.processes.finder import ProcessFinder
 from glitchwatch.system.processes.log import Log
-from glitchwatch.system.processes.named import Search
 from tests.daemon.rig import until
 from tests.soak.rig import is_gone, is_written
 
@@ -33,26 +33,26 @@ def test_a_keeper_that_was_killed_leaves_nothing_either(start):
     with start("(setsid sh -c 'echo $$ >daemon; exec sleep 600' &); sleep 600") as running:
         until(lambda: is_written("daemon"))
         members = [psutil.Process(pid) for pid in running.pids()]
-        running._keeper.kill()
-    assert is_gone("daemon") and not any(map(keeper.is_alive, members))
+        running._subreaper.kill()
+    assert is_gone("daemon") and not any(map(subreaper.is_alive, members))
 
 
 def test_a_game_that_a_running_client_started_is_followed_and_the_client_spared(start, tmp_path):
     shutil.copy(shutil.which("sleep"), tmp_path / "stored")
     with subprocess.Popen(["sh"], stdin=subprocess.PIPE, bufsize=0) as client:
-        search = Search("stored")
+        search = ProcessFinder("stored")
         with start("true") as running:
             client.stdin.write(b"./stored 600 & echo $! >game\n")
             game = until(lambda: search.next(running))
             running.follow(game)
             assert game.pid in running.pids() and search.next(running) is None
-        assert not keeper.is_alive(game) and client.poll() is None
+        assert not subreaper.is_alive(game) and client.poll() is None
 
 
 @pytest.mark.parametrize(("ending", "status"), [("exit 0", 0), ("kill -SEGV $$", -signal.SIGSEGV)])
 def test_the_status_of_anothers_child_is_read_before_and_after_it_is_collected(ending, status):
     with subprocess.Popen(["sh", "-c", f"read x; {ending}"], stdin=subprocess.PIPE) as child:
-        early, late = Onlooker(child.pid), Onlooker(child.pid)
+        early, late = ExitWatcher(child.pid), ExitWatcher(child.pid)
         child.stdin.close()
         until(lambda: not early.is_alive())
         assert early.status() == status
@@ -63,7 +63,7 @@ def test_the_status_of_anothers_child_is_read_before_and_after_it_is_collected(e
 
 
 def test_a_status_that_cannot_be_had_is_unknown_and_not_0(start, monkeypatch):
-    monkeypatch.setattr(Onlooker, "status", lambda _: None)
+    monkeypatch.setattr(ExitWatcher, "status", lambda _: None)
     monkeypatch.setattr(posix, "_REAP_S", 0)
     with start("sleep 600") as running, subprocess.Popen(["sleep", "600"]) as other:
         running.follow(psutil.Process(other.pid))
@@ -83,8 +83,8 @@ def test_macos_gives_the_status_through_a_queue(monkeypatch):
     for name, value in (names | {"kqueue": lambda: queue, "kevent": lambda *each: each}).items():
         monkeypatch.setattr(select, name, value, raising=False)
     monkeypatch.setattr(host, "name", lambda: "darwin")
-    with closing(exits.Onlooker(os.getpid())) as onlooker:
-        assert onlooker.status() == 3
+    with closing(exits.ExitWatcher(os.getpid())) as watcher:
+        assert watcher.status() == 3
     assert asked == [(os.getpid(), -5, 1, 0x84000000), "closed"]
 
 
@@ -115,7 +115,7 @@ class Kernel32:
         for process in list(self.handles[job]):
             with suppress(psutil.Error):
                 self.handles[job].update(process.children(recursive=True))
-        return list(filter(keeper.is_alive, self.handles[job]))
+        return list(filter(subreaper.is_alive, self.handles[job]))
 
     def CreateJobObjectW(self, *_):
         return self.open(set())
@@ -142,7 +142,7 @@ class Kernel32:
         return 1
 
     def WaitForSingleObject(self, process, _):
-        return 258 * keeper.is_alive(self.handles[process])
+        return 258 * subreaper.is_alive(self.handles[process])
 
     def GetExitCodeProcess(self, _, out):
         c_uint32.from_address(out).value = 0xC0000005

@@ -19,8 +19,8 @@ from glitchwatch.clips import clip, hardware
 from glitchwatch.clips.encoder import Encoder
 from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
-from glitchwatch.daemon.keys import exposure, read_rig_key
-from glitchwatch.daemon.reach import reach
+from glitchwatch.daemon.keys import permission_warning, read_rig_key
+from glitchwatch.daemon.probe import probe_daemon
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.sdk.dialer import Verdict
@@ -65,10 +65,10 @@ def check_daemon(address: str, key_file: Path | None) -> Iterator[Check]:
     except GlitchwatchError as error:
         yield Check("key", "failed", str(error))
         return
-    if key_file and (warning := exposure(key_file)):
+    if key_file and (warning := permission_warning(key_file)):
         yield Check("key", "warning", warning)
     try:
-        outcome = reach(address, key)
+        outcome = probe_daemon(address, key)
     except ValueError as error:
         yield Check("daemon", "failed", str(error))
         return
@@ -89,7 +89,7 @@ def _system() -> Iterator[Check]:
 
 def _capture() -> Iterator[Check]:
     probes = probe_capture()
-    remedy = "Until this is mended, use `scan`, or `daemon` with an engine hook."
+    remedy = "Until this is fixed, use `scan`, or `daemon` with an engine hook."
     if working := [probe.backend for probe in probes if probe.works]:
         remedy = f"`watch` will use {working[0]} instead."
     for probe in probes:

@@ -8,41 +8,41 @@ from glitchwatch.core.kinds import CRASH
 from glitchwatch.daemon.server import Daemon
 from glitchwatch.issues import Issue, list_issues
 from glitchwatch.soak.supervisor import Supervisor
-from glitchwatch.soak.verdict import Bar, Verdict, cases_of, shortfalls_of
+from glitchwatch.soak.verdict import Criteria, Verdict, cases_of, shortfalls_of
 from glitchwatch.store.record import RunRecord
 
-CUT_OFF = "The run is still going, or was killed before it could finish."
+UNFINISHED = "The run is still going, or was killed before it could finish."
 
 
-class Judge:
-    def __init__(self, daemon: Daemon, supervisor: Supervisor, bar: Bar) -> None:
-        self._daemon, self._supervisor, self._bar = daemon, supervisor, bar
+class VerdictBuilder:
+    def __init__(self, daemon: Daemon, supervisor: Supervisor, criteria: Criteria) -> None:
+        self._daemon, self._supervisor, self._criteria = daemon, supervisor, criteria
 
     def so_far(self) -> Verdict:
-        return self._verdict(self.record_so_far(), [CUT_OFF])
+        return self._verdict(self.record_so_far(), [UNFINISHED])
 
     def final(
         self, run: RunRecord, failures: Sequence[str], stopped_by: str | None = None
     ) -> Verdict:
         """`failures` are what went wrong in the running of it."""
-        why = "" if failures else self._supervisor.why_not_shown()
-        shortfalls = shortfalls_of(run, self._supervisor.tally(), self._bar, why, stopped_by)
+        why = "" if failures else self._supervisor.why_no_picture()
+        shortfalls = shortfalls_of(run, self._supervisor.totals(), self._criteria, why, stopped_by)
         return replace(self._verdict(run, [*failures, *shortfalls]), stopped_by=stopped_by)
 
     def record_so_far(self) -> RunRecord:
         return self._daemon.run.account(self._daemon.accounts())
 
     def _verdict(self, run: RunRecord, shortfalls: list[str]) -> Verdict:
-        tally, store = self._supervisor.tally(), self._daemon.run.store
+        totals, store = self._supervisor.totals(), self._daemon.run.store
         issues: list[Issue] = []
         try:
             issues = list_issues(store).issues if store and run.incidents else []
         except (GlitchwatchError, OSError) as error:
             shortfalls.append(f"Its incidents cannot be listed: {explain(error)}.")
-        cases = cases_of(run, issues, self._bar)
+        cases = cases_of(run, issues, self._criteria)
         listed = sum(len(case.incidents) for case in cases)
         if (lost := run.incidents - run.incidents_unsaved - listed) > 0:
             shortfalls.append(f"{lost:,} of its incidents are no longer in their folders.")
         crashes = sum(saved.record.kind == CRASH for case in cases for saved in case.incidents)
-        has_lost_crash = tally.crashes > crashes
-        return Verdict(run, tally, self._bar, cases, tuple(shortfalls), has_lost_crash)
+        has_lost_crash = totals.crashes > crashes
+        return Verdict(run, totals, self._criteria, cases, tuple(shortfalls), has_lost_crash)

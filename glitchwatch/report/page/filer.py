@@ -14,7 +14,7 @@ from glitchwatch.report.terminal.console import warn
 from glitchwatch.store.folders import Store
 
 
-class Sender:
+class Filer:
     def __init__(self, store: Store, trackers: Sequence[Destination]) -> None:
         self._store = store
         self._folder = TemporaryDirectory(prefix="glitchwatch-", ignore_cleanup_errors=True)
@@ -33,7 +33,7 @@ class Sender:
         if not (destination := self._destinations.get(to)):
             raise GlitchwatchError(f"Choose one of {', '.join(self._destinations)}.")
         destination.check()
-        with self._lock:  # read afresh, since `glitchwatch file` may have filed it meanwhile
+        with self._lock:  # read again, since `glitchwatch file` may have filed it meanwhile
             filed = file_issue(self._store, find_issue(self._store, id_), destination, warn)
         if filed.path:
             path = Path(filed.path)

@@ -10,14 +10,14 @@ from glitchwatch.soak.plan import Limits
 _STARTED_CHANGES = 10  # a splash screen or two is no sign that loading is over
 
 
-class Trouble(Enum):
+class Timeout(Enum):
     NOT_STARTED = auto()
     HUNG = auto()
     OUT_OF_VIEW = auto()
 
 
 @dataclass(frozen=True, slots=True)
-class Signs:
+class GameStatus:
     """Of the launch so far."""
 
     frames: int = 0
@@ -27,32 +27,32 @@ class Signs:
     can_declare_loading: bool = False
 
 
-class Patience:
+class HangTimer:
     def __init__(self, limits: Limits, loading_limit_s: float) -> None:
         self.waited_s = 0.0
         self._limits, self._loading_limit_s = limits, loading_limit_s
         self._progress: Hashable = None
 
-    def spend(self, seconds: float, signs: Signs) -> Trouble | None:
-        progress = signs.state, signs.is_out_of_view, _work_done(signs)
+    def advance(self, seconds: float, status: GameStatus) -> Timeout | None:
+        progress = status.state, status.is_out_of_view, _progress_count(status)
         self.waited_s = self.waited_s + seconds if progress == self._progress else 0.0
         self._progress = progress
-        limit_s, trouble = self._limit(signs)
-        return trouble if self.waited_s >= limit_s else None
+        limit_s, timeout = self._limit(status)
+        return timeout if self.waited_s >= limit_s else None
 
-    def _limit(self, signs: Signs) -> tuple[float, Trouble]:
+    def _limit(self, status: GameStatus) -> tuple[float, Timeout]:
         hang_s, start_s = self._limits.hang_s, self._limits.start_s
-        if signs.is_out_of_view:
-            return max(start_s, hang_s), Trouble.OUT_OF_VIEW
-        if signs.state is State.LOADING:
-            return max(self._loading_limit_s + hang_s, start_s * (not signs.changes)), Trouble.HUNG
-        if signs.changes < _STARTED_CHANGES and not (signs.can_declare_loading and signs.frames):
-            return start_s, Trouble.NOT_STARTED
-        return hang_s, Trouble.HUNG
+        if status.is_out_of_view:
+            return max(start_s, hang_s), Timeout.OUT_OF_VIEW
+        if status.state is State.LOADING:
+            return max(self._loading_limit_s + hang_s, start_s * (not status.changes)), Timeout.HUNG
+        if status.changes < _STARTED_CHANGES and not (status.can_declare_loading and status.frames):
+            return start_s, Timeout.NOT_STARTED
+        return hang_s, Timeout.HUNG
 
 
-def _work_done(signs: Signs) -> int:
+def _progress_count(status: GameStatus) -> int:
     """A menu may be still if it is drawn, and a loading screen's spinner proves nothing."""
-    if signs.state is State.LOADING:
+    if status.state is State.LOADING:
         return 0
-    return signs.frames if signs.state in (State.MENU, State.PAUSED) else signs.changes
+    return status.frames if status.state in (State.MENU, State.PAUSED) else status.changes

@@ -8,28 +8,28 @@ import zmq
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.dialer import ANSWER_S, Dialer, RigKey, Verdict
 
-PATIENCE_S = 2 * ANSWER_S
+TIMEOUT_S = 2 * ANSWER_S
 
 _POLL_MS = 50
 
 
-def reach(address: str, key: RigKey | None) -> Verdict | protocol.Refusal:
+def probe_daemon(address: str, key: RigKey | None) -> Verdict | protocol.Refusal:
     """A refusal is from a relay or a daemon that answered, but would take no frame."""
     dialer = Dialer(address, key)
     try:
-        deadline_s = time.monotonic() + PATIENCE_S
+        deadline_s = time.monotonic() + TIMEOUT_S
         while (verdict := next(dialer.verdicts(), None)) is None:
             if time.monotonic() > deadline_s:
                 return Verdict.NO_DAEMON
             dialer.monitor.poll(_POLL_MS)
-        return _knock(dialer) if verdict is Verdict.OPEN else verdict
+        return _ping(dialer) if verdict is Verdict.OPEN else verdict
     finally:
         dialer.close()
 
 
-def _knock(dialer: Dialer) -> Verdict | protocol.Refusal:
+def _ping(dialer: Dialer) -> Verdict | protocol.Refusal:
     """A working daemon answers a stray heartbeat with `unknown_stream`."""
-    timeout_ms = int(PATIENCE_S * 1000)
+    timeout_ms = int(TIMEOUT_S * 1000)
     dialer.socket.sndtimeo = dialer.socket.rcvtimeo = timeout_ms
     try:
         dialer.socket.send_multipart(protocol.encode(protocol.Heartbeat(os.urandom(16))))

@@ -1,4 +1,4 @@
-"""The signs of life in a stream's frames."""
+"""Tracks whether a stream's picture is moving."""
 
 from collections.abc import Sequence
 
@@ -12,10 +12,10 @@ _SIZE = 160, 90
 _BLACK_LEVEL = 16
 _NOISE_LEVELS = 3
 _RUN_NS = 2 * NS_PER_S  # changes that are closer together are play
-_LONE_CHANGES = 3  # a dying window may go black, white or grey; more than this is slow play
+_ISOLATED_CHANGES = 3  # a dying window may go black, white or grey; more than this is slow play
 
 
-class Pulse:
+class Activity:
     """The receiver's thread feeds it, and others read it."""
 
     def __init__(self, ignored: Sequence[Box] = ()) -> None:
@@ -27,9 +27,9 @@ class Pulse:
         self.last_in_motion: Frame | None = None  # where the game stopped, if it has
         self._ignored = ignored
         self._small: Pixels | None = None
-        self._changed_ns = self._lone_changes = 0
+        self._changed_ns = self._isolated_changes = 0
 
-    def see(self, frame: Frame) -> None:
+    def update(self, frame: Frame) -> None:
         self.frames += 1
         self.latest_ns = frame.time_ns
         small = self._sample(frame)
@@ -56,7 +56,10 @@ class Pulse:
         self.changes += 1
         if self.first_change_ns is None:
             self.first_change_ns = frame.time_ns
-        is_lone = frame.time_ns - self._changed_ns > _RUN_NS
-        self._changed_ns, self._lone_changes = frame.time_ns, (self._lone_changes + 1) * is_lone
-        if not 0 < self._lone_changes <= _LONE_CHANGES or self.last_in_motion is None:
+        is_isolated = frame.time_ns - self._changed_ns > _RUN_NS
+        self._changed_ns, self._isolated_changes = (
+            frame.time_ns,
+            (self._isolated_changes + 1) * is_isolated,
+        )
+        if not 0 < self._isolated_changes <= _ISOLATED_CHANGES or self.last_in_motion is None:
             self.last_in_motion = frame

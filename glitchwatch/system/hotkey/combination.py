@@ -37,7 +37,7 @@ _ALIASES = {"control": "ctrl", "option": "alt", "win": "super", "cmd": "super"}
 
 
 @dataclass(frozen=True, slots=True)
-class Chord:
+class KeyCombination:
     """It counts with other keys down too: a tester may be holding Shift to run."""
 
     modifiers: tuple[str, ...]

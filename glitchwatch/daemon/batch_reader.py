@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
 
 from glitchwatch.capture.hooks.wire import decompress
-from glitchwatch.daemon.listener import Caller, Listener
+from glitchwatch.daemon.listener import Listener, Peer
 from glitchwatch.daemon.zmtp import Part
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.dialer import Verdict
@@ -25,24 +25,24 @@ _WORKERS = 4  # one thread could unpack the frames of only two or three rigs
 _BATCH_PIXELS = _WORKERS * 1920 * 1080
 _BATCH_MESSAGES = 32
 _SKIPPED_MESSAGES = 1000  # in one batch, so that no flood holds up the receiver's other duties
-_LONGEST_BATCH_S = 0.5  # more may mean that this process was held up
+_MAX_BATCH_S = 0.5  # more may mean that this process was held up
 
-_Arrival = tuple[Caller, protocol.Message | Exception]
+_Arrival = tuple[Peer, protocol.Message | Exception]
 
 
-class Intake:
+class BatchReader:
     def __init__(self, listener: Listener, on_skip: Callable[[], None] | None = None) -> None:
         """With no `on_skip`, senders wait for the daemon, and nothing is skipped."""
         self._listener, self._on_skip = listener, on_skip
         self._pool = ThreadPoolExecutor(_WORKERS, "unpack")
         self._busy_s, self._taken_at_s = 0.0, time.monotonic()
 
-    def take(self, timeout_ms: int) -> list[tuple[Caller, Future[protocol.Message]]]:
+    def take(self, timeout_ms: int) -> list[tuple[Peer, Future[protocol.Message]]]:
         """In order of arrival, waiting only for the first. A faulty one's future raises."""
         arrivals = self._arrivals(timeout_ms)
         skips = self._on_skip is not None and self._busy_s > BEHIND_S
         batch = self._newest(arrivals) if skips else _next_few(arrivals)
-        return [(caller, self._unpacked(message)) for caller, message in batch]
+        return [(peer, self._unpacked(message)) for peer, message in batch]
 
     def close(self) -> None:
         self._pool.shutdown()
@@ -50,7 +50,7 @@ class Intake:
 
     def _arrivals(self, timeout_ms: int) -> Iterator[list[_Arrival]]:
         """One message from each socket at a time."""
-        busy_s = min(time.monotonic() - self._taken_at_s, _LONGEST_BATCH_S)
+        busy_s = min(time.monotonic() - self._taken_at_s, _MAX_BATCH_S)
         first = self._receive(0)
         self._busy_s = self._busy_s + busy_s if first else 0.0
         first = first or self._receive(timeout_ms)
@@ -65,11 +65,11 @@ class Intake:
         kept: dict[Hashable, _Arrival] = {}
         count = pixels = 0
         for some in arrivals:
-            for caller, message in some:
+            for peer, message in some:
                 count += 1
                 key = message.stream_id if isinstance(message, protocol.FrameMessage) else count
-                pixels += _pixels(message) - _pixels(kept.pop(key, (caller, None))[1])
-                kept[key] = caller, message
+                pixels += _pixels(message) - _pixels(kept.pop(key, (peer, None))[1])
+                kept[key] = peer, message
             if count >= _SKIPPED_MESSAGES or pixels > 2 * _BATCH_PIXELS:
                 break
         if self._on_skip and len(kept) < count:
@@ -105,14 +105,14 @@ def _pixels(message: object) -> int:
     return message.width * message.height if isinstance(message, protocol.FrameMessage) else 0
 
 
-def _read(caller: Caller, parts: list[Part]) -> protocol.Message | Exception:
-    if caller.fault:
-        return protocol.ProtocolError(caller.fault)
+def _read(peer: Peer, parts: list[Part]) -> protocol.Message | Exception:
+    if peer.fault:
+        return protocol.ProtocolError(peer.fault)
     try:
         message = protocol.decode(parts)
     except Exception as error:  # noqa: BLE001 - raised again where the message is handled
         return error
-    if caller.allowed:
+    if peer.allowed:
         return message
     reason = str(Verdict.KEY_NOT_ALLOWED)
     return protocol.ProtocolError(reason, message.stream_id, protocol.NOT_ALLOWED)

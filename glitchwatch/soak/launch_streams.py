@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from glitchwatch.daemon import server
 from glitchwatch.soak.ending import Ending
-from glitchwatch.soak.patience import Signs
+from glitchwatch.soak.hang_timer import GameStatus
 from glitchwatch.soak.stream import GameStream
 
 _REPLACED = Ending("Another stream shows the game.")
@@ -13,21 +13,21 @@ _POLL_S = 0.05
 _DRAINED_S, _DRAIN_S = 0.2, 3.0  # the silence that is waited for, and the longest wait
 
 
-class Views:
+class LaunchStreams:
     """The receiver's thread may `add`. The rest is for the supervisor's."""
 
     def __init__(self) -> None:
         self._streams: list[GameStream] = []
         self._examined_s = 0.0  # by streams that have been let go
-        self.shown = False  # whether any has shown the game
+        self.has_shown_game = False  # whether any has shown the game
 
     def add(self, stream: GameStream) -> None:
         self._streams.append(stream)
 
     @property
-    def lead(self) -> GameStream | None:
+    def primary(self) -> GameStream | None:
         """The one whose video a crash gets: the game's own if it sends any, and the newest."""
-        return max(reversed(self._streams), key=_merit, default=None)
+        return max(reversed(self._streams), key=_priority, default=None)
 
     @property
     def is_sent_by_game(self) -> bool:
@@ -37,46 +37,58 @@ class Views:
     def examined_s(self) -> float:
         return self._examined_s + sum(map(_examined_s, self._streams.copy()))
 
-    def signs(self, is_game_at_fault: bool) -> Signs:
+    def status(self, is_game_at_fault: bool) -> GameStatus:
         """`is_game_at_fault` is for a capture of the screen that has no picture."""
-        self.shown |= any(stream.shows_game for stream in self._streams)
-        if (lead := self.lead) is None:
-            return Signs()
-        is_excused = lead.is_out_of_view and not (lead.is_screen and is_game_at_fault)
-        pulse = lead.pulse
-        return Signs(pulse.frames, pulse.changes, pulse.state, is_excused, lead.can_declare_loading)
+        self.has_shown_game |= any(stream.shows_game for stream in self._streams)
+        if (primary := self.primary) is None:
+            return GameStatus()
+        is_out_of_view = primary.is_out_of_view and not (primary.is_screen and is_game_at_fault)
+        activity = primary.activity
+        return GameStatus(
+            activity.frames,
+            activity.changes,
+            activity.state,
+            is_out_of_view,
+            primary.can_declare_loading,
+        )
 
-    def tidy(self) -> None:
-        """Only the lead's ring is worth keeping once its sender has gone."""
-        lead = self.lead
+    def drop_finished(self) -> None:
+        """Only the primary stream's ring is worth keeping once its sender has gone."""
+        primary = self.primary
         for stream in self._streams.copy():
-            if stream is not lead and stream.is_gone:
+            if stream is not primary and stream.is_gone:
                 if stream.recorder.ending is None:
                     stream.finish(_REPLACED)
                 elif not stream.is_running:
                     self._streams.remove(stream)
                     self._examined_s += _examined_s(stream)
 
-    def await_silence(self) -> None:
+    def await_drained(self) -> None:
         """The last frames of a game that has died may still be on their way."""
         deadline_s = time.monotonic() + _DRAIN_S
         time.sleep(_DRAINED_S)  # its first, too
         while time.monotonic() < deadline_s and not all(map(_is_drained, self._streams)):
             time.sleep(_POLL_S)
 
-    def deafen(self) -> None:
+    def ignore_messages(self) -> None:
         for stream in self._streams:
-            stream.is_deaf = True
+            stream.ignores_messages = True
 
     def finish(self, ending: Ending) -> bool:
         """Whether a stream has taken the crash, if there was one."""
-        self.shown |= any(stream.shows_game for stream in self._streams)
-        lead = self.lead
-        is_taken = bool(lead and lead.pulse.last_picture and lead.recorder.ending is None)
+        self.has_shown_game |= any(stream.shows_game for stream in self._streams)
+        primary = self.primary
+        is_taken = bool(
+            primary and primary.activity.last_picture and primary.recorder.ending is None
+        )
         for stream in self._streams:
             if stream.recorder.ending is None:
-                is_lead = is_taken and stream is lead
-                stream.finish(ending if is_lead else Ending(ending.text, by_us=ending.by_us))
+                is_primary = is_taken and stream is primary
+                stream.finish(
+                    ending
+                    if is_primary
+                    else Ending(ending.text, is_deliberate=ending.is_deliberate)
+                )
         return is_taken
 
     def await_end(self, is_stopping: Callable[[], bool]) -> None:
@@ -90,8 +102,8 @@ class Views:
                     break
 
 
-def _merit(stream: GameStream) -> tuple[bool, bool]:
-    return stream.pulse.last_picture is not None, stream.shows_game and not stream.is_screen
+def _priority(stream: GameStream) -> tuple[bool, bool]:
+    return stream.activity.last_picture is not None, stream.shows_game and not stream.is_screen
 
 
 def _is_drained(stream: GameStream) -> bool:

@@ -1,4 +1,4 @@
-"""What the server knows of a store: as a run adds to it, and as the page changes it."""
+"""The server's copy of a store, kept up to date as a run adds to it or the page changes it."""
 
 import hashlib
 import os
@@ -18,24 +18,24 @@ from glitchwatch.report.page.contents import (
     CLIP,
     FRAME,
     MARKED,
-    Everything,
     Scope,
+    Snapshot,
     file_of,
 )
 from glitchwatch.report.page.details import details
-from glitchwatch.report.page.summary import restated, summary
+from glitchwatch.report.page.summary import summary, with_issue_updated
 from glitchwatch.report.page.text import Text
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
 
-_REST = 10  # times the CPU that the last reading took, since the game may still be running
+_PAUSE_FACTOR = 10  # times the CPU that the last reading took, since the game may still be running
 
 _Stamps = dict[tuple[str, str], tuple[int, int]]
 
 
 @dataclass(frozen=True, slots=True)
 class _View:
-    everything: Everything
+    snapshot: Snapshot
     summary: dict[str, Any]
     issues: dict[str, Issue]  # as shown, so within the scope
     incidents: dict[str, Saved]  # by key
@@ -53,7 +53,7 @@ class _Served:
         return f"issues/{issue.id}"
 
 
-class Desk:
+class StoreCache:
     """For any thread."""
 
     def __init__(self, store: Store, scope: Scope) -> None:
@@ -61,10 +61,10 @@ class Desk:
         self._lock = threading.Lock()
         self._read(_stamps(store.out))
 
-    def summary(self, patient: bool = False) -> dict[str, Any]:
-        """One who is `patient` may get an old one, if the store is large and keeps changing."""
+    def summary(self, allow_stale: bool = False) -> dict[str, Any]:
+        """With `allow_stale`, it may be an old one if the store is large and keeps changing."""
         with self._lock:
-            is_due = not patient or time.monotonic() >= self._rested
+            is_due = not allow_stale or time.monotonic() >= self._reread_at_s
             if is_due and (stamps := _stamps(self.store.out)) != self._stamps:
                 self._read(stamps)
             return self._view.summary
@@ -82,7 +82,7 @@ class Desk:
 
     def issue(self, id_: str) -> Issue:
         """With all its incidents, whatever the scope."""
-        return _found(self._view.everything.issues, id_)
+        return _found(self._view.snapshot.issues, id_)
 
     def decide(self, id_: str, change: Callable[[Store, Issue], Issue]) -> dict[str, Any]:
         with self._lock:
@@ -98,24 +98,24 @@ class Desk:
 
     def _read(self, stamps: _Stamps) -> None:
         began_s = time.thread_time()
-        everything = Everything.read(self.store)
-        contents = everything.within(self._scope)
+        snapshot = Snapshot.read(self.store)
+        contents = snapshot.within(self._scope)
         self._view = _View(
-            everything,
+            snapshot,
             _stamped(summary(contents, _Served(), self._text)),
             {issue.id: issue for issue in contents.issues},
             {_key(saved): saved for issue in contents.issues for saved in issue.incidents},
         )
         self._stamps = stamps
-        self._rested = time.monotonic() + _REST * (time.thread_time() - began_s)
+        self._reread_at_s = time.monotonic() + _PAUSE_FACTOR * (time.thread_time() - began_s)
 
     def _show_decided(self, issue: Issue) -> None:
         view = self._view
-        everything = replace(view.everything, issues=view.everything.issues | {issue.id: issue})
-        contents = everything.within(self._scope)
+        snapshot = replace(view.snapshot, issues=view.snapshot.issues | {issue.id: issue})
+        contents = snapshot.within(self._scope)
         self._view = _View(
-            everything,
-            _stamped(restated(view.summary, contents, issue.id, _Served(), self._text)),
+            snapshot,
+            _stamped(with_issue_updated(view.summary, contents, issue.id, _Served(), self._text)),
             {issue.id: issue for issue in contents.issues},
             view.incidents,
         )

@@ -30,19 +30,19 @@ _POLL_S = 0.05
 
 
 @dataclass(frozen=True, slots=True)
-class Family:
-    """The keeper's descendants, those that have left it but bear its mark, and adopted ones."""
+class ProcessSet:
+    """The subreaper's descendants, other processes with its mark, and adopted ones."""
 
-    keeper: psutil.Process
+    subreaper: psutil.Process
     mark: str
     adopted: list[psutil.Process] = field(default_factory=list)
 
     def members(self, known: Iterable[psutil.Process] = ()) -> set[psutil.Process]:
         found = {*known, *self.adopted}
-        for root in (self.keeper, *found):
+        for root in (self.subreaper, *found):
             with suppress(psutil.Error):
                 found.update(root.children(recursive=True))
-        if sys.platform != "linux" or not is_alive(self.keeper):  # orphans do not come to it
+        if sys.platform != "linux" or not is_alive(self.subreaper):  # orphans do not come to it
             found.update(filter(self._is_marked, psutil.process_iter()))
         return set(filter(is_alive, found))
 
@@ -92,23 +92,23 @@ def _reap() -> None:
             _say(ended=pid, status=os.waitstatus_to_exitcode(status))
 
 
-def _adopt(family: Family, line: str) -> None:
+def _adopt(processes: ProcessSet, line: str) -> None:
     with suppress(psutil.Error, ValueError):
-        family.adopted.append(psutil.Process(json.loads(line)["adopt"]))
+        processes.adopted.append(psutil.Process(json.loads(line)["adopt"]))
 
 
-def _keep() -> None:
+def _main() -> None:
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         signal.signal(number, lambda *_: None)  # unlike ignoring, this is not inherited
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
-    order = json.loads(sys.stdin.readline())
-    family = Family(psutil.Process(), order["environment"][MARK_VARIABLE])
+    request = json.loads(sys.stdin.readline())
+    processes = ProcessSet(psutil.Process(), request["environment"][MARK_VARIABLE])
     try:
         child = subprocess.Popen(
-            order["command"],
-            env=order["environment"],
+            request["command"],
+            env=request["environment"],
             stdin=subprocess.DEVNULL,
             stdout=sys.stderr,
             start_new_session=True,
@@ -120,11 +120,11 @@ def _keep() -> None:
     reaper.start()
     try:
         for line in sys.stdin:
-            _adopt(family, line)
+            _adopt(processes, line)
     finally:
-        family.end()
+        processes.end()
         reaper.join(QUIT_S)
 
 
 if __name__ == "__main__":
-    _keep()
+    _main()

@@ -7,25 +7,25 @@ from pathlib import PureWindowsPath
 
 import psutil
 
-from glitchwatch.system.processes.keeper import MARK_VARIABLE, is_alive
+from glitchwatch.system.processes.subreaper import MARK_VARIABLE, is_alive
 from glitchwatch.system.processes.tree import Tree
 
-# While the launcher runs, its own child is waited for this long before a namesake is taken.
+# While the launcher runs, its child is awaited this long before another of that name is taken.
 OWN_CHILD_S = 10.0
 
 
-class Search:
+class ProcessFinder:
     """Make it before the launcher starts: a process that is there by then is never the game."""
 
     def __init__(self, name: str) -> None:
         self._name = _plain(name)
-        self._passed_over = set(psutil.process_iter())
+        self._excluded = set(psutil.process_iter())
         self._started_s = time.monotonic()
 
-    def namesakes(self) -> list[int]:
-        """That were there before."""
+    def already_running(self) -> list[int]:
+        """Processes of that name that were there before the launcher."""
         us = psutil.Process()
-        earlier = self._passed_over - {us, *us.parents()}
+        earlier = self._excluded - {us, *us.parents()}
         return sorted(each.pid for each in earlier if self._is_named(each) and is_alive(each))
 
     def next(self, tree: Tree) -> psutil.Process | None:
@@ -33,15 +33,15 @@ class Search:
         named = [
             process
             for process in psutil.process_iter()
-            if process not in self._passed_over and self._is_named(process) and is_alive(process)
+            if process not in self._excluded and self._is_named(process) and is_alive(process)
         ]
         members = tree.pids() if named else set()
         found = [process for process in named if process.pid in members]
         if not found and (not members or time.monotonic() - self._started_s > OWN_CHILD_S):
-            found = list(filter(_is_nobody_elses, named))
+            found = list(filter(_may_be_ours, named))
         game = min(found, key=_age_order, default=None)
         if game:
-            self._passed_over.add(game)
+            self._excluded.add(game)
         return game
 
     def _is_named(self, process: psutil.Process) -> bool:
@@ -57,7 +57,7 @@ def _plain(name: str) -> str:
     return PureWindowsPath(name).name.casefold().removesuffix(".exe")
 
 
-def _is_nobody_elses(process: psutil.Process) -> bool:
+def _may_be_ours(process: psutil.Process) -> bool:
     """Neither another user's, nor a driver's or another run's."""
     with suppress(psutil.Error):
         if process.username() != psutil.Process().username():
