@@ -88,7 +88,7 @@ class LiveRun:
         feed: Feed | None,
         feed_stop_s: float = _FEED_STOP_S,
     ) -> RunRecord:
-        """Like `execute`, with no summary or shortfall error. It sets `record` even if it raises."""
+        """Like `execute`, with no summary or shortfall error. Sets `record` even if it raises."""
         feeder = feed and threading.Thread(target=self._feed, args=[feed], daemon=True)
         self.daemon.start()
         try:

@@ -17,7 +17,7 @@ from tests.daemon.rig import make_run
 
 
 @pytest.mark.parametrize(
-    ("signs_at", "expected"),
+    ("status_at", "expected"),
     [
         (lambda s: GameStatus(s, s), None),
         (lambda s: GameStatus(s, 50), (60, Timeout.HUNG)),
@@ -30,8 +30,8 @@ from tests.daemon.rig import make_run
 )
 def test_what_counts_as_progress_depends_on_the_games_state(status_at, expected):
     timer = HangTimer(Limits(), loading_limit_s=100)
-    troubles = ((second, timer.advance(1, status_at(second))) for second in range(400))
-    assert next((found for found in troubles if found[1]), None) == expected
+    timeouts = ((second, timer.advance(1, status_at(second))) for second in range(400))
+    assert next((found for found in timeouts if found[1]), None) == expected
 
 
 def test_pauses_double_up_to_a_minute_and_start_over_after_a_steady_run():
@@ -52,11 +52,8 @@ def test_pauses_double_up_to_a_minute_and_start_over_after_a_steady_run():
     ],
 )
 def test_only_a_crash_outranks_too_little_examined(failing, examined_s, has_lost_crash, code):
-    run, totals, criteria = (
-        make_run(None).finish([]),
-        Totals(1, 0, 100, examined_s),
-        Criteria("low", 0.75),
-    )
+    run, totals = make_run(None).finish([]), Totals(1, 0, 100, examined_s)
+    criteria = Criteria("low", 0.75)
     cases = tuple(Case(SimpleNamespace(kind=kind), (), "high", True) for kind in failing)
     shortfalls = tuple(shortfalls_of(run, totals, criteria, ""))
     assert Verdict(run, totals, criteria, cases, shortfalls, has_lost_crash).exit_code == code
@@ -70,10 +67,10 @@ def test_a_night_spent_on_restarts_has_examined_too_little(examined_s, is_short)
     assert bool(shortfalls_of(run, totals, Criteria("low", 0.75), "")) == is_short
 
 
-def test_a_severity_fails_from_the_bar_up():
+def test_a_severity_fails_from_fail_on_up():
     failing = {
-        criteria: [s for s in SEVERITIES if Criteria(criteria, 0).is_failed_by(s)]
-        for criteria in ("high", None)
+        fail_on: [s for s in SEVERITIES if Criteria(fail_on, 0).is_failed_by(s)]
+        for fail_on in ("high", None)
     }
     assert failing == {"high": ["high", "critical"], None: []}
 
