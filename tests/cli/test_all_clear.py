@@ -1,6 +1,7 @@
 """No run may say "clean" of what it did not see, or hide what it saw. With the shipped model."""
 
 import json
+import shutil
 import signal
 import subprocess
 from datetime import timedelta
@@ -12,13 +13,13 @@ from glitchwatch.report.page.contents import Scope, Snapshot
 from glitchwatch.report.page.verdict import verdict
 from glitchwatch.store.folders import Store
 from glitchwatch.store.shortfalls import live_shortfalls
+from tests.capture.made import ffmpeg
 from tests.cli.programs import json_lines, next_event, started
-from tests.cli.test_recordings import H264, near, play, record, scan, spans  # noqa: F401
+from tests.cli.recordings import H264, near, spans
 from tests.daemon.rig import Sender, until
 from tests.issues.runs import Night
 from tests.pipeline.scene import frames
 
-# ruff: noqa: F811
 SMALL = "drawbox=40:50:90:120:magenta:fill:enable='lt(t,3.6)'"
 LARGE = "drawbox=310:40:300:220:magenta:fill:enable='between(t,7.5,9.5)'"
 BLACK = "drawbox=c=black:t=fill"
@@ -48,10 +49,19 @@ def test_a_small_glitch_hides_no_large_one_dismissed_or_not(record, scan, glitch
     assert (code, spans(result)) == (1, near((7.5, 9.5)))
 
 
+@pytest.fixture(scope="module")
+def black_recordings(clean_play, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("black")
+    (folder / "clean.mp4").symlink_to(clean_play)
+    ffmpeg(f"-i clean.mp4 -t 4 -vf {BLACK}:enable='between(t,2.2,2.5)' {H264} blink.mp4", folder)
+    ffmpeg(f"-i clean.mp4 -vf {BLACK}:enable='between(t,2.2,9.2)' {H264} blackout.mp4", folder)
+    return folder
+
+
 @pytest.fixture
-def blacks(record):
-    record(f"-t 4 -vf {BLACK}:enable='between(t,2.2,2.5)' {H264} blink.mp4")
-    record(f"-vf {BLACK}:enable='between(t,2.2,9.2)' {H264} blackout.mp4")
+def blacks(black_recordings, tmp_path):
+    for name in "blink.mp4", "blackout.mp4":
+        shutil.copy(black_recordings / name, tmp_path)
 
 
 def test_a_dismissed_blink_silences_only_blinks_and_an_undo_brings_them_back(
@@ -75,7 +85,7 @@ def test_over_the_quota_a_blink_and_a_blackout_keep_their_evidence(blacks, glitc
 @pytest.mark.parametrize("how", [BLACK, STILL], ids=["black", "still"])
 @pytest.mark.parametrize("jobs", [[], ["--jobs", 1]])
 def test_footage_with_no_play_is_not_clean(record, scan, store, how, jobs):
-    record(f"-vf {how} {H264} -crf 30 a.mp4")
+    record(f"-t 4 -vf {how} {H264} -crf 30 a.mp4")
     code, result = scan("a.mp4", *jobs)
     assert (code, "glitch" in result, "was play" in result["error"]) == (2, False, True)
     assert store.runs().runs[0].streams[0].error == result["error"]
@@ -84,7 +94,9 @@ def test_footage_with_no_play_is_not_clean(record, scan, store, how, jobs):
 
 def test_a_bug_is_not_gone_from_a_build_that_showed_nothing(record, scan, glitchwatch):
     record(f"-t 4 -vf {SMALL} {H264} bug.mp4")
-    record(f"-vf scale=160:90,{BLACK},tpad=stop_mode=clone:stop_duration=90 {H264} black.mp4")
+    record(
+        f"-vf fps=10,scale=160:90,{BLACK},tpad=stop_mode=clone:stop_duration=90 {H264} black.mp4"
+    )
     scan("bug.mp4", "--build", 1)
     scan("black.mp4", "--build", 2)
     code, output, errors = glitchwatch("compare", 1, 2)
@@ -148,10 +160,10 @@ def test_a_rig_that_plays_does_not_speak_for_one_that_is_black(daemon, black_s, 
     assert (process.returncode, shortfall[:11], shortfall in errors) == (2, "black: Only", True)
 
 
-def test_other_footage_at_the_same_path_is_no_rescan(record, scan, glitchwatch):
-    record(f"-vf {BLACK}:enable='between(t,2.2,3.2)' {H264} a.mp4")
+def test_other_footage_at_the_same_path_is_no_rescan(black_recordings, record, scan, glitchwatch):
+    record(f"-t 4.5 -vf {BLACK}:enable='between(t,2.2,3.2)' {H264} a.mp4")
     glitchwatch("issues", scan("a.mp4")[1]["incidents"][0]["issue"], "--dismiss")
-    record(f"-vf {BLACK}:enable='between(t,2.2,9.2)' {H264} a.mp4")
+    shutil.copy(black_recordings / "blackout.mp4", "a.mp4")
     code, result = scan("a.mp4")
     assert (code, spans(result)) == (1, near((2.2, 9.2)))
 

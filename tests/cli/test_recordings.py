@@ -1,15 +1,13 @@
 """The shipped model on real play, recorded as players and engines record it."""
 
-from importlib.resources import files
 from pathlib import Path
 
 import pytest
 
 from glitchwatch.capture.files.search import Video
-from tests.capture.made import ffmpeg
 from tests.cli.programs import json_lines
+from tests.cli.recordings import H264, near, spans
 
-H264 = "-c:v libx264 -preset veryfast -pix_fmt yuv420p"
 PATCH = "drawbox=90:50:170:130:magenta:fill:enable='between(t,2,2.99)'"
 PQ = (
     "setparams=colorspace=bt709:color_primaries=bt709:color_trc=bt709:range=tv,"
@@ -17,39 +15,6 @@ PQ = (
     "zscale=p=bt2020:t=smpte2084:m=bt2020nc:r=tv:npl=203,format=yuv420p10le"
     " -colorspace bt2020nc -color_primaries bt2020 -color_trc smpte2084"
 )
-
-
-@pytest.fixture(scope="module")
-def play(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("play")
-    (folder / "demo.mp4").write_bytes(
-        (files("glitchwatch.demo") / "footage" / "freedoom.mp4").read_bytes()
-    )
-    ffmpeg(f"-i demo.mp4 -t 10 -vf scale=640:360 {H264} -crf 16 clean.mp4", folder)
-    return folder / "clean.mp4"
-
-
-@pytest.fixture
-def record(play, tmp_path):
-    (tmp_path / "clean.mp4").symlink_to(play)
-    return lambda how: ffmpeg(f"-i clean.mp4 {how}", tmp_path)
-
-
-@pytest.fixture
-def scan(glitchwatch):
-    def call(*arguments):
-        code, output, _ = glitchwatch("scan", "--json", "--device", "cpu", *arguments)
-        return code, *json_lines(output)
-
-    return call
-
-
-def spans(result):
-    return [(found["start_s"], found["end_s"]) for found in result["incidents"]]
-
-
-def near(*spans):
-    return [pytest.approx(span, abs=0.25) for span in spans]
 
 
 @pytest.mark.parametrize(
@@ -74,18 +39,23 @@ def test_a_glitch_is_found_however_it_was_saved(record, scan, tmp_path, how, arg
 
 
 @pytest.mark.parametrize(
-    ("kind", "first", "last", "how"),
+    ("kind", "stops", "how"),
     [
-        ("freeze", 60, 164, " -b:v 600k -maxrate 600k -bufsize 600k -g 60"),
-        *(("hitch", first, first + 8, ",fps=60 -crf 30") for first in (45, 100, 130, 260)),
+        ("freeze", [(60, 164)], " -b:v 600k -maxrate 600k -bufsize 600k -g 60"),
+        ("hitch", [(45, 53), (130, 138), (260, 268)], ",fps=60 -crf 30"),
+        ("hitch", [(100, 108)], ",fps=60 -crf 30"),  # too near 130 to share its recording
     ],
 )
-def test_a_stop_is_found_though_the_encoder_refines_it(record, scan, kind, first, last, how):
-    held = f"freezeframes=first={first}:last={last}:replace={first}"
-    record(f"-i clean.mp4 -t {last / 30 + 1} -filter_complex {held}{how} {H264} a.mp4")
+def test_a_stop_is_found_though_the_encoder_refines_it(record, scan, kind, stops, how):
+    held = "[0]null" + "".join(
+        f"[v{n}];[v{n}][{n}]freezeframes=first={first}:last={last}:replace={first}"
+        for n, (first, last) in enumerate(stops, 1)
+    )
+    inputs, length_s = "-i clean.mp4 " * len(stops), stops[-1][1] / 30 + 1
+    record(f"{inputs}-t {length_s} -filter_complex {held}{how} {H264} a.mp4")
     _, result = scan("a.mp4", "--no-save")
-    assert [found["kind"] for found in result["incidents"]] == [kind]
-    assert spans(result) == near((first / 30, last / 30))
+    assert [found["kind"] for found in result["incidents"]] == [kind] * len(stops)
+    assert spans(result) == near(*((first / 30, last / 30) for first, last in stops))
 
 
 def test_a_cut_video_is_an_error_that_lists_what_it_held(record, scan, tmp_path):
