@@ -32,7 +32,7 @@ _MAX_TICK_S = 1.0  # more means that we were held up, and perhaps the game with 
 
 
 @dataclass(frozen=True, slots=True)
-class Resources:
+class SharedResources:
     """What all the launches of a run share."""
 
     daemon: Daemon
@@ -44,21 +44,15 @@ class Resources:
 
 class Launch:
     def __init__(
-        self, plan: Plan, resources: Resources, number: int, origin: Origin, has_worked: bool
+        self, plan: Plan, shared: SharedResources, number: int, origin: Origin, has_worked: bool
     ) -> None:
         """`origin` is for a crash that has no stream. `has_worked` if a launch has been seen."""
         self.streams = LaunchStreams()
         self.origin = origin
         self.alive_s = 0.0
-        self._plan, self._resources, self._number, self._has_worked = (
-            plan,
-            resources,
-            number,
-            has_worked,
-        )
-        self._hang_timer = HangTimer(
-            plan.limits, resources.daemon.run.model.profile.loading_limit_s
-        )
+        self._plan, self._shared = plan, shared
+        self._number, self._has_worked = number, has_worked
+        self._hang_timer = HangTimer(plan.limits, shared.daemon.run.model.profile.loading_limit_s)
         self._locked_s = self._starting_s = 0.0
         self._has_crashed = False
         self._screen: ScreenFeed | None = None
@@ -75,8 +69,8 @@ class Launch:
 
     def run(self, done: threading.Event) -> Ending:
         """Raises GlitchwatchError if the game cannot be started, or the driver keeps failing."""
-        self._resources.game_log.note(f"launch {self._number}")
-        self._game = game = Game(self._plan, self._environment(), self._resources.game_log)
+        self._shared.game_log.note(f"launch {self._number}")
+        self._game = game = Game(self._plan, self._environment(), self._shared.game_log)
         with ExitStack() as stack:
             stack.callback(game.tree.close)
             driver = self._start_helpers(game, stack)
@@ -90,13 +84,9 @@ class Launch:
 
     def why_no_picture(self) -> str:
         """What is known of why no picture of the game came."""
-        game, notes, primary = self._game, self._resources.notes, self.streams.primary
+        game, notes, primary = self._game, self._shared.notes, self.streams.primary
         if game and game.pid is None:
-            earlier = (
-                f" Process {game.already_running[0]} was there before."
-                if game.already_running
-                else ""
-            )
+            earlier = "".join(f" Process {n} was there before." for n in game.already_running[:1])
             return f"No new process named {self._plan.process} was seen.{earlier} Check --process."
         if primary and (primary.activity.frames or primary.has_been_black):
             what = "never moved" if primary.activity.frames else "was only black"
@@ -108,11 +98,8 @@ class Launch:
             hint = "Give --process NAME if a launcher starts the game, or --window TITLE."
             is_missing = self._screen.window.is_game_at_fault
             return f"Nothing was captured: {self._screen.window.problem}." + f" {hint}" * is_missing
-        return (
-            ""
-            if self._has_crashed
-            else f"The game sent nothing to {self._resources.daemon.address}."
-        )
+        address = self._shared.daemon.address
+        return "" if self._has_crashed else f"The game sent nothing to {address}."
 
     def _common_environment(self) -> dict[str, str]:
         withheld = self._plan.secret_variables
@@ -120,27 +107,25 @@ class Launch:
         return kept | {"GLITCHWATCH_LAUNCH": str(self._number)}
 
     def _environment(self) -> dict[str, str]:
-        plan, resources, base = self._plan, self._resources, self._common_environment()
-        if plan.hook and resources.notes:
-            return plan.hook.environment(resources.daemon.address, resources.notes.path, base)
-        return base | {"GLITCHWATCH_ADDRESS": resources.daemon.address if plan.by_sdk else "off"}
+        plan, shared, base = self._plan, self._shared, self._common_environment()
+        if plan.hook and shared.notes:
+            return plan.hook.environment(shared.daemon.address, shared.notes.path, base)
+        return base | {"GLITCHWATCH_ADDRESS": shared.daemon.address if plan.by_sdk else "off"}
 
     def _start_helpers(self, game: Game, stack: ExitStack) -> Driver | None:
-        plan, resources = self._plan, self._resources
+        plan, shared = self._plan, self._shared
         if game.already_running:
             text = f"{plan.process} is already running, as process {game.already_running[0]}."
-            resources.daemon.run.warn_once(
+            shared.daemon.run.warn_once(
                 "already running", f"{text} It is neither watched nor ended."
             )
         if plan.by_screen:
-            window = GameWindow(game.own_pids, resources.is_locked, plan.window)
-            self._screen = stack.enter_context(
-                closing(ScreenFeed(window, resources.daemon, plan.fps))
-            )
+            window = GameWindow(game.own_pids, shared.is_locked, plan.window)
+            self._screen = stack.enter_context(closing(ScreenFeed(window, shared.daemon, plan.fps)))
         if plan.driver is None:
             return None
-        resources.driver_log.note(f"launch {self._number}")
-        driver = Driver(plan.driver, self._common_environment(), resources.driver_log, self._warn)
+        shared.driver_log.note(f"launch {self._number}")
+        driver = Driver(plan.driver, self._common_environment(), shared.driver_log, self._warn)
         return stack.enter_context(closing(driver))
 
     def _follow(self, game: Game, driver: Driver | None, done: threading.Event) -> Ending:
@@ -164,7 +149,7 @@ class Launch:
                 driver.poll()
 
     def _pass_time(self, elapsed_s: float) -> Timeout | None:
-        screen, notes = self._screen, self._resources.notes
+        screen, notes = self._screen, self._shared.notes
         if screen and self.streams.is_sent_by_game:
             screen.close()
         status = self.streams.status(bool(screen and screen.window.is_game_at_fault))
@@ -173,12 +158,11 @@ class Launch:
         if notes and self._game and is_new_second and not self.streams.has_shown_game:
             notes.inspect(self._game.tree.pids())
         self.alive_s += elapsed_s
-        if self._resources.is_locked():
+        if self._shared.is_locked():
             self._locked_s += elapsed_s
             return None
-        self._starting_s += elapsed_s * (
-            not (self.streams.primary and self.streams.primary.activity.frames)
-        )
+        if not ((primary := self.streams.primary) and primary.activity.frames):
+            self._starting_s += elapsed_s
         return self._hang_timer.advance(min(elapsed_s, _MAX_TICK_S), status)
 
     def _ending_of_exit(self, game: Game, how: Exit) -> Ending:
@@ -188,7 +172,7 @@ class Launch:
         if how.is_clean and not self._plan.process and game.tree.pids():
             text = "The command has ended, so what it left running is ended too."
             hint = "If it is a launcher, name the game with --process."
-            self._resources.daemon.run.warn_once("launcher", f"{text} {hint}")
+            self._shared.daemon.run.warn_once("launcher", f"{text} {hint}")
         return Ending.of_exit(how)
 
     def _ending_of_timeout(self, timeout: Timeout, game: Game) -> Ending:
@@ -199,10 +183,8 @@ class Launch:
             return Ending.of_hang(f"The game has hung: it made no progress for {waited}.")
         text = f"The game did not finish starting within {waited}."
         # With no picture of it ever, the fault is more likely in how it is watched.
-        is_game_at_fault = game.pid is not None and (
-            self.streams.has_shown_game or self._has_worked
-        )
-        return Ending.of_hang(text) if is_game_at_fault else Ending(text)
+        was_seen = self.streams.has_shown_game or self._has_worked
+        return Ending.of_hang(text) if game.pid is not None and was_seen else Ending(text)
 
     def _collect_log(self, game: Game, ending: Ending) -> str:
         if ending.crash and ending.crash.cause == HANG:
@@ -223,7 +205,7 @@ class Launch:
         self.origin = primary.origin if primary else self.origin
         if not self.streams.finish(ending) and ending.crash:
             context = primary.recorder.context if primary else {}
-            save_crash(self._resources.daemon, ending.crash, self.origin, context)
+            save_crash(self._shared.daemon, ending.crash, self.origin, context)
 
     def _warn(self, text: str) -> None:
-        self._resources.daemon.run.tell(Notice(text, problem=True))
+        self._shared.daemon.run.tell(Notice(text, problem=True))

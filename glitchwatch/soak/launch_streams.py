@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from glitchwatch.daemon import server
 from glitchwatch.soak.ending import Ending
@@ -19,7 +20,7 @@ class LaunchStreams:
     def __init__(self) -> None:
         self._streams: list[GameStream] = []
         self._examined_s = 0.0  # by streams that have been let go
-        self.has_shown_game = False  # whether any has shown the game
+        self.has_shown_game = False
 
     def add(self, stream: GameStream) -> None:
         self._streams.append(stream)
@@ -84,11 +85,7 @@ class LaunchStreams:
         for stream in self._streams:
             if stream.recorder.ending is None:
                 is_primary = is_taken and stream is primary
-                stream.finish(
-                    ending
-                    if is_primary
-                    else Ending(ending.text, is_deliberate=ending.is_deliberate)
-                )
+                stream.finish(ending if is_primary else replace(ending, crash=None))
         return is_taken
 
     def await_end(self, is_stopping: Callable[[], bool]) -> None:

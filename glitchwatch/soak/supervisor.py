@@ -19,7 +19,7 @@ from glitchwatch.runs.recorder import Origin
 from glitchwatch.runs.run import Run
 from glitchwatch.soak.backoff import Backoff
 from glitchwatch.soak.ending import Ending
-from glitchwatch.soak.launch import STOPPED, Launch, Resources
+from glitchwatch.soak.launch import STOPPED, Launch, SharedResources
 from glitchwatch.soak.logs import make_log_folder
 from glitchwatch.soak.plan import Plan
 from glitchwatch.soak.stream import GameStream
@@ -73,12 +73,12 @@ class Supervisor:
     def run(self, daemon: Daemon, done: threading.Event) -> None:
         """Raises GlitchwatchError if the run cannot go on."""
         with ExitStack() as stack:
-            resources = self._set_up(daemon, stack)
+            shared = self._set_up(daemon, stack)
             while not done.is_set():
-                launch = self._next_launch(resources)
+                launch = self._next_launch(shared)
                 if (ending := self._run_launch(launch, done)) is STOPPED:
                     return
-                pause_s = self._pause_after(launch, ending, resources)
+                pause_s = self._pause_after(launch, ending, shared)
                 again = "" if done.is_set() else f" It starts again in {pause_s:g} s."
                 is_problem = (
                     ending.crash is not None
@@ -89,7 +89,7 @@ class Supervisor:
                 launch.streams.await_end(done.is_set)
                 done.wait(pause_s)
 
-    def _set_up(self, daemon: Daemon, stack: ExitStack) -> Resources:
+    def _set_up(self, daemon: Daemon, stack: ExitStack) -> SharedResources:
         run, notes = daemon.run, None
         assert run.store
         logs = make_log_folder(run.store.out, run.id)
@@ -99,16 +99,16 @@ class Supervisor:
         keep_awake = stack.enter_context(KeepAwake(partial(run.warn_once, "awake")))
         game_log = Log(logs / "game.log", self._plan.secrets)
         driver_log = Log(logs / "driver.log", self._plan.secrets)
-        return Resources(daemon, game_log, driver_log, notes, lambda: keep_awake.is_locked)
+        return SharedResources(daemon, game_log, driver_log, notes, lambda: keep_awake.is_locked)
 
-    def _next_launch(self, resources: Resources) -> Launch:
+    def _next_launch(self, shared: SharedResources) -> Launch:
         so_far, last = self.totals(), self._launches[1]
         if last:
             last.streams.finish(STOPPED)  # any stream that came too late for it
             self._origin = last.origin
             if last.streams.is_sent_by_game:
                 self._plan = replace(self._plan, by_screen=False)
-        launch = Launch(self._plan, resources, so_far.launches + 1, self._origin, self._has_worked)
+        launch = Launch(self._plan, shared, so_far.launches + 1, self._origin, self._has_worked)
         self._launches = so_far, launch
         return launch
 
@@ -120,14 +120,14 @@ class Supervisor:
                 raise
             return Ending(str(error))  # perhaps a new build is being copied over it
 
-    def _pause_after(self, launch: Launch, ending: Ending, resources: Resources) -> float:
+    def _pause_after(self, launch: Launch, ending: Ending, shared: SharedResources) -> float:
         has_shown_game = launch.streams.has_shown_game
         self._has_worked |= has_shown_game
         self._failed_starts = 0 if has_shown_game else self._failed_starts + 1
         if self._failed_starts >= (LATER_TRIES if self._has_worked else FIRST_TRIES):
             raise GlitchwatchError(
                 f"The game gave no picture in {self._failed_starts} launches in a row."
-                f" {self._describe(launch, ending)} Its output is in {resources.game_log.path}."
+                f" {self._describe(launch, ending)} Its output is in {shared.game_log.path}."
             )
         return self._backoff.pause_s(
             ending.crash is not None or not has_shown_game, launch.alive_s * has_shown_game

@@ -51,7 +51,7 @@ def night(script, ending, warm_up_s=0, source="screen"):
     work(stream, examiner)
     stream.recording.finish()
     published = [job for job in jobs if isinstance(job, Publish)]
-    assert run.totals.found == len(published)
+    assert run.tally.found == len(published)
     ends = {job.id: {"end_s": job.end_s} for job in jobs if isinstance(job, Extend)}
     return [replace(j, record=j.record.model_copy(update=ends.get(j.record.id))) for j in published]
 
@@ -121,5 +121,5 @@ def test_an_overlays_clock_is_no_sign_of_life():
     for number in range(5):
         pixels = SCENERY[:, :128].copy()
         pixels[:10, :10] = 50 * number
-        activity.see(Frame(pixels, ns(number), number))
+        activity.update(Frame(pixels, ns(number), number))
     assert (activity.frames, activity.changes) == (5, 0)
