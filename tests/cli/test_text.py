@@ -31,7 +31,7 @@ def play(daemon, _):
 def test_markup_escapes_and_paths_stay_text(glitchwatch, magenta_model, tmp_path, capsys):
     out = tmp_path / "deep" / "down" / "out"
     run = LiveRun("test", Settings(ANY_FREE_PORT), out, magenta_model, Device.CPU, json=False)
-    run.go(StopRequests(), None, play)
+    run.execute(StopRequests(), None, play)
     texts, id_ = ["".join(capsys.readouterr())], only_issue(out).id
     for words in (["incidents"], ["issues"], ["issues", id_], ["compare", RUDE, f"2{RUDE}"]):
         texts.append("".join(glitchwatch(*words, "--out", out)[1:]))
