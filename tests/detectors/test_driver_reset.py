@@ -185,7 +185,7 @@ def test_a_live_run_says_once_that_the_gpu_is_lost_and_fails_no_frame(card, tiny
 
     run = LiveRun("test", Settings(ANY_FREE_PORT), tmp_path, tiny, Device.AUTO, json=False)
     card.reset()
-    run.go(StopRequests(), None, play)
+    run.execute(StopRequests(), None, play)
     said = capsys.readouterr().err
     assert said.count("The model runs on the CPU for now") == 1
     assert "The detector failed" not in said

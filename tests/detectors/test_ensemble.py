@@ -201,7 +201,7 @@ def test_a_live_run_says_once_that_the_front_end_has_left_the_gpu(machine, tiny,
     seen = machine(DML, works=True)
     run = LiveRun("test", Settings(ANY_FREE_PORT), tmp_path, tiny, Device.AUTO, json=False)
     seen["spoil"] = lambda outputs: [x ^ 4 if x.dtype == np.uint8 else x for x in outputs]
-    run.go(StopRequests(), None, play)
+    run.execute(StopRequests(), None, play)
     assert capsys.readouterr().err.count("The front end runs on the CPU") == 1
 
 
