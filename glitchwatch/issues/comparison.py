@@ -13,12 +13,13 @@ from glitchwatch.issues.signature import signature_in
 from glitchwatch.issues.stored import DISMISSED
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import RunRecord, StreamRecord
+from glitchwatch.store.shortfalls import lack_of_play
 
 NEW, PERSISTING, GONE = CHANGES = "new", "persisting", "gone"
 
 _S_PER_HOUR = 3600
 _BY_CHANCE = 0.05
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,7 @@ class Build:
 
 
 @dataclass(frozen=True, slots=True)
-class Showing:
+class Frequency:
     """Of one issue in one build."""
 
     incidents: int
@@ -51,8 +52,8 @@ class Showing:
 @dataclass(frozen=True, slots=True)
 class Difference:
     issue: Issue
-    a: Showing
-    b: Showing
+    a: Frequency
+    b: Frequency
     needed_s: float | None  # of the build that lacks it, for that to be no accident
     is_conclusive: bool
     levels: tuple[str, ...] = ()  # in which it showed, and in which that time must be played
@@ -70,8 +71,8 @@ class Difference:
             "levels": self.levels,
             "played_s": self.played_s and round(self.played_s, 3),
             "needed_s": self.needed_s and round(self.needed_s, 3),
-            **{f"incidents_{side}": showing.incidents for side, showing in sides.items()},
-            **{f"per_hour_{side}": showing.per_hour for side, showing in sides.items()},
+            **{f"incidents_{side}": frequency.incidents for side, frequency in sides.items()},
+            **{f"per_hour_{side}": frequency.per_hour for side, frequency in sides.items()},
             "issue": self.issue.to_fields(),
         }
 
@@ -87,6 +88,17 @@ class Comparison:
 
     def of(self, change: str) -> list[Difference]:
         return [difference for difference in self.differences if difference.change == change]
+
+    def shortfalls(self) -> list[str]:
+        """Why the later build cannot be called clean."""
+        found, build = list(self.problems), self.b
+        videos = [stream for stream in build.streams if stream.source.type != "screenshot"]
+        if not build.frames_examined:
+            found.append(f"No finished run examined {build.name}, so it cannot be called clean.")
+        elif videos and (lack := lack_of_play(videos)):
+            found.append(f"{build.name} cannot be called clean. {lack}")
+        complete = {stream.source.name for stream in build.streams if not stream.error}
+        return found + [s.error for s in build.streams if s.error and s.source.name not in complete]
 
 
 def compare_builds(store: Store, name_a: str, name_b: str, game: str | None = None) -> Comparison:
@@ -114,7 +126,7 @@ def _game_of(known: list[tuple[str | None, str | None]], a: str, b: str, where: 
         if name not in builds:
             remedy = "Give runs a --build, and give this their --out."
             if builds:
-                remedy = f"It has {', '.join(builds[-_MOST_LISTED:])}."
+                remedy = f"It has {', '.join(builds[-_MAX_LISTED:])}."
             raise GlitchwatchError(f'There is no build "{name}" in {where}. {remedy}')
     games = {game for game, build in known if build == a} & {g for g, build in known if build == b}
     if not games:
@@ -145,25 +157,25 @@ def _footage(run: str, stream: StreamRecord) -> Hashable:
     return run, source.stream
 
 
-def _showing(issue: Issue, build: Build) -> Showing:
+def _frequency(issue: Issue, build: Build) -> Frequency:
     records = [saved.record for saved in issue.incidents if saved.record.build == build.name]
     timed = sum(r.run in build.runs and r.source.type != "screenshot" for r in records)
     is_known = build.examined_s > 0 and (timed or not records)
     per_hour = round(timed * _S_PER_HOUR / build.examined_s, 3) if is_known else None
-    return Showing(len(records), timed, per_hour)
+    return Frequency(len(records), timed, per_hour)
 
 
 def _difference(issue: Issue, a: Build, b: Build) -> Difference:
-    in_a, in_b = _showing(issue, a), _showing(issue, b)
+    in_a, in_b = _frequency(issue, a), _frequency(issue, b)
     if in_a.incidents and in_b.incidents:
         return Difference(issue, in_a, in_b, None, True)
-    showing, having, lacking = (in_a, a, b) if in_a.incidents else (in_b, b, a)
-    if not showing.per_hour:
+    frequency, having, lacking = (in_a, a, b) if in_a.incidents else (in_b, b, a)
+    if not frequency.per_hour:
         return Difference(issue, in_a, in_b, None, False)
     # At equal rates, n incidents all fall in one build's share of the time with chance share^n.
     levels = _levels(issue, having)
     had_s, played_s = having.play_s(levels) or having.examined_s, lacking.play_s(levels)
-    needed_s = had_s * (math.pow(_BY_CHANCE, -1 / showing.timed) - 1)
+    needed_s = had_s * (math.pow(_BY_CHANCE, -1 / frequency.timed) - 1)
     return Difference(issue, in_a, in_b, needed_s, played_s >= needed_s, levels, played_s)
 
 

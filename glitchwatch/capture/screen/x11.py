@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from Xlib import X, Xatom, Xutil, display, error
+from Xlib import X, Xutil, display, error
 from Xlib.ext import res
 
 from glitchwatch.capture.screen.geometry import Cover, DesktopWindow, Placement, Rect
@@ -36,7 +36,7 @@ class X11Desktop:
             for top in reversed(self._root.query_tree().children):
                 with contextlib.suppress(error.XError):
                     window = self._managed(top, _FRAME_DEPTH) or (top if _is_drawn(top) else None)
-                    if window is not None and not self._is_furniture(window):
+                    if window is not None and not self._is_dock_or_desktop(window):
                         found.append(self._describe(window))
         return [window for window in found if window.title or untitled]
 
@@ -99,7 +99,7 @@ class X11Desktop:
         children = window.query_tree().children if depth else []
         return next(filter(None, (self._managed(child, depth - 1) for child in children)), None)
 
-    def _is_furniture(self, window: Any) -> bool:
+    def _is_dock_or_desktop(self, window: Any) -> bool:
         kinds = "_NET_WM_WINDOW_TYPE_DOCK", "_NET_WM_WINDOW_TYPE_DESKTOP"
         return any(self._has(window, "_NET_WM_WINDOW_TYPE", kind) for kind in kinds)
 
@@ -130,13 +130,8 @@ class X11Desktop:
         found = window.get_full_property(self._display.get_atom(name), X.AnyPropertyType)
         if not found or found.format != 8:
             return ""
-        raw = bytes(found.value).rstrip(b"\0")
-        try:  # many programs put UTF-8 where the standard says Latin-1
-            return raw.decode()
-        except UnicodeDecodeError:
-            return raw.decode(
-                "latin-1" if found.property_type == Xatom.STRING else "utf-8", "replace"
-            )
+        # The standard says Latin-1 for WM_NAME, but programs put UTF-8 there too.
+        return bytes(found.value).rstrip(b"\0").decode(errors="replace")
 
 
 def _is_drawn(window: Any) -> bool:

@@ -18,11 +18,11 @@ class Status(StrEnum):
 def issues(
     ids: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[ID]...", help="Issues to show or decide; an id's start will do."),
+        typer.Argument(metavar="ID", help="Issues to show or decide; an id's start will do."),
     ] = None,
     confirm: Annotated[bool, typer.Option("--confirm", help="They are real bugs.")] = False,
     dismiss: Annotated[
-        bool, typer.Option("--dismiss", help="They are intended: silence their like.")
+        bool, typer.Option("--dismiss", help="They are intended: silence similar incidents.")
     ] = False,
     resolve: Annotated[bool, typer.Option("--resolve", help="They are fixed.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take back the last decision.")] = False,
@@ -40,7 +40,6 @@ def issues(
     json: options.Json = False,
 ) -> None:
     """List the distinct bugs, or confirm, dismiss or resolve some."""
-    from glitchwatch.cli.reading import existing_store
     from glitchwatch.report.terminal import triage
 
     flags = {"confirm": confirm, "dismiss": dismiss, "resolve": resolve, "undo": undo}
@@ -54,7 +53,7 @@ def issues(
     ):
         if is_wrong:
             raise GlitchwatchError(problem)
-    store = existing_store(out)
+    store = options.existing_store(out)
     if not ids:
         raise typer.Exit(triage.list_all(store, triage.Filter(game, build, kind, status), json))
     if verbs:

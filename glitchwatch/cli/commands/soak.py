@@ -97,7 +97,7 @@ LogFile = Annotated[
     ),
 ]
 HangAfter = Annotated[float, _time("--hang-after", "Restart a game that stands still this long.")]
-StartWithin = Annotated[float, _time("--start-within", "How long it may take to get going.")]
+StartWithin = Annotated[float, _time("--start-within", "How long it may take to start.")]
 WarmUp = Annotated[float, _time("--warm-up", "Stops in a launch's first seconds are loading.")]
 Junit = Annotated[
     Path | None,
@@ -147,14 +147,12 @@ def soak(
         from glitchwatch.daemon.listener import ANY_FREE_PORT
         from glitchwatch.daemon.server import Settings
         from glitchwatch.live.run import LiveRun
-        from glitchwatch.report.filing.privacy import SECRET_VARIABLES
         from glitchwatch.soak.plan import Limits, Plan
         from glitchwatch.soak.results import Results
         from glitchwatch.soak.run import checked, run_soak, starting
         from glitchwatch.soak.supervisor import Supervisor
-        from glitchwatch.soak.verdict import Bar
+        from glitchwatch.soak.verdict import Criteria
         from glitchwatch.store.folders import Store
-        from glitchwatch.store.scrubber import known_credentials
 
         plan = Plan(
             command=tuple(command),
@@ -168,8 +166,6 @@ def soak(
             log_file=game_log,
             game=game,
             build=build,
-            secret_variables=SECRET_VARIABLES,
-            secrets=known_credentials(command),
         )
         results = Results(Store(out, quota), junit or out / "junit.xml", report or out / "report")
         with starting(results):
@@ -187,8 +183,10 @@ def soak(
                 quota_bytes=quota,
                 webhook=webhook,
             )
-        bar = Bar(None if fail_on is FailOn.NEVER else fail_on.value, min_examined, duration)
-        raise typer.Exit(run_soak(live, supervisor, results, bar, stop, json))
+        criteria = Criteria(
+            None if fail_on is FailOn.NEVER else fail_on.value, min_examined, duration
+        )
+        raise typer.Exit(run_soak(live, supervisor, results, criteria, stop, json))
 
 
 def _check(by: By, hook: Hook | None, texts: dict[str, str | None]) -> None:

@@ -9,14 +9,27 @@ from glitchwatch.issues.comparison import (
     Build,
     Comparison,
     Difference,
-    Showing,
+    Frequency,
 )
 from glitchwatch.report import wording
-from glitchwatch.report.terminal.console import say
+from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.report.terminal.table import print_columns
 
 
-def print_comparison(comparison: Comparison) -> None:
+def show_comparison(comparison: Comparison, json: bool) -> int:
+    """Returns the exit code."""
+    if json:
+        for difference in comparison.differences:
+            say_json(difference.to_fields())
+        say_json({"summary": _summary_fields(comparison)})
+    else:
+        _print_table(comparison)
+    for shortfall in (shortfalls := comparison.shortfalls()):
+        warn(shortfall)
+    return 1 if comparison.of(NEW) else 2 if shortfalls else 0
+
+
+def _print_table(comparison: Comparison) -> None:
     a, b = comparison.a, comparison.b
     game = f"{comparison.game}: " if comparison.game else ""
     say(f"{game}{a.name} was examined for {_time(a)}, and {b.name} for {_time(b)}.")
@@ -30,7 +43,7 @@ def print_comparison(comparison: Comparison) -> None:
         say(caveat)
 
 
-def summary_fields(comparison: Comparison) -> dict[str, Any]:
+def _summary_fields(comparison: Comparison) -> dict[str, Any]:
     sides = {"a": comparison.a, "b": comparison.b}
     return {
         "game": comparison.game,
@@ -49,8 +62,8 @@ def caveats(comparison: Comparison) -> list[str]:
             issues = wording.count(len(unsure), "issue")
             text = f'{lacking.name} ran too briefly to be sure that "{change}" holds for {issues}'
             lines.append(f"{text}{_lacks(unsure)}.")
-    showings = [showing for each in comparison.differences for showing in (each.a, each.b)]
-    if untimed := sum(showing.incidents - showing.timed for showing in showings):
+    frequencies = [frequency for each in comparison.differences for frequency in (each.a, each.b)]
+    if untimed := sum(frequency.incidents - frequency.timed for frequency in frequencies):
         lines.append(
             f"The rates leave out {wording.count(untimed, 'incident')} from screenshots, or from "
             "runs with no summary in runs/ (going on, killed, or not copied)."
@@ -78,9 +91,11 @@ def _row(difference: Difference) -> tuple[str, ...]:
     return change, issue.id, issue.status, issue.severity, *rates, issue.title
 
 
-def _rate(showing: Showing) -> str:
-    if not showing.incidents:
+def _rate(frequency: Frequency) -> str:
+    if not frequency.incidents:
         return "-"
-    if showing.per_hour is None:
-        return f"?/h ({showing.incidents:,})"
-    return f"{showing.per_hour:,.{2 if showing.per_hour < 1 else 1}f}/h ({showing.incidents:,})"
+    if frequency.per_hour is None:
+        return f"?/h ({frequency.incidents:,})"
+    return (
+        f"{frequency.per_hour:,.{2 if frequency.per_hour < 1 else 1}f}/h ({frequency.incidents:,})"
+    )

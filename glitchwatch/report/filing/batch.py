@@ -6,18 +6,43 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.issues import Issue
+from glitchwatch.issues import RESOLVED, Issue, list_issues
 from glitchwatch.report.filing.destination import Destination, file_issue, preview
 from glitchwatch.report.filing.outcome import Filed, Preview
-from glitchwatch.report.filing.web import Refused
+from glitchwatch.report.filing.web import RequestRefused
 from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.store.folders import Store
 
-_FAILING_ALIKE = None, 401, 429  # no network, too. Each further issue would only wait and fail
+_STOPS_THE_BATCH = None, 401, 429  # no network, too. Each further issue would only wait and fail
+
+
+def file_all(
+    store: Store,
+    ids: Sequence[str],
+    destinations: Sequence[Destination],
+    new_ticket: bool,
+    dry_run: bool,
+    json: bool,
+) -> int:
+    """With no `ids`, every confirmed issue that is not resolved. Returns the exit code."""
+    listing = list_issues(store)
+    if ids:
+        issues = list({issue.id: issue for issue in map(listing.find, ids)}.values())
+    else:
+        issues = [i for i in listing.issues if i.is_confirmed and i.status != RESOLVED]
+    for problem in listing.problems:
+        warn(problem)
+    if not issues:
+        warn(f"No issue in {store.out} is confirmed, so none is filed.")
+    for destination in destinations:
+        destination.check(len(issues), needs_secrets=not dry_run)
+    batch = _Batch(store, issues, new_ticket, only_news=not ids, as_json=json)
+    succeeded = list(map(batch.preview if dry_run else batch.file, destinations))
+    return 0 if all(succeeded) and (ids or not listing.problems) else 2
 
 
 @dataclass(frozen=True, slots=True)
-class Batch:
+class _Batch:
     store: Store
     issues: Sequence[Issue]
     new_ticket: bool
@@ -25,9 +50,9 @@ class Batch:
     as_json: bool
 
     def preview(self, destination: Destination) -> bool:
-        wishes = {"new_ticket": self.new_ticket, "only_news": self.only_news}
+        options = {"new_ticket": self.new_ticket, "only_news": self.only_news}
         for issue in self.issues:
-            shown = preview(self.store, issue, destination, **wishes)
+            shown = preview(self.store, issue, destination, **options)
             if self.as_json:
                 say_json(asdict(shown))
             else:
@@ -36,22 +61,22 @@ class Batch:
 
     def file(self, destination: Destination) -> bool:
         """Whether all went well. One issue's failure does not stop the others."""
-        wishes = {"new_ticket": self.new_ticket, "only_news": self.only_news}
-        is_whole = True
+        options = {"new_ticket": self.new_ticket, "only_news": self.only_news}
+        succeeded = True
         for done, issue in enumerate(self.issues, 1):
             try:
-                filed = file_issue(self.store, issue, destination, warn, **wishes)
+                filed = file_issue(self.store, issue, destination, warn, **options)
             except GlitchwatchError as error:
-                is_whole = False
+                succeeded = False
                 self._say_failure(issue, destination, str(error))
-                if isinstance(error, Refused) and error.status in _FAILING_ALIKE:
+                if isinstance(error, RequestRefused) and error.status in _STOPS_THE_BATCH:
                     for rest in self.issues[done:]:
                         self._say_failure(rest, destination, "Not tried, after that failure.")
                     break
             else:
-                is_whole &= filed.problem is None
+                succeeded &= filed.problem is None
                 self._say_filed(filed)
-        return is_whole
+        return succeeded
 
     def _say_filed(self, filed: Filed) -> None:
         if self.as_json:
