@@ -1,1 +1,1 @@
-"""How well incidents of repeated renderer faults are grouped. docs/issues.md has the method."""
+"""How well incidents of repeated renderer faults are grouped. docs/results.md has the method."""

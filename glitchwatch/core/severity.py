@@ -1,4 +1,4 @@
-"""How much a glitch would trouble a player. docs/incidents.md has the table."""
+"""How much a glitch would trouble a player. docs/formats.md has the table."""
 
 from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, HITCH, MANUAL
 

@@ -1,4 +1,4 @@
-"""The folder of keys that lets test rigs send to a daemon. docs/network.md describes its files."""
+"""The folder of keys that lets test rigs send to a daemon. docs/formats.md describes its files."""
 
 import json
 import os

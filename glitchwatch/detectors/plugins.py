@@ -72,7 +72,7 @@ class Plugin(Detector):
             cause = f"it took over {HUNG_S:g} s" if isinstance(error, Hung) else explain(error)
             raise DetectorError(
                 f"The detector {self._type.__module__}:{self._type.__name__} failed: {cause}. "
-                "Frames that it fails on count as not examined. Mend it, or switch its kinds off "
+                "Frames that it fails on count as not examined. Fix it, or switch its kinds off "
                 "in a profile."
             ) from error
         return [each for each in found if each.score >= 0.5 and self._is_on(each.kind)]

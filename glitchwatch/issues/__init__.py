@@ -1,4 +1,4 @@
-"""Issues: the incidents of one bug, and what people decided about it. See docs/issues.md."""
+"""Issues: the incidents of one bug, and what people decided about it. See docs/triage.md."""
 
 from glitchwatch.issues.decisions import (
     drop_attempt,

@@ -1,4 +1,4 @@
-"""The stored format of an issue: issues/ID.json. docs/issues.md describes it."""
+"""The stored format of an issue: issues/ID.json. docs/formats.md describes it."""
 
 from datetime import datetime
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The stored formats: incident.json and a run's summary. docs/incidents.md describes them."""
+"""The stored formats: incident.json and a run's summary. docs/formats.md describes them."""
 
 import json
 from pathlib import Path

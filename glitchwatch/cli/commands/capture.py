@@ -12,7 +12,7 @@ from glitchwatch.cli.source import DEFAULT_FPS, Card, CardRange, Fps, Monitor, R
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.sdk.protocol import DEFAULT_ADDRESS
 
-DEFAULT_QUALITY = 90  # docs/network.md has what it does to the model's verdicts
+DEFAULT_QUALITY = 90  # docs/results.md has what it does to the model's verdicts
 
 
 class Packing(StrEnum):

@@ -24,7 +24,7 @@ _COLD = 0.25
 
 
 class Limits(BaseModel, frozen=True):
-    """All in logits. docs/temporal.md explains them."""
+    """All in logits. docs/detection.md explains them."""
 
     format: int = 1
     features: str  # names the still model's features that the pair network was trained on

@@ -26,7 +26,7 @@ _WARM_UP_PICTURE = np.zeros((360, 640, 3), np.uint8)
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Reading:
-    """All that the model says of one picture. docs/models.md describes the outputs."""
+    """All that the model says of one picture. docs/training.md describes the outputs."""
 
     score: float
     specialists: NDArray[np.float32]

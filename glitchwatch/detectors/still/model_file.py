@@ -1,4 +1,4 @@
-"""A model is one ONNX file that carries its own description. docs/models.md has the format."""
+"""A model is one ONNX file that carries its own description. docs/training.md has the format."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The figures of some segments, for each judge. docs/evaluate-video.md defines them."""
+"""The figures of some segments, for each judge. docs/results.md defines them."""
 
 import math
 import statistics

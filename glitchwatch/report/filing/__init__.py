@@ -1,4 +1,4 @@
-"""Files an issue to GitHub, Jira Cloud, a zip or a webhook. See docs/filing.md."""
+"""Files an issue to GitHub, Jira Cloud, a zip or a webhook. See docs/triage.md."""
 
 from glitchwatch.report.filing.announcer import Announcer
 from glitchwatch.report.filing.destination import Destination, destinations, file_issue, preview

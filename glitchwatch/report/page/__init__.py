@@ -1,4 +1,4 @@
-"""The HTML report, as files or served on loopback. See docs/report.md."""
+"""The HTML report, as files or served on loopback. See docs/triage.md."""
 
 from glitchwatch.report.page.writing import write_report
 

@@ -118,7 +118,7 @@ class Combiner(nn.Module):
 
 
 class WholeModel(nn.Module):
-    """What is exported: from the front end's bytes to the outputs in docs/models.md."""
+    """What is exported: from the front end's bytes to the outputs in docs/training.md."""
 
     def __init__(self, backbone: Backbone, specialists: Specialists, combiner: Combiner) -> None:
         super().__init__()
