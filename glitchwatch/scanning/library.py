@@ -55,6 +55,7 @@ class ScanResult:
 def scan(
     path: AnyPath | Iterable[AnyPath],
     profile: AnyPath | None = None,
+    baseline: None = None,
     *,
     out: AnyPath | None = None,
     model: AnyPath = "default",
@@ -75,6 +76,8 @@ def scan(
         if isinstance(event, Notice):
             warnings.append(event.text)
 
+    if baseline is not None:
+        raise GlitchwatchError("This version cannot compare with a baseline. Leave it out.")
     if device not in tuple(Device):
         raise GlitchwatchError(f"There is no device {device!r}. Give one of {', '.join(Device)}.")
     if fps is not None and not 0.01 <= fps <= 1000:

@@ -293,6 +293,15 @@ def test_a_game_that_steps_unevenly_can_freeze_on_a_small_step(play):
     assert not Watched(timed(play(AT) + [nudged] * 8 + play(4, AT))).kinds()  # the player let go
 
 
+@pytest.mark.parametrize(("last_steps", "kinds"), [([10] * 3, ["freeze"]), ([4, 2, 2], [])])
+def test_a_scroll_over_fine_detail_that_eases_to_a_stop_is_no_freeze(last_steps, kinds):
+    noise = np.random.default_rng(0).integers(40, 220, (36, 64, 3), np.uint8)
+    coarse = cv2.resize(noise[:9, :16], (256, 144), interpolation=cv2.INTER_CUBIC)
+    scene = cv2.addWeighted(coarse, 0.4, cv2.resize(noise, (256, 144)), 0.6, 0)
+    pictures = [np.roll(scene, at, 1) for at in np.cumsum([10] * AT + last_steps)]
+    assert Watched(timed(pictures + pictures[-1:] * 70)).kinds() == kinds
+
+
 def test_a_pause_with_an_overlay_is_no_freeze(play):
     assert not judged(timed(play(AT) + [with_panel(play(1, AT)[0])] * 70))
 

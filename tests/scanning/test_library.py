@@ -88,6 +88,7 @@ def test_it_gives_the_commands_fields_and_saves_only_if_asked(
     [
         ("gone.mp4", {}, "gone.mp4"),
         ("still.mp4", {}, "cannot be called clean"),
+        ("clean.mp4", {"baseline": "good.mp4"}, "baseline"),
         ("clean.mp4", {"device": "abacus"}, "abacus"),
         ("clean.mp4", {"detectors": [int]}, "subclass of glitchwatch.Detector"),
     ],
