@@ -65,5 +65,5 @@ class _SampledStream(LiveStream):
         super().end()
         self.pipeline.finish()  # what it still holds is intended, and no incident
 
-    def _tell_of_size(self, frame: Frame) -> None:
+    def _warn_of_large_frames(self, frame: Frame) -> None:
         pass

@@ -12,14 +12,14 @@ from glitchwatch.runs.jobs import Job
 from glitchwatch.runs.recorder import Recorder
 from glitchwatch.runs.run import Run
 
-_MOST_WAITING = 120  # frames
+_MAX_WAITING = 120  # frames
 
 
 class LiveRecording:
     def __init__(self, run: Run, recorder: Recorder, save: Callable[[Job], None]) -> None:
         self.recorder, self._run, self._save = recorder, run, save
         self._wake = threading.Event()
-        self.steps = Backlog(_MOST_WAITING, self._wake)
+        self.steps = Backlog(_MAX_WAITING, self._wake)
         self._incidents: deque[Incident] = deque()
         self.thread = threading.Thread(target=self._keep_recording, name="record", daemon=True)
 

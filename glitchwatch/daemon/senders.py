@@ -153,7 +153,7 @@ class Senders:
         if (stream := self._sending.get(stream_id)) and stream.is_over():
             del self._clock_checks[stream_id]
             self._sending.pop(stream_id).end()
-            if notice := stream.farewell():
+            if notice := stream.end_notice():
                 self._run.tell(notice)
 
     def _set_streams(self, streams: list[LiveStream]) -> None:

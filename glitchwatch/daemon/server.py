@@ -84,16 +84,16 @@ class Daemon:
 
     def stop(
         self,
-        hurry: Callable[[], bool] = lambda: False,
+        should_abort: Callable[[], bool] = lambda: False,
         find_shortfalls: Callable[[RunRecord], list[str]] = live_shortfalls,
     ) -> RunRecord:
-        """Examine what has arrived, unless told to hurry, and finish every clip."""
+        """Examine what has arrived, unless told to should_abort, and finish every clip."""
         self._stopping.set()
         self._receiver.join()
         self._trimmer.join()
         self._reader.close()
         self._senders.end()  # with the receiver gone, this thread owns the streams
-        self._await_streams(hurry)
+        self._await_streams(should_abort)
         self._examiner.stop()
         self._writer.stop()
         self._writer.thread.join()
@@ -123,13 +123,13 @@ class Daemon:
         else:
             self.run.tell(Notice(f"Hooks on this machine need no key at {self.local_address}."))
 
-    def _await_streams(self, hurry: Callable[[], bool]) -> None:
+    def _await_streams(self, should_abort: Callable[[], bool]) -> None:
         batches, waited_s = self._examiner.batches, 0.0
         while any(stream.is_running for stream in self._senders.streams):
             time.sleep(_ENDING_POLL_S)
             waited_s = waited_s + _ENDING_POLL_S if batches == self._examiner.batches else 0.0
             batches = self._examiner.batches
-            if hurry() or waited_s > STUCK_DETECTOR_S:
+            if should_abort() or waited_s > STUCK_DETECTOR_S:
                 for stream in self._senders.streams:
                     stream.abandon()
             self._senders.poll()

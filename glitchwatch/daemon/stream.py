@@ -30,7 +30,7 @@ from glitchwatch.store.record import StreamRecord
 EXAMINE_BYTES = 96 << 20
 RECORD_BYTES = 160 << 20
 
-_FEW_FRAMES = 12  # so one stream of 4K is told of, and one of 1440p is not
+_FEW_FRAMES = 12  # so one stream of 4K gets a warning, and one of 1440p does not
 _MIB = 1 << 20
 _SILENT_S = 3.0
 _RATE_WINDOW_S = 2.0
@@ -73,9 +73,9 @@ class LiveStream(Stream):
         self._early_markers: deque[protocol.Marker] = deque(maxlen=_EARLY_MARKERS)
         self._context: Mapping[str, Any] = {}
         self._status = SourceStatus.LIVE
-        self._clock = StreamClock(partial(_tell_of_leap, run, self.label))
+        self._clock = StreamClock(partial(_warn_of_clock_jump, run, self.label))
         self._told_bytes = 0  # the size of frame last said to be large
-        self._unsent = 0  # frames numbered since the latest, and not received
+        self._missing = 0  # frames numbered since the latest, and not received
         self._beat_sequence: int | None = None
         self.share_memory(streams=1)
 
@@ -92,10 +92,10 @@ class LiveStream(Stream):
         pixels, order = to_pixels(message)
         time_ns = self._clock.frame_ns(message.time_ns)
         frame = Frame(pixels, time_ns, message.sequence, order, self._context)
-        self._tell_of_size(frame)
+        self._warn_of_large_frames(frame)
         self._arrivals.append(time.monotonic())
         self.recording.recorder.arrival = now(), time_ns
-        self._unsent = 0
+        self._missing = 0
         self.feed(frame)
         while self._early_markers:
             early = self._early_markers.popleft()  # perhaps from before the sender set its clock
@@ -121,9 +121,9 @@ class LiveStream(Stream):
         before, self._status = self._status, message.status
         stalled = unchanged and message.sequence == self._beat_sequence
         self._beat_sequence = message.sequence
-        self._note_unsent(message.sequence)
+        self._note_missing(message.sequence)
         time_ns = self._clock.heartbeat_ns(message.time_ns)
-        self.route(self.pipeline.wait(time_ns, unchanged and not self._unsent, stalled))
+        self.route(self.pipeline.wait(time_ns, unchanged and not self._missing, stalled))
         return before is not message.status and self.pipeline.latest is not None
 
     def on_silence(self, seconds: float) -> None:
@@ -136,13 +136,13 @@ class LiveStream(Stream):
             self.route(routing)
 
     def on_goodbye(self, next_sequence: int) -> None:
-        self._note_unsent(next_sequence)
+        self._note_missing(next_sequence)
         self.has_said_goodbye = True
 
     def is_over(self) -> bool:
         return self.has_said_goodbye or self.silent_s > protocol.DEAD_AFTER_S
 
-    def farewell(self) -> Notice | None:
+    def end_notice(self) -> Notice | None:
         if self.has_said_goodbye:
             return Notice(f"{self.label} ended.")
         text = f"{self.label} went silent without a goodbye. Did it crash or hang?"
@@ -157,7 +157,9 @@ class LiveStream(Stream):
         super().route(routing)
         if self._channel.steps.dropped:
             text = "The detector cannot keep up, so fewer than five frames a second are examined."
-            self.run.warn_once("slow", f"{text} Try a GPU, or fewer streams.")
+            own = ", ".join(each.__name__ for each in self.run.model.plugins)
+            check = f" Check the speed of your own detectors too: {own}." if own else ""
+            self.run.warn_once("slow", f"{text} Try a GPU, or fewer streams.{check}")
         if self.recording.steps.dropped:
             text = "The encoder cannot keep up, so clips have fewer frames than the game."
             self.run.warn_once("slow", f"{text} Send fewer or smaller frames.")
@@ -165,17 +167,18 @@ class LiveStream(Stream):
     def on_warning(self, text: str) -> None:
         self.run.warn_once("capture", f"{self.label}: {text}")
 
+    def on_failure(self, text: str) -> None:
+        self.run.warn_once("detector", text)
+
     def on_examined(self, examined: Examined) -> None:
-        for failure in examined.failures:
-            self.run.warn_once("detector", failure)
-        for reason in self.run.model.passed_over():
+        for reason in self.run.model.fallback_reasons():
             self.run.warn_once("provider", reason)
         if examined.prediction:
             self._predictions.append(replace(examined.prediction, features=None))
 
     def account(self) -> StreamRecord:
         seen = super().account()
-        return seen.model_copy(update={"frames_dropped": seen.frames_dropped + self._unsent})
+        return seen.model_copy(update={"frames_dropped": seen.frames_dropped + self._missing})
 
     def status(self) -> StreamStatus:
         now_s = time.monotonic()
@@ -203,7 +206,7 @@ class LiveStream(Stream):
             return self._status.value
         return "live" if flowing else "still" if self.pipeline.latest else "waiting"
 
-    def _tell_of_size(self, frame: Frame) -> None:
+    def _warn_of_large_frames(self, frame: Frame) -> None:
         """Once, and again for a frame twice as large."""
         size_bytes = frame.pixels.nbytes
         budget_bytes = self._channel.steps.max_bytes + self.recording.steps.max_bytes
@@ -221,12 +224,12 @@ class LiveStream(Stream):
             )
         )
 
-    def _note_unsent(self, next_sequence: int) -> None:
+    def _note_missing(self, next_sequence: int) -> None:
         if latest := self.pipeline.latest:
-            self._unsent = max(0, next_sequence - latest.sequence - 1)
+            self._missing = max(0, next_sequence - latest.sequence - 1)
 
 
-def _tell_of_leap(run: Run, label: str) -> None:
+def _warn_of_clock_jump(run: Run, label: str) -> None:
     text = f"The clock of {label} leapt forward, so its time carries on from where it was."
     run.warn_once("clock", f"{text} Stamp frames with a monotonic clock, in nanoseconds.")
 

@@ -10,7 +10,7 @@ from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S, Frame, Moment
 from glitchwatch.core.prediction import Prediction
 from glitchwatch.core.state import State
-from glitchwatch.detectors.change.gate import Hint
+from glitchwatch.detectors.change.gate import GateScores
 from glitchwatch.motion.change import Change, Stillness
 from glitchwatch.motion.view import Mask
 from glitchwatch.profiles.profile import Profile
@@ -26,7 +26,7 @@ class Sample:
     state: State = State.PLAYING
 
     # The rest is measured once for all the built-in detectors, and is no part of the interface.
-    hint: Hint | None = None
+    hint: GateScores | None = None
     # For those that see every frame:
     epoch: int = 0  # rises after an outage, and with a new size or state
     change: Change | None = None

@@ -15,7 +15,7 @@ from glitchwatch.motion.change import Change, Stillness
 from glitchwatch.motion.view import Mask
 from glitchwatch.profiles.profile import NORMAL_SENSITIVITY, Profile
 
-_EASE_OF_FULL_SENSITIVITY = 2.0
+_LENIENCY_OF_FULL_SENSITIVITY = 2.0
 
 
 class Rule(Detector):
@@ -27,7 +27,7 @@ class Rule(Detector):
         super().__init__(profile)
         (self.kind,) = self.kinds
         above_normal = (profile.sensitivity_of(self.kind) - NORMAL_SENSITIVITY) * 2
-        self.ease: float = _EASE_OF_FULL_SENSITIVITY**above_normal  # divides its limits
+        self.leniency: float = _LENIENCY_OF_FULL_SENSITIVITY**above_normal  # divides its limits
         self.state, self._epoch = State.PLAYING, 0
         self._ongoing: Finding | None = None
         self.reset()
@@ -54,7 +54,7 @@ class Rule(Detector):
         else:
             found = self.on_stillness(sample.stillness) if sample.stillness else None
         is_new = not self._ongoing and self.state is not State.LOADING
-        if found is None or (is_new and self.profile.intends(found)):
+        if found is None or (is_new and self.profile.is_expected(found)):
             return ended
         self._ongoing = found if found.ongoing else None
         return [*ended, found]

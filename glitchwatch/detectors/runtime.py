@@ -62,7 +62,7 @@ class Session:
     """
 
     def __init__(self, model: bytes, threads: int = 1) -> None:
-        self.passed_over: list[str] = []  # why it is not on a GPU, or once was not
+        self.fallback_reasons: list[str] = []  # why it is not on a GPU, or once was not
         self._model, self._cpu = model, open_cpu_session(model, threads)
         self._gpu: GpuSession | None = None
         self.metadata: dict[str, str] = self._cpu.get_modelmeta().custom_metadata_map
@@ -79,9 +79,11 @@ class Session:
             if session.is_open:
                 self._gpu = session
                 return
-            self.passed_over.append(f"{gpu} cannot be used: {session.cause}. {_REMEDIES[gpu]}")
+            self.fallback_reasons.append(f"{gpu} cannot be used: {session.cause}. {_REMEDIES[gpu]}")
         if device in _REMEDIES:
-            raise GlitchwatchError(f"--device {self.passed_over[-1]} Otherwise use --device cpu.")
+            raise GlitchwatchError(
+                f"--device {self.fallback_reasons[-1]} Otherwise use --device cpu."
+            )
 
     @property
     def gpu(self) -> Device | None:
@@ -98,8 +100,8 @@ class Session:
         if self._gpu and (outputs := self._gpu.run(self.outputs, inputs)):
             return outputs
         outputs = _run(self._cpu, self.outputs, inputs)
-        if self._gpu and not any(said.startswith(_LOST) for said in self.passed_over):
-            self.passed_over.append(
+        if self._gpu and not any(said.startswith(_LOST) for said in self.fallback_reasons):
+            self.fallback_reasons.append(
                 f"{_LOST}: {self._gpu.device} failed ({self._gpu.cause}), as when a graphics "
                 "driver resets. It goes back by itself when it can."
             )

@@ -123,9 +123,9 @@ def _model(model: str, device: Device) -> Iterator[Check]:
     info = ensemble.info
     detail = f"{info.name} {info.version}, {len(info.kinds)} kinds, sha256 {ensemble.sha256[:12]}"
     yield Check("model", "ok", detail)
-    if ensemble.passed_over:
+    if ensemble.fallback_reasons:
         detail = f"the model runs on {ensemble.provider}"
-        yield Check("provider", "warning", detail, " ".join(ensemble.passed_over))
+        yield Check("provider", "warning", detail, " ".join(ensemble.fallback_reasons))
     else:
         why = "as asked" if device is not Device.AUTO else "the best that this ONNX Runtime offers"
         yield Check("provider", "ok", f"the model runs on {ensemble.provider}, {why}")

@@ -18,20 +18,20 @@ from glitchwatch.motion.view import (
     spread,
 )
 
-JOLT = 0.3  # from this much on, a cell has changed at once
+SUDDEN = 0.3  # from this much on, a cell has changed at once
 
 _NOISE = 10  # levels of 255; a keyframe of a compressed still picture stays below it
-_LEAST_MOVED = 0.0005
+_MIN_MOVED = 0.0005
 # An encoder goes on refining a picture that repeats, faintly and in few places.
 _FAINT, _SPARSE = 40, 0.25  # levels of 255; of what the picture's arrival moved
 _FAINT_STEPS, _STEPS_KEPT = 2.0, 0.8  # more in a row are the game's; from one frame to the next
-_STIR, _LEAST_STIRRED = 24, 0.00005  # levels of 255, in two of the sampled pixels
-_UNREST_FADES_S = 0.2
-_UNREST_STEP = 0.25  # so that a glitch's arrival does not hide its departure a frame later
-_UNREST_FORGIVEN = 1.5
+_SMALL_MOTION, _MIN_SMALL_MOTION = 24, 0.00005  # levels of 255, in two of the sampled pixels
+_ACTIVITY_FADES_S = 0.2
+_ACTIVITY_STEP = 0.25  # so that a glitch's arrival does not hide its departure a frame later
+_ACTIVITY_DISCOUNT = 1.5
 _FADE_AREA, _FADING = 0.1, 0.85  # of the picture; of the change in brightness
 _BINS = 8  # of each channel, in the palette
-_LEAST_KNOWN_COLOUR = 0.001  # of the picture
+_MIN_KNOWN_COLOUR = 0.001  # of the picture
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -41,11 +41,11 @@ class Change:
     moment: Moment
     last: Moment  # the last frame that showed `previous`
     watched: bool  # nothing can have been on show in between
-    stirs: int  # how often some small thing moved in between
+    small_motions: int  # how often some small thing moved in between
     moved: float  # the share of the picture that differs
     amount: float  # the mean difference, in levels of 255
     comparison: Comparison
-    jolt_area: float  # the share of the cells that changed at once
+    sudden_area: float  # the share of the cells that changed at once
     fading: bool  # nearly all of it got brighter, or darker
     new_colour: float  # the share of the picture in colours far from any before
 
@@ -66,7 +66,7 @@ class Stillness:
     view: View
     since_ns: int
     now: Moment
-    stirs: int  # how often some small thing has moved since
+    small_motions: int  # how often some small thing has moved since
     stalled_ns: int  # for how long an engine has drawn nothing at all; 0 for other sources
     was_lit: bool  # the stream has shown something other than black
 
@@ -76,11 +76,11 @@ class Changes:
 
     def __init__(self, first: View, motion: Motion) -> None:
         self.shown = first
-        self.stirs = 0  # since then
+        self.small_motions = 0  # since then
         self._motion = motion
         self._last, self._last_view = Moment.of(first.frame), first
         self._moved, self._faint_steps = 1.0, 0.0
-        self._unrest: Any = np.zeros(GRID[::-1], np.float32)
+        self._activity: Any = np.zeros(GRID[::-1], np.float32)
         self._palette = _palette(first.colour)
 
     def to(self, view: View, watched: bool) -> Change | None:
@@ -89,28 +89,30 @@ class Changes:
         apart = difference(view.colour, self.shown.colour)
         moved = share_over(apart, _NOISE)
         is_faint = moved < _SPARSE * self._moved and int(apart.max()) <= _FAINT
-        if self._is_refinement(view, last_view, is_faint) or moved < _LEAST_MOVED:
-            stirred = share_over(cv2.absdiff(view.fine, last_view.fine), _STIR)
-            self.stirs += stirred >= _LEAST_STIRRED and last_view is not self.shown
+        if self._is_refinement(view, last_view, is_faint) or moved < _MIN_MOVED:
+            moved_a_little = share_over(cv2.absdiff(view.fine, last_view.fine), _SMALL_MOTION)
+            self.small_motions += (
+                moved_a_little >= _MIN_SMALL_MOTION and last_view is not self.shown
+            )
             return None
         previous, self.shown, self._moved = self.shown, view, moved
-        stirs, self.stirs = self.stirs, 0
+        small_motions, self.small_motions = self.small_motions, 0
         comparison = self._motion.compare(previous, view, apart)
         interval_s = (view.frame.time_ns - previous.frame.time_ns) / NS_PER_S
-        if interval_s > 2 * _UNREST_FADES_S:
-            self._unrest *= _UNREST_FADES_S / interval_s
-        jolt = self._jolt(comparison.cells)
+        if interval_s > 2 * _ACTIVITY_FADES_S:
+            self._activity *= _ACTIVITY_FADES_S / interval_s
+        sudden = self._sudden(comparison.cells)
         return Change(
             view=view,
             previous=previous,
             moment=self._last,
             last=last,
             watched=watched,
-            stirs=stirs,
+            small_motions=small_motions,
             moved=moved,
             amount=cv2.mean(apart)[0],
             comparison=comparison,
-            jolt_area=share(jolt > JOLT),
+            sudden_area=share(sudden > SUDDEN),
             fading=moved >= _FADE_AREA and _goes_one_way(view.grey, previous.grey),
             new_colour=self._new_colour(view),
         )
@@ -120,14 +122,14 @@ class Changes:
         if not is_faint:
             self._faint_steps = 0.0
             return False
-        has_stepped = share_over(difference(view.colour, last.colour), _NOISE) >= _LEAST_MOVED
+        has_stepped = share_over(difference(view.colour, last.colour), _NOISE) >= _MIN_MOVED
         self._faint_steps = self._faint_steps * _STEPS_KEPT + has_stepped
         return self._faint_steps < _FAINT_STEPS
 
-    def _jolt(self, unexplained: Cells) -> Cells:
-        jolt = unexplained - _UNREST_FORGIVEN * cv2.blur(self._unrest, (3, 3))
-        self._unrest += _UNREST_STEP * (unexplained - self._unrest)
-        return np.asarray(np.maximum(jolt, 0), np.float32)
+    def _sudden(self, unexplained: Cells) -> Cells:
+        sudden = unexplained - _ACTIVITY_DISCOUNT * cv2.blur(self._activity, (3, 3))
+        self._activity += _ACTIVITY_STEP * (unexplained - self._activity)
+        return np.asarray(np.maximum(sudden, 0), np.float32)
 
     def _new_colour(self, view: View) -> float:
         before, self._palette = self._palette, _palette(view.colour)
@@ -146,7 +148,7 @@ def shares_colours(one: View, other: View, most_new: float) -> bool:
 
 
 def unknown_share(palette: Any, before: Any) -> float:
-    known = spread((before > _LEAST_KNOWN_COLOUR).astype(np.uint8))  # along two axes of three
+    known = spread((before > _MIN_KNOWN_COLOUR).astype(np.uint8))  # along two axes of three
     near = known.copy()
     near[..., 1:] |= known[..., :-1]
     near[..., :-1] |= known[..., 1:]

@@ -24,7 +24,7 @@ class Comparison:
     cells: Cells  # the share of each cell that does
     speed: float  # the mean motion, in thumbnail pixels
 
-    def carry(self, picture: Any) -> Any:
+    def warp(self, picture: Any) -> Any:
         """Move anything laid over the earlier thumbnail as the scene moved."""
         return cv2.remap(picture, self.places, None, cv2.INTER_NEAREST)
 

@@ -22,7 +22,7 @@ THUMBNAIL = 128, 72
 GRID = 32, 18
 
 _DARK = 20  # levels of 255; video in limited range that is read as full has its black at 16
-_MOST_LIT_IN_BLACK = 0.008  # a frame counter may outlive the picture
+_MAX_LIT_IN_BLACK = 0.008  # a frame counter may outlive the picture
 _MIDDLE = Box(0.2, 0.15, 0.8, 0.85).slices(*THUMBNAIL[::-1])  # a caption or a star is a picture
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -48,7 +48,7 @@ class View:
         grey: Any = cv2.resize(fine, THUMBNAIL, interpolation=cv2.INTER_AREA)
         levels = strongest_channel(colour)
         lit = share_over(levels, _DARK)
-        is_black = lit <= _MOST_LIT_IN_BLACK and not share_over(levels[_MIDDLE], _DARK)
+        is_black = lit <= _MAX_LIT_IN_BLACK and not share_over(levels[_MIDDLE], _DARK)
         return cls(frame, fine, colour, grey, lit, is_black)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-_MOST_LEVELS = 500
+_MAX_LEVELS = 500
 
 
 @dataclass(slots=True)
@@ -22,5 +22,5 @@ class Coverage:
 
     def add_play(self, length_ns: int, level: str | None) -> None:
         self.played_ns += length_ns
-        if level and (level in self.levels_ns or len(self.levels_ns) < _MOST_LEVELS):
+        if level and (level in self.levels_ns or len(self.levels_ns) < _MAX_LEVELS):
             self.levels_ns[level] = self.levels_ns.get(level, 0) + length_ns

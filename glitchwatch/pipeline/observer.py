@@ -13,7 +13,7 @@ from glitchwatch.pipeline.source_check import SourceCheck
 from glitchwatch.profiles.profile import Profile
 
 _WIPE_FRAMES, _WIPE_STEP = 3, 0.004  # of the picture, in each
-_THINKING_NS = 3 * NS_PER_S  # a picture may stand this long in play
+_MAX_IDLE_NS = 3 * NS_PER_S  # a picture may stand this long in play
 _OUTAGE_NS = NS_PER_S  # after so long unseen, the past says nothing of the present
 
 
@@ -54,20 +54,20 @@ class Observer:
 
     def wait(self, time_ns: int) -> list[Sample]:
         """The source is alive, and has had no new picture."""
-        return self._again(time_ns, self._stillness(time_ns))
+        return self._repeated(time_ns, self._stillness(time_ns))
 
-    def lose_sight(self, time_ns: int) -> list[Sample]:
+    def mark_gap(self, time_ns: int) -> list[Sample]:
         """Up to this time, there may have been pictures that never arrived."""
         self._unseen_ns = self._drawn_ns = time_ns
         self._epoch += bool(self.view and time_ns - self.view.frame.time_ns > _OUTAGE_NS)
-        return self._again(time_ns, None)
+        return self._repeated(time_ns, None)
 
     def declare(self, state: State) -> list[Sample]:
-        return self._again(self._drawn_ns, None) if self._enter(state) else []
+        return self._repeated(self._drawn_ns, None) if self._enter(state) else []
 
     def is_playing(self, time_ns: int) -> bool:
         """Whether the picture is moving, and the game has declared no menu, pause or loading."""
-        has_moved = self._moved_ns is not None and time_ns - self._moved_ns <= _THINKING_NS
+        has_moved = self._moved_ns is not None and time_ns - self._moved_ns <= _MAX_IDLE_NS
         return has_moved and self._state in (State.PLAYING, State.CUTSCENE)
 
     @property
@@ -88,7 +88,7 @@ class Observer:
             self._moved_ns = change.moment.time_ns
         self._lit_steps.append(change.view.lit - change.previous.lit)
 
-    def _again(self, time_ns: int, stillness: Stillness | None) -> list[Sample]:
+    def _repeated(self, time_ns: int, stillness: Stillness | None) -> list[Sample]:
         if self.view is None:
             return []
         frame, state = self.view.frame, self._state
@@ -102,7 +102,7 @@ class Observer:
             view=shown,
             since_ns=max(shown.frame.time_ns, self._unseen_ns or 0),
             now=Moment(time_ns, self.view.frame.sequence),
-            stirs=self._changes.stirs,
+            small_motions=self._changes.small_motions,
             stalled_ns=time_ns - self._drawn_ns if self._source == "engine" else 0,
             was_lit=self.check.was_lit,
         )

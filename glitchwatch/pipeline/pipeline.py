@@ -22,7 +22,7 @@ from glitchwatch.detectors.change.model import shipped_model
 from glitchwatch.detectors.change.planes import Measured
 from glitchwatch.detectors.change.window import REACH_NS
 from glitchwatch.detectors.contract import Sample
-from glitchwatch.detectors.registry import EVERY_FRAME
+from glitchwatch.detectors.registry import EVERY_FRAME, call_each
 from glitchwatch.pipeline.coverage import Coverage
 from glitchwatch.pipeline.observer import Observer
 from glitchwatch.pipeline.sampler import SAMPLE_PERIOD_NS, Sampler
@@ -31,8 +31,8 @@ from glitchwatch.pipeline.tracker import Tracker
 from glitchwatch.profiles.profile import Profile
 
 _COVERED_NS = 2 * SAMPLE_PERIOD_NS  # the longest stretch that one examined frame counts for
-_MOST_FINDINGS = 12  # waiting for the examiner to catch up; each holds two frames
-_MOST_DELAYED = 8  # frames, which is the gate's whole reach at 60 a second
+_MAX_FINDINGS = 12  # waiting for the examiner to catch up; each holds two frames
+_MAX_DELAYED = 8  # frames, which is the gate's whole reach at 60 a second
 _NO_PROFILE = Profile()
 
 
@@ -84,7 +84,7 @@ class Pipeline:
         if self.latest is None:
             return Routing()
         routing = self._pass_time(time_ns, unchanged)
-        observe = self._observer.wait if stalled or not self._has_gap else self._observer.lose_sight
+        observe = self._observer.wait if stalled or not self._has_gap else self._observer.mark_gap
         self._delayed += map(_Delayed, observe(time_ns))
         return self._advance(routing, time_ns)
 
@@ -148,17 +148,20 @@ class Pipeline:
 
     def _is_ready(self, first: _Delayed, now_ns: int) -> bool:
         frames = sum(each.step is not None for each in self._delayed)
-        is_full = frames > _MOST_DELAYED or len(self._delayed) > 4 * _MOST_DELAYED
+        is_full = frames > _MAX_DELAYED or len(self._delayed) > 4 * _MAX_DELAYED
         return not first.measured or now_ns - first.sample.time_ns >= REACH_NS or is_full
 
     def _release(self, routing: Routing) -> None:
         delayed = self._delayed.popleft()
         hint = self._gate.judge(delayed.measured) if delayed.measured else None
         sample = replace(delayed.sample, hint=hint) if hint else delayed.sample
-        for detector in self._detectors:
-            self._findings |= {finding.key: finding for finding in detector.feed(sample)}
-        for key in list(self._findings)[:-_MOST_FINDINGS]:  # the model hangs
+        findings, failures = call_each(self._detectors, lambda detector: detector.feed(sample))
+        self._findings |= {finding.key: finding for finding in findings}
+        for key in list(self._findings)[:-_MAX_FINDINGS]:
             del self._findings[key]
+            failures.append("The model is so far behind that findings were lost. Start again.")
+        routing.failures.extend(failures)
+        self.coverage.failed += bool(failures)
         if step := delayed.step:
             step = replace(step, flickering=self._flicker.cells)
             if hint and self._gate.picks(hint, step.time_ns):
@@ -182,7 +185,7 @@ class Pipeline:
 
     def _count(self, examined: Examined) -> None:
         step, frame = examined.step, examined.step.frame
-        if not examined.is_judged:
+        if not examined.is_complete:
             if frame or examined.failures:
                 self.coverage.failed += 1
                 self._covered_ns = step.time_ns

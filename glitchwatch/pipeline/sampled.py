@@ -1,17 +1,15 @@
 """Feeds one stream's sampled detectors, once the still model has seen a frame."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-from glitchwatch.core.errors import DetectorError, explain
-from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import Frame, Pixels
 from glitchwatch.core.kinds import BLACK_REGION
 from glitchwatch.core.prediction import Prediction
 from glitchwatch.core.state import state_in
 from glitchwatch.detectors.contract import Detector, Sample
-from glitchwatch.detectors.registry import SAMPLED
+from glitchwatch.detectors.registry import SAMPLED, call_each
 from glitchwatch.pipeline.steps import Examined, Step
 from glitchwatch.profiles.profile import Profile
 
@@ -37,14 +35,15 @@ class SampledDetectors:
         sample = self._sample(step, prediction)
         if sample is None:
             return Examined(step)
-        findings, failures = self._ask(lambda detector: detector.feed(sample))
-        if self._is_first and sample.second_stage and not failures:  # a screenshot's only score
-            prediction = sample.second_stage()
-        self._is_first, self._last = False, sample if sample.prediction else None
+        findings, failures = call_each(self._detectors, lambda detector: detector.feed(sample))
+        if self._is_first and sample.second_stage and not (failures or sample.is_blank):
+            prediction = sample.second_stage()  # cached by now; it is a screenshot's score
+        self._is_first &= sample.prediction is None
+        self._last = sample if sample.prediction else None
         return Examined(step, findings, prediction, bool(self._last) and not failures, failures)
 
     def finish(self, step: Step) -> Examined:
-        findings, failures = self._ask(lambda detector: detector.finish())
+        findings, failures = call_each(self._detectors, lambda detector: detector.finish())
         return Examined(step, findings, failures=failures)
 
     def _sample(self, step: Step, prediction: Prediction | None) -> Sample | None:
@@ -67,21 +66,6 @@ class SampledDetectors:
             is_still=step.still,
             flickering=step.flickering,
         )
-
-    def _ask(
-        self, question: Callable[[Detector], Iterable[Finding]]
-    ) -> tuple[list[Finding], list[str]]:
-        findings: list[Finding] = []
-        failures = []
-        for detector in self._detectors:
-            try:
-                findings += question(detector)
-            except DetectorError as error:
-                failures.append(str(error))
-            except Exception as error:  # noqa: BLE001 - the detector's boundary
-                name = type(detector).__name__
-                failures.append(f"{name} failed: {explain(error)}. Please report it.")
-        return findings, failures
 
 
 def _judge_again(second_stage: SecondStage, frame: Frame, prediction: Prediction) -> Prediction:

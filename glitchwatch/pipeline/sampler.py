@@ -9,7 +9,7 @@ SAMPLE_PERIOD_NS = NS_PER_S // 5
 CLIP_PERIOD_NS = NS_PER_S // 30
 
 _CLIP_JITTER_NS = 3 * CLIP_PERIOD_NS // 2  # so that an uneven 30 fps source loses no frame
-_MOST_OWED_NS = 2 * CLIP_PERIOD_NS  # or a burst of suspect frames would leave a hole after it
+_MAX_DELAY_NS = 2 * CLIP_PERIOD_NS  # or a burst of suspect frames would leave a hole after it
 
 
 class Sampler:
@@ -42,6 +42,6 @@ class Sampler:
 
     def _record(self, step: Step, routing: Routing, priority: float) -> None:
         self._is_recorded = True
-        due_ns = min(max(self._record_due_ns, step.time_ns), step.time_ns + _MOST_OWED_NS)
+        due_ns = min(max(self._record_due_ns, step.time_ns), step.time_ns + _MAX_DELAY_NS)
         self._record_due_ns = due_ns + CLIP_PERIOD_NS
         routing.record.append(Step(step.time_ns, step.sequence, step.frame, priority))

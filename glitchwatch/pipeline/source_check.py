@@ -33,11 +33,11 @@ class SourceCheck:
         """At most one in a stream."""
         if self._told or self._first_ns is None:
             return None
-        text = self._complaint(now_ns - self._first_ns)
+        text = self._warning_text(now_ns - self._first_ns)
         self._told = text is not None
         return text
 
-    def _complaint(self, age_ns: int) -> str | None:
+    def _warning_text(self, age_ns: int) -> str | None:
         if not self.was_lit:
             return ONLY_BLACK if age_ns >= _BLACK_NS else None
         if self._captured and not self._moved:

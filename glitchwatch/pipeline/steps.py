@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.prediction import Prediction
-from glitchwatch.detectors.change.gate import Hint
+from glitchwatch.detectors.change.gate import GateScores
 from glitchwatch.motion.view import Mask
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Step:
-    """A frame or, with none, word that frame `sequence` was still the latest at `time_ns`."""
+    """A frame, or with none a heartbeat: frame `sequence` was still the latest at `time_ns`."""
 
     time_ns: int
     sequence: int
@@ -22,7 +22,7 @@ class Step:
     wiping: bool = False  # to or from black
     still: bool = False  # the picture has not changed since the last examined frame
     playing: bool = False
-    hint: Hint | None = None  # if the gate picked the frame
+    hint: GateScores | None = None  # if the gate picked the frame
     flickering: Mask | None = None
 
 
@@ -31,6 +31,7 @@ class Routing:
     examine: list[Step] = field(default_factory=list)
     record: list[Step] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # about the capture; at most one a stream
+    failures: list[str] = field(default_factory=list)  # of the every-frame detectors
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,5 +39,5 @@ class Examined:
     step: Step
     findings: Sequence[Finding] = ()
     prediction: Prediction | None = None
-    is_judged: bool = False  # by the model and every detector, so no findings means clean
+    is_complete: bool = False  # by the model and every detector, so no findings means clean
     failures: Sequence[str] = ()  # messages for the user

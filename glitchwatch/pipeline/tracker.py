@@ -12,11 +12,11 @@ from glitchwatch.core.severity import severity
 from glitchwatch.core.state import level_of
 
 _TOGETHER_NS = 3 * NS_PER_S // 10
-_YOUNG_NS = 2 * NS_PER_S
+_EARLY_NS = 2 * NS_PER_S
 _SAME_PLACE = 0.3
 _SPECK = 0.03  # of the picture
 _FAR_LARGER = 3.0  # times
-_STOPPAGES = FREEZE, HITCH, BLACK_SCREEN
+_STALLS = FREEZE, HITCH, BLACK_SCREEN
 _SIDE_EFFECTS = FLASH, FLICKER, TEARING  # which a fault in a moving scene may also cause
 _NAMING_ORDER = BLACK_SCREEN, FREEZE, FLICKER
 
@@ -26,15 +26,15 @@ class Tracker:
 
     def __init__(self) -> None:
         self._numbers = itertools.count()
-        self._tracks: list[_Track] = []
+        self._tracks: list[_OpenIncident] = []
 
     def feed(self, finding: Finding) -> list[Incident]:
         track = next((each for each in self._tracks if finding.key in each.findings), None)
         if track is None:
-            akin = (each for each in reversed(self._tracks) if each.is_same_event(finding))
-            track = next(akin, None)
+            matching = (each for each in reversed(self._tracks) if each.is_same_event(finding))
+            track = next(matching, None)
         if track is None:
-            track = _Track(_incident_of(next(self._numbers), finding))
+            track = _OpenIncident(_incident_of(next(self._numbers), finding))
             self._tracks.append(track)
         track.add(finding)
         return [track.incident]
@@ -71,34 +71,36 @@ def _incident_of(number: int, finding: Finding) -> Incident:
     )
 
 
-class _Track:
+class _OpenIncident:
     """An open incident, and the findings that may still bear on it."""
 
     def __init__(self, incident: Incident) -> None:
         self.incident = incident
         self.findings: dict[Hashable, Finding] = {}
         self._lead: Finding | None = None
-        self._settled = False
+        self._is_final = False
 
     def is_over(self, time_ns: int) -> bool:
         ongoing = any(finding.ongoing for finding in self.findings.values())
         return not ongoing and time_ns - self.incident.end.time_ns > MERGE_GAP_NS
 
     def is_same_event(self, new: Finding) -> bool:
+        if new.is_from_plugin or self.incident.finding.is_from_plugin:
+            return False  # or a missing HUD would hide the black screen that caused it
         age_ns = new.start.time_ns - self.incident.start.time_ns
         if abs(age_ns) <= _TOGETHER_NS:
             return True
         if self._would_hide(new):
             return False
-        return any(_belongs_with(new, old, age_ns < _YOUNG_NS) for old in self.findings.values())
+        return any(_belongs_with(new, old, age_ns < _EARLY_NS) for old in self.findings.values())
 
     def add(self, finding: Finding) -> None:
         self.findings[finding.key] = finding
         end = max((each.end for each in self.findings.values()), key=lambda at: at.time_ns)
         self.incident = replace(self.incident, end=end)
-        if not self._settled:
-            self._weigh(finding)
-        self._settled |= end.time_ns - self.incident.start.time_ns > EVIDENCE_NS
+        if not self._is_final:
+            self._update_lead(finding)
+        self._is_final |= end.time_ns - self.incident.start.time_ns > EVIDENCE_NS
         self.findings = {  # each holds frames, and a flicker may go on for hours
             key: each
             for key, each in self.findings.items()
@@ -113,13 +115,13 @@ class _Track:
         own = self.incident.finding
         if level_of(new.context or new.worst.context) != level_of(self.incident.context):
             return True
-        if self._settled:
+        if self._is_final:
             return new.kind != own.kind or new.box.overlap(own.box) < _SAME_PLACE
         return new.box.area > _FAR_LARGER * own.box.area and not new.box.overlap(own.box)
 
-    def _weigh(self, new: Finding) -> None:
+    def _update_lead(self, new: Finding) -> None:
         so_far, lead = self.incident, self._lead
-        if lead is None or lead.key == new.key or _claim(new) > _claim(lead):
+        if lead is None or lead.key == new.key or _naming_priority(new) > _naming_priority(lead):
             self._lead = lead = new
         if new.start.time_ns < so_far.start.time_ns:
             so_far = replace(so_far, start=new.start, before=new.before or so_far.before)
@@ -135,33 +137,32 @@ class _Track:
         )
 
 
-def _claim(finding: Finding) -> tuple[int, int, float]:
-    """To name an incident. First a studio's kind, then what time alone shows, then what lasted."""
+def _naming_priority(finding: Finding) -> tuple[int, int, float]:
+    """A black screen, freeze or flicker names an incident first, and then what lasted."""
     kind = finding.kind
     rank = len(_NAMING_ORDER) - _NAMING_ORDER.index(kind) if kind in _NAMING_ORDER else 0
-    rank += 2 * len(_NAMING_ORDER) * finding.is_from_plugin
     lasted = finding.end.time_ns - finding.start.time_ns > _TOGETHER_NS and kind != HITCH
     surer = finding.by_model == (lasted or kind == TEARING)
     return rank, 2 * lasted + surer, finding.score
 
 
-def _belongs_with(new: Finding, old: Finding, young: bool) -> bool:
+def _belongs_with(new: Finding, old: Finding, is_early: bool) -> bool:
     gap_ns = max(new.start.time_ns - old.end.time_ns, old.start.time_ns - new.end.time_ns)
     if gap_ns > MERGE_GAP_NS and not old.ongoing:
         return False
     kinds = new.kind, old.kind
-    if any(kind in _STOPPAGES for kind in kinds):
+    if any(kind in _STALLS for kind in kinds):
         both_hitches = kinds == (HITCH, HITCH)
         in_black = kinds[1] == BLACK_SCREEN and gap_ns <= _TOGETHER_NS
         return both_hitches or in_black
     overlap = new.box.overlap(old.box)
-    if young and gap_ns <= _TOGETHER_NS and new.box.area <= _SPECK < old.box.area:
+    if is_early and gap_ns <= _TOGETHER_NS and new.box.area <= _SPECK < old.box.area:
         return True  # a speck elsewhere is usually the same fault on another surface
     if kinds[0] == kinds[1]:
         return overlap > 0 or gap_ns >= 0 or not new.by_model
-    if young and gap_ns <= _TOGETHER_NS and any(kind in _SIDE_EFFECTS for kind in kinds):
+    if is_early and gap_ns <= _TOGETHER_NS and any(kind in _SIDE_EFFECTS for kind in kinds):
         return True
-    if young:
+    if is_early:
         return overlap > 0
     # One that appears at once on top of another is a glitch of its own, and needs its own clip.
     return overlap >= _SAME_PLACE and (new.gradual or not new.by_model)

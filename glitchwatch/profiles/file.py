@@ -7,6 +7,7 @@ import hashlib
 import re
 import shutil
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -61,10 +62,10 @@ class ProfileFile:
         return self.path.resolve().with_name(calibration.memory)
 
 
-def read_profile(path: Path) -> ProfileFile:
+def read_profile(path: Path, own_kinds: Sequence[str] = ()) -> ProfileFile:
     data = _read(path)
     return ProfileFile(
-        path, _profile(path, _document(path, data)), hashlib.sha256(data).hexdigest()
+        path, _profile(path, _document(path, data), own_kinds), hashlib.sha256(data).hexdigest()
     )
 
 
@@ -152,14 +153,14 @@ def _document(path: Path, data: bytes) -> dict[str, Any]:
         ) from error
 
 
-def _profile(path: Path, fields: dict[str, Any]) -> Profile:
+def _profile(path: Path, fields: dict[str, Any], own_kinds: Sequence[str] = ()) -> Profile:
     if type(fields.get("format")) is int and FORMAT < fields["format"] < 2**63:  # TOML's range
         raise GlitchwatchError(
             f"{path} is in profile format {fields['format']}, and this glitchwatch reads up to "
             f"{FORMAT}. Upgrade glitchwatch."
         )
     try:
-        return parse_profile(fields)
+        return parse_profile(fields, own_kinds)
     except ProfileMistakes as error:
         lines = (f"{path}: {mistake}" for mistake in error.args)
         raise GlitchwatchError("\n".join(lines)) from error

@@ -57,11 +57,11 @@ class Profile:
     def sensitivity_of(self, kind: str) -> float:
         return self.sensitivity_by_kind.get(kind, self.sensitivity)
 
-    def leeway(self, kind: str) -> float:
+    def threshold_offset(self, kind: str) -> float:
         """By how many logits its sensitivity lowers a threshold."""
         return (self.sensitivity_of(kind) - NORMAL_SENSITIVITY) * _LOGITS_PER_SENSITIVITY
 
-    def intends(self, finding: Finding) -> bool:
+    def is_expected(self, finding: Finding) -> bool:
         """Whether calibrating has shown that the game means to do this."""
         known = [each for each in self.effects if each.kind == finding.kind]
         new = Effect.of(finding) if known else None

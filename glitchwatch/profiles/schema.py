@@ -3,7 +3,7 @@
 import difflib
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
 from typing import Annotated, Any, get_args
@@ -51,9 +51,10 @@ class ProfileMistakes(Exception):
     """Its `args` are sentences, one for each of the first mistakes."""
 
 
-def parse_profile(fields: Mapping[str, Any]) -> Profile:
+def parse_profile(fields: Mapping[str, Any], own_kinds: Sequence[str] = ()) -> Profile:
+    """`own_kinds` are known besides the built-in and the installed ones."""
     try:
-        file = _file_with(*installed_kinds()).model_validate(fields)
+        file = _file_with(*dict.fromkeys([*installed_kinds(), *own_kinds])).model_validate(fields)
     except ValidationError as error:
         raise ProfileMistakes(*islice(_explained(error.errors()), _MAX_MISTAKES)) from error
     table: _Table = file.kinds

@@ -10,7 +10,8 @@ _OLDEST_NS = 10 * NS_PER_S  # well within the ring, so that a late finding still
 
 
 class Backlog:
-    def __init__(self, max_frames: int, wake: threading.Event) -> None:
+    def __init__(self, max_frames: int | None, wake: threading.Event) -> None:
+        """With no `max_frames` it loses nothing, and its user must keep it short."""
         self.dropped = 0  # frames
         self.max_bytes = math.inf
         self._max_frames, self._wake = max_frames, wake
@@ -28,10 +29,11 @@ class Backlog:
     def put(self, step: Step) -> None:
         """The newest frame always stays, even if it alone is over `max_bytes`."""
         with self._lock:
-            if step.frame is None and self._steps and self._steps[-1].frame is None:
-                self._steps.pop()  # the later word covers the earlier
+            is_repeat = step.frame is None and self._steps and self._steps[-1].frame is None
+            if is_repeat and self._max_frames:
+                self._steps.pop()  # a newer heartbeat replaces the older
             self._steps.append(step)
-            while step.frame and (victim := self._victim()):
+            while step.frame and (victim := self._frame_to_drop()):
                 self._drop(victim)
         self._wake.set()
 
@@ -47,9 +49,9 @@ class Backlog:
             self._closed = True
         self._wake.set()
 
-    def _victim(self) -> Step | None:
+    def _frame_to_drop(self) -> Step | None:
         frames = [step for step in self._steps if step.frame]
-        if len(frames) < 2:
+        if len(frames) < 2 or self._max_frames is None:
             return None
         # Measured between frames behind the first: after a still screen, that one is old but due.
         if frames[-2].time_ns - frames[0].time_ns > _OLDEST_NS:
@@ -68,6 +70,6 @@ class Backlog:
     def _drop(self, victim: Step) -> None:
         index = self._steps.index(victim)
         del self._steps[index]
-        if self._steps[index].frame is None:  # word of a frame that is gone
+        if self._steps[index].frame is None:  # a heartbeat for the frame that is gone
             del self._steps[index]
         self.dropped += 1

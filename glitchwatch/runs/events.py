@@ -30,7 +30,7 @@ class Lost:
 
 
 @dataclass(frozen=True, slots=True)
-class Raised:
+class IssueRaised:
     """Follows the Saved of an incident that is a new issue, or that makes one regressed."""
 
     issue: Issue  # its status says which
@@ -46,5 +46,5 @@ class Silenced:
     issue: str
 
 
-Event: TypeAlias = Notice | Pending | Saved | Ended | Lost | Raised | Silenced
+Event: TypeAlias = Notice | Pending | Saved | Ended | Lost | IssueRaised | Silenced
 Tell: TypeAlias = Callable[[Event], None]

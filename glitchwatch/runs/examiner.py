@@ -16,7 +16,7 @@ from glitchwatch.system.watchdog import Hung, Watchdog
 HUNG_S = 20.0  # within the ring, so that what was seen meanwhile still gets its clip
 END = Step(0, -1)  # the step of a stream's last result
 
-_MOST_WAITING = 8  # frames of one stream
+_MAX_WAITING = 8  # frames of one stream
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,8 +38,9 @@ class Examiner:
         self._turn = 0
         self._is_stopped = False
 
-    def open(self) -> Channel:
-        channel = Channel(Backlog(_MOST_WAITING, self._wake), self._model.sampled_detectors())
+    def open(self, may_drop: bool) -> Channel:
+        steps = Backlog(_MAX_WAITING if may_drop else None, self._wake)
+        channel = Channel(steps, self._model.sampled_detectors())
         self._channels.append(channel)
         return channel
 
@@ -96,7 +97,7 @@ class Examiner:
         except Hung:  # the other detectors' findings must not wait for it
             failure = (
                 f"The detector has not answered for {HUNG_S:g} s. Until it does, frames "
-                "count as not examined, and only faults over time, such as a freeze, are found. "
+                "count as not examined, and only freezes, hitches and the like are found. "
                 "Start again, perhaps with --device cpu."
             )
         except Exception as error:  # noqa: BLE001 - the model's boundary

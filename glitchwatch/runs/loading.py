@@ -1,11 +1,14 @@
 """Loads the model, and the game's profile, for a command that examines frames."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import cv2
 
 from glitchwatch.detectors.calibration.stored import fitted
+from glitchwatch.detectors.contract import Detector
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.profiled import ProfiledModel
@@ -17,12 +20,18 @@ from glitchwatch.system.entry_points import installed_detectors
 
 
 def load_model(
-    name_or_file: str | Path, device: Device, profile: Path | None = None
+    name_or_file: str | Path,
+    device: Device,
+    profile: Path | None = None,
+    detectors: Sequence[type[Detector]] = (),
 ) -> LoadedModel:
-    file = read_profile(profile) if profile else None
+    """`detectors` run besides those that are installed."""
+    plugins = tuple(dict.fromkeys((*installed_detectors(), *detectors)))
+    own_kinds = [kind for detector in plugins for kind in detector.kinds]
+    file = read_profile(profile, own_kinds) if profile else None
     ensemble = load_ensemble(name_or_file, device)
     if file is None:
-        return unprofiled(ensemble)
+        return replace(unprofiled(ensemble), plugins=plugins)
     suited = fitted(file, ensemble)
     profile_used = ProfileUsed(
         name=file.path.stem,
@@ -37,9 +46,9 @@ def load_model(
         suited.judge.profile,
         profile_used,
         suited.caveats,
-        partial(_passed_over, ensemble),
+        partial(_fallback_reasons, ensemble),
         second_stage_for(ensemble, suited.judge),
-        installed_detectors(),
+        plugins,
     )
 
 
@@ -53,15 +62,15 @@ def unprofiled(ensemble: Ensemble) -> LoadedModel:
         ensemble,
         _used(ensemble),
         lambda: ensemble.provider,
-        passed_over=partial(_passed_over, ensemble),
+        fallback_reasons=partial(_fallback_reasons, ensemble),
         second_stage=second_stage_for(ensemble, None),
         plugins=installed_detectors(),
     )
 
 
-def _passed_over(ensemble: Ensemble) -> list[str]:
-    """A run on the CPU says so already, and most such machines have no card to mend."""
-    return ensemble.passed_over if ensemble.has_gpu else []
+def _fallback_reasons(ensemble: Ensemble) -> list[str]:
+    """A run on the CPU says so already, and most such machines have no GPU."""
+    return ensemble.fallback_reasons if ensemble.has_gpu else []
 
 
 def _used(ensemble: Ensemble) -> ModelUsed:

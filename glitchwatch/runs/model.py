@@ -20,7 +20,7 @@ class LoadedModel:
     profile: Profile = field(default_factory=Profile)  # which `still` already honours
     profile_used: ProfileUsed | None = None
     caveats: tuple[str, ...] = ()  # what of the profile this model cannot honour
-    passed_over: Callable[[], Sequence[str]] = tuple  # why part of its work has left the GPU
+    fallback_reasons: Callable[[], Sequence[str]] = tuple  # why part of its work has left the GPU
     second_stage: SecondStage | None = None
     plugins: tuple[type[Detector], ...] = ()
 

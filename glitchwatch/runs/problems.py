@@ -6,7 +6,7 @@ from collections.abc import Set
 
 from glitchwatch.runs.events import Notice, Tell
 
-_MOST_PER_TOPIC = 10  # the final account still counts every case
+_MAX_PER_TOPIC = 10  # the final account still counts every case
 
 
 class Problems:
@@ -20,7 +20,7 @@ class Problems:
 
     def report(self, topic: str, text: str) -> None:
         with self._lock:
-            if text in self._told or self._counts[topic] >= _MOST_PER_TOPIC:
+            if text in self._told or self._counts[topic] >= _MAX_PER_TOPIC:
                 return
             self._told.add(text)
             self._counts[topic] += 1

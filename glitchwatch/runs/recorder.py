@@ -141,8 +141,8 @@ class Recorder:
         if video is None and self._origin.source.type != "screenshot":
             self._run.warn_once(
                 "clip",
-                f"Incident {entry.pending.id} has pictures but no clip: its frames had left the "
-                "ring when it was found. Give the detector more room; see `glitchwatch doctor`.",
+                f"Incident {entry.pending.id} has pictures but no clip: it was found too late, and "
+                "its video was no longer kept. Try a GPU, or run `glitchwatch doctor`.",
             )
         return Publish(self._describe(entry, video), entry.incident, video)
 
@@ -150,7 +150,7 @@ class Recorder:
         incident, origin = entry.incident, self._origin
         return IncidentRecord(
             id=entry.pending.id,
-            **headline(incident),
+            **summary_fields(incident),
             kinds=list(incident.kinds),
             ongoing=incident.ongoing,
             wall_time=entry.pending.wall_time,
@@ -179,7 +179,7 @@ class Recorder:
         )
 
 
-def headline(incident: Incident) -> dict[str, Any]:
+def summary_fields(incident: Incident) -> dict[str, Any]:
     """The fields that incident.json and a scan's results have in common."""
     return {
         "kind": incident.kind,

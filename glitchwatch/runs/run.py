@@ -6,7 +6,7 @@ from datetime import datetime
 
 from glitchwatch.core.errors import explain
 from glitchwatch.core.incident import Incident
-from glitchwatch.issues.sorter import Sorter
+from glitchwatch.issues.assigner import IssueAssigner
 from glitchwatch.runs.events import Tell
 from glitchwatch.runs.jobs import Job
 from glitchwatch.runs.model import LoadedModel
@@ -38,10 +38,10 @@ class Run:
         self.id = new_id(self.started)
         self.messages_refused = 0
         self.tally, self._problems = Tally(tell), Problems(tell)
-        self.sorter = Sorter(known) if (known := store or dismissals) else None
+        self.assigner = IssueAssigner(known) if (known := store or dismissals) else None
         self.saver: Saver | None = None
-        if store and self.sorter:
-            self.saver = Saver(store, self.sorter, self.tally, self._problems, tell)
+        if store and self.assigner:
+            self.saver = Saver(store, self.assigner, self.tally, self._problems, tell)
 
     def begin(self) -> None:
         with suppress(OSError):  # its first incident, or its end, tells of a disk that has failed
@@ -60,7 +60,7 @@ class Run:
         return True
 
     def seems_dismissed(self, game: str | None, incident: Incident) -> str | None:
-        return self.sorter.seems_dismissed(game, incident) if self.sorter else None
+        return self.assigner.seems_dismissed(game, incident) if self.assigner else None
 
     def save(self, job: Job) -> Saved | None:
         return self.saver.save(job) if self.saver else None

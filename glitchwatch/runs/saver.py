@@ -4,10 +4,10 @@ from glitchwatch.clips.clip import ClipError
 from glitchwatch.core.errors import explain
 from glitchwatch.core.incident import Incident
 from glitchwatch.issues import Issue
+from glitchwatch.issues.assigner import IssueAssigner
 from glitchwatch.issues.quota import Quota
 from glitchwatch.issues.signature import signature_in, signature_of
-from glitchwatch.issues.sorter import Sorter
-from glitchwatch.runs.events import Ended, Lost, Notice, Raised, Silenced, Tell
+from glitchwatch.runs.events import Ended, IssueRaised, Lost, Notice, Silenced, Tell
 from glitchwatch.runs.jobs import Draft, Extend, Job, Publish
 from glitchwatch.runs.problems import Problems
 from glitchwatch.runs.tally import Tally
@@ -25,9 +25,9 @@ class Saver:
     """One thread at a time may `save`."""
 
     def __init__(
-        self, store: Store, sorter: Sorter, tally: Tally, problems: Problems, tell: Tell
+        self, store: Store, assigner: IssueAssigner, tally: Tally, problems: Problems, tell: Tell
     ) -> None:
-        self._store, self._sorter, self._tally = store, sorter, tally
+        self._store, self._assigner, self._tally = store, assigner, tally
         self._problems, self._tell = problems, tell
         self._quota, self._rescans = Quota(store), Rescans(store)
         self._has_told_of_pruning = False
@@ -56,7 +56,7 @@ class Saver:
             "folder. Detection goes on, and each new incident is tried."
         )
         self._problems.report("disk", text)
-        if cause != TOO_SLOW:  # a slow disk saves all the while, so no save shows that it is well
+        if cause != TOO_SLOW:  # a slow disk still saves, so a save does not mean that it is well
             self._disk_problems.add(text)
         if isinstance(job, Publish):
             self._tally.release(job.record.id)
@@ -74,15 +74,15 @@ class Saver:
             end = Extend(record.id, record.end_s, record.last_frame, record.ongoing)
             saved = self._update_end(end) or saved
         else:
-            saved, raised = self._sorter.release(self._draft(record, job))
+            saved, raised = self._assigner.release(self._draft(record, job))
             self._rescans.add(saved)
             self._tally.saved_bytes += size_bytes(saved.folder)
-        if issue := self._sorter.silencer_of(saved.record):
+        if issue := self._assigner.silencer_of(saved.record):
             self._tally.silence(Silenced(record.id, record.kind, issue))
         else:
             self._tally.release(record.id)
             self._tell_saved(saved, raised)
-        for problem in self._sorter.problems:
+        for problem in self._assigner.problems:
             self._problems.report("issue", problem)
         self._resume()
         self._keep_quota()
@@ -92,7 +92,7 @@ class Saver:
         self._tally.saved += 1
         self._tell(saved)
         if raised:
-            self._tell(Raised(raised, saved))
+            self._tell(IssueRaised(raised, saved))
 
     def _extend(self, job: Extend) -> Saved | None:
         tally = self._tally
@@ -100,12 +100,12 @@ class Saver:
         saved = self._update_end(job)
         self._unwritten_ends.pop(job.id, None)
         if saved and job.id in tally.silenced_by and job.id not in tally.seen_before:
-            saved, raised = self._sorter.sort_again(saved)
-            if not self._sorter.silencer_of(saved.record):
+            saved, raised = self._assigner.sort_again(saved)
+            if not self._assigner.silencer_of(saved.record):
                 tally.stop_silencing(job.id)
                 self._tell_saved(saved, raised)
         if saved and not job.ongoing and job.id not in tally.silenced_by:
-            self._sorter.note_end(saved.record)
+            self._assigner.note_end(saved.record)
             self._tell(Ended(saved))
         return saved
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from queue import Empty
 from typing import Protocol
 
 from glitchwatch.core.frame import Frame
@@ -13,8 +14,10 @@ from glitchwatch.runs.recorder import Origin
 from glitchwatch.runs.run import Run
 from glitchwatch.store.record import StreamRecord
 
+_LAST_RESULT_S = 1.0  # for which an abandoned stream waits for the batch in progress
 
-class Recording(Protocol):
+
+class IncidentSink(Protocol):
     """Makes a stream's clips, and has its incidents saved."""
 
     @property
@@ -35,15 +38,15 @@ class Stream:
         run: Run,
         origin: Origin,
         examiner: Examiner,
-        recording: Recording,
-        most_ahead: int | None = None,
+        recording: IncidentSink,
+        max_in_flight: int | None = None,
     ) -> None:
-        """It waits once it is `most_ahead` steps ahead of the examiner. With None, steps drop."""
+        """It waits while the examiner has over `max_in_flight` steps. With None, steps drop."""
         self.run, self.origin = run, origin
         self.pipeline = Pipeline(run.model.profile, origin.source.type)
         self.has_ended = self.is_finished = False
-        self._channel, self._recording = examiner.open(), recording
-        self._most_ahead, self._ahead = most_ahead, 0
+        self._channel, self._recording = examiner.open(may_drop=max_in_flight is None), recording
+        self._max_in_flight, self._ahead = max_in_flight, 0
         self._is_abandoned = False
 
     def feed(self, frame: Frame) -> None:
@@ -52,12 +55,14 @@ class Stream:
     def route(self, routing: Routing) -> None:
         for warning in routing.warnings:
             self.on_warning(warning)
+        for failure in routing.failures:
+            self.on_failure(failure)
         for step in routing.record:
             self._recording.record(step)
         for step in routing.examine:
             self._channel.steps.put(step)
             self._ahead += 1
-            while self._most_ahead is not None and self._ahead > self._most_ahead:
+            while self._max_in_flight is not None and self._ahead > self._max_in_flight:
                 self._track(self._channel.results.get())
 
     def end(self) -> None:
@@ -65,7 +70,7 @@ class Stream:
         self.route(self.pipeline.flush())
         self.has_ended = True
         self._channel.steps.close()
-        while self._most_ahead is not None and not self.is_finished:
+        while self._max_in_flight is not None and not self.is_finished:
             self._track(self._channel.results.get())
 
     def poll(self) -> None:
@@ -74,7 +79,11 @@ class Stream:
             self._track(self._channel.results.get())
         if self._is_abandoned and self.has_ended and not self.is_finished:
             self._channel.steps.close(discard=True)
-            self._finish()
+            try:
+                while not self.is_finished:
+                    self._track(self._channel.results.get(timeout=_LAST_RESULT_S))
+            except Empty:
+                self._finish()
 
     def abandon(self) -> None:
         """Once it has ended, do not wait for the examiner, which is slow or stuck."""
@@ -88,11 +97,16 @@ class Stream:
     def on_warning(self, text: str) -> None:
         """About the capture."""
 
+    def on_failure(self, text: str) -> None:
+        """Of the model or a detector."""
+
     def on_examined(self, examined: Examined) -> None:
         pass
 
     def _track(self, examined: Examined) -> None:
         self._ahead -= 1
+        for failure in examined.failures:
+            self.on_failure(failure)
         self.on_examined(examined)
         self._recording.track(self.pipeline.track(examined))
         if examined.step is END:

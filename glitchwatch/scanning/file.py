@@ -19,8 +19,8 @@ from glitchwatch.runs.events import Notice
 from glitchwatch.runs.examiner import Examiner
 from glitchwatch.runs.recorder import Origin
 from glitchwatch.runs.run import Run
-from glitchwatch.runs.stream import Recording, Stream
-from glitchwatch.scanning.late_ring import LateRing
+from glitchwatch.runs.stream import IncidentSink, Stream
+from glitchwatch.scanning.on_demand_ring import OnDemandRing
 from glitchwatch.scanning.recording import FileRecording
 from glitchwatch.store.record import Source, StreamRecord
 from glitchwatch.store.shortfalls import lack_of_play
@@ -83,10 +83,10 @@ def scan_file(
         late = None
         if video:
             rereader = opened.enter_context(closing(Rereader(video)))
-            late = LateRing(rereader, run.model.profile.clips)
+            late = OnDemandRing(rereader, run.model.profile.clips)
             frames = opened.enter_context(closing(_read_ahead(video.frames())))
         recording = FileRecording(run, origin, late)
-        stream = opened.enter_context(closing(WaitingStream(run, origin, recording)))
+        stream = opened.enter_context(closing(BlockingStream(run, origin, recording)))
         problem = _read(path, stream, frames, video.duration_s if video else None, progress)
         stream.end()
     problem = problem or (stream.failure and f"{path} was not fully examined. {stream.failure}")
@@ -96,17 +96,17 @@ def scan_file(
     return _result(path, max(stream.score, recording.score), incidents, account, problem)
 
 
-class WaitingStream(Stream):
+class BlockingStream(Stream):
     """A stream with an examiner of its own, which it waits for."""
 
     def __init__(
-        self, run: Run, origin: Origin, recording: Recording, most_ahead: int = BATCH
+        self, run: Run, origin: Origin, recording: IncidentSink, max_in_flight: int = BATCH
     ) -> None:
         self.score = 0.0  # the highest of any frame
         self.failure: str | None = None
         # On a CPU a batch is no quicker, and would keep the first result waiting for the last.
         self._examiner = Examiner(run.model, 1 if run.model.provider() == "cpu" else BATCH)
-        super().__init__(run, origin, self._examiner, recording, most_ahead)
+        super().__init__(run, origin, self._examiner, recording, max_in_flight)
         self._examiner.thread.start()
 
     def close(self) -> None:
@@ -115,14 +115,16 @@ class WaitingStream(Stream):
     def on_warning(self, text: str) -> None:
         self.run.tell(Notice(f"{self.origin.source.name}: {text}", problem=True))
 
+    def on_failure(self, text: str) -> None:
+        self.failure = self.failure or text
+
     def on_examined(self, examined: Examined) -> None:
-        self.failure = next(iter(examined.failures), self.failure)
         self.score = max(self.score, examined.prediction.score if examined.prediction else 0.0)
 
 
 def _read(
     path: Path,
-    stream: WaitingStream,
+    stream: BlockingStream,
     frames: Iterable[Frame],
     duration_s: float | None,
     progress: Progress,

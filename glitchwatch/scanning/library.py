@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -82,15 +82,19 @@ def scan(
         raise GlitchwatchError(f"There is no device {device!r}. Give one of {', '.join(Device)}.")
     if fps is not None and not 0.01 <= fps <= 1000:
         raise GlitchwatchError(f"An fps of {fps} is out of range. Give 0.01 to 1000.")
-    paths = [path] if isinstance(path, str | os.PathLike) else path
+    paths = [path] if isinstance(path, str | os.PathLike) else list(path)
+    if not paths:
+        raise GlitchwatchError("No input was given. Give a video, a screenshot or a folder.")
     inputs = gather_inputs([Path(each) for each in paths], fps, warnings.append)
-    loaded = load_model(os.fspath(model), Device(device), Path(profile) if profile else None)
-    plugins = dict.fromkeys((*loaded.plugins, *map(_checked, detectors)))
+    if isinstance(detectors, type):
+        raise GlitchwatchError(f"Give a list: detectors=[{detectors.__name__}].")
+    own = [_checked(each) for each in detectors]
+    loaded = load_model(os.fspath(model), Device(device), Path(profile) if profile else None, own)
     warnings += loaded.caveats
     store = Store(Path(out)) if out else None
     if store:
         store.prepare()
-    run = Run("scan", replace(loaded, plugins=tuple(plugins)), store, tell)
+    run = Run("scan", loaded, store, tell)
     run.begin()
     results = [
         scan_file(run, file, number, game, build, lambda _: True, fps)

@@ -10,16 +10,16 @@ from glitchwatch.core.frame import Moment
 from glitchwatch.core.incident import Incident
 from glitchwatch.pipeline.steps import Step
 from glitchwatch.runs.jobs import Extend, Publish
-from glitchwatch.runs.recorder import Origin, Recorder, headline
+from glitchwatch.runs.recorder import Origin, Recorder, summary_fields
 from glitchwatch.runs.run import Run
-from glitchwatch.scanning.late_ring import LateRing
+from glitchwatch.scanning.on_demand_ring import OnDemandRing
 from glitchwatch.store.index import Saved
 
 
 class FileRecording:
     """It has no thread, so a file always gives the same clips."""
 
-    def __init__(self, run: Run, origin: Origin, late: LateRing | None = None) -> None:
+    def __init__(self, run: Run, origin: Origin, late: OnDemandRing | None = None) -> None:
         """A screenshot has no ring."""
         self._run, self._game, self._late = run, origin.game, late
         self._recorder = Recorder(run, origin) if run.store else None
@@ -57,7 +57,7 @@ class FileRecording:
                 if number not in self._silenced_by:
                     self._starts_ns[number] = incident.start.time_ns
                 self._recorder.track(incident)
-            self._incidents.setdefault(number, {}).update(headline(incident))
+            self._incidents.setdefault(number, {}).update(summary_fields(incident))
         self._save(stream_ended=False)
 
     def close(self) -> None:
@@ -85,7 +85,7 @@ class FileRecording:
         if saved:
             self._incidents[number] |= {"folder": str(saved.folder), "issue": saved.record.issue}
 
-    def _fill_ring(self, recorder: Recorder, late: LateRing) -> None:
+    def _fill_ring(self, recorder: Recorder, late: OnDemandRing) -> None:
         try:
             late.fill(min(self._starts_ns.values()))
         except Exception as error:  # noqa: BLE001 - the file's, FFmpeg's or OpenCV's

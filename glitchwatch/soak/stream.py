@@ -89,6 +89,6 @@ class GameStream(LiveStream):
         is_empty = self.activity.last_picture is None
         return self.recorder.ending is not None or (is_empty and super().is_over())
 
-    def farewell(self) -> Notice | None:
+    def end_notice(self) -> Notice | None:
         """The supervisor tells how the game ended."""
         return None

@@ -33,7 +33,9 @@ def lack_of_play(
 def losses(run: RunRecord) -> list[str]:
     found = []
     if failed := sum(stream.frames_failed for stream in run.streams):
-        found.append(f"The detector failed on {failed:,} frames. Run `glitchwatch doctor`.")
+        found.append(
+            f"The model or a detector failed on {failed:,} frames. Its message says what to do."
+        )
     if unsaved := run.incidents_unsaved:
         found.append(f"{unsaved:,} incident{'s' * (unsaved > 1)} could not be saved.")
     return found

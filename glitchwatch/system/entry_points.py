@@ -1,8 +1,11 @@
 """Finds the detectors that other packages have installed."""
 
+import hashlib
 import re
+import sys
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError, explain
@@ -52,3 +55,10 @@ def _load(entry: EntryPoint) -> Any:
             f"Fix it, or run: pip uninstall {package}"
         ) from error
     return detector
+
+
+def fingerprint(detector: type) -> str:
+    """Its name, and enough to tell when its file has changed."""
+    module = sys.modules[detector.__module__]
+    source = Path(module.__file__).read_bytes() if module.__file__ else b""
+    return f"{module.__name__}:{detector.__name__} {hashlib.sha256(source).hexdigest()[:8]}"

@@ -110,6 +110,6 @@ def stopping(rig):
     try:
         yield rig
     finally:
-        rig.stop(hurry=lambda: True)
+        rig.stop(should_abort=lambda: True)
         for sender in rig.senders:
             sender.socket.close()

@@ -119,7 +119,7 @@ def test_every_picture_is_read_right_through_resets_and_all_goes_back_to_the_gpu
         assert ensemble.provider == "cpu"
         card.is_up = True
     until(is_all_on_the_gpu)
-    (said,) = [said for said in ensemble.passed_over if said.startswith("The model")]
+    (said,) = [said for said in ensemble.fallback_reasons if said.startswith("The model")]
     assert "directml failed (887A0005" in said and "address" not in said
 
 
@@ -137,7 +137,7 @@ def test_one_model_s_own_failure_leaves_another_on_the_gpu(card, tiny):
     with pytest.raises(Exception, match="invalid dimensions"):
         failing.run(red(0) | {"detail": np.zeros((1, 6, 1, 1), np.uint8)})
     until(lambda: device_after_a_right_answer(failing) is Device.DIRECTML)
-    assert (other.device, other.passed_over, card.opens) == (Device.DIRECTML, [], 3)
+    assert (other.device, other.fallback_reasons, card.opens) == (Device.DIRECTML, [], 3)
 
 
 def test_a_gpu_that_answers_nonsense_is_lost(card, tiny):
@@ -145,7 +145,7 @@ def test_a_gpu_that_answers_nonsense_is_lost(card, tiny):
     card.fault = lambda outputs: [output * np.nan for output in outputs]
     card.reset()
     assert device_after_a_right_answer(session) is Device.CPU
-    assert "not a number" in session.passed_over[0]
+    assert "not a number" in session.fallback_reasons[0]
 
 
 def test_a_gpu_that_hangs_is_lost_and_comes_back_once_it_lets_go(card, tiny, monkeypatch):
@@ -155,7 +155,7 @@ def test_a_gpu_that_hangs_is_lost_and_comes_back_once_it_lets_go(card, tiny, mon
     with monkeypatch.context() as patch:
         patch.setattr(runtime, "_GPU_TIMEOUT_S", 0.01)
         assert device_after_a_right_answer(session) is Device.CPU
-    assert "does not answer" in session.passed_over[0]
+    assert "does not answer" in session.fallback_reasons[0]
     card.is_up = True
     lets_go.set()
     until(lambda: device_after_a_right_answer(session) is Device.DIRECTML)

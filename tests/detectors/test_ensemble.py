@@ -149,7 +149,7 @@ def test_a_gpu_is_sent_only_frames_and_gives_back_only_answers(machine, tiny, li
     seen = machine(listed, works=True)
     ensemble = Ensemble(tiny)
     assert levels_in(ensemble.examine(reds([10, 20]))) == [10, 20]
-    assert (ensemble.provider, ensemble.passed_over) == (name, [])
+    assert (ensemble.provider, ensemble.fallback_reasons) == (name, [])
     assert seen["uploads"][-2:] == [[(1, 180, 320, 3)]] * 2
     assert seen["downloads"][-2:] == [["score", "specialists", "heat"]] * 2
     assert seen[listed] is (listed != DML)
@@ -185,7 +185,7 @@ def test_a_front_end_that_goes_wrong_on_the_gpu_moves_to_the_cpu_and_says_why(
     ensemble.examine(reds(range(frames_before)))
     seen["spoil"] = spoil
     assert levels_in(ensemble.examine(reds([10, 20]))) == [10, 20]
-    (said,) = ensemble.passed_over
+    (said,) = ensemble.fallback_reasons
     assert f"on directml at 320x180, {reason}" in said
     assert (ensemble.provider, seen["uploads"][-1]) == ("directml", grids(BATCH))
 
@@ -209,7 +209,7 @@ def test_a_quiet_fall_back_to_the_cpu_is_shown_or_refused(machine, tiny):
     machine(CUDA, works=False)
     automatic = Ensemble(tiny)
     assert automatic.provider == "cpu"
-    assert "cuda cannot be used" in automatic.passed_over[0]
+    assert "cuda cannot be used" in automatic.fallback_reasons[0]
     for device in (Device.CUDA, Device.DIRECTML):
         with pytest.raises(GlitchwatchError, match=f"--device {device} cannot be used.*cpu"):
             Ensemble(tiny, device)

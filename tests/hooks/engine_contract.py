@@ -220,7 +220,7 @@ class Contract:
     def test_a_restarted_daemon_gets_the_same_stream_with_its_context(self, playing):
         first, game = playing
         game.do("describe")
-        first.finish(hurry=True)
+        first.finish(should_abort=True)
         game.do("play")
         game.do("mark")
         with rig.daemon(address=first.address) as second:

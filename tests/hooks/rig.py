@@ -50,9 +50,9 @@ class Witness(Daemon):
     def saved(self):
         return self.run.store.listing().incidents
 
-    def finish(self, hurry=False):
+    def finish(self, should_abort=False):
         """Stops it, finishing its clips. Gives the run's record."""
-        self.result = self.result or self.stop(hurry=lambda: hurry)
+        self.result = self.result or self.stop(should_abort=lambda: should_abort)
         return self.result
 
 
@@ -65,7 +65,7 @@ def daemon(out=None, address=ANY_FREE_PORT, detector=None):
         try:
             yield witness
         finally:
-            witness.finish(hurry=True)
+            witness.finish(should_abort=True)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from glitchwatch.issues import (
     undo_status,
 )
 from glitchwatch.issues.stored import IssueRecord
-from glitchwatch.runs.events import Notice, Raised, Silenced
+from glitchwatch.runs.events import IssueRaised, Notice, Silenced
 from glitchwatch.runs.jobs import Extend, Publish
 from glitchwatch.store.folders import Pending, Store
 from tests.daemon.rig import running, until
@@ -72,7 +72,7 @@ def test_a_resolved_issue_regresses_only_in_a_later_build(
     nights = [Night(tmp_path, again_in) for _ in range(2)]
     for night in nights * 2:
         night.see()
-    told = [event.issue.status for night in nights for event in night.told(Raised)]
+    told = [event.issue.status for night in nights for event in night.told(IssueRaised)]
     assert told == ["regressed"] * regressed
     assert only_issue(tmp_path).status == ("regressed" if regressed else "resolved")
     assert decide(tmp_path, "resolved").status == "resolved"
@@ -126,7 +126,7 @@ def test_a_dismissal_silences_nothing_else(tmp_path, intended, bug):
     assert Night(tmp_path, game="Racer").see(intended)
     night = Night(tmp_path)
     assert night.see(bug)
-    assert [event.issue.status for event in night.told(Raised)] == ["new"]
+    assert [event.issue.status for event in night.told(IssueRaised)] == ["new"]
     assert (night.see(intended) is None) == (intended.kind != "manual")
 
 
@@ -167,7 +167,7 @@ def test_writers_that_share_only_the_folder_lose_nothing(tmp_path):
             night.see()
         ticket = Ticket(tracker="github", project=f"a/{number}", key="#1", url="")
         record_ticket(Store(tmp_path), only_issue(tmp_path), ticket)
-        return len(night.told(Raised))
+        return len(night.told(IssueRaised))
 
     with ThreadPoolExecutor(4) as pool:
         assert sum(pool.map(work, range(4))) == 1
@@ -216,7 +216,7 @@ def test_a_dismissal_covers_its_whole_length_and_no_more(tmp_path, kind):
         night.see(glitch(kind=kind), id=f"lasts-{seconds}", start_s=0, end_s=10, ongoing=True)
         night.run.save(Extend(f"lasts-{seconds}", seconds, 0, ongoing=False))
         run = night.finish()
-        return run.incidents, run.incidents_silenced, len(night.told(Raised))
+        return run.incidents, run.incidents_silenced, len(night.told(IssueRaised))
 
     last(Night(tmp_path), 30)
     decide(tmp_path, "dismissed")

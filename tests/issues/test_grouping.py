@@ -8,7 +8,7 @@ import pytest
 from glitchwatch.core.box import Box
 from glitchwatch.issues import catalogue, find_issue, list_issues, set_status
 from glitchwatch.issues.crashes import crash_key
-from glitchwatch.runs.events import Raised
+from glitchwatch.runs.events import IssueRaised
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import CrashRecord
 from tests.issues.runs import BLACK, CYAN, Night, glitch, issues_in, only_issue
@@ -24,7 +24,9 @@ def test_one_bug_is_one_issue_across_places_runs_and_builds(tmp_path):
     issue = only_issue(tmp_path)
     assert {each.record.issue for each in saved} == {issue.id}
     assert (issue.status, issue.builds, len(issue.incidents)) == ("new", ("1", "2"), 3)
-    assert [event.saved for event in first.told(Raised) + second.told(Raised)] == saved[:1]
+    assert [event.saved for event in first.told(IssueRaised) + second.told(IssueRaised)] == saved[
+        :1
+    ]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from glitchwatch.core.box import Box
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.odds import sigmoid
 from glitchwatch.core.prediction import Prediction
-from glitchwatch.detectors.change.gate import Hint
+from glitchwatch.detectors.change.gate import GateScores
 from glitchwatch.detectors.change.model import NEVER
 from glitchwatch.detectors.contract import Sample
 from glitchwatch.detectors.still.detector import StillDetector
@@ -69,7 +69,9 @@ def track(script, fps=5, **profile):
             continue
         pixels, prediction = shown(symbol)
         frame = Frame(pixels, ns(index / fps), index, context={"index": index})
-        step = Step(frame.time_ns, index, frame, hint=None if logits is None else Hint(*logits))
+        step = Step(
+            frame.time_ns, index, frame, hint=None if logits is None else GateScores(*logits)
+        )
         latest |= {each.number: each for each in pipeline.track(sampled.feed(step, prediction))}
         logits, index = None, index + 1
     last = pipeline.track(sampled.finish(END)) + pipeline.finish()
@@ -224,7 +226,7 @@ def test_an_incident_ends_although_a_heartbeat_had_made_its_flash_seem_to_last()
             pixels, prediction = shown(symbol)
             frame = Frame(pixels, ns(time_s), ns(time_s))
             step = Step(
-                ns(time_s), ns(time_s), frame, hint=None if logits is None else Hint(*logits)
+                ns(time_s), ns(time_s), frame, hint=None if logits is None else GateScores(*logits)
             )
         latest |= {each.number: each for each in pipeline.track(sampled.feed(step, prediction))}
     assert [each.ongoing for each in latest.values()] == [False]

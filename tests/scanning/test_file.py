@@ -14,7 +14,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Moment
 from glitchwatch.profiles.profile import ClipLengths
 from glitchwatch.scanning.file import scan_file
-from glitchwatch.scanning.late_ring import LateRing
+from glitchwatch.scanning.on_demand_ring import OnDemandRing
 from tests.clips.made import decode, shown_at
 from tests.daemon.rig import make_run
 from tests.pipeline.scene import MagentaModel, frames, has_glitch, ns, number_in
@@ -95,7 +95,7 @@ def test_any_frame_can_be_read_again_in_any_order(tmp_path, suffix, damaged):
 
 def test_a_glitch_that_is_reported_after_a_later_one_gets_its_whole_clip(tmp_path):
     with Video(write(tmp_path / "a.mp4", 20)) as video:
-        late = LateRing(again := Rereader(video), ClipLengths())
+        late = OnDemandRing(again := Rereader(video), ClipLengths())
         for frame in video.frames():
             late.note(Moment.of(frame))
     late.fill(ns(18))

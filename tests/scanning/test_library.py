@@ -4,7 +4,8 @@ import json
 import subprocess
 import sys
 import threading
-from dataclasses import asdict
+import time
+from dataclasses import asdict, replace
 from importlib.metadata import EntryPoint
 
 import pytest
@@ -14,12 +15,15 @@ import glitchwatch
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Settings
 from glitchwatch.detectors import plugins
+from glitchwatch.detectors.stalls.freeze import Freeze
+from glitchwatch.detectors.still.detector import StillDetector
 from glitchwatch.issues import DISMISSED, list_issues, set_status
+from glitchwatch.scanning.file import scan_file
 from glitchwatch.store.folders import Store
 from glitchwatch.system import entry_points
 from tests.cli.programs import write_magenta_model, write_video
-from tests.daemon.rig import Rig, stopping
-from tests.pipeline.scene import frames, number_in, picture
+from tests.daemon.rig import Rig, make_run, stopping
+from tests.pipeline.scene import MagentaModel, frames, number_in, picture
 
 
 @pytest.fixture(scope="module")
@@ -58,8 +62,16 @@ class Numbered(glitchwatch.Detector):
             yield sample.finding("copy", (0, 0, 0.5, 0.5), score=0.7)
 
 
+class SlowModel(MagentaModel):
+    def examine(self, pictures):
+        time.sleep(0.02)
+        return super().examine(pictures)
+
+
 def detector(feed):
-    return type("Broken", (glitchwatch.Detector,), {"kinds": ("own",), "feed": feed})
+    return type(
+        "Broken", (glitchwatch.Detector,), {"kinds": ("own",), "feed": feed, "__module__": __name__}
+    )
 
 
 def test_importing_it_loads_nothing_else():
@@ -120,8 +132,8 @@ def test_a_profile_knows_an_installed_kind(scan, installed, tmp_path, setting, c
 @pytest.mark.parametrize(
     ("feed", "cause"),
     [
-        (lambda *_: 1 / 0, "ZeroDivisionError"),
-        (lambda *_: sys.exit(0), "called exit"),
+        (lambda *_: 1 / 0, r"ZeroDivisionError.*test_library.py:\d+"),
+        (lambda *_: sys.exit(0), "SystemExit"),
         (lambda *_: threading.Event().wait(1.5), "took over 0.2 s"),
         (lambda _, sample: sample.frame.pixels.fill(0), "read-only"),
         (lambda *_: ["own"], "gave a str"),
@@ -136,6 +148,55 @@ def test_a_detector_that_fails_never_looks_clean(scan, tmp_path, monkeypatch, fe
     Image.fromarray(picture()).save(tmp_path / "shot.png")
     with pytest.raises(glitchwatch.GlitchwatchError, match=f"Broken failed: .*{cause}"):
         scan(tmp_path / "shot.png", detectors=[detector(feed)])
+
+
+def test_a_profile_knows_a_kind_that_is_only_passed_in(scan, tmp_path):
+    (profile := tmp_path / "game.toml").write_text("[kinds]\ncopy = false\n")
+    assert not scan("clean.mp4", profile, detectors=[Numbered]).glitch
+
+
+def test_a_studios_kind_hides_no_other(scan):
+    found = scan("glitch.mp4", detectors=[Numbered]).incidents
+    assert sorted(each.kind for each in found) == ["copy", "missing_texture"]
+
+
+def test_findings_that_are_kept_for_the_end_stay_apart_and_in_order(scan):
+    class Late(Numbered):
+        kept = ()
+
+        def feed(self, sample):
+            self.kept = (*super().feed(sample), *self.kept)
+
+        def finish(self):
+            return self.kept
+
+    found = scan("clean.mp4", detectors=[Late]).incidents
+    assert [(each.start_s, each.end_s) for each in found] == [(1, 1.8), (4, 4.8)]
+
+
+def test_a_resumed_scan_reads_again_what_a_new_detector_has_not_seen(
+    folder, run, tmp_path, monkeypatch, installed
+):
+    command = "scan", folder / "clean.mp4", "--model", folder / "magenta.onnx", "--out", tmp_path
+    run(*command, "--jobs", 1)
+    installed(f"{__name__}:Numbered")  # here, but not in the worker
+    assert "installed detectors" in run(*command, "--jobs", 1, code=2).err
+
+
+def test_a_long_gap_in_a_video_loses_no_frame(scan, folder):
+    shown = [replace(f, time_ns=f.time_ns + 15 * 10**9 * (f.sequence > 40)) for f in frames(3)]
+    run = make_run(None, SlowModel())
+    account = scan_file(
+        run, write_video(folder / "gap.mp4", shown), 1, None, None, lambda _: True
+    ).account
+    assert account.frames_skipped == 0
+
+
+@pytest.mark.parametrize("broken", [Freeze, StillDetector])
+def test_a_built_in_detector_that_raises_never_looks_clean(scan, monkeypatch, broken):
+    monkeypatch.setattr(broken, "feed", lambda *_: 1 / 0)
+    with pytest.raises(glitchwatch.GlitchwatchError, match=f"{broken.__name__} failed"):
+        scan("clean.mp4")
 
 
 def test_in_a_live_run_the_other_detectors_go_on(tmp_path):

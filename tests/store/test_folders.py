@@ -14,8 +14,8 @@ import glitchwatch
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.runs.recorder import Origin
 from glitchwatch.runs.run import now
-from glitchwatch.scanning.file import WaitingStream
-from glitchwatch.scanning.late_ring import LateRing
+from glitchwatch.scanning.file import BlockingStream
+from glitchwatch.scanning.on_demand_ring import OnDemandRing
 from glitchwatch.scanning.recording import FileRecording
 from glitchwatch.store import author
 from glitchwatch.store.folders import Pending, Store
@@ -31,8 +31,8 @@ def save_two(out, game="Quest", name="a.mp4"):
     run, origin = make_run(out), Origin(Source(type="video", name=name, stream=1), game)
     shown = list(frames(4, [range(2, 3), range(14, 15)], fps=5))
     rereader = SimpleNamespace(frame=lambda moment: shown[moment.sequence])
-    recording = FileRecording(run, origin, LateRing(rereader, run.model.profile.clips))
-    with closing(WaitingStream(run, origin, recording)) as stream:
+    recording = FileRecording(run, origin, OnDemandRing(rereader, run.model.profile.clips))
+    with closing(BlockingStream(run, origin, recording)) as stream:
         for frame in shown:
             stream.feed(frame)
         stream.end()

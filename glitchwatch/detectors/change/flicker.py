@@ -17,7 +17,7 @@ from glitchwatch.motion.view import Mask, spread
 from glitchwatch.profiles.profile import Profile
 
 _GONE_NS = 4 * NS_PER_S // 10
-_DOUBT, _MOST_PER_SWING = 1.0, 6.0  # logits
+_MIN_LOGIT, _MAX_PER_SWING = 1.0, 6.0  # logits
 _LEEWAY_TO_HALVE = 3.0  # the limit
 
 
@@ -27,11 +27,11 @@ class Flicker(Detector):
     def __init__(self, profile: Profile) -> None:
         super().__init__(profile)
         limit = shipped_model().limits.flicker  # for the sum of its swings' logits
-        self._limit = limit * 0.5 ** (profile.leeway(FLICKER) / _LEEWAY_TO_HALVE)
+        self._limit = limit * 0.5 ** (profile.threshold_offset(FLICKER) / _LEEWAY_TO_HALVE)
         self._open: Finding | None = None
         self._sum, self._best, self._is_reported = 0.0, -np.inf, False
-        self._meant: Mask | None = None  # the cells in which an intended flicker is going on
-        self._meant_ns = 0
+        self._expected: Mask | None = None  # the cells in which an intended flicker is going on
+        self._expected_ns = 0
 
     def feed(self, sample: Sample) -> list[Finding]:
         if sample.change and sample.hint:
@@ -44,12 +44,14 @@ class Flicker(Detector):
         return [replace(self._open, ongoing=False)] if self._open and self._is_reported else []
 
     def _see(self, change: Change, logits: Logits) -> Finding | None:
-        logits = self._not_meant(logits, change.moment.time_ns)
+        logits = self._unexpected(logits, change.moment.time_ns)
         logit = total(logits)
         # At a high frame rate, each swing is mostly judged on what its neighbours were.
         worth = min(1, change.interval_ns / TICK_NS)
-        self._sum = max(0, self._sum + worth * np.clip(logit - _DOUBT, -_DOUBT, _MOST_PER_SWING))
-        if logit < _DOUBT:
+        self._sum = max(
+            0, self._sum + worth * np.clip(logit - _MIN_LOGIT, -_MIN_LOGIT, _MAX_PER_SWING)
+        )
+        if logit < _MIN_LOGIT:
             return self._wait(change.moment.time_ns)
         if self._open is None or logit > self._best:
             self._best, self._open = logit, self._finding(change, logits)
@@ -58,16 +60,16 @@ class Flicker(Detector):
         self._open = replace(self._open, end=change.moment, score=score, specialists=scores)
         if not self._is_reported and self._sum >= self._limit:
             is_off = FLICKER in self.profile.kinds_off
-            self._is_reported = not (is_off or self.profile.intends(self._open))
+            self._is_reported = not (is_off or self.profile.is_expected(self._open))
             if not self._is_reported:
                 where = spread(heat_of(logits) > 0)
-                self._meant = where if self._meant is None else where | self._meant
-                self._meant_ns, self._open, self._sum = change.moment.time_ns, None, 0.0
+                self._expected = where if self._expected is None else where | self._expected
+                self._expected_ns, self._open, self._sum = change.moment.time_ns, None, 0.0
         return self._open if self._is_reported else None
 
     def _wait(self, time_ns: int) -> Finding | None:
-        if time_ns - self._meant_ns > _GONE_NS:
-            self._meant = None
+        if time_ns - self._expected_ns > _GONE_NS:
+            self._expected = None
         if self._open is None or time_ns - self._open.end.time_ns <= _GONE_NS:
             return None
         ended = replace(self._open, ongoing=False) if self._is_reported else None
@@ -78,20 +80,20 @@ class Flicker(Detector):
     def cells(self) -> Mask | None:
         """Where a flicker is going on, even if it is intended."""
         if not (self._open and self._is_reported):
-            return self._meant
+            return self._expected
         own = spread(np.asarray(self._open.heat) > 0)
-        return np.asarray(own if self._meant is None else own | self._meant)
+        return np.asarray(own if self._expected is None else own | self._expected)
 
     def may_report(self, frame: Frame) -> bool:
         return self._open is not None and self._open.worst is frame
 
-    def _not_meant(self, logits: Logits, now_ns: int) -> Logits:
+    def _unexpected(self, logits: Logits, now_ns: int) -> Logits:
         """So that an intended flicker hides no other."""
-        if self._meant is None:
+        if self._expected is None:
             return logits
-        if total(logits[self._meant]) >= _DOUBT:
-            self._meant_ns = now_ns
-        return np.where(self._meant, NEVER, logits)
+        if total(logits[self._expected]) >= _MIN_LOGIT:
+            self._expected_ns = now_ns
+        return np.where(self._expected, NEVER, logits)
 
     def _finding(self, change: Change, logits: Logits) -> Finding:
         start: Moment = self._open.start if self._open else change.moment

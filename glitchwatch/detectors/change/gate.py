@@ -13,13 +13,13 @@ from glitchwatch.motion.change import Change
 
 PICKED_PER_S = 1.0  # at most, on average
 
-_MOST_RECENT = 64  # changes, since a sender's clock may stand still
+_MAX_RECENT = 64  # changes, since a sender's clock may stand still
 _BURST = 8.0
 _STRICTER = 0.4  # logits for each pick that is spent, so that busy play leaves room for a glitch
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Hint:
+class GateScores:
     """What the gate makes of one change."""
 
     onset: Logits
@@ -36,14 +36,14 @@ class Gate:
 
     def __init__(self, model: ChangeModel) -> None:
         self._model, self._measurer = model, Measurer()
-        self._recent: deque[Measured] = deque(maxlen=_MOST_RECENT)
+        self._recent: deque[Measured] = deque(maxlen=_MAX_RECENT)
         self._budget, self._budget_ns = _BURST, 0
 
     def measure(self, change: Change) -> Measured:
         self._recent.append(measured := self._measurer.measure(change))
         return measured
 
-    def judge(self, own: Measured) -> Hint:
+    def judge(self, own: Measured) -> GateScores:
         """In the order in which they were measured."""
         while own.time_ns - self._recent[0].time_ns > (REACH + 1) * TICK_NS:
             self._recent.popleft()
@@ -51,9 +51,9 @@ class Gate:
         steps, flicker = logits[:2], logits[2]
         # A cell counts as a step or as a swing, whichever is likelier.
         onset, recovery = np.where(steps > flicker, steps, NEVER)
-        return Hint(onset, recovery, np.where(flicker > steps.max(axis=0), flicker, NEVER))
+        return GateScores(onset, recovery, np.where(flicker > steps.max(axis=0), flicker, NEVER))
 
-    def picks(self, hint: Hint, now_ns: int) -> bool:
+    def picks(self, hint: GateScores, now_ns: int) -> bool:
         """Whether the still model is to examine the frames on both sides of the change."""
         earned = (now_ns - self._budget_ns) / NS_PER_S * PICKED_PER_S
         self._budget, self._budget_ns = min(_BURST, self._budget + earned), now_ns

@@ -72,7 +72,7 @@ class Measurer:
     def _novelty(self, change: Change, residual: Any) -> Any:
         """How far each pixel is from all of the last three pictures."""
         carried = [
-            _Earlier(each.time_ns, each.colour, change.comparison.carry(each.moved))
+            _Earlier(each.time_ns, each.colour, change.comparison.warp(each.moved))
             for each in self._earlier[-2:]
             if change.moment.time_ns - each.time_ns <= _RECENT_NS
         ]

@@ -16,7 +16,7 @@ from glitchwatch.motion.view import View
 _FROM_PLAY_NS = 3 * NS_PER_S // 2  # a cut between scenes is black for less
 _FROM_STILL_NS = 10 * NS_PER_S  # a menu that gives way to black is usually loading
 _RUN_NS = NS_PER_S
-_LEAST_LIT = 0.02
+_MIN_LIT = 0.02
 _FADED = 0.6  # of the brightness that the picture lately had
 _PEAK_HALVES_NS = NS_PER_S
 _NEW_COLOUR_IN_PLAY, _NEW_COLOUR_IN_A_STILL = 0.25, 0.02  # of the picture
@@ -72,11 +72,11 @@ class BlackScreen(Rule):
     def _begin(self, change: Change) -> _Blackout:
         before = change.previous
         outset = change.moment, change.view.frame, before.frame
-        abrupt = before.lit >= _LEAST_LIT and _brightness(before) >= _FADED * self._peak
+        abrupt = before.lit >= _MIN_LIT and _brightness(before) >= _FADED * self._peak
         if not abrupt:
             return _Blackout(*outset, self._loading_limit_ns)
         playing = self._pace.has_run(_RUN_NS) and change.interval_ns < _RUN_NS
-        patience_ns = (_FROM_PLAY_NS if playing else _FROM_STILL_NS) / self.ease
+        patience_ns = (_FROM_PLAY_NS if playing else _FROM_STILL_NS) / self.leniency
         return _Blackout(*outset, patience_ns, change, playing)
 
     def _check(self, now: Moment) -> Finding | None:

@@ -14,9 +14,9 @@ from glitchwatch.motion.change import Change, Stillness
 FREEZE_NS = 29 * NS_PER_S // 10
 
 _RUN_NS = 3 * NS_PER_S // 2  # longer than a menu's slide or a nudge of a map
-_LEAST_MOVED = 0.002
+_MIN_MOVED = 0.002
 _UNEVEN = 2  # changes: a game that steps unevenly may stop on a frame in which little moved
-_ALIVE = 2  # stirs: a pause's small caption blinks, or an idle figure breathes
+_ALIVE = 2  # small_motions: a pause's small caption blinks, or an idle figure breathes
 # Where the picture often stops dead and goes on, a player is thinking.
 _HABIT, _REST_NS, _AGAINST_HABIT_NS = 2, NS_PER_S, 20 * NS_PER_S
 
@@ -38,7 +38,7 @@ class Freeze(Rule):
         return ended and replace(ended, end=end, ongoing=False)
 
     def on_stillness(self, still: Stillness) -> Finding | None:
-        strength = (still.now.time_ns - still.since_ns) * self.ease / FREEZE_NS
+        strength = (still.now.time_ns - still.since_ns) * self.leniency / FREEZE_NS
         if strength < 1 or still.view.is_black:
             return None
         if self._open:
@@ -56,17 +56,17 @@ class Freeze(Rule):
     def _stopped_abruptly(self, still: Stillness) -> bool:
         if self.state is State.CUTSCENE:  # a director may hold a picture
             return False
-        if still.stirs >= _ALIVE or self._pace.ended_on_overlay():
+        if still.small_motions >= _ALIVE or self._pace.ended_on_overlay():
             return False
         is_habit = self._pace.rests(still.since_ns, _REST_NS) >= _HABIT
-        if is_habit and (still.now.time_ns - still.since_ns) * self.ease < _AGAINST_HABIT_NS:
+        if is_habit and (still.now.time_ns - still.since_ns) * self.leniency < _AGAINST_HABIT_NS:
             return False
-        least = _LEAST_MOVED / self.ease
+        least = _MIN_MOVED / self.leniency
         return self._pace.has_run(_RUN_NS) and self._pace.was_cut_off(least, _UNEVEN)
 
     def _has_hung(self, still: Stillness) -> bool:
         """An engine that was drawing has stopped, and not on a loading screen that it just drew."""
-        if still.stalled_ns * self.ease < FREEZE_NS:
+        if still.stalled_ns * self.leniency < FREEZE_NS:
             return False
         if still.now.time_ns - still.stalled_ns - still.since_ns >= _RUN_NS:
             return True  # it had gone on drawing a still picture

@@ -16,8 +16,8 @@ _TIMES_SLOW = 2.0  # an uneven stream's slow frames are part of its norm
 _SLOW_SHARE = 0.95
 _NORM_NS = 3 * NS_PER_S
 _RUN_NS = NS_PER_S
-_LEAST_MOVED = 0.004
-_LEAST_HALTED = 0.015  # of the picture; less is one figure, which may stop by itself
+_MIN_MOVED = 0.004
+_MIN_HALTED = 0.015  # of the picture; less is one figure, which may stop by itself
 _CEASELESS_NS = 3 * NS_PER_S // 2
 _QUICKEST_MENU_NS = NS_PER_S // 2  # in which a player can open one and close it
 _HABIT = 3  # rests
@@ -41,7 +41,7 @@ class Hitch(Rule):
         return self.finding((Moment.of(held), change.moment), strength, held, None)
 
     def _strength(self, change: Change) -> float:
-        if not (change.watched and LEAST_REST_NS <= change.interval_ns * self.ease < FREEZE_NS):
+        if not (change.watched and LEAST_REST_NS <= change.interval_ns * self.leniency < FREEZE_NS):
             return 0.0
         if change.previous.is_black or change.new_colour > _CUT_COLOURS:
             return 0.0
@@ -50,15 +50,17 @@ class Hitch(Rule):
         intervals = sorted(beat.interval_ns for beat in self._pace.last(_NORM_NS)[1:])
         slow_ns = intervals[int((len(intervals) - 1) * _SLOW_SHARE)]
         limit_ns = max(LEAST_REST_NS, median(intervals) * _TIMES_USUAL, slow_ns * _TIMES_SLOW)
-        return change.interval_ns * self.ease / limit_ns
+        return change.interval_ns * self.leniency / limit_ns
 
     def _has_lost_time(self, change: Change) -> bool:
         """A player who lets go of a key for a moment also stops the picture, but loses no time."""
         pace = self._pace
         if not change.repeated:  # no frame came at all
-            return change.moved * self.ease >= _LEAST_MOVED and pace.caught_up(change) >= _WENT_ON
-        least = _LEAST_HALTED / self.ease
-        if change.stirs or not (pace.has_flowed(_RUN_NS, least) and pace.was_cut_off(least)):
+            return change.moved * self.leniency >= _MIN_MOVED and pace.caught_up(change) >= _WENT_ON
+        least = _MIN_HALTED / self.leniency
+        if change.small_motions or not (
+            pace.has_flowed(_RUN_NS, least) and pace.was_cut_off(least)
+        ):
             return False
         if pace.ended_on_overlay():
             return change.interval_ns < _QUICKEST_MENU_NS and pace.caught_up(change) >= CAUGHT_UP

@@ -14,15 +14,15 @@ _HABIT_NS = 60 * NS_PER_S
 _RESTS_HELD = 200
 _SLOWEST = 0.1  # thumbnail pixels a frame; the estimate of less is noise
 _HELD_NS = 4 * NS_PER_S
-_MOST_HELD = 600
+_MAX_HELD = 600
 _LATELY_NS = 7 * NS_PER_S // 10
 _FEWEST_PER_S = 3.5  # anything slower is a blinking cursor or a slide show
 _LONGEST_REST_NS = 7 * NS_PER_S // 10
 _MOSTLY = 0.7
 _SLOWED = 0.3  # of the usual amount of change, or the usual speed
-_LEAST_SPEED = 0.5  # thumbnail pixels a frame, from which speed says anything
+_MIN_SPEED = 0.5  # thumbnail pixels a frame, from which speed says anything
 _BURST = 3.0
-_LEAST_OVERLAY = 0.008  # of the picture
+_MIN_OVERLAY = 0.008  # of the picture
 
 
 class Beat(NamedTuple):
@@ -31,13 +31,13 @@ class Beat(NamedTuple):
     moved: float
     amount: float
     speed: float
-    jolt_area: float
+    sudden_area: float
     fading: bool
 
 
 class Pace:
     def __init__(self) -> None:
-        self._beats: deque[Beat] = deque(maxlen=_MOST_HELD)
+        self._beats: deque[Beat] = deque(maxlen=_MAX_HELD)
         self._rests: deque[tuple[int, int]] = deque(maxlen=_RESTS_HELD)  # each end and length
 
     def add(self, change: Change) -> None:
@@ -46,7 +46,7 @@ class Pace:
             self._rests.append((time_ns, change.interval_ns))
         if change.interval_ns > _LONGEST_REST_NS:
             self._beats.clear()
-        sizes = change.moved, change.amount, change.comparison.speed, change.jolt_area
+        sizes = change.moved, change.amount, change.comparison.speed, change.sudden_area
         self._beats.append(Beat(time_ns, change.interval_ns, *sizes, change.fading))
         while time_ns - self._beats[0].time_ns > _HELD_NS:
             self._beats.popleft()
@@ -90,7 +90,7 @@ class Pace:
         final, speed = beats[-within:], median(beat.speed for beat in earlier)
         slowed = max(b.amount for b in final) < _SLOWED * median(b.amount for b in earlier)
         # On a detailed picture, a slow scroll changes nearly as many levels as a fast one.
-        slowed |= speed >= _LEAST_SPEED and max(b.speed for b in final) < _SLOWED * speed
+        slowed |= speed >= _MIN_SPEED and max(b.speed for b in final) < _SLOWED * speed
         fading = all(beat.fading for beat in beats[-3:])
         return not (slowed or fading)
 
@@ -100,9 +100,9 @@ class Pace:
         if not (earlier := beats[:-2]):
             return True
         usual_amount = sorted(beat.amount for beat in earlier)[len(earlier) * 3 // 4]
-        usual_jolt = sorted(beat.jolt_area for beat in earlier)[len(earlier) * 9 // 10]
+        usual_sudden = sorted(beat.sudden_area for beat in earlier)[len(earlier) * 9 // 10]
         return any(
-            beat.jolt_area >= _LEAST_OVERLAY
-            and (beat.jolt_area > _BURST * usual_jolt or beat.amount > _BURST * usual_amount)
+            beat.sudden_area >= _MIN_OVERLAY
+            and (beat.sudden_area > _BURST * usual_sudden or beat.amount > _BURST * usual_amount)
             for beat in beats[-2:]
         )

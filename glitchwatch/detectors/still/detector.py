@@ -9,17 +9,17 @@ from glitchwatch.core.prediction import Prediction
 from glitchwatch.detectors.contract import Detector, Sample
 from glitchwatch.profiles.profile import Profile
 
-# With no change to go by, scenery passes for a glitch, so it must be plain, and for some time.
-_PLAIN, _PLAIN_IN_A_STILL = 1.5, 2.5  # logits over the model's threshold
-_ENOUGH = 0.7  # logit-seconds over that
+# With no change to go by, scenery passes for a glitch, so its score must stay high.
+_MIN_MARGIN, _MIN_MARGIN_UNCHANGED = 1.5, 2.5  # logits over the model's threshold
+_MIN_EVIDENCE = 0.7  # logit-seconds over that
 _WORTH_CHECKING = -1.5  # from this margin of the first stage's, the second stage judges
 # It is slow, so its verdict stands for a while: less long where it is about to report something.
 _CHECK_NS, _URGENT_CHECK_NS = NS_PER_S, NS_PER_S // 3
-_OTHER_PICTURE = 3.0  # logits by which the first stage has changed its mind since
-_FADING = -1.0  # down to this margin, one that has been reported goes on
+_RECHECK_DELTA = 3.0  # logits by which the first stage has changed its mind since
+_HYSTERESIS = -1.0  # down to this margin, one that has been reported goes on
 _SAME_PLACE = 0.3
-_LONGEST_LOOK_NS = 3 * NS_PER_S // 10
-_EARLIEST_NS = 5 * NS_PER_S  # before it is reported, so that its start is still in the ring
+_MAX_SAMPLE_GAP_NS = 3 * NS_PER_S // 10
+_MAX_AGE_NS = 5 * NS_PER_S  # before it is reported, so that its start is still in the ring
 _LONGEST_DIP_NS, _DIP_SHARE = 5 * NS_PER_S, 0.1  # of its length
 
 
@@ -32,12 +32,12 @@ class _Candidate:
 
     @property
     def is_reported(self) -> bool:
-        return self.evidence >= _ENOUGH
+        return self.evidence >= _MIN_EVIDENCE
 
-    def goes_on_in(self, seen: Prediction) -> bool:
+    def matches(self, seen: Prediction) -> bool:
         own = self.finding
         is_same = seen.kind == own.kind or seen.box.overlap(own.box) >= _SAME_PLACE
-        return is_same and seen.margin >= (_FADING if self.is_reported else 0)
+        return is_same and seen.margin >= (_HYSTERESIS if self.is_reported else 0)
 
     def extend(self, sample: Sample, seen: Prediction, evidence: float) -> None:
         own = self.finding
@@ -49,21 +49,22 @@ class _Candidate:
     def is_over(self, now_ns: int) -> bool:
         start_ns, end_ns = self.finding.start.time_ns, self.finding.end.time_ns
         patience_ns = max(MERGE_GAP_NS, min(_LONGEST_DIP_NS, _DIP_SHARE * (end_ns - start_ns)))
-        is_stale = not self.is_reported and now_ns - start_ns > _EARLIEST_NS
+        is_stale = not self.is_reported and now_ns - start_ns > _MAX_AGE_NS
         return is_stale or now_ns - end_ns > patience_ns
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Check:
     """What the second stage last said."""
 
     time_ns: int
     first_margin: float
     verdict: Prediction
+    has_changed: bool = False  # the picture, since then
 
-    def is_outdated(self, first: Prediction, since_ns: int, is_still: bool) -> bool:
-        has_moved_on = self.time_ns <= since_ns and not is_still
-        return has_moved_on or abs(first.margin - self.first_margin) > _OTHER_PICTURE
+    def is_outdated(self, first: Prediction, since_ns: int) -> bool:
+        is_old = self.time_ns <= since_ns and self.has_changed
+        return is_old or abs(first.margin - self.first_margin) > _RECHECK_DELTA
 
 
 class StillDetector(Detector):
@@ -95,16 +96,16 @@ class StillDetector(Detector):
         for candidate in self._candidates:
             if candidate.finding.end.time_ns > sample.time_ns:  # a heartbeat ran ahead
                 candidate.finding = replace(candidate.finding, end=sample.moment)
-        if sample.is_blank or seen.kind in self.profile.kinds_off:
+        if sample.is_blank or self.profile.kinds_off >= {*SINGLE_FRAME_KINDS, ANOMALY, seen.kind}:
             return
         if last_ns is None:  # a screenshot, or a stream's first frame, has nothing more to go by
-            seen, evidence = sample.second_stage() if sample.second_stage else seen, _ENOUGH
+            seen, evidence = sample.second_stage() if sample.second_stage else seen, _MIN_EVIDENCE
         else:
             seen = self._judged(sample, seen)
-            over = max(0, seen.margin - (_PLAIN_IN_A_STILL if sample.is_still else _PLAIN))
-            evidence = over * min(sample.time_ns - last_ns, _LONGEST_LOOK_NS) / NS_PER_S
+            over = max(0, seen.margin - (_MIN_MARGIN_UNCHANGED if sample.is_still else _MIN_MARGIN))
+            evidence = over * min(sample.time_ns - last_ns, _MAX_SAMPLE_GAP_NS) / NS_PER_S
         self._margin = seen.margin
-        own = [each for each in self._candidates if each.goes_on_in(seen)]
+        own = [each for each in self._candidates if each.matches(seen)]
         if not own and seen.margin >= 0:
             own = [_Candidate(self._finding(sample, seen))]
             self._candidates += own
@@ -114,19 +115,24 @@ class StillDetector(Detector):
             self._last_clean = sample.frame
 
     def _judged(self, sample: Sample, first: Prediction) -> Prediction:
+        if self._check and not sample.is_still:
+            self._check.has_changed = True
         if sample.second_stage is None or first.margin < _WORTH_CHECKING:
             return first
         is_urgent = any(not each.is_reported for each in self._candidates)
         since_ns = sample.time_ns - (_URGENT_CHECK_NS if is_urgent else _CHECK_NS)
-        if self._check is None or self._check.is_outdated(first, since_ns, sample.is_still):
+        if self._check is None or self._check.is_outdated(first, since_ns):
             self._check = _Check(sample.time_ns, first.margin, sample.second_stage())
         return self._check.verdict
 
     def _hold(self, sample: Sample) -> None:
+        is_doubtful = sample.prediction and sample.prediction.margin >= _WORTH_CHECKING
+        if sample.prediction and is_doubtful and self._check and self._check.has_changed:
+            self._see(replace(sample, is_still=True), sample.prediction)
         for candidate in self._candidates:
             if (end := candidate.finding.end).sequence == sample.frame.sequence:
                 held_s = max(0, sample.time_ns - end.time_ns) / NS_PER_S
-                candidate.evidence += max(0, self._margin - _PLAIN_IN_A_STILL) * held_s
+                candidate.evidence += max(0, self._margin - _MIN_MARGIN_UNCHANGED) * held_s
                 candidate.finding = replace(candidate.finding, end=sample.moment)
 
     def _finding(self, sample: Sample, seen: Prediction) -> Finding:

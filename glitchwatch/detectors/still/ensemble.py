@@ -62,7 +62,7 @@ class Ensemble:
         if device is not Device.CPU:
             self._session.move_to(device, self._inputs([_WARM_UP_PICTURE], BATCH))
         if (gpu := self._session.gpu) and self.info.front_end == gpu_front_end.FRONT_END:
-            self._on_gpu = gpu_front_end.GpuFrontEnd(data, gpu, self.passed_over.append)
+            self._on_gpu = gpu_front_end.GpuFrontEnd(data, gpu, self.fallback_reasons.append)
 
     @property
     def provider(self) -> str:
@@ -75,9 +75,9 @@ class Ensemble:
         return self._session.gpu is not None
 
     @property
-    def passed_over(self) -> list[str]:
+    def fallback_reasons(self) -> list[str]:
         """Why the model, or its front end, is not on a GPU, or once was not."""
-        return self._session.passed_over
+        return self._session.fallback_reasons
 
     @property
     def has_heat(self) -> bool:

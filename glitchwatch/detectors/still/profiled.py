@@ -81,7 +81,7 @@ class Judge:
         if judged := self._judge_anomaly(sight):
             excess, strange = judged
             specialists[ANOMALY] = float(sigmoid(excess))
-            excess += self.profile.leeway(ANOMALY)
+            excess += self.profile.threshold_offset(ANOMALY)
             if margin < 0 and excess > margin:  # a kind with a name tells the reader more
                 kind, heat = ANOMALY, strange
                 heats = {} if excess >= 0 else heats  # they do not say where it is
@@ -103,7 +103,7 @@ class Judge:
     def finds_anomaly(self, sight: Sight) -> bool:
         """Whatever the other specialists say."""
         judged = self._judge_anomaly(sight)
-        return judged is not None and judged[0] + self.profile.leeway(ANOMALY) >= 0
+        return judged is not None and judged[0] + self.profile.threshold_offset(ANOMALY) >= 0
 
     def strongest(self, evidence: Evidence) -> tuple[float, int]:
         """By how many logits the model flags the frame, and the index of the kind that it names."""
@@ -111,14 +111,14 @@ class Judge:
         on = np.array([kind not in self.profile.kinds_off for kind in kinds])
         if not on.any():
             return _NEVER, 0
-        leeway = np.array([self.profile.leeway(kind) for kind in kinds])
-        margins = np.where(on, self._margins(evidence) + leeway, -np.inf)
+        threshold_offset = np.array([self.profile.threshold_offset(kind) for kind in kinds])
+        margins = np.where(on, self._margins(evidence) + threshold_offset, -np.inf)
         rivals = margins >= 0 if margins.max() >= 0 else on
         best = int(np.where(rivals, evidence.specialists, -np.inf).argmax())
         margin = float(margins.max())
         if evidence.score_holds:
             threshold = logit(self.thresholds.get(COMBINER, self.info.threshold))
-            margin = max(margin, float(evidence.score - threshold + leeway[best]))
+            margin = max(margin, float(evidence.score - threshold + threshold_offset[best]))
         return margin, best
 
     def _judge_anomaly(self, sight: Sight) -> tuple[float, NDArray[np.float32]] | None:

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from glitchwatch.core.frame import Pixels
-from glitchwatch.core.kinds import SINGLE_FRAME_KINDS, TEARING
+from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS, TEARING
 from glitchwatch.core.odds import logit, sigmoid
 from glitchwatch.core.prediction import Prediction
 from glitchwatch.detectors.change.model import NEVER, Logits, heat_of, total
@@ -29,17 +29,8 @@ from glitchwatch.profiles.profile import Profile
 SHIPPED = Path(__file__).parents[1] / "models" / "second-stage"
 HEAD_FILE, METADATA_KEY = "head.onnx", "glitchwatch.second-stage"
 KINDS = tuple(kind for kind in SINGLE_FRAME_KINDS if kind != TEARING)
-# Patterns of a few pixels, which are mostly gone at the size that DINOv2 sees.
-FINE_KINDS = (
-    "morse_code",
-    "dotted_lines",
-    "parallel_lines",
-    "line_pixelation",
-    "stuttering",
-    TEARING,
-)
 
-_MOST_SUPPORT = 1.0  # logits
+_MAX_SUPPORT = 1.0  # logits
 
 
 class Fusion(BaseModel, frozen=True):
@@ -49,12 +40,12 @@ class Fusion(BaseModel, frozen=True):
     first_stage: str  # the SHA-256 of the one that it was fitted with
     weight: float  # of the first stage's margin
     threshold: float
-    fine_threshold: float  # for the first stage alone, where it names one of the FINE_KINDS
+    first_alone: float  # its own threshold, where it names one of the first paper's kinds
 
     def margin(self, first: Any, first_kind: Any, own: Any) -> Any:
-        """However sure the first stage is of a coarse kind, the head must agree."""
-        both = own + self.weight * np.minimum(first, _MOST_SUPPORT) - self.threshold
-        alone = np.where(np.isin(first_kind, FINE_KINDS), first - self.fine_threshold, -np.inf)
+        """Art passes for the renderer kinds, so there the head must agree with the first stage."""
+        both = own + self.weight * np.minimum(first, _MAX_SUPPORT) - self.threshold
+        alone = np.where(np.isin(first_kind, PAPER_KINDS), first - self.first_alone, -np.inf)
         return np.maximum(both, alone)
 
 
@@ -73,8 +64,10 @@ class SecondStage:
         )
         best = KINDS[int(np.argmax([total(each) for each in logits]))]
         kind = first.kind if first.glitch else best
-        usual = first.margin - profile.leeway(first.kind)
-        margin = float(self.fusion.margin(usual, first.kind, total(logits))) + profile.leeway(kind)
+        usual = first.margin - profile.threshold_offset(first.kind)
+        margin = float(
+            self.fusion.margin(usual, first.kind, total(logits))
+        ) + profile.threshold_offset(kind)
         score = float(sigmoid(margin + logit(first.threshold)))
         judged = replace(first, glitch=margin >= 0, score=score)
         if first.glitch or margin < 0:

@@ -75,7 +75,7 @@ class Tearing(Rule):
             before = Rows.of(previous, None, self._hidden)
         self._rows = now = Rows.of(frame, before, self._hidden)
         if severed and self._stalled and moves_again(severed[0], now, severed[1]):
-            self._evidence += _SEVERED_WORTH * self.ease
+            self._evidence += _SEVERED_WORTH * self.leniency
         seam = stalled_seam(now, before) or stepped_seam(now, before)
         self._severed = (seam, before) if seam and seam.severs else None
         return seam
@@ -87,7 +87,7 @@ class Tearing(Rule):
         usual = max(self._habits[seam.sign], _AT_LEAST[seam.sign])
         if (worth := math.log(_IN_A_TEAR[seam.sign] / usual)) >= _TELLING:
             self._stalled |= seam.sign is Sign.STALLED
-            self._evidence += worth * self.ease
+            self._evidence += worth * self.leniency
             self._evidence = self._evidence if self._stalled else min(self._evidence, _UNSTALLED)
             self._run = replace(run, end=now)
 

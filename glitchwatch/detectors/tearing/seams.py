@@ -13,13 +13,13 @@ from glitchwatch.motion.view import share, share_over
 LEAST_ROWS = 32
 
 _COLUMNS = 128
-_MOST_ROWS = 600  # rows that lie further apart differ by themselves, which hides a seam
+_MAX_ROWS = 600  # rows that lie further apart differ by themselves, which hides a seam
 _MARGIN = 6  # rows
-_MOVED, _LEAST_MOVED = 15, 0.14  # levels of 255, in this share of the row below a seam
+_MOVED, _MIN_MOVED = 15, 0.14  # levels of 255, in this share of the row below a seam
 _AS_DETAILED = 0.5  # above a seam as below it
 
 _BAND = np.ones((4, 1), np.uint8)
-_LEAST_LEAP = 3.0  # levels of 255, averaged along the rows below
+_MIN_LEAP = 3.0  # levels of 255, averaged along the rows below
 _STALLED, _WAS_MOVING = 0.1, 0.4  # of that
 _ALL_ABOVE = 0.8  # of the rows
 _KEPT_PACE, _NEARLY = 0.45, 0.7  # of what the frame before had
@@ -27,7 +27,7 @@ _NEW_STEP = 1.5  # times the step that was at that row
 
 _TWO_EACH_WAY = np.array([[1], [1], [0], [1], [1]], np.uint8)
 _TRIED = 3  # rows with a new step
-_LEAST_STEP = 2.0  # levels of 255 beyond the next rows' steps, averaged along the seam
+_MIN_STEP = 2.0  # levels of 255 beyond the next rows' steps, averaged along the seam
 _STANDS_OUT = 0.25  # of the step
 _LEFT = 0.1  # of a seam, once it is mended
 _BOTH_WAYS = 0.08  # of the step; an edge in the scene is lighter on the same side throughout
@@ -64,7 +64,7 @@ class Rows:
     def of(cls, frame: Frame, before: Self | None, hidden: Pixels | None) -> Self:
         """`hidden` is a mask of any size, of what is to be left out."""
         width, height = frame.size
-        levels = frame.columns(min(_COLUMNS, width), row_step=-(-height // _MOST_ROWS))
+        levels = frame.columns(min(_COLUMNS, width), row_step=-(-height // _MAX_ROWS))
         if hidden is not None:
             levels[cv2.resize(hidden, levels.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0] = 0
         changes = _apart(levels, before.levels if before else levels)
@@ -82,7 +82,7 @@ def stalled_seam(now: Rows, before: Rows) -> Seam | None:
     further = now.changes[row + 1 :][: len(leaps) // _REACH]  # than a line of text is tall
     if np.median(further) < _WAS_MOVING * leaps[row]:
         return None
-    if leaps[row] < _LEAST_LEAP or not _can_tell(now, before, row):
+    if leaps[row] < _MIN_LEAP or not _can_tell(now, before, row):
         return None
     # A distant layer of a scrolling scene also stands still, but moves only now and then.
     steady = before.steady[row + 1 - len(_BAND) : row + 1].min() >= _WAS_MOVING * leaps[row]
@@ -106,12 +106,12 @@ def moves_again(seam: Seam, now: Rows, earlier: Rows) -> bool:
 def stepped_seam(now: Rows, before: Rows) -> Seam | None:
     # Two rows each way, since a game drawn at half size has a step at every other row.
     usual = cv2.dilate(now.steps[:, None], _TWO_EACH_WAY).ravel()
-    least = np.maximum(_LEAST_STEP, _STANDS_OUT * now.steps)
+    least = np.maximum(_MIN_STEP, _STANDS_OUT * now.steps)
     sharp = _inside((now.steps - usual) * (now.steps - usual >= least))
     across = _apart(now.levels[:-1], before.levels[1:])
     mended = sharp * (across <= usual + _LEFT * sharp)
     second, best = np.argpartition(mended, (-2, -1))[-2:]
-    if mended[best] - mended[second] >= _LEAST_STEP and _is_motion(now, before, best):
+    if mended[best] - mended[second] >= _MIN_STEP and _is_motion(now, before, best):
         return Seam(best / len(sharp), Sign.MENDED)
     new = np.minimum(sharp, now.steps - before.steps)
     for row in np.argsort(-new)[:_TRIED]:
@@ -124,7 +124,7 @@ def _can_tell(now: Rows, before: Rows, row: int) -> bool:
     """Enough has moved below the row, and it is no blank ground that scrolling text has left."""
     moved = cv2.absdiff(now.levels[row + 1], before.levels[row + 1])
     above, below = (abs(np.diff(each.astype(np.int16))).sum() for each in now.levels[row : row + 2])
-    return share_over(moved, _MOVED) >= _LEAST_MOVED and bool(above >= _AS_DETAILED * below)
+    return share_over(moved, _MOVED) >= _MIN_MOVED and bool(above >= _AS_DETAILED * below)
 
 
 def _is_motion(now: Rows, before: Rows, row: int) -> bool:

@@ -15,9 +15,9 @@ from glitchwatch.evaluate.video.segment import Detection, Segment
 from glitchwatch.glitchify.temporal.history import has_moved, thumbnail
 from glitchwatch.pipeline.steps import Step
 from glitchwatch.runs.model import LoadedModel
-from glitchwatch.runs.recorder import Origin, headline
+from glitchwatch.runs.recorder import Origin, summary_fields
 from glitchwatch.runs.run import Run
-from glitchwatch.scanning.file import WaitingStream
+from glitchwatch.scanning.file import BlockingStream
 from glitchwatch.store.record import Source
 
 _SLICE_NS = NS_PER_S // 2
@@ -92,7 +92,7 @@ class _ModelScan:
         self._without_pictures: dict[int, Incident] = {}
         run = Run("evaluate", model, None, lambda _event: None)
         origin = Origin(Source(type="video", name=judge, stream=0))
-        self._stream = WaitingStream(run, origin, self, most_ahead=0)
+        self._stream = BlockingStream(run, origin, self, max_in_flight=0)
 
     def add(self, frame: Frame) -> None:
         self._source_s = round(frame.time_s, 3)
@@ -114,7 +114,7 @@ class _ModelScan:
     def track(self, incidents: Sequence[Incident]) -> None:
         for incident in incidents:
             fields = self._detections.setdefault(incident.number, {"shown_s": self._source_s})
-            fields |= headline(incident)
+            fields |= summary_fields(incident)
             self._without_pictures[incident.number] = incident
             if not incident.ongoing:
                 self._picture(incident.number)

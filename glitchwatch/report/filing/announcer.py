@@ -8,7 +8,7 @@ from glitchwatch.issues.issue import rank
 from glitchwatch.report.filing.web import Client, OutcomeUnknown, RequestRefused, Warn
 from glitchwatch.report.filing.webhook import MAX_LISTED, Webhook
 from glitchwatch.report.wording import count
-from glitchwatch.runs.events import Event, Raised
+from glitchwatch.runs.events import Event, IssueRaised
 
 # After each message comes the next of these pauses, and the last of them from then on.
 PAUSES_S = (30.0,) * 4 + (120.0,) * 5 + (900.0,)
@@ -28,7 +28,7 @@ class Announcer:
         self._warn = warn
         self._changed = threading.Condition()
         self._waiting: list[Issue] = []  # the most severe, with the rest only counted
-        self._omitted = self._unsent = 0
+        self._omitted = self._missing = 0
         self._is_closing = self._has_warned = False
         self._thread: threading.Thread | None = None
 
@@ -40,10 +40,10 @@ class Announcer:
 
     def tell(self, event: Event) -> None:
         """From any thread. It returns at once."""
-        if not (self._hook and isinstance(event, Raised)):
+        if not (self._hook and isinstance(event, IssueRaised)):
             return
         with self._changed:
-            self._unsent += 1
+            self._missing += 1
             self._keep([event.issue], 0)
             if self._thread is None:
                 self._thread = threading.Thread(
@@ -59,7 +59,7 @@ class Announcer:
             self._changed.notify()
         if self._thread and not was_closing:
             self._thread.join(CLOSING_S)
-            if unsent := self._unsent:
+            if unsent := self._missing:
                 self._warn(f"The webhook may not have heard of {count(unsent, 'issue')}.")
 
     def _keep(self, issues: list[Issue], omitted: int) -> None:
@@ -95,7 +95,7 @@ class Announcer:
             is_sent = self._post(hook, client, issues, omitted)
             with self._changed:
                 if is_sent:
-                    self._unsent -= len(issues) + omitted
+                    self._missing -= len(issues) + omitted
                 else:
                     self._keep(issues, omitted)  # to hear of one twice is better than never
         return not is_last

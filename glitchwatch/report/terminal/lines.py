@@ -6,7 +6,7 @@ from typing import Any
 from glitchwatch.daemon.server import Daemon
 from glitchwatch.report import wording
 from glitchwatch.report.terminal.console import say, say_json, warn
-from glitchwatch.runs.events import Ended, Event, Lost, Notice, Raised, Silenced
+from glitchwatch.runs.events import Ended, Event, IssueRaised, Lost, Notice, Silenced
 from glitchwatch.store.folders import Pending
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import RunRecord
@@ -37,7 +37,7 @@ class PlainLines:
                 say(f"Saved: {wording.incident_line(event)}")
             case Ended(saved):
                 say(f"Ended: {wording.incident_line(saved)}")
-            case Raised(issue):
+            case IssueRaised(issue):
                 say(wording.raised(issue))
             case Silenced():
                 say(f"Silenced: {event.kind}, like the dismissed issue {event.issue}.")
@@ -79,7 +79,7 @@ class JsonLines(PlainLines):
                 _emit("incident", **event.record.model_dump(), folder=str(event.folder))
             case Ended(saved):
                 _emit("ended", id=saved.record.id, end_s=saved.record.end_s)
-            case Raised(issue):
+            case IssueRaised(issue):
                 _emit("issue", **issue.to_fields())
             case Silenced():
                 _emit("silenced", id=event.id, kind=event.kind, issue=event.issue)

@@ -13,6 +13,7 @@ from glitchwatch.detectors.still.model_file import SHIPPED, find_model
 from glitchwatch.profiles.file import read_profile
 from glitchwatch.runs.model import LoadedModel
 from glitchwatch.store.record import ModelUsed, ProfileUsed
+from glitchwatch.system.entry_points import fingerprint
 
 Load = Callable[[Path, Device, Path | None], LoadedModel]
 """Loads a model file onto a device, with a profile or none."""
@@ -26,6 +27,7 @@ class ModelBundle:
     memories: dict[str, bytes]  # the files beside the profile, by name
     model_used: ModelUsed
     profile_used: ProfileUsed | None
+    plugins: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, loaded: LoadedModel, model: str, device: Device, profile: Path | None) -> Self:
@@ -37,6 +39,7 @@ class ModelBundle:
             _memories(profile) if profile else {},
             loaded.used,
             loaded.profile_used,
+            tuple(map(fingerprint, loaded.plugins)),
         )
 
     @property
@@ -54,6 +57,11 @@ class ModelBundle:
             raise GlitchwatchError(
                 f"Its copy of the model '{self.model_used.name}' is not the one that the scan "
                 "began with. Install the same glitchwatch on every machine."
+            )
+        if tuple(map(fingerprint, loaded.plugins)) != self.plugins:
+            raise GlitchwatchError(
+                "Its installed detectors are not those that the scan began with "
+                f"({', '.join(self.plugins) or 'none'}). Install the same on every machine."
             )
         return replace(loaded, profile_used=self.profile_used)
 

@@ -31,6 +31,7 @@ def resume(run: Run, paths: Sequence[Path], setup: Setup) -> Iterator[Journal]:
         "the model": bundle.model_used.sha256,
         "the profile": bundle.profile_digest,
         "glitchwatch's version": setup.version,
+        "the installed detectors": ", ".join(bundle.plugins) or None,
     }
     scan = _digest([_folders(paths), setup.game, setup.build, *filter(None, [setup.fps])])
     path = run.store.out / "scans" / f"{scan}-{_digest(settings)}.sqlite"

@@ -96,7 +96,7 @@ class ReportSaver:
 
     def _record_result(self, slot: Slot) -> None:
         record = self._saved.get(slot)
-        silencer = self._run.sorter.silencer_of(record) if record and self._run.sorter else None
+        silencer = self._run.assigner.silencer_of(record) if record and self._run.assigner else None
         self._journal.record_result(slot, silencer, not record)
 
     def _as_saved(self, found: dict[str, Any]) -> dict[str, Any]:

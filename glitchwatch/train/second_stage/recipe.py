@@ -32,7 +32,7 @@ from glitchwatch.train.tracing import export_logits
 
 STEPS = 1000  # with twice as many, it grows too sure of art that it has not seen
 WEIGHT = 0.5  # of the first stage; chosen on the validation games
-FLAGGED, FLAGGED_AS_FINE = 0.02, 0.005  # of clean pictures, at most
+FLAGGED, FLAGGED_BY_FIRST = 0.02, 0.01  # of clean pictures, at most
 
 _THRESHOLDS = np.arange(0, 400) / 20  # logits
 
@@ -87,8 +87,8 @@ def _fusion(head: Head, held_out: list[PatchBank], first_stage: str) -> Fusion:
                 break
         return each
 
-    fusion = Fusion(first_stage=first_stage, weight=WEIGHT, threshold=np.inf, fine_threshold=0)
-    fusion = lowest("fine_threshold", FLAGGED_AS_FINE)
+    fusion = Fusion(first_stage=first_stage, weight=WEIGHT, threshold=np.inf, first_alone=0)
+    fusion = lowest("first_alone", FLAGGED_BY_FIRST)
     fusion = lowest("threshold", FLAGGED)
     flagged, is_fault = fusion.margin(*stages[0][0]) >= 0, ~stages[0][1]
     say(

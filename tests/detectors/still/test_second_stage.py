@@ -29,8 +29,8 @@ from tests.pipeline.scene import ns, picture, predicted
         (0.5, "dotted_lines", -5, False),
     ],
 )
-def test_only_a_fine_kind_needs_no_agreement(first, kind, own, is_glitch):
-    fusion = Fusion(first_stage="", weight=0.5, threshold=4, fine_threshold=1)
+def test_a_renderer_kind_needs_both_stages(first, kind, own, is_glitch):
+    fusion = Fusion(first_stage="", weight=0.5, threshold=4, first_alone=1)
     assert (fusion.margin(first, kind, own) >= 0) == is_glitch
 
 
@@ -76,3 +76,18 @@ def test_what_comes_into_view_is_checked_now_and_then(first, second, is_found, m
         found += sampled.feed(Step(frame.time_ns, number, frame), prediction).findings
     assert bool(found) == is_found
     assert sum(checks) <= most_checks
+
+
+@pytest.mark.parametrize("by_heartbeats", [False, True])
+def test_a_picture_that_changes_just_after_a_check_and_then_stays_is_checked(by_heartbeats):
+    def second_stage(pixels, seen):
+        return replace(seen, score=sigmoid(5 if pixels.any() else -5))
+
+    sampled, found = SampledDetectors(Profile(), second_stage=second_stage), []
+    for number in range(20):
+        frame = Frame(picture() * np.uint8(number > 1), ns(number / 5), number)
+        step = Step(frame.time_ns, number, frame, still=number > 2)
+        if by_heartbeats and number > 2:
+            step = Step(frame.time_ns, 2)
+        found += sampled.feed(step, step.frame and predicted(0.5)).findings
+    assert found

@@ -6,7 +6,7 @@ import pytest
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.report.filing import Announcer, announcer
-from glitchwatch.runs.events import Notice, Raised
+from glitchwatch.runs.events import IssueRaised, Notice
 from tests.report.filing.folder import BUG
 from tests.report.filing.servers import HOOK_PATH, PATIENCE_S
 
@@ -25,7 +25,7 @@ def raised(folder, monkeypatch):
     monkeypatch.setattr(announcer, "CLOSING_S", PATIENCE_S)
     monkeypatch.setattr(announcer, "PAUSES_S", (PATIENCE_S,))
     issue = folder.issue()
-    return lambda **changes: Raised(replace(issue, **changes), issue.best)
+    return lambda **changes: IssueRaised(replace(issue, **changes), issue.best)
 
 
 def test_each_style_has_its_receivers_shape_and_pings_nobody(chat, folder, file):

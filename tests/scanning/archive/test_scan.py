@@ -9,7 +9,7 @@ from PIL import Image
 
 from glitchwatch.issues import DISMISSED, list_issues, set_status, undo_status
 from glitchwatch.report.filing import Announcer
-from glitchwatch.runs.events import Raised
+from glitchwatch.runs.events import IssueRaised
 from glitchwatch.scanning.archive import scan as archive
 from glitchwatch.scanning.archive import worker
 from glitchwatch.scanning.archive.journal import Journal, open_journal
@@ -203,7 +203,7 @@ def test_a_new_issue_is_announced_and_the_quota_is_kept(scan, monkeypatch, jobs)
     monkeypatch.setenv("GLITCHWATCH_WEBHOOK_URL", "http://127.0.0.1:1/never-called")
     monkeypatch.setattr(Announcer, "tell", lambda _, event: told.append(type(event)))
     errors = scan("in/b.png", "in/b.png", "--webhook", "json", "--quota", "1KB", *jobs)[2]
-    assert (told.count(Raised), "reached its quota" in errors) == (1, True)
+    assert (told.count(IssueRaised), "reached its quota" in errors) == (1, True)
 
 
 def test_an_incident_that_the_disk_refused_is_saved_next_time(scan, out, monkeypatch):

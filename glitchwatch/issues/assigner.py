@@ -18,7 +18,7 @@ from glitchwatch.store.index import Saved
 from glitchwatch.store.record import IncidentRecord, Signature
 
 
-class Sorter:
+class IssueAssigner:
     """For any thread."""
 
     def __init__(self, store: Store) -> None:

@@ -24,7 +24,7 @@ _SHOWING = 0.3  # of how it stood out at first
 
 
 @dataclass(frozen=True, eq=False)
-class Described:
+class FrameFeatures:
     frame: Frame
     prediction: Prediction | None
     ignored: Sequence[Box]
@@ -48,9 +48,9 @@ class Described:
 
 
 @dataclass(eq=False)
-class Suspect:
-    first: Described
-    before: Described
+class Candidate:
+    first: FrameFeatures
+    before: FrameFeatures
     heat: NDArray[np.float32]  # in ROWS and COLUMNS
     onset: float  # the evidence, in logits
     is_reported: bool = False
@@ -97,7 +97,7 @@ class Suspect:
         return replace(found, box=self._box, heat=self.heat, specialists=scores, faint=True)
 
     @cached_property
-    def is_nameless(self) -> bool:
+    def is_suppressed(self) -> bool:
         """It is of a kind that is switched off, or a black screen, which has its own detector."""
         hidden = self.first.prediction.hidden if self.first.prediction else None
         is_hidden = hidden is not None and self.lies_in(spread(hidden))
@@ -112,7 +112,7 @@ class Suspect:
         inside = cv2.resize(cells.astype(np.float32), (COLUMNS, ROWS))
         return bool((self.heat * inside).sum() >= _MOSTLY * self.heat.sum())
 
-    def shows_in(self, later: Described) -> bool:
+    def shows_in(self, later: FrameFeatures) -> bool:
         """Whether some cells, wherever they are, look more like it than like the clean frame."""
         frames = self.first, self.before, later
         by_features = all(each.has_features for each in frames)

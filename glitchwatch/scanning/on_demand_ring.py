@@ -14,7 +14,7 @@ from glitchwatch.profiles.profile import ClipLengths
 _MOST_NOTED = 20_000  # frames: some minutes, which is longer than any ring
 
 
-class LateRing:
+class OnDemandRing:
     def __init__(self, rereader: Rereader, lengths: ClipLengths) -> None:
         self.ring = ring_for(lengths)
         self._rereader, self._lengths = rereader, lengths
