@@ -12,6 +12,7 @@ import pytest
 import glitchwatch
 from glitchwatch.capture.files.search import read_picture
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
+from glitchwatch.core.odds import logit
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.model_file import SHIPPED
@@ -20,6 +21,13 @@ from glitchwatch.glitchify import paint
 
 SET = Path(__file__).parents[1] / "data" / "regression"
 OLDEST_RUNTIME = Path(sys.prefix) / "oldest-runtime"
+FIRST_STAGE_SCORES = """
+import pathlib, sys
+from glitchwatch.capture.files.search import read_picture
+from glitchwatch.detectors.still.ensemble import Device, Ensemble
+pictures = [read_picture(path) for path in sorted(pathlib.Path(sys.argv[2]).glob("*.webp"))]
+print([each.score for each in Ensemble(sys.argv[1], Device.CPU).examine(pictures)])
+"""
 TEST_GAMES = {"supertuxkart", "redeclipse", "0ad", "chromium-bsu", "supertux", "wesnoth"}
 
 
@@ -79,8 +87,13 @@ def test_onnx_runtime_1_24_gives_the_same_scores(model):
         return subprocess.run(command, env=environment, capture_output=True, text=True).stdout
 
     assert python("-c", "import onnxruntime; print(onnxruntime.__version__)").startswith("1.24.")
-    lines = python("-m", "glitchwatch", "scan", SET, "--model", model, "--json", "--no-save")
-    scores = [glitchwatch.scan(path, model=model).score for path in sorted(SET.glob("*.webp"))]
-    assert [json.loads(line)["score"] for line in lines.splitlines()] == pytest.approx(
-        scores, abs=0.02
+    predictions = Ensemble(model, Device.CPU).examine(pictures("*"))
+    assert json.loads(python("-c", FIRST_STAGE_SCORES, model, SET)) == pytest.approx(
+        [prediction.score for prediction in predictions], abs=2e-3
     )
+    # The second stage rounds to bytes in every layer, and each runtime rounds a little otherwise.
+    lines = python("-m", "glitchwatch", "scan", SET, "--model", model, "--json", "--no-save")
+    ours = [glitchwatch.scan(path, model=model) for path in sorted(SET.glob("*.webp"))]
+    for theirs, result in zip(map(json.loads, lines.splitlines()), ours, strict=True):
+        assert theirs["glitch"] == result.glitch
+        assert logit(theirs["score"], 1e-3) == pytest.approx(logit(result.score, 1e-3), abs=1)

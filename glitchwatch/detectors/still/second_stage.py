@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from glitchwatch.core.frame import Pixels
-from glitchwatch.core.kinds import PAPER_KINDS, SINGLE_FRAME_KINDS, TEARING
+from glitchwatch.core.kinds import BLACK_REGION, SINGLE_FRAME_KINDS, TEARING
 from glitchwatch.core.odds import logit, sigmoid
 from glitchwatch.core.prediction import Prediction
 from glitchwatch.detectors.change.model import NEVER, Logits, heat_of, total
@@ -40,12 +40,12 @@ class Fusion(BaseModel, frozen=True):
     first_stage: str  # the SHA-256 of the one that it was fitted with
     weight: float  # of the first stage's margin
     threshold: float
-    first_alone: float  # its own threshold, where it names one of the first paper's kinds
+    first_alone: float  # from this margin, the first stage needs no help
 
     def margin(self, first: Any, first_kind: Any, own: Any) -> Any:
-        """Art passes for the renderer kinds, so there the head must agree with the first stage."""
+        """Art is full of black regions, so on those the head must agree with the first stage."""
         both = own + self.weight * np.minimum(first, _MAX_SUPPORT) - self.threshold
-        alone = np.where(np.isin(first_kind, PAPER_KINDS), first - self.first_alone, -np.inf)
+        alone = np.where(first_kind != BLACK_REGION, first - self.first_alone, -np.inf)
         return np.maximum(both, alone)
 
 

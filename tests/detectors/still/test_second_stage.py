@@ -25,11 +25,12 @@ from tests.pipeline.scene import ns, picture, predicted
         (9, "black_region", 2, False),
         (9, "black_region", 3.6, True),
         (-3, "black_region", 6, True),
+        (2, "missing_texture", -5, True),
         (2, "dotted_lines", -5, True),
         (0.5, "dotted_lines", -5, False),
     ],
 )
-def test_a_renderer_kind_needs_both_stages(first, kind, own, is_glitch):
+def test_a_black_region_needs_both_stages(first, kind, own, is_glitch):
     fusion = Fusion(first_stage="", weight=0.5, threshold=4, first_alone=1)
     assert (fusion.margin(first, kind, own) >= 0) == is_glitch
 
