@@ -115,7 +115,8 @@ class Pipeline:
         return list(waiting.values())
 
     def finish(self) -> list[Incident]:
-        last = [finding for detector in self._detectors for finding in detector.finish()]
+        last, failures = call_each(self._detectors, lambda detector: detector.finish())
+        self.coverage.failed += bool(failures)
         return self._join([*self.take_findings(), *last]) + self._tracker.finish()
 
     def manual(self) -> Incident | None:

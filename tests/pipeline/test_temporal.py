@@ -302,6 +302,14 @@ def test_a_scroll_over_fine_detail_that_eases_to_a_stop_is_no_freeze(last_steps,
     assert Watched(timed(pictures + pictures[-1:] * 70)).kinds() == kinds
 
 
+@pytest.mark.parametrize(("last_steps", "kinds"), [([6] * 4, ["hitch"]), ([1, 1, 1, 9], [])])
+def test_a_jump_after_a_scroll_has_ended_is_no_motion_for_a_hitch_to_stop(last_steps, kinds):
+    noise = np.random.default_rng(0).integers(40, 220, (9, 16, 3), np.uint8)
+    scene = cv2.resize(noise, (256, 144), interpolation=cv2.INTER_CUBIC)
+    steps = [6] * AT + last_steps + [0] * 5 + [6] * 20
+    assert Watched(timed([np.roll(scene, at, 1) for at in np.cumsum(steps)])).kinds() == kinds
+
+
 def test_a_pause_with_an_overlay_is_no_freeze(play):
     assert not judged(timed(play(AT) + [with_panel(play(1, AT)[0])] * 70))
 

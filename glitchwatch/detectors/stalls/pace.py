@@ -87,10 +87,8 @@ class Pace:
         earlier = beats[:-1]
         if not earlier or median(beat.moved for beat in beats) < least_moved:
             return False
-        final, speed = beats[-within:], median(beat.speed for beat in earlier)
-        slowed = max(b.amount for b in final) < _SLOWED * median(b.amount for b in earlier)
-        # On a detailed picture, a slow scroll changes nearly as many levels as a fast one.
-        slowed |= speed >= _MIN_SPEED and max(b.speed for b in final) < _SLOWED * speed
+        # One jump, such as a camera's to the next unit, does not take up motion that had ended.
+        slowed = any(_is_slow(final, earlier) for final in (beats[-within:], earlier[-2:]))
         fading = all(beat.fading for beat in beats[-3:])
         return not (slowed or fading)
 
@@ -106,3 +104,11 @@ class Pace:
             and (beat.sudden_area > _BURST * usual_sudden or beat.amount > _BURST * usual_amount)
             for beat in beats[-2:]
         )
+
+
+def _is_slow(final: list[Beat], usual: list[Beat]) -> bool:
+    if max(beat.amount for beat in final) < _SLOWED * median(beat.amount for beat in usual):
+        return True
+    # On a detailed picture, a slow scroll changes nearly as many levels as a fast one.
+    speed = median(beat.speed for beat in usual)
+    return speed >= _MIN_SPEED and max(beat.speed for beat in final) < _SLOWED * speed
