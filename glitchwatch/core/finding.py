@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.box import WHOLE_PICTURE, Box
 from glitchwatch.core.frame import NS_PER_S, Frame, Moment
-from glitchwatch.core.kinds import CRASH, DETECTED_KINDS, MANUAL
+from glitchwatch.core.kinds import BUILT_IN_KINDS
 
 # At five samples a second this bridges a gap of 1 s, and parts glitches that are 1.5 s apart.
 MERGE_GAP_NS = 5 * NS_PER_S // 4
@@ -33,10 +33,11 @@ class Finding:
     by_model: bool = False  # the still model named it
     gradual: bool = False  # it came into view, rather than appeared
     faint: bool = False  # no single frame looks broken: only the change does
+    baseline: Frame | None = None  # of a regression: the baseline's view, lined up with `worst`
 
     @property
     def is_from_plugin(self) -> bool:
-        return not self.by_model and self.kind not in (*DETECTED_KINDS, MANUAL, CRASH)
+        return not self.by_model and self.kind not in BUILT_IN_KINDS
 
     @property
     def key(self) -> Hashable:

@@ -24,7 +24,9 @@ FREEZE, HITCH, BLACK_SCREEN, FLASH, FLICKER = TEMPORAL_KINDS = (
     "flicker",
 )
 ANOMALY = "anomaly"
+REGRESSION = "regression"
 MANUAL = "manual"
 CRASH = "crash"
 # Those that a profile can switch off.
 DETECTED_KINDS = (*SINGLE_FRAME_KINDS, *TEMPORAL_KINDS, ANOMALY)
+BUILT_IN_KINDS = (*DETECTED_KINDS, REGRESSION, MANUAL, CRASH)

@@ -241,6 +241,8 @@ def _write_pictures(folder: Path, incident: Incident) -> None:
     )
     if incident.before:
         write_atomically(folder / "before.jpg", pictures.plain(incident.before))
+    if incident.finding.baseline:
+        write_atomically(folder / "baseline.jpg", pictures.plain(incident.finding.baseline))
 
 
 def _pending(path: Path) -> Pending | None:

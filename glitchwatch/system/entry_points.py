@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError, explain
-from glitchwatch.core.kinds import CRASH, DETECTED_KINDS, MANUAL
+from glitchwatch.core.kinds import BUILT_IN_KINDS
 
 GROUP = "glitchwatch.detectors"
 
@@ -41,7 +41,7 @@ def check_detector(detector: Any) -> None:
             raise GlitchwatchError(
                 f"its kind {kind!r} must be up to 40 lower-case letters, digits and underscores"
             )
-        if kind in (*DETECTED_KINDS, MANUAL, CRASH):
+        if kind in BUILT_IN_KINDS:
             raise GlitchwatchError(f"its kind {kind!r} is one of glitchwatch's own")
 
 
