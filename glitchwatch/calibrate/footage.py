@@ -18,7 +18,7 @@ from glitchwatch.profiles.preview import packed_sample
 from glitchwatch.profiles.profile import Profile
 
 PERIOD_NS = NS_PER_S // 2
-MAX_SHOTS = 600  # about 120 MB
+MAX_SHOTS = 600  # each new frame is compared with them all
 
 _THUMBNAIL = 48, 27
 _NOISE = 10  # levels of 255
@@ -48,7 +48,7 @@ class Footage:
     def read(self, path: Path) -> Iterator[float]:
         """Take in a file, yielding the share of it that is done."""
         if not is_video(path):
-            self._offer(str(path.parent), str(path), None, Frame(read_picture(path), 0, 0))
+            self._offer(str(path), None, Frame(read_picture(path), 0, 0))
             return
         pipeline, due_ns = Pipeline(self._profile), 0
         finder = EffectFinder(pipeline, self._profile)
@@ -65,14 +65,14 @@ class Footage:
     def add(self, source: str, frame: Frame) -> None:
         """The frames of one source should come about PERIOD_NS apart."""
         self._lengths_ns[source] = frame.time_ns + PERIOD_NS
-        self._offer(source, source, frame.time_ns / NS_PER_S, frame)
+        self._offer(source, frame.time_ns / NS_PER_S, frame)
 
     def sample(self, among: list[Shot]) -> Pixels | None:
         """One of these shots, as a JPEG."""
         kept = [self._samples[shot] for shot in among if shot in self._samples]
         return max(kept, key=len, default=None)  # the most detailed is no loading screen
 
-    def _offer(self, source: str, name: str, time_s: float | None, frame: Frame) -> None:
+    def _offer(self, source: str, time_s: float | None, frame: Frame) -> None:
         timed = time_s is not None
         self._offered[timed] += 1
         if self._offered[timed] % self._stride[timed]:
@@ -81,8 +81,8 @@ class Footage:
         if self._is_repeat(thumbnail):
             return
         picture = frame.rgb()
-        (sight,) = see(self._ensemble, self._profile, [picture], looks=True)
-        self.shots.append(Shot(source, name, time_s, sight.evidence, sight.look))
+        (sight,) = see(self._ensemble, self._profile, [picture])
+        self.shots.append(Shot(source, time_s, sight.evidence))
         self._thumbnails.append(thumbnail)
         if (len(self.shots) - 1).bit_count() <= 1:  # at even places, which thinning keeps
             self._samples[self.shots[-1]] = packed_sample(picture)
@@ -90,7 +90,7 @@ class Footage:
             self._thin()
 
     def _is_repeat(self, thumbnail: Pixels) -> bool:
-        """A copy in another fold would leak test data into the training data."""
+        """Otherwise a long pause would outweigh the play."""
         if not self._thumbnails:
             return False
         seen = np.stack(self._thumbnails)

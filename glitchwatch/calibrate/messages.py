@@ -5,10 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from glitchwatch.core.kinds import ANOMALY
 from glitchwatch.detectors.calibration.effects import MOST_EFFECTS, EffectLog
 from glitchwatch.detectors.calibration.fitting import Fit, Shot
-from glitchwatch.detectors.still.model_file import ModelInfo
 from glitchwatch.report import wording
 
 _ENOUGH_SHOTS = 120  # a minute of moving play
@@ -16,22 +14,18 @@ _ONE_STRETCH_S = 1.5
 _MAX_LISTED = 8
 
 
-def warnings(fit: Fit, info: ModelInfo) -> list[str]:
+def warnings(fit: Fit) -> list[str]:
     total, lines = len(fit.learned) + len(fit.left_out), []
     if fit.left_out:
         lines.append(
             f"The footage looks glitched in {len(fit.left_out)} of {total} frames, which were not "
             f"learned: {_places(fit.left_out)}. If the game is meant to look so, add --trust."
         )
-    if styled := {shot: kind for shot, kind in fit.doubtful.items() if kind != ANOMALY}:
+    if fit.doubtful:
         lines.append(
-            f"The model flags {len(styled)} of {total} frames that were learned as the game's own "
-            f"look: {_places(styled)}. If those are glitches, calibrate without them."
-        )
-    if odd := {shot: kind for shot, kind in fit.doubtful.items() if kind == ANOMALY}:
-        lines.append(
-            f"Unlike the rest of the footage, {len(odd)} of {total} frames were learned all the "
-            f"same: {_places(odd)}. If those are glitches, calibrate without them."
+            f"The model flags {len(fit.doubtful)} of {total} frames that were learned as the "
+            f"game's own look: {_places(fit.doubtful)}. If those are glitches, calibrate without "
+            "them."
         )
     if len(fit.learned) < _ENOUGH_SHOTS:
         lines.append(
@@ -39,16 +33,11 @@ def warnings(fit: Fit, info: ModelInfo) -> list[str]:
             "false alarms where the game looks otherwise. A few minutes, with every level and "
             "menu, do better."
         )
-    if not fit.anomaly:
-        lines.append(
-            f"The model {info.name} gives no features to remember the game by, so there is no "
-            "`anomaly` specialist. Only its thresholds were set."
-        )
     return lines
 
 
 def listed(shots: Mapping[Shot, str]) -> list[dict[str, Any]]:
-    return [{"source": s.name, "time_s": s.time_s, "kind": kind} for s, kind in shots.items()]
+    return [{"source": s.source, "time_s": s.time_s, "kind": kind} for s, kind in shots.items()]
 
 
 def effect_warnings(log: EffectLog) -> list[str]:
@@ -82,7 +71,8 @@ def _places(shots: Mapping[Shot, str]) -> str:
     stretches: list[list[Shot]] = []
     for last, shot in itertools.pairwise([None, *shots]):
         assert shot
-        if last and last.name == shot.name and _seconds(shot) - _seconds(last) <= _ONE_STRETCH_S:
+        is_near = last and _seconds(shot) - _seconds(last) <= _ONE_STRETCH_S
+        if last and last.source == shot.source and is_near:
             stretches[-1].append(shot)
         else:
             stretches.append([shot])
@@ -96,4 +86,4 @@ def _seconds(shot: Shot) -> float:
 def _place(stretch: Sequence[Shot], kinds: Mapping[Shot, str]) -> str:
     first, kind = stretch[0], Counter(kinds[shot] for shot in stretch).most_common(1)[0][0]
     when = "" if first.time_s is None else f" {wording.span(first.time_s, _seconds(stretch[-1]))}"
-    return f"{first.name}{when} ({kind})"
+    return f"{first.source}{when} ({kind})"

@@ -81,9 +81,9 @@ class Job:
         with StopRequests():  # a second Ctrl-C must not cost minutes of play
             result = fit(self._footage.shots, info, self._profile, trust)
             sample = self._footage.sample(list(result.learned))
-            memory = keep(self._path, self._ensemble, self._profile, result, effects, sample)
+            memory = keep(self._path, self._ensemble, result, effects, sample)
             preview = self._preview(unpacked_sample(sample))
-        warnings = messages.warnings(result, info) + messages.effect_warnings(log)
+        warnings = messages.warnings(result) + messages.effect_warnings(log)
         for line in warnings:
             warn(line)
         if self._json:
@@ -93,7 +93,6 @@ class Job:
                 | {
                     "frames": len(result.learned),
                     "duration_s": round(self._footage.duration_s, 1),
-                    "anomaly": result.anomaly is not None,
                     "thresholds": dict(result.thresholds),
                     "left_out": messages.listed(result.left_out),
                     "doubtful": messages.listed(result.doubtful),
@@ -105,8 +104,6 @@ class Job:
         else:
             frames = wording.count(len(result.learned), "frame")
             say(f"Calibrated {self._path} for the model {info.name} on {frames}.")
-            if result.anomaly:
-                say("Levels and menus that the footage lacks may be reported as `anomaly`.")
             shown = f" The preview is {preview}." if preview else ""
             say(f"Keep {memory.name} beside it.{shown}")
         return COULD_NOT if self._problems else 0

@@ -22,6 +22,7 @@ def with_calibration(text: str, calibration: Calibration) -> str:
     """`text` is a valid profile, with LF line ends."""
     parts: list[Any] = [tomlkit.parse(part) for part in _tables(text)]
     top, fields, ending = parts[0], dataclasses.asdict(calibration), ""
+    del fields["has_anomaly_memory"]
     if "format" not in top:
         top["format"] = 1
     if not _replace(parts, fields):
@@ -61,7 +62,7 @@ def _replace(parts: Sequence[Any], fields: Mapping[str, Any]) -> bool:
             for table in held:
                 if is_own := table["sha256"] == fields["sha256"]:
                     found = True
-                    _update(table, {key: fields[key] for key in table})
+                    _update(table, {key: fields[key] for key in table if key in fields})
         elif is_own:  # [calibration.thresholds] belongs to the [[calibration]] above it
             _update(held["thresholds"], fields["thresholds"])
     return found

@@ -31,10 +31,10 @@ class Calibration:
 
     model: str  # its name and version, for messages
     sha256: str
-    features: str  # names what the memory is made of, so another model with the same can use it
     memory: str  # the name of a file beside the profile
     frames: int
     thresholds: Mapping[str, float]  # a specialist's score at or above this is a glitch
+    has_anomaly_memory: bool = False  # from an earlier release; it is never used or written
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,7 +67,10 @@ def parse_profile(fields: Mapping[str, Any], own_kinds: Sequence[str] = ()) -> P
         sensitivity_by_kind=kinds,
         loading_limit_s=file.loading_limit_s,
         clips=ClipLengths(**dict(file.clips)),
-        calibrations=tuple(Calibration(**dict(each)) for each in file.calibration),
+        calibrations=tuple(
+            Calibration(c.model, c.sha256, c.memory, c.frames, c.thresholds, bool(c.features))
+            for c in file.calibration
+        ),
     )
 
 
@@ -194,7 +197,7 @@ class _Clips(_Table):
 class _Calibration(_Table):
     model: str
     sha256: str
-    features: str
+    features: str = ""  # earlier releases named here what an `anomaly` memory was made of
     memory: Annotated[str, PlainValidator(_file_name)]
     frames: int
     thresholds: dict[

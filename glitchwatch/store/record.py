@@ -88,7 +88,7 @@ class ProfileUsed(Stored):
     name: str
     path: str
     sha256: str
-    calibration: str  # how much of it suited the model: full, memory or none
+    calibration: str  # how much of it suited the model: full or none. Older ones may say memory
 
 
 class MarkerRecord(Stored):

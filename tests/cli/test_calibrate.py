@@ -9,26 +9,27 @@ import pytest
 from PIL import Image
 
 from glitchwatch.calibrate import footage
+from glitchwatch.core.box import Box
 from glitchwatch.core.frame import Frame
 from glitchwatch.sdk import protocol
 from tests.cli.programs import json_lines, write_video
 from tests.daemon.rig import Sender
-from tests.detectors.seeing_model import LEFT, LIME, MAGENTA, RIGHT, scene, write_seeing_model
+from tests.detectors.seeing_model import FAINT_CYAN, LEFT, MAGENTA, RIGHT, scene, write_seeing_model
 from tests.pipeline.scene import ns
 
 FORMAT_1 = Path(__file__).with_name("profile-1")
 
 
-def play(seconds, patches=(), during=(), fps=4, first=0):
+def play(seconds, patches=(), during=(), fps=4):
     for n in range(seconds * fps):
-        yield Frame(scene(first + n, *(patches if n // fps in during else ())), ns(n / fps), n)
+        yield Frame(scene(n, *(patches if n // fps in during else ())), ns(n / fps), n)
 
 
 @pytest.fixture
 def run(glitchwatch, tmp_path):
     write_seeing_model(tmp_path / "m.onnx")
     write_video(tmp_path / "clean.mkv", play(10))
-    Image.fromarray(scene(90, (LIME, RIGHT))).save(tmp_path / "strange.png")
+    Image.fromarray(scene(90, (MAGENTA, RIGHT))).save(tmp_path / "broken.png")
 
     def call(command, *rest, model="m.onnx"):
         flags = "--model", model, "--device", "cpu", "--profile", "game.toml"
@@ -42,16 +43,24 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new, 1))
 
 
-def test_from_ten_seconds_of_play_to_an_anomaly_incident(run, tmp_path):
+def broken_in_its_fifth_second():
+    for n in range(32):
+        pixels = np.roll(scene(100), 3 * n, 1)
+        if n // 4 == 4:
+            pixels[Box(*RIGHT).slices(*pixels.shape[:2])] = MAGENTA
+        yield Frame(pixels, ns(n / 4), n)
+
+
+def test_from_ten_seconds_of_play_to_an_incident(run, tmp_path):
     code, output, errors = run("calibrate", "clean.mkv", "--json")
     (result,) = json_lines(output)
     assert (code, result["frames"], result["duration_s"], result["left_out"]) == (0, 20, 10, [])
     assert "Only 20 different frames" in errors
     edit(tmp_path / "game.toml", "before_s = 5\nafter_s = 3", "before_s = 1\nafter_s = 0.5")
-    write_video(tmp_path / "new.mkv", play(8, [(LIME, RIGHT)], during=[4], first=100))
+    write_video(tmp_path / "new.mkv", broken_in_its_fifth_second())
     code, output, _ = run("scan", "new.mkv", "--json")
     (found,) = json_lines(output)[0]["incidents"]
-    assert (code, found["kind"], found["start_s"], found["end_s"]) == (1, "anomaly", 4, 5)
+    assert (code, found["kind"], found["start_s"], found["end_s"]) == (1, "missing_texture", 4, 5)
     assert found["box"] == pytest.approx(RIGHT, abs=0.09)
     stored = json.loads(Path(found["folder"], "incident.json").read_text())
     assert (stored["profile"]["name"], stored["profile"]["calibration"]) == ("game", "full")
@@ -69,7 +78,7 @@ def respawning(black_frames):
 def test_an_effect_in_the_footage_is_named_and_then_passed_over(run, glitchwatch, tmp_path):
     def kinds(name, **model):
         (result,) = json_lines(run("scan", name, "--no-save", "--json", **model)[1])
-        return [found["kind"] for found in result["incidents"] if found["kind"] != "anomaly"]
+        return [found["kind"] for found in result["incidents"]]
 
     write_video(tmp_path / "deaths.mkv", respawning(10))
     write_video(tmp_path / "bug.mkv", respawning(4))
@@ -110,25 +119,32 @@ def test_copies_count_once_and_long_footage_is_thinned(run, tmp_path, monkeypatc
     assert 4 <= json_lines(run("calibrate", "clean.mkv", "--json")[1])[0]["frames"] <= 8
 
 
-def test_another_model_uses_what_it_can_and_nothing_is_lost(run, tmp_path):
-    run("calibrate", "clean.mkv")
-    write_seeing_model(tmp_path / "new.onnx", version="2")
+def test_thresholds_serve_their_own_model_and_none_is_lost(run, tmp_path):
+    write_video(tmp_path / "art.mkv", play(3, [(FAINT_CYAN, RIGHT)], during=[1]))
+    Image.fromarray(scene(90, (FAINT_CYAN, RIGHT))).save(tmp_path / "art.png")
+    code, _, errors = run("calibrate", "art.mkv")
+    assert (code, "own look: art.mkv from 1.00 s to 1.50 s (shader)" in errors) == (0, True)
     write_seeing_model(tmp_path / "plain.onnx", features="", gains=(), offsets=())
-    code, _, errors = run("scan", "strange.png", "--no-save", model="new.onnx")
-    assert (code, "memory of the game are in use" in errors) == (1, True)
-    code, _, errors = run("scan", "strange.png", "--no-save", model="plain.onnx")
-    assert (code, "thresholds and `anomaly` are not" in errors) == (0, True)
-    code, _, errors = run("calibrate", "clean.mkv", model="plain.onnx")
-    assert (code, "no `anomaly` specialist" in errors) == (0, True)
-    assert run("scan", "strange.png", "--no-save", model="plain.onnx")[::2] == (0, "")
-    assert run("scan", "strange.png", "--no-save")[::2] == (1, "")
+    code, _, errors = run("scan", "art.png", "--no-save", model="plain.onnx")
+    assert (code, "its thresholds are not" in errors) == (1, True)
+    assert run("calibrate", "art.mkv", model="plain.onnx")[0] == 0
+    assert run("scan", "art.png", "--no-save", model="plain.onnx")[::2] == (0, "")
+    assert run("scan", "art.png", "--no-save")[::2] == (0, "")
 
 
-def test_a_profile_of_format_1_still_works(run, tmp_path):
+def test_a_profile_of_format_1_works_and_warns_of_its_anomaly_memory(run, tmp_path):
     shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
-    assert run("scan", "clean.mkv", "--no-save")[0] == 0
-    (found,) = json_lines(run("scan", "strange.png", "--no-save", "--json")[1])[0]["incidents"]
-    assert (found["kind"], found["box"]) == ("anomaly", pytest.approx(RIGHT, abs=0.09))
+    code, output, errors = run("scan", "broken.png", "--no-save", "--json")
+    (found,) = json_lines(output)[0]["incidents"]
+    assert (code, found["kind"]) == (1, "missing_texture")
+    assert found["box"] == pytest.approx(RIGHT, abs=0.09)
+    assert (errors.count("no longer used"), "--baseline" in errors) == (1, True)
+    edit(tmp_path / "game.toml", "anomaly = true", "anomaly = false")
+    assert "no longer used" not in run("scan", "broken.png", "--no-save")[2]
+    edit(tmp_path / "game.toml", "anomaly = false", "anomaly = true")
+    with np.load(json_lines(run("calibrate", "clean.mkv", "--json")[1])[0]["memory"]) as stored:
+        assert {name for name in stored if not name.startswith("effect")} == {"format", "sample"}
+    assert run("scan", "broken.png", "--no-save")[::2] == (1, "")
 
 
 def test_a_memory_that_cannot_be_used_is_refused_and_calibrating_mends_it(run, tmp_path):
@@ -137,25 +153,22 @@ def test_a_memory_that_cannot_be_used_is_refused_and_calibrating_mends_it(run, t
         arrays = dict(stored)
     spoiled = [
         ({"format": 2}, "Upgrade"),
-        ({"bank": np.array([{}])}, "is damaged"),  # pickled
-        ({"bank": arrays["bank"][:, 1:]}, "is damaged"),
-        ({"mean": arrays["mean"][1:], "axes": arrays["axes"][1:]}, "is damaged"),
-        ({"limits": [np.nan, 1]}, "is damaged"),
+        ({"sample": np.array([{}])}, "is damaged"),  # pickled
         ({"effect_kind": ["flash"]}, "is damaged"),
         ({name: [1] for name in arrays if name.startswith("effect")}, "is damaged"),
     ]
     for changes, said in spoiled:
         with memory.open("wb") as file:
             np.savez(file, **arrays | changes)
-        code, _, errors = run("scan", "strange.png", "--no-save")
+        code, _, errors = run("scan", "broken.png", "--no-save")
         assert (code, said in errors, memory.name in errors) == (2, True, True)
     memory.unlink()
-    assert "Copy it along with the profile" in run("scan", "strange.png", "--no-save")[2]
+    assert "Copy it along with the profile" in run("scan", "broken.png", "--no-save")[2]
     assert run("calibrate", "clean.mkv")[0] == 0
-    assert run("scan", "strange.png", "--no-save")[0] == 1
+    assert run("scan", "broken.png", "--no-save")[0] == 1
 
 
-def test_the_preview_shows_the_regions_and_removing_one_is_noticed(run, glitchwatch, tmp_path):
+def test_the_preview_shows_the_regions(run, glitchwatch, tmp_path):
     assert glitchwatch("profile", "game.toml", "--new", "--model", "m.onnx")[0] == 0
     assert "exists already" in glitchwatch("profile", "game.toml", "--new")[2]
     run("calibrate", "clean.mkv")
@@ -165,10 +178,7 @@ def test_the_preview_shows_the_regions_and_removing_one_is_noticed(run, glitchwa
     rows, columns, _ = np.nonzero(np.array(Image.open(tmp_path / "game.preview.png")) != before)
     edges = np.array([columns.min(), rows.min(), columns.max(), rows.max()]) - 36
     assert edges / [1280, 720, 1280, 720] == pytest.approx(RIGHT, abs=0.005)
-    assert run("scan", "strange.png", "--no-save")[::2] == (0, "")
-    run("calibrate", "clean.mkv")
-    edit(tmp_path / "game.toml", f"[[ignore]]\nbox = {list(RIGHT)}", "")
-    assert "no longer ignores a region" in run("scan", "strange.png", "--no-save")[2]
+    assert run("scan", "broken.png", "--no-save")[::2] == (0, "")
 
 
 @pytest.mark.parametrize("command", [["calibrate", "clean.mkv"], ["daemon"], ["demo"]])
@@ -198,7 +208,7 @@ def calibrated_live(run, frames):
 
 def test_an_engine_is_learned_from_until_it_leaves(run):
     assert calibrated_live(run, play(6))["frames"] == 12
-    assert run("scan", "strange.png", "--no-save")[0] == 1
+    assert run("scan", "broken.png", "--no-save")[0] == 1
 
 
 def test_effects_are_learned_live(run):
@@ -234,7 +244,7 @@ def test_a_name_that_toml_cannot_hold_still_gets_a_memory(run, glitchwatch):
     flags = "--model", "m.onnx", "--profile", "caf\udce9\\night.toml"
     code, output, _ = glitchwatch("calibrate", "clean.mkv", "--json", *flags)
     assert (code, Path(json_lines(output)[0]["memory"]).name[:11]) == (0, "caf__night.")
-    assert glitchwatch("scan", "strange.png", "--no-save", *flags)[0] == 1
+    assert glitchwatch("scan", "broken.png", "--no-save", *flags)[0] == 1
 
 
 def test_a_linked_profile_stays_a_link_and_a_loop_is_named(run, tmp_path):
@@ -246,4 +256,4 @@ def test_a_linked_profile_stays_a_link_and_a_loop_is_named(run, tmp_path):
     link.symlink_to("team/racer.toml")
     assert run("calibrate", "clean.mkv")[0] == 0
     assert (link.is_symlink(), len(list(tmp_path.glob("team/racer.*.memory")))) == (True, 1)
-    assert run("scan", "strange.png", "--no-save")[0] == 1
+    assert run("scan", "broken.png", "--no-save")[0] == 1

@@ -1,11 +1,9 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from glitchwatch.core.box import Box
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.calibration.fitting import Shot, fit, held_out_folds
+from glitchwatch.detectors.calibration.fitting import Shot, fit
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble, Reading
 from glitchwatch.detectors.still.evidence import evidence_of
@@ -16,7 +14,6 @@ from tests.detectors.seeing_model import (
     CYAN,
     FAINT_CYAN,
     LEFT,
-    LIME,
     MAGENTA,
     RIGHT,
     scene,
@@ -33,8 +30,8 @@ def model(tmp_path_factory):
 
 
 def shots_of(model, pictures, source="play"):
-    sights = see(model, Profile(), pictures, looks=True)
-    return [Shot(source, source, float(n), s.evidence, s.look) for n, s in enumerate(sights)]
+    sights = see(model, Profile(), pictures)
+    return [Shot(source, float(n), s.evidence) for n, s in enumerate(sights)]
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +45,8 @@ def fitted(model, clean):
 
 
 def examine(model, profile, picture, fitted=None):
-    calibration = (fitted.thresholds, fitted.anomaly) if fitted else ()
-    return ProfiledModel(model, Judge(model.info, profile, *calibration)).examine([picture])[0]
+    thresholds = fitted.thresholds if fitted else {}
+    return ProfiledModel(model, Judge(model.info, profile, thresholds)).examine([picture])[0]
 
 
 @pytest.mark.parametrize("patches", [(), ((MAGENTA, LEFT),), ((FAINT_CYAN, RIGHT),)])
@@ -112,24 +109,12 @@ def test_sensitivity_moves_the_threshold_for_all_kinds_or_for_one(model):
 def test_a_kind_is_switched_off_in_a_model_with_no_heat_or_gains(model, shader, flagged):
     info = model.info.model_copy(update={"gains": (), "offsets": ()})
     evidence = evidence_of(Reading(0.99, np.float32([0.99, shader])), info, NO_MAGENTA)
-    prediction = Judge(info, NO_MAGENTA).prediction(Sight(evidence, None, None))
+    prediction = Judge(info, NO_MAGENTA).prediction(Sight(evidence, None))
     assert (prediction.glitch, prediction.kind) == (flagged, "shader")
 
 
-def test_anomaly_locates_what_the_game_never_showed_and_no_specialist_knows(model, fitted):
-    assert not any(examine(model, Profile(), scene(n), fitted).glitch for n in range(50, 60))
-    strange = scene(50, (LIME, RIGHT))
-    assert not examine(model, Profile(), strange).glitch
-    found = examine(model, Profile(), strange, fitted)
-    assert (found.glitch, found.kind) == (True, "anomaly")
-    assert found.box == pytest.approx(RIGHT, abs=0.09)
-    assert not examine(model, Profile(kinds_off=frozenset({"anomaly"})), strange, fitted).glitch
-    assert not examine(model, Profile(ignored=(Region(Box(*RIGHT)),)), strange, fitted).glitch
-
-
-@pytest.mark.parametrize("colour", [CYAN, FAINT_CYAN])
-def test_glitched_frames_are_left_out_unless_trusted(model, clean, colour):
-    picture = scene(70, (colour, RIGHT))
+def test_blatant_glitches_are_left_out_unless_trusted(model, clean):
+    picture = scene(70, (CYAN, RIGHT))
     (glitched,) = shots_of(model, [picture], "more")
     wary = fit([*clean, glitched], model.info, Profile())
     assert wary.left_out == {glitched: "shader"}
@@ -138,6 +123,14 @@ def test_glitched_frames_are_left_out_unless_trusted(model, clean, colour):
     trusting = fit([*clean, glitched], model.info, Profile(), trust=True)
     assert (trusting.left_out, trusting.doubtful) == ({}, {glitched: "shader"})
     assert not examine(model, Profile(), picture, trusting).glitch
+
+
+def test_a_rare_faint_alarm_is_learned_and_named(model, clean):
+    picture = scene(70, (FAINT_CYAN, RIGHT))
+    (faint,) = shots_of(model, [picture], "more")
+    result = fit([*clean, faint], model.info, Profile())
+    assert (result.left_out, result.doubtful) == ({}, {faint: "shader"})
+    assert not examine(model, Profile(), picture, result).glitch
 
 
 def test_art_that_always_raises_a_faint_alarm_is_learned_and_other_glitches_still_count(model):
@@ -155,17 +148,3 @@ def test_footage_that_is_all_glitch_or_too_short_is_refused(model, clean):
         fit(broken, model.info, Profile())
     with pytest.raises(GlitchwatchError, match="at least 4 different pictures"):
         fit(clean[:3], model.info, Profile())
-
-
-def test_limits_come_from_held_out_files(model, clean, fitted):
-    other_level = shots_of(model, [scene(n)[..., ::-1].copy() for n in range(16)], "other")
-    two_levels = fit([*clean, *other_level], model.info, Profile())
-    assert two_levels.anomaly.limits.alone > fitted.anomaly.limits.alone + 6
-
-
-def test_folds_are_whole_files_or_long_stretches(clean):
-    assert held_out_folds(clean) == [clean[:4], clean[4:8], clean[8:12], clean[12:]]
-    two = [replace(shot, source=str(n < 6)) for n, shot in enumerate(clean)]
-    assert held_out_folds(two) == [two[:6], two[6:]]
-    many = [replace(shot, source=str(n)) for n, shot in enumerate(clean)]
-    assert held_out_folds(many) == [many[n : n + 2] for n in range(0, 16, 2)]

@@ -27,7 +27,7 @@ shapes = 0.1
 [clips]
 before_s = 20
 # the last word"""
-CALIBRATION = Calibration("default 1", "ab" * 32, "f", "game.memory", 9, {"shapes": 0.5})
+CALIBRATION = Calibration("default 1", "ab" * 32, "game.memory", 9, {"shapes": 0.5})
 
 
 def as_windows_saves(text):
@@ -177,6 +177,24 @@ def test_a_region_added_below_the_calibration_stays_with_its_comment(path):
     assert path.read_text() == expected
     save_calibration(path, replace(CALIBRATION, sha256="cd" * 32))
     assert path.read_text().startswith(expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[[calibration]]\nmodel = "m"\nsha256 = "ab"\nfeatures = "f"\nmemory = "m"\nframes = 1\n'
+        "[calibration.thresholds]\n",
+        'calibration = [{model = "m", sha256 = "ab", features = "f", memory = "m", frames = 1, '
+        "thresholds = {}}]",
+    ],
+    ids=["table", "inline"],
+)
+def test_calibrating_again_drops_the_name_of_an_anomaly_memory(path, text):
+    path.write_text(text)
+    assert read_profile(path).profile.calibrations[0].has_anomaly_memory
+    save_calibration(path, again := replace(CALIBRATION, sha256="ab"))
+    assert read_profile(path).profile.calibrations == (again,)
+    assert "features" not in path.read_text()
 
 
 def test_a_calibration_that_a_merge_left_twice_is_replaced_in_both_places(path):

@@ -39,7 +39,7 @@ def calibrate(
     device: options.DeviceOption = Device.AUTO,
     json: options.Json = False,
 ) -> None:
-    """Learn how a game looks from a few minutes of clean play, and keep that in its profile."""
+    """Learn thresholds and intended effects from clean play, and keep them in a profile."""
     on_screen = any(flag is not None for flag in (monitor, region, window))
     if bool(clean) + (listen is not None) + on_screen > 1:
         raise GlitchwatchError(

@@ -1,4 +1,4 @@
-"""The file beside a profile that remembers how the game looks: plain arrays in a NumPy .npz."""
+"""The file beside a profile with its effects and a sample frame: plain arrays in a NumPy .npz."""
 
 import io
 import zipfile

@@ -1,91 +1,59 @@
 """Joins a model to a profile's calibration: keeps a new one, and finds the one that suits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import ANOMALY
-from glitchwatch.detectors.calibration.anomaly import Anomaly
 from glitchwatch.detectors.calibration.effects import from_arrays, to_arrays
 from glitchwatch.detectors.calibration.fitting import Fit
 from glitchwatch.detectors.calibration.memory_file import SAMPLE, damaged, read_memory, write_memory
 from glitchwatch.detectors.still.ensemble import Ensemble
-from glitchwatch.detectors.still.ignoring import covered
 from glitchwatch.detectors.still.profiled import COMBINER, Judge
 from glitchwatch.profiles.effect import Effect
 from glitchwatch.profiles.file import ProfileFile, new_memory_path, save_calibration
 from glitchwatch.profiles.preview import unpacked_sample
-from glitchwatch.profiles.profile import Calibration, Profile
+from glitchwatch.profiles.profile import Calibration
 from glitchwatch.profiles.schema import nearest
 
-_UNLEARNED = "unlearned"  # the parts of the picture that were ignored while calibrating
-_UNLEARNED_GRID = 18, 32
 _AGAIN = "Run `glitchwatch calibrate` with this model; the profile loses nothing by it."
 
 
 @dataclass(frozen=True, slots=True)
 class Fitted:
     judge: Judge
-    calibration: str  # full, memory or none
+    calibration: str  # full or none
     caveats: tuple[str, ...]
 
 
 def keep(
     path: Path,
     ensemble: Ensemble,
-    profile: Profile,
     fit: Fit,
     effects: Sequence[Effect],
     sample: Pixels | None,
 ) -> Path:
     """Write the memory, and then the profile that names it. Returns the memory's path."""
     info, memory = ensemble.info, new_memory_path(path, ensemble.sha256)
-    arrays = to_arrays(effects) | (fit.anomaly.to_arrays() if fit.anomaly else {})
-    arrays[_UNLEARNED] = covered(profile.ignored_boxes, *_UNLEARNED_GRID)
+    arrays = to_arrays(effects)
     write_memory(memory, arrays if sample is None else {**arrays, SAMPLE: sample})
-    features = info.features if fit.anomaly else ""
-    name = f"{info.name} {info.version}"
-    frames = len(fit.learned)
-    save_calibration(
-        path, Calibration(name, ensemble.sha256, features, memory.name, frames, fit.thresholds)
-    )
+    name, frames = f"{info.name} {info.version}", len(fit.learned)
+    save_calibration(path, Calibration(name, ensemble.sha256, memory.name, frames, fit.thresholds))
     return memory
 
 
 def fitted(file: ProfileFile, ensemble: Ensemble) -> Fitted:
     """As much of the profile as this model can honour."""
-    info, newest_first = ensemble.info, file.profile.calibrations[::-1]
+    info, profile, newest_first = ensemble.info, file.profile, file.profile.calibrations[::-1]
     own = next((each for each in newest_first if each.sha256 == ensemble.sha256), None)
-    kin = (each for each in newest_first if info.features and each.features == info.features)
-    chosen = own or next(kin, None)
     if own:
         _check_thresholds(file, own, (*info.kinds, COMBINER))
-    anomaly: Anomaly | None = None
-    caveats: list[str] = []
-    if chosen and chosen.features and ANOMALY not in file.profile.kinds_off:
-        anomaly, caveats = _recall(file, chosen)
-    if newest_first and not own:
-        made_with = chosen or newest_first[0]
-        outcome = "Its settings and its memory of the game are in use, but its thresholds are not"
-        if not anomaly:
-            outcome = "Its settings are in use, but its thresholds and `anomaly` are not"
-        caveats.append(
-            f"{file.path} was calibrated with the model {made_with.model} "
-            f"({made_with.sha256[:8]}), and this is {info.name} {info.version} "
-            f"({ensemble.sha256[:8]}). {outcome}. {_AGAIN}"
-        )
-    if file.profile.kinds_off & set(info.kinds) and not ensemble.has_heat:
-        caveats.append(
-            f"The model {info.name} cannot say where a glitch is, so a kind that is switched off "
-            "may still be reported under another's name."
-        )
-    profile = file.profile
     if newest_first:  # effects owe nothing to a model
-        profile = replace(profile, effects=_effects(file, chosen or newest_first[0]))
-    judge = Judge(info, profile, own.thresholds if own else {}, anomaly)
-    return Fitted(judge, "full" if own else "memory" if anomaly else "none", tuple(caveats))
+        profile = replace(profile, effects=_effects(file, own or newest_first[0]))
+    judge = Judge(info, profile, own.thresholds if own else {})
+    return Fitted(judge, "full" if own else "none", tuple(_caveats(file, ensemble, own)))
 
 
 def sample_of(file: ProfileFile) -> Pixels | None:
@@ -96,19 +64,27 @@ def sample_of(file: ProfileFile) -> Pixels | None:
     return None
 
 
-def _recall(file: ProfileFile, calibration: Calibration) -> tuple[Anomaly, list[str]]:
-    path = file.memory_path(calibration)
-    arrays = read_memory(path)
-    try:
-        anomaly = Anomaly.from_arrays(arrays)
-        unlearned = arrays[_UNLEARNED] & ~covered(file.profile.ignored_boxes, *_UNLEARNED_GRID)
-    except (KeyError, ValueError, TypeError) as error:
-        raise damaged(path) from error
-    caveat = (
-        f"{file.path} no longer ignores a region that it ignored when it was calibrated, so "
-        "`anomaly` may report what is there. Run `glitchwatch calibrate` again."
-    )
-    return anomaly, [caveat] if unlearned.any() else []
+def _caveats(file: ProfileFile, ensemble: Ensemble, own: Calibration | None) -> Iterator[str]:
+    info, profile = ensemble.info, file.profile
+    if profile.calibrations and not own:
+        newest = profile.calibrations[-1]
+        yield (
+            f"{file.path} was calibrated with the model {newest.model} ({newest.sha256[:8]}), and "
+            f"this is {info.name} {info.version} ({ensemble.sha256[:8]}). Its settings and effects "
+            f"are in use, but its thresholds are not. {_AGAIN}"
+        )
+    current = (own,) if own else profile.calibrations
+    if ANOMALY not in profile.kinds_off and any(each.has_anomaly_memory for each in current):
+        yield (
+            f"{file.path} has an `anomaly` memory of how the game looks, which is no longer used. "
+            "To find what is unlike your clean footage, give that footage as --baseline. Run "
+            "`glitchwatch calibrate` again to end this warning."
+        )
+    if profile.kinds_off & set(info.kinds) and not ensemble.has_heat:
+        yield (
+            f"The model {info.name} cannot say where a glitch is, so a kind that is switched off "
+            "may still be reported under another's name."
+        )
 
 
 def _effects(file: ProfileFile, calibration: Calibration) -> tuple[Effect, ...]:

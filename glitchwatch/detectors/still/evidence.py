@@ -29,7 +29,6 @@ class Evidence:
     score_holds: bool  # it owes nothing to what was taken out
     specialists: NDArray[np.float64]  # of the cells that are left
     hidden: NDArray[np.bool_] | None = None  # on the heat map's grid
-    suspicion: NDArray[np.float64] | None = None  # of each cell, that anything is wrong there
 
 
 def evidence_of(reading: Reading, info: ModelInfo, profile: Profile) -> Evidence:
@@ -40,10 +39,10 @@ def evidence_of(reading: Reading, info: ModelInfo, profile: Profile) -> Evidence
     if reading.heat is None:
         return Evidence(score, leads, specialists)
     total = reading.heat.sum(0)
-    suspicion = _model_logit(total)
     hidden = covered(profile.ignored_boxes, *total.shape) | _shown_by(off, reading.heat)
     if not hidden.any():
-        return Evidence(score, leads, specialists, hidden, suspicion)
+        return Evidence(score, leads, specialists, hidden)
+    suspicion = _model_logit(total)  # of each cell, that anything is wrong there
     # A kind's odds in a cell, against clean alone, as the default model has them.
     shares = np.maximum(reading.heat, _LEAST_CHANCE) / np.maximum(total, _LEAST_CHANCE)
     cells = suspicion + np.log(shares)
@@ -51,7 +50,7 @@ def evidence_of(reading: Reading, info: ModelInfo, profile: Profile) -> Evidence
         [0 if is_off else _loss(c, hidden) for c, is_off in zip(cells, off, strict=True)]
     )
     holds = leads and max(_loss(suspicion, hidden), losses[votes.argmax()]) < _UNMOVED
-    return Evidence(score, bool(holds), specialists - losses, hidden, suspicion)
+    return Evidence(score, bool(holds), specialists - losses, hidden)
 
 
 def _model_logit(chance: ArrayLike) -> NDArray[np.float64]:

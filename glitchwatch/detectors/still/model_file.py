@@ -25,7 +25,7 @@ class ModelInfo(BaseModel):
     threshold: float = Field(ge=0, le=1)  # a combiner score at or above this is a glitch
     games: tuple[str, ...] = ()  # every game that fitted weights or chose a threshold
     # Names what computes the outputs `features_middle` and `features_deep`, if there are any.
-    # A game's memory suits every model that has the same name here.
+    # A pair network suits every model that has the same name here.
     features: str = ""
     # Each kind's vote in the combiner is gain * logit(specialist) + offset, and 0 is the threshold.
     gains: tuple[float, ...] = ()

@@ -9,13 +9,10 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.box import WHOLE_PICTURE
 from glitchwatch.core.frame import Pixels
-from glitchwatch.core.kinds import ANOMALY
 from glitchwatch.core.odds import logit, sigmoid
 from glitchwatch.core.prediction import Prediction
-from glitchwatch.detectors.calibration.anomaly import Anomaly
-from glitchwatch.detectors.calibration.memory import Look, look_of
 from glitchwatch.detectors.locate import box_around
-from glitchwatch.detectors.still.ensemble import Ensemble, Reading
+from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.evidence import Evidence, evidence_of
 from glitchwatch.detectors.still.ignoring import painted_over
 from glitchwatch.detectors.still.model_file import ModelInfo
@@ -32,25 +29,15 @@ class Sight:
 
     evidence: Evidence
     heat: NDArray[np.float32] | None
-    look: Look | None
     features: tuple[NDArray[Any], NDArray[Any]] | None = None
 
 
-def see(
-    ensemble: Ensemble, profile: Profile, pictures: Sequence[Pixels], looks: bool
-) -> list[Sight]:
+def see(ensemble: Ensemble, profile: Profile, pictures: Sequence[Pixels]) -> list[Sight]:
     shown = [painted_over(picture, profile.ignored_boxes) for picture in pictures]
     return [
-        sight_of(reading, picture if looks else None, ensemble.info, profile)
-        for picture, reading in zip(shown, ensemble.read(shown), strict=True)
+        Sight(evidence_of(reading, ensemble.info, profile), reading.heat, reading.features)
+        for reading in ensemble.read(shown)
     ]
-
-
-def sight_of(reading: Reading, picture: Pixels | None, info: ModelInfo, profile: Profile) -> Sight:
-    look = None
-    if picture is not None and reading.features and info.features:
-        look = look_of(picture, reading.features)
-    return Sight(evidence_of(reading, info, profile), reading.heat, look, reading.features)
 
 
 def own_thresholds(info: ModelInfo) -> NDArray[np.float64]:
@@ -65,7 +52,6 @@ class Judge:
     info: ModelInfo
     profile: Profile
     thresholds: Mapping[str, float] = field(default_factory=dict)  # only ever this model's
-    anomaly: Anomaly | None = None
 
     def prediction(self, sight: Sight) -> Prediction:
         evidence = sight.evidence
@@ -78,14 +64,6 @@ class Judge:
         specialists = dict(
             zip(self.info.kinds, sigmoid(evidence.specialists).tolist(), strict=True)
         )
-        if judged := self._judge_anomaly(sight):
-            excess, strange = judged
-            specialists[ANOMALY] = float(sigmoid(excess))
-            excess += self.profile.threshold_offset(ANOMALY)
-            if margin < 0 and excess > margin:  # a kind with a name tells the reader more
-                kind, heat = ANOMALY, strange
-                heats = {} if excess >= 0 else heats  # they do not say where it is
-            margin = max(margin, excess)
         return Prediction(
             glitch=margin >= 0,
             score=float(sigmoid(margin + logit(self.info.threshold))),
@@ -99,11 +77,6 @@ class Judge:
             features_name=self.info.features if sight.features else None,
             hidden=evidence.hidden,
         )
-
-    def finds_anomaly(self, sight: Sight) -> bool:
-        """Whatever the other specialists say."""
-        judged = self._judge_anomaly(sight)
-        return judged is not None and judged[0] + self.profile.threshold_offset(ANOMALY) >= 0
 
     def strongest(self, evidence: Evidence) -> tuple[float, int]:
         """By how many logits the model flags the frame, and the index of the kind that it names."""
@@ -120,11 +93,6 @@ class Judge:
             threshold = logit(self.thresholds.get(COMBINER, self.info.threshold))
             margin = max(margin, float(evidence.score - threshold + threshold_offset[best]))
         return margin, best
-
-    def _judge_anomaly(self, sight: Sight) -> tuple[float, NDArray[np.float32]] | None:
-        if not self.anomaly or sight.look is None or ANOMALY in self.profile.kinds_off:
-            return None
-        return self.anomaly.judge(sight.look, sight.evidence, backed=bool(self.thresholds))
 
     def _margins(self, evidence: Evidence) -> NDArray[np.float64]:
         limits = [
@@ -146,6 +114,5 @@ class ProfiledModel:
     judge: Judge
 
     def examine(self, pictures: Sequence[Pixels]) -> list[Prediction]:
-        looks = self.judge.anomaly is not None
-        sights = see(self.ensemble, self.judge.profile, pictures, looks)
+        sights = see(self.ensemble, self.judge.profile, pictures)
         return [self.judge.prediction(sight) for sight in sights]

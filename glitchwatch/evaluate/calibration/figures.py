@@ -20,12 +20,7 @@ _TITLES = {
     Form.NEW_SCENES: "NEW SCENES: tested on a scene that calibration never saw",
     Form.SAME_SCENES: "SAME SCENES: tested on another stretch of the scenes that it saw",
 }
-_COLUMNS = {
-    "before": "no calibration",
-    "flagged": "calibrated",
-    "by_anomaly": "by anomaly",
-    "by_memory": "by its memory alone",
-}
+_COLUMNS = {"before": "no calibration", "flagged": "calibrated"}
 _ROWS = {
     "clean": "clean frames flagged",
     "faults": f"faults of {LARGE_FAULT_AREA:.0%} or more found",

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus.manifest import Fault, Game, read_rgb
-from glitchwatch.detectors.calibration.anomaly import Anomaly
 from glitchwatch.detectors.calibration.fitting import Shot, fit
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.profiled import Judge, Sight, see
@@ -28,8 +27,6 @@ class Scored:
     flagged: bool
     kind: str
     score: float
-    by_anomaly: bool  # that specialist would have flagged it alone
-    by_memory: bool  # even with no backing from the model's heat
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +52,7 @@ def measure(
     for game in games:
         sights: dict[Path, Sight] = {}
         for path in files_of(game):
-            (sights[path],) = see(ensemble, profile, [read_rgb(path)], looks=True)
+            (sights[path],) = see(ensemble, profile, [read_rgb(path)])
             advance(1)
         for trial in trials(game):
             try:
@@ -76,26 +73,19 @@ def _pictures_of(faults: Sequence[Fault]) -> dict[Path, Fault | None]:
 
 
 def _calibrated(trial: Trial, sights: Mapping[Path, Sight], plain: Judge) -> tuple[Judge, int]:
-    """Each scene stands for one video."""
-    shots = [
-        Shot(still.scene, still.scene, still.time_s, sight.evidence, sight.look)
-        for still in trial.calibration
-        for sight in [sights[still.path]]
-    ]
+    shots = [Shot(s.scene, s.time_s, sights[s.path].evidence) for s in trial.calibration]
     result = fit(shots, plain.info, plain.profile)
-    stored = result.anomaly and Anomaly.from_arrays(result.anomaly.to_arrays())
-    return replace(plain, thresholds=result.thresholds, anomaly=stored), len(result.learned)
+    return replace(plain, thresholds=result.thresholds), len(result.learned)
 
 
 def _scored(
     root: Path, game: Game, trial: Trial, sights: Mapping[Path, Sight], judge: Judge
 ) -> Iterator[Scored]:
-    plain, unbacked = Judge(judge.info, judge.profile), replace(judge, thresholds={})
+    plain = Judge(judge.info, judge.profile)
     tested = {**dict.fromkeys(still.path for still in trial.stills), **_pictures_of(trial.faults)}
     for path, fault in tested.items():
         sight = sights[path]
         prediction = judge.prediction(sight)
-        by_anomaly = prediction.glitch and judge.finds_anomaly(sight)
         yield Scored(
             form=trial.form,
             game=game.name,
@@ -106,6 +96,4 @@ def _scored(
             flagged=prediction.glitch,
             kind=prediction.kind,
             score=round(prediction.score, 4),
-            by_anomaly=by_anomaly,
-            by_memory=by_anomaly and unbacked.finds_anomaly(sight),
         )
