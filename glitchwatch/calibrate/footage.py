@@ -1,6 +1,6 @@
 """Gathers the frames that `calibrate` learns from, in bounded memory however long the footage."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -45,13 +45,13 @@ class Footage:
     def duration_s(self) -> float:
         return sum(self._lengths_ns.values()) / NS_PER_S
 
-    def read(self, path: Path) -> Iterator[float]:
+    def read(self, path: Path, on_failure: Callable[[str], None]) -> Iterator[float]:
         """Take in a file, yielding the share of it that is done."""
         if not is_video(path):
             self._offer(str(path), None, Frame(read_picture(path), 0, 0))
             return
         pipeline, due_ns = Pipeline(self._profile), 0
-        finder = EffectFinder(pipeline, self._profile)
+        finder = EffectFinder(pipeline, self._profile, on_failure)
         with Video(path) as video:
             for frame in video.frames():
                 self.effects.note(str(path), finder.findings(pipeline.feed(frame)))

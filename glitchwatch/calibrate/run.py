@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from glitchwatch.calibrate import messages
@@ -28,8 +29,9 @@ from glitchwatch.profiles.profile import Profile
 from glitchwatch.report import wording
 from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.report.terminal.progress import Bar
-from glitchwatch.runs.events import Event, Notice
+from glitchwatch.runs.events import Event, Notice, Tell
 from glitchwatch.runs.loading import load_ensemble, unprofiled
+from glitchwatch.runs.problems import Problems
 from glitchwatch.runs.run import Run
 from glitchwatch.scanning.inputs import gather_inputs
 from glitchwatch.scanning.run import COULD_NOT
@@ -54,10 +56,11 @@ class Job:
     def read_files(self, paths: Sequence[Path]) -> None:
         inputs = [path for path in gather_inputs(paths, None) if not is_preview(path)]
         with StopRequests() as stop, (bar := Bar(len(inputs), stop)).shown():
+            on_failure = self._failure_reporter(bar.tell)
             for number, path in enumerate(inputs, 1):
                 bar.begin(number, path)
                 try:
-                    all(map(bar.advance, self._footage.read(path)))
+                    all(map(bar.advance, self._footage.read(path, on_failure)))
                 except GlitchwatchError as error:
                     self._problems.append(str(error))
                     bar.tell(Notice(str(error)))
@@ -108,6 +111,16 @@ class Job:
             say(f"Keep {memory.name} beside it.{shown}")
         return COULD_NOT if self._problems else 0
 
+    def _failure_reporter(self, tell: Tell) -> Callable[[str], None]:
+        """A detector that fails does so on every frame, and is reported once."""
+
+        def note(event: Event) -> None:
+            assert isinstance(event, Notice)
+            self._problems.append(event.text)
+            tell(event)
+
+        return partial(Problems(note).report, "detector")
+
     def _preview(self, picture: Pixels | None) -> Path | None:
         """The calibration is saved by now, so a failure here must not hide it or its warnings."""
         try:
@@ -118,7 +131,8 @@ class Job:
             return None
 
     def _receive(self, address: str, duration_s: float | None, feed: _Feed | None) -> None:
-        sampler, done = Sampler(self._footage.effects), threading.Event()
+        sampler = Sampler(self._footage.effects, self._failure_reporter(_show))
+        done = threading.Event()
         run = Run("calibrate", unprofiled(self._ensemble), None, _show)
         settings = Settings(address, tell_status=not feed, make_stream=sampler.make_stream)
         daemon = Daemon(run, settings)

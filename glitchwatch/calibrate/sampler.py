@@ -22,8 +22,8 @@ _MAX_BYTES = 160 << 20
 class Sampler:
     """Give `make_stream` to the daemon's settings, and call `take` on another thread."""
 
-    def __init__(self, effects: EffectLog) -> None:
-        self.effects = effects
+    def __init__(self, effects: EffectLog, on_failure: Callable[[str], None]) -> None:
+        self.effects, self.on_failure = effects, on_failure
         self._due_ns: dict[str, int] = {}
         self._waiting: deque[tuple[str, Frame]] = deque()
         self._lock = threading.Lock()
@@ -52,7 +52,7 @@ class _SampledStream(LiveStream):
     def __init__(self, sampler: Sampler, *given: Any) -> None:
         super().__init__(*given)
         self._sampler = sampler
-        self._finder = EffectFinder(self.pipeline, self.run.model.profile)
+        self._finder = EffectFinder(self.pipeline, self.run.model.profile, sampler.on_failure)
 
     def route(self, routing: Routing) -> None:
         super().route(Routing(warnings=routing.warnings))

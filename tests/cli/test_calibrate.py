@@ -11,6 +11,8 @@ from PIL import Image
 from glitchwatch.calibrate import footage
 from glitchwatch.core.box import Box
 from glitchwatch.core.frame import Frame
+from glitchwatch.detectors.change.detector import ChangeDetector
+from glitchwatch.detectors.stalls.hitch import Hitch
 from glitchwatch.sdk import protocol
 from tests.cli.programs import json_lines, write_video
 from tests.daemon.rig import Sender
@@ -189,7 +191,7 @@ def test_a_wrong_profile_stops_a_command_at_once_and_is_left_alone(run, tmp_path
     assert (tmp_path / "game.toml").read_text() == "sensitivty = 1"
 
 
-def calibrated_live(run, frames):
+def calibrated_live(run, frames, exit_code=0):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"tcp://127.0.0.1:{free.getsockname()[1]}"
 
@@ -202,7 +204,7 @@ def calibrated_live(run, frames):
 
     threading.Thread(target=engine, daemon=True).start()
     code, output, _ = run("calibrate", "--listen", address, "--json")
-    assert code == 0
+    assert code == exit_code
     return json_lines(output)[0]
 
 
@@ -214,6 +216,16 @@ def test_an_engine_is_learned_from_until_it_leaves(run):
 def test_effects_are_learned_live(run):
     (effect,) = calibrated_live(run, respawning(10))["effects"]
     assert (effect["kind"], effect["time_s"]) == ("black_screen", 2)
+
+
+@pytest.mark.parametrize("detector", [Hitch, ChangeDetector])
+def test_a_detector_that_fails_is_reported_once(run, tmp_path, monkeypatch, detector):
+    monkeypatch.setattr(detector, "feed", lambda *_: 1 / 0)
+    write_video(tmp_path / "short.mkv", play(2))
+    code, output, errors = run("calibrate", "short.mkv", "--json")
+    (failure,) = json_lines(output)[0]["errors"]
+    assert (code, errors.count(f"{detector.__name__} failed")) == (2, 1)
+    assert calibrated_live(run, play(2), exit_code=2)["errors"] == [failure]
 
 
 def test_a_screen_that_never_changes_is_too_little(run, x_display, monkeypatch, tmp_path):
