@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -30,7 +31,7 @@ from glitchwatch.report import wording
 from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.report.terminal.progress import Bar
 from glitchwatch.runs.events import Event, Notice, Tell
-from glitchwatch.runs.loading import load_ensemble, unprofiled
+from glitchwatch.runs.loading import first_stage_only, load_ensemble
 from glitchwatch.runs.problems import Problems
 from glitchwatch.runs.run import Run
 from glitchwatch.scanning.inputs import gather_inputs
@@ -133,7 +134,8 @@ class Job:
     def _receive(self, address: str, duration_s: float | None, feed: _Feed | None) -> None:
         sampler = Sampler(self._footage.effects, self._failure_reporter(_show))
         done = threading.Event()
-        run = Run("calibrate", unprofiled(self._ensemble), None, _show)
+        model = replace(first_stage_only(self._ensemble), profile=self._profile)
+        run = Run("calibrate", model, None, _show)
         settings = Settings(address, tell_status=not feed, make_stream=sampler.make_stream)
         daemon = Daemon(run, settings)
         with StopRequests() as stop, ThreadPoolExecutor(1) as pool:

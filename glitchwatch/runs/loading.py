@@ -27,11 +27,12 @@ def load_model(
 ) -> LoadedModel:
     """`detectors` run besides those that are installed."""
     plugins = tuple(dict.fromkeys((*installed_detectors(), *detectors)))
-    own_kinds = [kind for detector in plugins for kind in detector.kinds]
+    own_kinds = [kind for detector in detectors for kind in detector.kinds]
     file = read_profile(profile, own_kinds) if profile else None
     ensemble = load_ensemble(name_or_file, device)
+    model = replace(first_stage_only(ensemble), plugins=plugins)
     if file is None:
-        return replace(unprofiled(ensemble), plugins=plugins)
+        return replace(model, second_stage=second_stage_for(ensemble, None))
     suited = fitted(file, ensemble)
     profile_used = ProfileUsed(
         name=file.path.stem,
@@ -39,16 +40,13 @@ def load_model(
         sha256=file.sha256,
         calibration=suited.calibration,
     )
-    return LoadedModel(
-        ProfiledModel(ensemble, suited.judge),
-        _used(ensemble),
-        lambda: ensemble.provider,
-        suited.judge.profile,
-        profile_used,
-        suited.caveats,
-        partial(_fallback_reasons, ensemble),
-        second_stage_for(ensemble, suited.judge),
-        plugins,
+    return replace(
+        model,
+        still=ProfiledModel(ensemble, suited.judge),
+        profile=suited.judge.profile,
+        profile_used=profile_used,
+        caveats=suited.caveats,
+        second_stage=second_stage_for(ensemble, suited.judge),
     )
 
 
@@ -57,21 +55,16 @@ def load_ensemble(name_or_file: str | Path, device: Device) -> Ensemble:
     return Ensemble(name_or_file, device)
 
 
-def unprofiled(ensemble: Ensemble) -> LoadedModel:
+def first_stage_only(ensemble: Ensemble) -> LoadedModel:
+    """With no profile, second stage or plug-ins."""
     return LoadedModel(
         ensemble,
-        _used(ensemble),
+        ModelUsed(name=ensemble.info.name, version=ensemble.info.version, sha256=ensemble.sha256),
         lambda: ensemble.provider,
         fallback_reasons=partial(_fallback_reasons, ensemble),
-        second_stage=second_stage_for(ensemble, None),
-        plugins=installed_detectors(),
     )
 
 
 def _fallback_reasons(ensemble: Ensemble) -> list[str]:
     """A run on the CPU says so already, and most such machines have no GPU."""
     return ensemble.fallback_reasons if ensemble.has_gpu else []
-
-
-def _used(ensemble: Ensemble) -> ModelUsed:
-    return ModelUsed(name=ensemble.info.name, version=ensemble.info.version, sha256=ensemble.sha256)

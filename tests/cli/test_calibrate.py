@@ -2,6 +2,7 @@ import json
 import shutil
 import socket
 import threading
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from glitchwatch.core.box import Box
 from glitchwatch.core.frame import Frame
 from glitchwatch.detectors.change.detector import ChangeDetector
 from glitchwatch.detectors.stalls.hitch import Hitch
+from glitchwatch.runs import loading
 from glitchwatch.sdk import protocol
 from tests.cli.programs import json_lines, write_video
 from tests.daemon.rig import Sender
@@ -208,14 +210,21 @@ def calibrated_live(run, frames, exit_code=0):
     return json_lines(output)[0]
 
 
-def test_an_engine_is_learned_from_until_it_leaves(run):
-    assert calibrated_live(run, play(6))["frames"] == 12
+def test_an_engine_is_learned_from_until_it_leaves(run, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(loading, "second_stage_for", lambda *_: pytest.fail("It is never used."))
+        assert calibrated_live(run, play(6))["frames"] == 12
     assert run("scan", "broken.png", "--no-save")[0] == 1
 
 
 def test_effects_are_learned_live(run):
     (effect,) = calibrated_live(run, respawning(10))["effects"]
     assert (effect["kind"], effect["time_s"]) == ("black_screen", 2)
+
+
+def test_live_effects_are_found_with_the_profiles_settings(run, tmp_path):
+    (tmp_path / "game.toml").write_text("kinds.black_screen = false")
+    assert calibrated_live(run, islice(respawning(10), 40))["effects"] == []
 
 
 @pytest.mark.parametrize("detector", [Hitch, ChangeDetector])

@@ -4,15 +4,12 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import cv2
-
 from glitchwatch import __version__
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus.games.launch import check_machine
 from glitchwatch.corpus.games.recipe import Recipe
 from glitchwatch.corpus.outcome import RESUME, interruptible
 from glitchwatch.detectors.runtime import Device
-from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.evaluate.output import check_writable, note, write
 from glitchwatch.evaluate.video.figures import figures
 from glitchwatch.evaluate.video.files import scan_video
@@ -24,7 +21,7 @@ from glitchwatch.evaluate.video.segment_store import SegmentStore
 from glitchwatch.evaluate.video.sheets import sheets
 from glitchwatch.evaluate.video.table import table
 from glitchwatch.report.terminal.console import say, say_json
-from glitchwatch.runs.loading import load_model, unprofiled
+from glitchwatch.runs.loading import load_model
 
 
 def evaluate_files(
@@ -77,8 +74,7 @@ def evaluate_play(
 
 def _models(model: str, profile: Path | None, games: Iterable[str]) -> dict[str, Models]:
     """A folder of profiles has GAME.toml for each game."""
-    cv2.setNumThreads(1)
-    plain = unprofiled(Ensemble(model, Device.AUTO))
+    plain = load_model(model, Device.AUTO)
     paths = {
         game: profile / f"{game}.toml" if profile and profile.is_dir() else profile
         for game in games
