@@ -3,7 +3,6 @@
 import zlib
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -168,12 +167,6 @@ def pictures_of(examples: Arrays, row: int) -> list[Pixels]:
     """Before and after the change."""
     start, end = examples["jpeg_ends"][row : row + 2]
     return np.split(np.asarray(cv2.imdecode(examples["jpegs"][start:end], cv2.IMREAD_COLOR)), 2)
-
-
-def some_pictures(video: Path, count: int) -> list[Pixels]:
-    with Video(video) as opened:
-        frames = opened.frames(every_ns=3 * NS_PER_S)
-        return [frame.pixels for frame in islice(frames, 2 + count)][-count:]  # after its loading
 
 
 def _any_scene(rng: Generator, held: list[Pixels], other: Pixels) -> Scene | None:

@@ -1,24 +1,19 @@
 """Keeps each take's examples in a folder of their own, so that a run can resume."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from glitchwatch.corpus.takes import Take
-from glitchwatch.train.change.examples import Examples, some_pictures
+from glitchwatch.train.change.examples import Examples
 from glitchwatch.train.heads.bank import save_arrays
 from glitchwatch.train.heads.work import say
+from glitchwatch.train.takes import pictures_of_each_game, seconds_per_game
 
-_OTHERS = 2  # pictures from each game
 _SCENES = 80  # times the root of a game's seconds, so that no game outweighs the rest
 
 
 def make_shards(takes: Mapping[Path, Take], work: Path, seed: int, effort: float) -> Iterator[Path]:
-    firsts = {take.game: video for video, take in takes.items()}
-    others = [picture for video in firsts.values() for picture in some_pictures(video, _OTHERS)]
-    seconds: Counter[str] = Counter()
-    for take in takes.values():
-        seconds[take.game] += round(take.duration_s) or 1
+    others, seconds = pictures_of_each_game(takes), seconds_per_game(takes)
     for video, take in takes.items():
         shard = work / f"{take.game}-{video.stem}"
         if not shard.exists():

@@ -1,7 +1,6 @@
 """Runs the backbone over the examples, once, and keeps what it says."""
 
 import zlib
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -18,11 +17,11 @@ from glitchwatch.corpus.takes import Take
 from glitchwatch.detectors.dinov2 import COLUMNS, ROWS, Dinov2
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.second_stage import KINDS
-from glitchwatch.train.change.examples import some_pictures
 from glitchwatch.train.heads.bank import Arrays, Bank, save_arrays
 from glitchwatch.train.heads.layers import CLEAN
 from glitchwatch.train.heads.work import say
 from glitchwatch.train.second_stage.examples import Example, of_take, varied, with_fine_glitches
+from glitchwatch.train.takes import pictures_of_each_game, seconds_per_game
 
 Source = Callable[[], Iterable[Example]]
 
@@ -65,9 +64,7 @@ class Describer:
 
 
 def of_takes(takes: Mapping[Path, Take], amount: float) -> dict[str, Source]:
-    seconds: Counter[str] = Counter()
-    for take in takes.values():
-        seconds[take.game] += round(take.duration_s) or 1
+    seconds = seconds_per_game(takes)
     return {
         f"{take.game}-{video.stem}": partial(
             of_take,
@@ -91,8 +88,7 @@ def of_pictures(name: str, paths: Sequence[Path]) -> dict[str, Source]:
 def for_training(
     takes: Mapping[Path, Take], pictures: Sequence[Path], seed: int, effort: float
 ) -> dict[str, Source]:
-    firsts = {take.game: video for video, take in takes.items()}
-    others = [picture for video in firsts.values() for picture in some_pictures(video, 2)]
+    others = pictures_of_each_game(takes)
     drawn = [*pictures] * max(1, round(_DRAWS_PER_PICTURE * effort))
     sources = of_takes(takes, effort) | of_pictures("pictures", drawn)
     return {
