@@ -19,7 +19,8 @@ from glitchwatch.store.index import Saved
 from glitchwatch.store.record import IncidentRecord, Signature
 
 _CLIP = "clip.mp4"
-_PICTURES = "frame.png", "before.jpg"  # marked.jpg always stays
+# marked.jpg always stays. So does the small baseline.jpg, without which a regression shows nothing.
+_PICTURES = "frame.png", "before.jpg"
 _MAX_ORIGINALS = 32  # of an issue, so that the work stays linear
 
 # Pruning reads every record, so these two make it rare.

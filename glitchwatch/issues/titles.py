@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH, MANUAL, TEARING
+from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH, MANUAL, REGRESSION, TEARING
 from glitchwatch.core.state import level_of
 from glitchwatch.issues.crashes import fatal_lines
 from glitchwatch.store.record import CrashRecord, IncidentRecord
@@ -10,6 +10,7 @@ from glitchwatch.store.scrubber import scrub
 
 _MAX_QUOTE_LENGTH = 60  # characters
 _WHOLE_PICTURE_SHARE = 0.6
+_NAMES = {REGRESSION: "Differs from the baseline"}  # "regression" reads like the status regressed
 _PLACES = (
     ("at the top left", "at the top", "at the top right"),
     ("on the left", "in the middle", "on the right"),
@@ -20,7 +21,7 @@ _PLACES = (
 def title(kind: str, best: IncidentRecord, records: Sequence[IncidentRecord]) -> str:
     level = level_of(best.context)
     where = f" in {_short(level)}" if level else ""
-    name = kind.replace("_", " ").capitalize()
+    name = _NAMES.get(kind) or kind.replace("_", " ").capitalize()
     if best.crash:
         return ": ".join([_ending(best.crash) + where, *map(_short, fatal_lines(best.crash))])
     if kind == MANUAL:

@@ -2,15 +2,23 @@
 
 from collections.abc import Sequence
 
-from glitchwatch.issues import Issue
+from glitchwatch.core.kinds import REGRESSION
+from glitchwatch.issues import DISMISSED, Issue
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import RunRecord, StreamRecord
+
+ACCEPTED = "accepted"
 
 _MAX_STREAMS_LISTED = 16
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """Rounded down, so that 100% means all."""
+    return f"{int(100 * min(1, share) + 1e-9)}%"
 
 
 def clock(seconds: float) -> str:
@@ -36,6 +44,11 @@ def incident_line(saved: Saved) -> str:
     return f"{rating(record.kind, record.score, record.severity)} {when}: {saved.folder}"
 
 
+def status_word(kind: str, status: str) -> str:
+    """People accept a regression. It is stored, and given to scripts, as dismissed."""
+    return ACCEPTED if (kind, status) == (REGRESSION, DISMISSED) else status
+
+
 def raised(issue: Issue) -> str:
     return f"{issue.status.capitalize()} issue {issue.id}: {issue.title}"
 
@@ -56,7 +69,38 @@ def coverage(streams: Sequence[StreamRecord]) -> str:
         "dropped at the source": sum(stream.frames_dropped for stream in streams),
         "missing from clips": sum(stream.frames_unrecorded for stream in streams),
     }
-    return "; ".join([text, *(f"{n:,} {cause}" for cause, n in losses.items() if n)]) + "."
+    text = "; ".join([text, *(f"{n:,} {cause}" for cause, n in losses.items() if n)]) + "."
+    of_time, of_pictures = baseline_shares(streams)
+    shares = [
+        of_time and f"{of_time} of that time",
+        of_pictures and f"{of_pictures} of the pictures",
+    ]
+    if known := " and ".join(filter(None, shares)):
+        text += f" The baseline had the view for {known}."
+    return text
+
+
+def has_baseline(streams: Sequence[StreamRecord]) -> bool:
+    return any(stream.baseline_coverage is not None for stream in streams)
+
+
+def baseline_shares(streams: Sequence[StreamRecord]) -> tuple[str, str]:
+    """Of the time examined, and of the screenshots, which take no time. Empty if there is none."""
+    if not has_baseline(streams):
+        return "", ""
+    stills = [stream for stream in streams if stream.source.type == "screenshot"]
+    videos = [stream for stream in streams if stream.source.type != "screenshot"]
+    return (
+        _mean_percent([(one.baseline_coverage, one.examined_s) for one in videos]),
+        _mean_percent([(one.baseline_coverage, one.frames_examined) for one in stills]),
+    )
+
+
+def _mean_percent(weighted: Sequence[tuple[float | None, float]]) -> str:
+    """A stream that was compared with nothing counts as not covered."""
+    total = sum(weight for _, weight in weighted)
+    covered = sum((share or 0) * weight for share, weight in weighted)
+    return percent(covered / total) if total else ""
 
 
 def summary(run: RunRecord, by_stream: bool) -> list[str]:
@@ -71,7 +115,8 @@ def summary(run: RunRecord, by_stream: bool) -> list[str]:
     if run.incidents_unsaved:
         found += f", {run.incidents_unsaved} NOT SAVED"
     if run.incidents_silenced:
-        dismissed = count(len(run.silenced), "dismissed issue")
+        decided = "dismissed or accepted" if has_baseline(run.streams) else "dismissed"
+        dismissed = count(len(run.silenced), f"{decided} issue")
         found += f"; {run.incidents_silenced:,} silenced, like {dismissed}"
     if run.messages_refused:
         found += f"; {count(run.messages_refused, 'message')} refused"

@@ -1,8 +1,9 @@
 """report.md: an incident as a bug report to paste into a tracker."""
 
 import json
+from collections.abc import Collection
 
-from glitchwatch.core.kinds import CRASH, MANUAL
+from glitchwatch.core.kinds import CRASH, MANUAL, REGRESSION
 from glitchwatch.core.text import printable
 from glitchwatch.store.markdown import code_span, fence_for
 from glitchwatch.store.record import CrashRecord, IncidentRecord
@@ -10,15 +11,23 @@ from glitchwatch.store.scrubber import scrub, scrub_json, source_name
 
 _MAX_VALUE_LENGTH = 300  # characters; incident.json has the rest
 _MAX_CONTEXT = 40
+_HEADINGS = {
+    MANUAL: "Marked by the tester",
+    CRASH: "Failure",
+    REGRESSION: "Change from the baseline",
+}
 
 
-def render(record: IncidentRecord, has_before: bool) -> str:
-    what = {MANUAL: "Marked by the tester", CRASH: "Failure"}.get(record.kind, "Rendering glitch")
+def render(record: IncidentRecord, pictures: Collection[str]) -> str:
+    """`pictures` are the names of the JPEG files in its folder."""
+    what = _HEADINGS.get(record.kind, "Rendering glitch")
     where = f" in {_code(record.game)}" if record.game else ""
     parts = [
         f"# {what}{where}: {_code(record.kind)}",
         _crash_summary(record, record.crash) if record.crash else _summary(record),
         *["![The worst frame, marked](marked.jpg)"] * _has(record, "marked.jpg"),
+        *["The same view in the baseline, a known-good build:", "![The baseline](baseline.jpg)"]
+        * ("baseline.jpg" in pictures),
         "## Details",
         _bullets(_details(record)),
     ]
@@ -36,7 +45,7 @@ def render(record: IncidentRecord, has_before: bool) -> str:
             for mark in record.markers
         ]
         parts += ["## Leading up to it", _bullets(markers)]
-    return "\n\n".join([*parts, "## Attachments", _bullets(_files(record, has_before))]) + "\n"
+    return "\n\n".join([*parts, "## Attachments", _bullets(_files(record, pictures))]) + "\n"
 
 
 def describe_crash(crash: CrashRecord) -> str:
@@ -111,11 +120,12 @@ def _place(record: IncidentRecord) -> list[tuple[str, str]]:
     ]
 
 
-def _files(record: IncidentRecord, has_before: bool) -> list[tuple[str, str]]:
+def _files(record: IncidentRecord, pictures: Collection[str]) -> list[tuple[str, str]]:
     files = [
         ("clip.mp4", "what happened, and what led up to it", record.clip_offset_s is not None),
         ("frame.png", "the worst frame, untouched", True),
-        ("before.jpg", "the last clean frame", has_before),
+        ("before.jpg", "the last clean frame", "before.jpg" in pictures),
+        ("baseline.jpg", "the same view in the baseline", "baseline.jpg" in pictures),
     ]
     there = [(name, text) for name, text, was_made in files if was_made and _has(record, name)]
     there.append(("incident.json", "every detail"))

@@ -228,7 +228,7 @@ def size_bytes(folder: Path) -> int:
 
 
 def _write_record(folder: Path, record: IncidentRecord) -> None:
-    report = bug_report.render(record, (folder / "before.jpg").exists())
+    report = bug_report.render(record, {path.name for path in folder.glob("*.jpg")})
     write_atomically(folder / "report.md", report.encode())
     write_atomically(folder / "incident.json", f"{record.to_json(indent=2)}\n".encode())
 

@@ -194,6 +194,7 @@ class StreamRecord(Stored):
     levels: dict[str, float] = {}  # the seconds of play in each
     error: str | None = None  # why a scanned file cannot be called clean
     set_aside: list[SetAside] = []
+    baseline_coverage: float | None = None  # the examined share whose view the baseline has
 
     @property
     def play_s(self) -> float:

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from tests.cli.programs import json_lines, write_video
-from tests.issues.runs import BLACK, CYAN, Night, glitch
+from tests.issues.runs import BLACK, CYAN, Night, glitch, regression
 from tests.pipeline.scene import frames
 
 
@@ -37,6 +37,7 @@ def test_issues_are_listed_filtered_decided_and_shown(glitchwatch, out):
         (["ID", "--confirm", "--dismiss"], "only one of"),
         (["ID", "--confirm", "--fixed-in", "2"], "--resolve only"),
         (["ID", "nothing", "--dismiss"], 'no issue "nothing"'),
+        (["ID", "--accept", "--dismiss"], "only one of"),
         (["", "--dismiss"], 'no issue ""'),
         (["ID", "--undo"], "Nothing is decided"),
         (["--out", "nowhere"], "not a folder"),
@@ -47,6 +48,30 @@ def test_a_mistake_changes_nothing(glitchwatch, out, arguments, complaint):
     code, _, errors = glitchwatch("issues", *(id_ if a == "ID" else a for a in arguments))
     assert (code, complaint in errors) == (2, True)
     assert json_lines(glitchwatch("issues", "--json")[1])[0]["history"] == []
+
+
+def test_only_a_regression_is_accepted_and_it_is_stored_as_dismissed(glitchwatch, out):
+    night = Night(out)
+    changed, other = (night.see(one).record.issue for one in (regression("Docks"), glitch(BLACK)))
+
+    def listed(*flags):
+        return {
+            i["id"]: i["status"] for i in json_lines(glitchwatch("issues", "--json", *flags)[1])
+        }
+
+    code, _, errors = glitchwatch("issues", changed, other, "--accept")
+    assert (code, other in errors, "--dismiss" in errors) == (2, True, True)
+    assert listed() == {changed: "new", other: "new"}
+    code, text, _ = glitchwatch("issues", changed, "--accept", "--note", "New art")
+    assert (code, "is accepted." in text, "--save-baseline" in text) == (0, True, True)
+    assert Night(out).see(regression("Docks")) is None  # silenced
+    glitchwatch("issues", other, "--dismiss")
+    assert listed("--status", "accepted") == {changed: "dismissed"}
+    assert len(listed("--status", "dismissed")) == 2
+    assert "1 dismissed, 1 accepted." in glitchwatch("issues")[1]
+    shown = glitchwatch("issues", changed)[1]
+    assert "Differs from the baseline " in shown and "accepted: New art" in shown
+    assert f"{changed} is new." in glitchwatch("issues", changed, "--undo")[1]
 
 
 def test_a_dismissed_issue_fails_no_scan_until_it_is_undone(glitchwatch, out, magenta_model):

@@ -1,6 +1,7 @@
 """Saves made-up incidents through a real Run, as a scan or the daemon would."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,13 @@ def glitch(colour=MAGENTA, box=GLITCH_BOX, kind=None, severity="medium", level=N
     found = Finding(kind, 0.9, moment, moment, Frame(worst, 0, 0), box=box, specialists={kind: 0.9})
     frames = found, Frame(np.array(clean), 0, 0)
     return Incident(0, kind, (kind,), 0.9, severity, moment, moment, False, context, *frames)
+
+
+def regression(level=None):
+    """The baseline's view has fewer pixels than the frame."""
+    incident = glitch(kind="regression", level=level)
+    baseline = Frame(np.array(picture()[::2, ::2]), 0, 0)
+    return replace(incident, finding=replace(incident.finding, baseline=baseline), before=None)
 
 
 class Night:

@@ -12,7 +12,7 @@ from glitchwatch.store import NO_QUOTA
 from glitchwatch.store.folders import Store, size_bytes
 from glitchwatch.store.notes import add_note
 from glitchwatch.store.record import IncidentRecord
-from tests.issues.runs import BLACK, CYAN, Night, glitch, issues_in, only_issue
+from tests.issues.runs import BLACK, CYAN, Night, glitch, issues_in, only_issue, regression
 from tests.pipeline.scene import picture
 
 CLIP_BYTES = 200_000
@@ -84,6 +84,17 @@ def test_a_quota_that_cannot_be_met_is_said_once_and_counts_stay_true(tmp_path):
     ]
     assert [notice.problem for notice in night.told(Notice)] == [True]
     assert len(only_issue(tmp_path).incidents) == night.finish().incidents == 4
+
+
+def test_a_regression_keeps_its_baseline_and_the_best_its_frame_too(tmp_path):
+    best, repeat = fill(tmp_path, 2, regression())
+    Quota(Store(tmp_path, 1)).keep()
+    kept = {"incident.json", "report.md", "marked.jpg", "baseline.jpg"}
+    assert {path.name for path in repeat.folder.iterdir()} == kept
+    assert {path.name for path in best.folder.iterdir()} == kept | {"frame.png", "clip.mp4"}
+    report = (repeat.folder / "report.md").read_text()
+    assert report.startswith("# Change from the baseline in `Quest`")
+    assert "![The baseline](baseline.jpg)" in report and "frame.png" not in report
 
 
 def test_two_runs_keep_one_quota(tmp_path):

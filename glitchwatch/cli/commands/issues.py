@@ -11,6 +11,7 @@ class Status(StrEnum):
     NEW = "new"
     CONFIRMED = "confirmed"
     DISMISSED = "dismissed"
+    ACCEPTED = "accepted"
     RESOLVED = "resolved"
     REGRESSED = "regressed"
 
@@ -23,6 +24,9 @@ def issues(
     confirm: Annotated[bool, typer.Option("--confirm", help="They are real bugs.")] = False,
     dismiss: Annotated[
         bool, typer.Option("--dismiss", help="They are intended: silence similar incidents.")
+    ] = False,
+    accept: Annotated[
+        bool, typer.Option("--accept", help="These changes from the baseline are intended.")
     ] = False,
     resolve: Annotated[bool, typer.Option("--resolve", help="They are fixed.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take back the last decision.")] = False,
@@ -39,15 +43,24 @@ def issues(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """List the distinct bugs, or confirm, dismiss or resolve some."""
+    """List the distinct bugs, or confirm, dismiss, accept or resolve some."""
     from glitchwatch.report.terminal import triage
 
-    flags = {"confirm": confirm, "dismiss": dismiss, "resolve": resolve, "undo": undo}
+    flags = {
+        "confirm": confirm,
+        "dismiss": dismiss,
+        "accept": accept,
+        "resolve": resolve,
+        "undo": undo,
+    }
     verbs = [verb for verb, given in flags.items() if given]
     for is_wrong, problem in (
-        (len(verbs) > 1, "Give only one of --confirm, --dismiss, --resolve and --undo."),
+        (len(verbs) > 1, "Give only one of --confirm, --dismiss, --accept, --resolve and --undo."),
         (verbs and not ids, "Say which issue, as in `glitchwatch issues 3fa9c1d2 --confirm`."),
-        (note and (undo or not verbs), "--note goes with --confirm, --dismiss or --resolve only."),
+        (
+            note and (undo or not verbs),
+            "--note goes with --confirm, --dismiss, --accept or --resolve only.",
+        ),
         (fixed_in and not resolve, "--fixed-in goes with --resolve only."),
         (ids and (game or build or kind or status), "Give ids or filters, but not both."),
     ):

@@ -19,6 +19,7 @@ from glitchwatch.system.atomic import write_atomically_with
 
 _COMMENT = b"glitchwatch issue, format 1"
 _MAX_TEXT_LENGTH = 65_536  # so that it can be pasted into GitHub
+_SHOWN_PICTURES = {"marked.jpg": "The worst frame", "baseline.jpg": "The baseline"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +65,11 @@ def _members(issue: Issue) -> dict[str, str | Path]:
     write = partial(writeup.description, issue, lambda _: ["They are beside this file."])
     _, *document = writeup.fitted(write, lambda text: len(markdown(text)) <= _MAX_TEXT_LENGTH)
     heading = "# " + markdown([Paragraph([Quoted(writeup.title(issue))])])
-    pictures = [f"![The worst frame]({f.name})\n" for f in files if f.path.name == "marked.jpg"]
+    pictures = [
+        f"![{label}]({file.name})\n"
+        for file in files
+        if (label := _SHOWN_PICTURES.get(file.path.name))
+    ]
     return {
         "issue.md": "\n".join([heading, *pictures, markdown(document)]),
         "incident.json": json.dumps(_public_fields(issue.best.record), indent=2) + "\n",

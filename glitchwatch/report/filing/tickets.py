@@ -267,8 +267,10 @@ class _Filing:
         if not self._tracker.takes_files:
             shown = news.shown if news else self._issue.best
             if files := writeup.evidence(shown) if shown else []:
+                baselines = (file for file in files[1:] if file.path.name == "baseline.jpg")
+                paths = " and ".join(str(file.path) for file in (files[0], *baselines))
                 self._notes.append(
-                    f"{self._name}'s API attaches no files to a ticket. Drag {files[0].path} into "
+                    f"{self._name}'s API attaches no files to a ticket. Drag {paths} into "
                     "it in a browser, or see --github-release."
                 )
             return filed

@@ -13,7 +13,7 @@ from glitchwatch.report.filing import privacy, web, writeup
 from glitchwatch.report.filing.document import shortened, without_mentions
 from glitchwatch.report.filing.outcome import ANNOUNCED, Filed, Preview
 from glitchwatch.report.filing.web import Client, Request, Service, Warn
-from glitchwatch.report.wording import count
+from glitchwatch.report.wording import count, status_word
 from glitchwatch.store.scrubber import scrub
 
 FORMAT = 1
@@ -50,7 +50,8 @@ class _Message:
 def _line(issue: Issue) -> str:
     title = shortened(writeup.title(issue), _MAX_TITLE_LENGTH)
     builds = [shortened(scrub(build), _MAX_BUILD_LENGTH) for build in issue.builds[-1:]]
-    facts = ", ".join([issue.severity, issue.status, *(f"build {build}" for build in builds)])
+    status = status_word(issue.kind, issue.status)
+    facts = ", ".join([issue.severity, status, *(f"build {build}" for build in builds)])
     return f"{issue.id} {title} ({facts})"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.issues import Issue
 from glitchwatch.issues.issue import best_first
 from glitchwatch.report.filing.document import (
@@ -21,7 +22,7 @@ from glitchwatch.report.filing.document import (
 )
 from glitchwatch.report.filing.tracker import mark, plain
 from glitchwatch.report.filing.web import Attachment
-from glitchwatch.report.wording import count
+from glitchwatch.report.wording import count, status_word
 from glitchwatch.store.bug_report import describe_box, describe_crash
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import CrashRecord, IncidentRecord, MarkerRecord
@@ -32,7 +33,9 @@ _FILES = {
     "marked.jpg": ("image/jpeg", "the worst frame, marked"),
     "frame.png": ("image/png", "the worst frame, untouched"),
     "before.jpg": ("image/jpeg", "the last clean frame"),
+    "baseline.jpg": ("image/jpeg", "the same view in the baseline"),
 }
+_REGRESSION_MEANING = " (the picture differs from the same view in a known-good build)"
 _MAX_GAME_LENGTH = 60
 
 
@@ -100,7 +103,9 @@ def has_clip(saved: Saved) -> bool:
 
 def description(issue: Issue, files: Callable[[Saved], Line], limits: TextLimits) -> Document:
     """`files` says where an incident's files are to be had."""
-    facts: list[Line] = [["Kind: ", limits.quote(issue.kind)], *_status_lines(issue, limits)]
+    meaning = [_REGRESSION_MEANING] if issue.kind == REGRESSION else []
+    kind: Line = ["Kind: ", limits.quote(issue.kind), *meaning]
+    facts = [kind, *_status_lines(issue, limits)]
     if issue.game:
         facts.insert(0, ["Game: ", limits.quote(issue.game)])
     return [
@@ -141,7 +146,7 @@ def _time(time: datetime) -> str:
 
 def _status_lines(issue: Issue, limits: TextLimits) -> Iterator[Line]:
     yield [f"Severity: {issue.severity}"]
-    yield [f"Status in glitchwatch: {issue.status}"]
+    yield [f"Status in glitchwatch: {status_word(issue.kind, issue.status)}"]
     if issue.returned:
         build = issue.returned[0].record.build
         text = "It came back after it was resolved"

@@ -15,6 +15,8 @@ from glitchwatch.store.index import Saved
 from glitchwatch.store.record import IncidentRecord, RunRecord, StreamRecord
 
 CLIP, MARKED, BEFORE, FRAME = "clip.mp4", "marked.jpg", "before.jpg", "frame.png"
+BASELINE = "baseline.jpg"
+FILES = CLIP, MARKED, BEFORE, FRAME, BASELINE
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,14 +3,15 @@
 import re
 from typing import Any
 
+from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.core.severity import SEVERITIES
 from glitchwatch.issues import Change, Issue
 from glitchwatch.issues.issue import rank
-from glitchwatch.report.page.contents import BEFORE, CLIP, FRAME, MARKED, file_of
+from glitchwatch.report.page.contents import BASELINE, BEFORE, CLIP, FRAME, MARKED, file_of
 from glitchwatch.report.page.examined import length
 from glitchwatch.report.page.summary import Addresses, time_ms
 from glitchwatch.report.page.text import Text
-from glitchwatch.report.wording import clock
+from glitchwatch.report.wording import clock, status_word
 from glitchwatch.store.bug_report import describe_crash
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import IncidentRecord
@@ -23,7 +24,7 @@ _MAX_SPECIALISTS = 3
 
 
 def details(issue: Issue, addresses: Addresses, text: Text) -> dict[str, Any]:
-    events = [(change.time, _decision(change)) for change in issue.history]
+    events = [(change.time, _decision(issue.kind, change)) for change in issue.history]
     events += [(ticket.time, f"Filed as {ticket.key}") for ticket in issue.tickets]
     events += [(one.time, f"Sent to {one.project}, with no answer") for one in issue.attempts]
     return {
@@ -36,11 +37,12 @@ def details(issue: Issue, addresses: Addresses, text: Text) -> dict[str, Any]:
     }
 
 
-def _decision(change: Change) -> str:
+def _decision(kind: str, change: Change) -> str:
+    status = status_word(kind, change.status)
     if change.undo:
-        return f"Undone, back to {change.status}"
+        return f"Undone, back to {status}"
     fixed = f" in build {change.fixed_in}" if change.fixed_in else ""
-    return change.status.capitalize() + fixed + (f": {change.note}" if change.note else "")
+    return status.capitalize() + fixed + (f": {change.note}" if change.note else "")
 
 
 def _incident(saved: Saved, addresses: Addresses, text: Text) -> dict[str, Any]:
@@ -57,6 +59,7 @@ def _incident(saved: Saved, addresses: Addresses, text: Text) -> dict[str, Any]:
         "marked": addresses.file(saved, MARKED),
         "before": addresses.file(saved, BEFORE),
         "frame": addresses.file(saved, FRAME),
+        "comparison": _comparison(saved, addresses) if record.kind == REGRESSION else None,
         "absent": None if clip else _why_no_clip(saved),
         "crash": crash
         and {"ending": text.line(describe_crash(crash)), "log": text.lines(crash.log)},
@@ -66,6 +69,24 @@ def _incident(saved: Saved, addresses: Addresses, text: Text) -> dict[str, Any]:
             for heading, rows in _facts(record, text)
         ],
     }
+
+
+def _comparison(saved: Saved, addresses: Addresses) -> dict[str, Any]:
+    pictures = {"baseline": BASELINE, "frame": FRAME, "marked": MARKED}
+    urls = {key: addresses.file(saved, name) for key, name in pictures.items()}
+    return {
+        "size": (saved.record.width, saved.record.height),
+        "baseline": urls["baseline"],
+        "absent": {key: _why_no_picture(saved, pictures[key]) for key in urls if not urls[key]},
+    }
+
+
+def _why_no_picture(saved: Saved, name: str) -> str:
+    if name in saved.record.pruned:
+        return "was removed to keep within the disk quota."
+    if file_of(saved, name):
+        return "was left out to keep the report small. glitchwatch report --serve has it."
+    return "is no longer in the incident's folder."
 
 
 def _length(record: IncidentRecord) -> str:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
+from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.issues import Issue
 from glitchwatch.issues.issue import best_first
-from glitchwatch.report.page.contents import BEFORE, CLIP, FRAME, MARKED, file_of
+from glitchwatch.report.page.contents import BASELINE, BEFORE, CLIP, FRAME, MARKED, file_of
 from glitchwatch.report.page.verdict import is_open
 from glitchwatch.store.index import Saved
 
@@ -23,21 +24,35 @@ class Limits:
 
 def choose(issues: Sequence[Issue], limits: Limits) -> Iterator[tuple[Saved, Path]]:
     """Every issue is served before any gets a second clip, and the worst come first."""
-    names = (CLIP, MARKED, BEFORE) if limits.clips else (MARKED, BEFORE)
+    pictures = MARKED, BEFORE, BASELINE
+    names = (CLIP, *pictures) if limits.clips else pictures
     open_issues = [issue for issue in issues if is_open(issue)]
     closed = [issue for issue in issues if not is_open(issue)]
     others = [islice(_next_best(issue), max(0, limits.clips - 1)) for issue in open_issues]
+    best = [issue.best for issue in (*open_issues, *closed)]
+    next_best = list(filter(None, chain.from_iterable(zip_longest(*others))))
+    open_glitches = (issue.best for issue in open_issues if not _is_compared(issue.best))
     rounds = [
-        ((issue.best for issue in (*open_issues, *closed)), names, math.inf),
-        (filter(None, chain.from_iterable(zip_longest(*others))), names, limits.surplus_bytes),
-        ((issue.best for issue in open_issues), (FRAME,), math.inf),
+        (_sized(best, names), math.inf),
+        (_compared_frames(best), math.inf),
+        (chain(_sized(next_best, names), _compared_frames(next_best)), limits.surplus_bytes),
+        (_sized(open_glitches, [FRAME]), math.inf),
     ]
     left_bytes = limits.all_bytes
-    for incidents, wanted, round_bytes in rounds:
-        for saved, path, size_bytes in _sized(incidents, wanted):
+    for files, round_bytes in rounds:
+        for saved, path, size_bytes in files:
             if size_bytes <= min(left_bytes, round_bytes):
                 left_bytes, round_bytes = left_bytes - size_bytes, round_bytes - size_bytes
                 yield saved, path
+
+
+def _is_compared(saved: Saved) -> bool:
+    return saved.record.kind == REGRESSION
+
+
+def _compared_frames(incidents: Iterable[Saved]) -> Iterator[tuple[Saved, Path, int]]:
+    """The page shows these beside the baseline. To other frames it only links."""
+    return _sized(filter(_is_compared, incidents), [FRAME])
 
 
 def _sized(incidents: Iterable[Saved], names: Sequence[str]) -> Iterator[tuple[Saved, Path, int]]:

@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import BaseModel, ValidationError
 
 from glitchwatch.report.page.contents import RunEntry
-from glitchwatch.report.wording import count
+from glitchwatch.report.wording import count, percent
 from glitchwatch.store.record import RunRecord
 from glitchwatch.store.shortfalls import STARTING_S, scan_shortfalls
 
@@ -56,11 +56,9 @@ class Examined:
 
     @property
     def share(self) -> str:
-        """Rounded down, so that 100% means all."""
         if not self.expected_s:
             return ""
-        percent = int(100 * min(1, self.examined_s / self.expected_s) + 1e-9)
-        return f"{percent}% of {length(self.expected_s)}"
+        return f"{percent(self.examined_s / self.expected_s)} of {length(self.expected_s)}"
 
 
 def length(seconds: float) -> str:

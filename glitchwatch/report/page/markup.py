@@ -8,12 +8,14 @@ from typing import Any
 
 import jinja2
 
+from glitchwatch.report.wording import status_word
+
 FORMAT = 1
 GENERATOR = "glitchwatch report"
 
 _SCRIPTS = (
     *("elements", "source", "overview", "timeline", "filters", "list", "issue", "media"),
-    *("triage", "keys", "start"),
+    *("comparison", "triage", "keys", "start"),
 )
 _MAX_PLAIN = 100  # issues, in the page for browsers that run no scripts
 
@@ -25,6 +27,7 @@ def render(summary: dict[str, Any]) -> bytes:
         style=_asset("page.css"),
         script=_script(),
         summary=summary,
+        status_word=status_word,
         most_plain=_MAX_PLAIN,
     )
     return page.encode(errors="backslashreplace")

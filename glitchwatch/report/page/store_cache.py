@@ -15,8 +15,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.issues import Issue
 from glitchwatch.report.page.contents import (
     BEFORE,
-    CLIP,
-    FRAME,
+    FILES,
     MARKED,
     Scope,
     Snapshot,
@@ -78,7 +77,7 @@ class StoreCache:
     def file(self, key: str, name: str) -> Path | None:
         """A request only ever picks from what is known. No part of it becomes a path."""
         saved = self.incident(key)
-        return file_of(saved, name) if saved and name in (CLIP, MARKED, BEFORE, FRAME) else None
+        return file_of(saved, name) if saved and name in FILES else None
 
     def issue(self, id_: str) -> Issue:
         """With all its incidents, whatever the scope."""

@@ -9,7 +9,7 @@ from glitchwatch.core.severity import CRITICAL, HIGH, SEVERITIES
 from glitchwatch.issues import DISMISSED, REGRESSED, RESOLVED, Issue
 from glitchwatch.report.page.contents import Contents, RunEntry
 from glitchwatch.report.page.examined import Examined
-from glitchwatch.report.wording import count
+from glitchwatch.report.wording import ACCEPTED, baseline_shares, count, has_baseline, status_word
 
 _MAX_DOUBTS = 4  # of each sort; the table of runs has the rest
 
@@ -34,7 +34,8 @@ def verdict(contents: Contents) -> dict[str, Any]:
     tone, headline, detail, figures = "doubtful", "Inconclusive", "No run is in this report.", []
     if contents.runs:
         tone, headline, detail = _headline(contents.issues, total, bool(doubts))
-        figures = [_examined(contents.runs, total, bool(gaps)), *_found(contents)]
+        examined = _examined(contents.runs, total, bool(gaps))
+        figures = [examined, *_baseline_figures(contents.runs), *_found(contents)]
     result = {"tone": tone, "headline": headline, "detail": detail}
     return {**result, "doubts": doubts, "figures": figures}
 
@@ -53,8 +54,8 @@ def _resolved_but_seen(contents: Contents) -> list[str]:
 
 
 def _headline(issues: Sequence[Issue], total: Examined, doubtful: bool) -> tuple[str, str, str]:
-    statuses = Counter(issue.status for issue in issues)
-    closed = _tally(statuses, (RESOLVED, DISMISSED))
+    statuses = Counter(status_word(issue.kind, issue.status) for issue in issues)
+    closed = _tally(statuses, (RESOLVED, DISMISSED, ACCEPTED))
     if severities := Counter(issue.severity for issue in issues if is_open(issue)):
         worst = max(severities, key=SEVERITIES.index)
         detail = _tally(severities, SEVERITIES[::-1])
@@ -91,6 +92,17 @@ def _examined(runs: Sequence[RunEntry], total: Examined, doubtful: bool) -> dict
         value = value if total.frames else "Unknown"
         note = ", and ".join(filter(None, [note, count(unknown, "unfinished run")]))
     return {"label": "Examined", "value": value, "note": note, "doubtful": doubtful}
+
+
+def _baseline_figures(runs: Sequence[RunEntry]) -> list[dict[str, Any]]:
+    compared = [run.record for run in runs if run.record and has_baseline(run.record.streams)]
+    shares = baseline_shares([stream for record in compared for stream in record.streams])
+    where = f", in {len(compared):,} of {len(runs):,} runs" if len(compared) < len(runs) else ""
+    return [
+        {"label": "Baseline had the view", "value": share, "note": note + where}
+        for share, note in zip(shares, ("of the time examined", "of the pictures"), strict=True)
+        if share
+    ]
 
 
 def _found(contents: Contents) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from glitchwatch.daemon.server import Daemon
+from glitchwatch.issues import DISMISSED
 from glitchwatch.report import wording
 from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.runs.events import Ended, Event, IssueRaised, Lost, Notice, Silenced
@@ -40,7 +41,8 @@ class PlainLines:
             case IssueRaised(issue):
                 say(wording.raised(issue))
             case Silenced():
-                say(f"Silenced: {event.kind}, like the dismissed issue {event.issue}.")
+                decided = wording.status_word(event.kind, DISMISSED)
+                say(f"Silenced: {event.kind}, like the {decided} issue {event.issue}.")
 
     def refresh(self) -> None:
         if time.monotonic() >= self._status_due_s:

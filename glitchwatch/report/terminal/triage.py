@@ -1,8 +1,10 @@
 """Takes `issues` through listing, showing and deciding."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.issues import (
     CONFIRMED,
     DISMISSED,
@@ -15,9 +17,10 @@ from glitchwatch.issues import (
 from glitchwatch.issues.decisions import undo_stored
 from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.report.terminal.issue_table import outcome, print_issue, print_issues
+from glitchwatch.report.wording import status_word
 from glitchwatch.store.folders import Store
 
-_STATUS_OF = {"confirm": CONFIRMED, "dismiss": DISMISSED, "resolve": RESOLVED}
+_STATUS_OF = {"confirm": CONFIRMED, "dismiss": DISMISSED, "accept": DISMISSED, "resolve": RESOLVED}
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,17 +31,18 @@ class Filter:
     statuses: Sequence[str] | None
 
     def passes(self, issue: Issue) -> bool:
+        names = {issue.status, status_word(issue.kind, issue.status)}
         return (
             self.game in (None, issue.game)
             and self.build in (None, *issue.builds)
             and self.kind in (None, issue.kind)
-            and (not self.statuses or issue.status in self.statuses)
+            and (not self.statuses or not names.isdisjoint(self.statuses))
         )
 
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    verb: str  # confirm, dismiss, resolve or undo
+    verb: str  # confirm, dismiss, accept, resolve or undo
     note: str | None
     fixed_in: str | None
 
@@ -74,7 +78,10 @@ def decide(store: Store, ids: Sequence[str], decision: Decision, json: bool) -> 
     listing, undo = list_issues(store), decision.verb == "undo"
     emptied = [stored for stored in listing.silencing if undo and stored.id in ids]
     others = [which for which in ids if all(stored.id != which for stored in emptied)]
-    for issue in {issue.id: issue for issue in map(listing.find, others)}.values():
+    issues = {issue.id: issue for issue in map(listing.find, others)}.values()
+    if decision.verb == "accept":
+        _require_regressions(issues)
+    for issue in issues:
         if undo:
             issue = undo_status(store, issue)
         else:
@@ -85,3 +92,12 @@ def decide(store: Store, ids: Sequence[str], decision: Decision, json: bool) -> 
         status = undo_stored(store, stored).decided
         fields = {"id": stored.id, "status": status, "incidents": []}
         say_json(fields) if json else say(f"Issue {stored.id} is {status}.")
+
+
+def _require_regressions(issues: Iterable[Issue]) -> None:
+    for issue in issues:
+        if issue.kind != REGRESSION:
+            raise GlitchwatchError(
+                f"--accept is for a change from the baseline, and issue {issue.id} is of the kind "
+                f"{issue.kind}. If it is intended, use --dismiss. Nothing was changed."
+            )

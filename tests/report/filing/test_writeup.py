@@ -126,6 +126,20 @@ def test_a_zip_has_the_markdown_and_the_files_that_it_names(folder, file, tmp_pa
             assert archive.read(f"{folder.first.name}-{name}") == (folder.first / name).read_bytes()
 
 
+def test_a_regression_is_filed_with_its_baseline(github, jira, folder, file, tmp_path):
+    incident = folder.add("deadbeef", ["marked.jpg", "baseline.jpg"], kind="regression")
+    name = f"{incident.name}-baseline.jpg"
+    flags = *github.flags, *jira.flags, "--zip", tmp_path / "bug.zip"
+    printed = file("deadbeef", *flags)
+    assert f"marked.jpg and {incident / 'baseline.jpg'} into" in printed.out + printed.err
+    assert "Quest: Differs from the baseline" in github.tickets[0].fields["title"]
+    assert "known-good build" in jira.text(jira.tickets[0])
+    assert any(name.encode() in call.data for call in jira.writes[1:])
+    with zipfile.ZipFile(tmp_path / "bug.zip") as archive:
+        assert name in archive.namelist()
+        assert f"![The baseline]({name})" in archive.read("issue.md").decode()
+
+
 def test_a_folder_gets_a_zip_for_each_issue(folder, file, tmp_path):
     folder.add("deadbeef")
     assert "a folder" in file(BUG, "deadbeef", "--zip", tmp_path / "one.zip", code=2).err

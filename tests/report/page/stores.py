@@ -34,8 +34,8 @@ def clip():
 
 
 @cache
-def picture(colour, format_):
-    Image.new("RGB", (320, 180), colour).save(data := io.BytesIO(), format_)
+def picture(colour, format_, size=(320, 180)):
+    Image.new("RGB", size, colour).save(data := io.BytesIO(), format_)
     return data.getvalue()
 
 
@@ -69,6 +69,15 @@ class Night:
         record = record if has_files else record.without_clip()
         (draft / "incident.json").write_text(record.to_json())
         return draft.rename(self.out / "incidents" / record.id)
+
+    def regression(self, issue="eeee0001", **changes):
+        """Of a screenshot. The baseline is blue, the new picture red, and its heat map green."""
+        source = {**SOURCE, "type": "screenshot"}
+        folder = self.incident(issue, has_files=False, kind="regression", source=source, **changes)
+        (folder / "baseline.jpg").write_bytes(picture("blue", "JPEG", (160, 90)))
+        (folder / "frame.png").write_bytes(picture("red", "PNG"))
+        (folder / "marked.jpg").write_bytes(picture("green", "JPEG"))
+        return folder
 
     def crash(self, issue="cccc0001", log="loading\nFATAL: out of cheese", **changes):
         crash = {"cause": "exit", "exit_status": 0xC0000005, "log": log}

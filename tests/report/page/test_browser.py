@@ -251,6 +251,46 @@ def test_triage_by_keyboard_and_mouse_while_a_run_goes_on(page, night, monkeypat
     expect(page.locator("#error")).to_contain_text("does not answer")
 
 
+def test_a_regression_is_wiped_then_accepted(page, night):
+    night.regression()
+    night.incident(severity="low")
+    with serving(night.store, Scope()) as address:
+        page.goto(address)
+        headings = page.locator(".comparison strong")
+        expect(headings).to_have_text(["Baseline", "New", "Wipe", "Heat map"])
+        expect(page.locator(".comparison figcaption").first).to_contain_text("Kept at 160x90")
+        wipe, slider = page.locator(".wipe"), page.get_by_role("slider")
+        expect(wipe.locator(".tag")).to_have_text(["Baseline", "New"])
+        slider.press("End")
+        assert shows(wipe, "blue")
+        slider.click(position={"x": 0.3 * wipe.bounding_box()["width"], "y": 20})
+        assert 25 < int(slider.input_value()) < 35 and shows(wipe, "red")
+
+        expect(page.get_by_role("button", name="Dismiss")).to_have_count(0)
+        page.get_by_role("button", name="Accept").click()
+        expect(page.locator("#done")).to_contain_text("Accepted: Differs from the baseline")
+        expect(page.get_by_role("button", name="Dismiss")).to_be_visible()
+        assert find_issue(night.store, "eeee").status == "dismissed"
+        page.select_option("[name=status]", label="Dismissed or accepted")
+        expect(page.locator("#issue-head .status")).to_have_text("Accepted")
+        page.locator("#done").get_by_role("button", name="Undo").click()
+        expect(page.locator("#done")).to_contain_text("It is new again")
+
+
+def test_a_regression_shows_the_pictures_that_it_still_has(page, night, tmp_path):
+    (night.regression(pruned=["frame.png"]) / "frame.png").unlink()
+    (night.regression("eeee0002", severity="low") / "baseline.jpg").write_text("no picture")
+    page.set_viewport_size({"width": 340, "height": 600})
+    page.goto(write_report(night.store, tmp_path / "report").as_uri() + "#issue=eeee0001")
+    headings, absent = page.locator(".comparison strong"), page.locator(".comparison .absent")
+    expect(headings).to_have_text(["Baseline", "Heat map", "Wipe"])
+    expect(absent).to_contain_text("new picture was removed to keep within the disk quota")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+    page.keyboard.press("j")
+    expect(absent).to_contain_text("The baseline's picture cannot be shown")
+    expect(headings).to_have_text(["New", "Heat map"])
+
+
 def test_filing(page, night, monkeypatch):
     answers = [(401, {"message": "Bad credentials"})]
 

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.issues import find_issue, set_status
 from glitchwatch.report.page import destinations, write_report, writing
 from glitchwatch.report.page.contents import Scope, Snapshot
 from glitchwatch.report.page.evidence import Limits
@@ -60,6 +61,38 @@ def test_every_issue_gets_a_clip_before_any_gets_two(night, tmp_path):
     page = writing.write(contents, tmp_path / "report", Limits(all_bytes=1))
     assert clips_by_issue(page) == [0, 0, 0]
     assert (page.parent / summary_in(page)["issues"][1]["thumbnail"]).is_file()
+
+
+def test_an_accepted_regression_keeps_its_comparison_in_a_zip(night, tmp_path):
+    night.regression()
+    night.run()
+    set_status(night.store, find_issue(night.store, "eeee"), "dismissed")
+    with zipfile.ZipFile(write_report(night.store, tmp_path / "report.zip")) as archive:
+        names = {name.rpartition("-")[2] for name in archive.namelist()}
+        assert b"high, accepted: Differs from the baseline" in archive.read("index.html")
+        assert b"1 accepted" in archive.read("index.html")
+    assert names >= {"baseline.jpg", "frame.png", "marked.jpg"}
+
+
+def test_each_incident_of_a_regression_that_is_shown_can_be_compared(night, tmp_path):
+    for _ in range(4):
+        night.regression()
+    page = write_report(night.store, tmp_path / "report")
+    *shown, last = details_in(page, summary_in(page)["issues"][0])["incidents"]
+    assert [one["comparison"]["absent"] for one in shown] == [{}] * 3
+    assert "left out" in last["comparison"]["absent"]["baseline"]
+    assert len(list(page.parent.rglob("*.png"))) == 3
+
+
+def test_baseline_coverage_is_of_the_runs_that_had_a_baseline(night, tmp_path):
+    night.run(length_s=300, stream={"baseline_coverage": 1.0})
+    night.run("night-2", day=1, length_s=100, stream={"baseline_coverage": 0.2})
+    night.run("night-3", day=2)
+    summary = summary_in(write_report(night.store, tmp_path / "report"))
+    figure = summary["verdict"]["figures"][1]
+    assert (figure["value"], figure["note"]) == ("80%", "of the time examined, in 2 of 3 runs")
+    assert "The baseline had the view for 20% of that time." in summary["runs"][1]["account"]
+    assert "baseline" not in summary["runs"][2]["account"]
 
 
 def test_issues_far_down_the_list_show_their_full_picture(night, tmp_path, monkeypatch):

@@ -15,9 +15,10 @@ function drawFilters() {
   const among = (name) => [...new Set(issues.map((issue) => issue[name]))].filter(present).sort();
   const named = (values) => values.map((value) => [value, capital(value)]);
   const plain = (values) => values.filter(present).map((value) => [value, value]);
-  offer("status", "Any status", [["open", "Open"], ...named([...OPEN, "resolved", "dismissed"])]);
+  const dismissed = ["dismissed", issues.some(isRegression) ? "Dismissed or accepted" : "Dismissed"];
+  offer("status", "Any status", [["open", "Open"], ...named([...OPEN, "resolved"]), dismissed]);
   offer("severity", "Any severity", named(SEVERITIES));
-  offer("kind", "Any kind", named(among("kind")));
+  offer("kind", "Any kind", among("kind").map((kind) => [kind, isRegression({ kind }) ? "Differs from the baseline" : capital(kind)]));
   offer("game", "Any game", plain(among("game")));
   offer("build", "Any build", plain(builds));
   offer("run", "Any run", runs.toReversed().map((run) => [run.id, `${dayMinute(run.start)} ${run.command}`]));

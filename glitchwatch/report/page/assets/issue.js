@@ -56,7 +56,7 @@ function showIncident(incident) {
   const place = incidents.indexOf(incident);
   open.incident = incident;
   // News of a run that is still going must not restart the clip that is being watched.
-  const drawn = JSON.stringify([incident.id, incident.clip, incident.marked]);
+  const drawn = JSON.stringify([incident.id, incident.clip, incident.marked, incident.comparison]);
   if (open.drawn !== drawn) {
     const stepperRow = $("stepper") ?? el("div", { id: "stepper", class: "row stepper" });
     const focused = stepperRow.contains(document.activeElement) && document.activeElement;

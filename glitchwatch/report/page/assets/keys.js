@@ -9,7 +9,7 @@ const KEYS = [
   { keys: [".", ","], text: "Forward and back one frame", act: (second) => player?.step(second ? -1 : 1), repeats: true },
   ...(served
     ? [
-        ...DECISIONS.map(({ status, label, key, title }) => ({ keys: [key], text: `${label}. ${title}`, act: () => decide(status) })),
+        ...DECISIONS.toSpliced(2, 0, ACCEPT).map(({ status, label, key, title }) => ({ keys: [key], text: `${label}. ${title}`, act: () => decide(status) })),
         { keys: ["u"], text: "Undo the last decision", act: () => undo() },
         { keys: ["f"], text: "File this issue", act: openFiling },
       ]

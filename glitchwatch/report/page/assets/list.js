@@ -55,7 +55,7 @@ function issueRow({ issue, seen }) {
 
 function badges(issue) {
   const filed = issue.filed ? [badge("filed", "filed")] : [];
-  return [badge(issue.severity, issue.severity), badge(issue.status, `status ${issue.status}`), ...filed];
+  return [badge(issue.severity, issue.severity), badge(statusWord(issue), `status ${issue.status}`), ...filed];
 }
 
 // `time` picks the incident. An issue that the filters hide is brought back.

@@ -7,6 +7,9 @@ const state = {
 };
 const served = state.summary.served;
 const issueOf = (id) => state.summary.issues.find((issue) => issue.id === id);
+const isRegression = (issue) => issue.kind === "regression";
+// People accept a regression. It is stored as dismissed.
+const statusWord = (issue, status = issue.status) => (isRegression(issue) && status === "dismissed" ? "accepted" : status);
 
 async function ask(path, body) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" } };

@@ -7,6 +7,7 @@ const DECISIONS = [
   { status: "dismissed", label: "Dismiss", key: "d", title: "It is intended. Later runs keep quiet about its like." },
   { status: "resolved", label: "Resolve", key: "r", title: "It is fixed. If a later build has it, it is regressed." },
 ];
+const ACCEPT = { ...DECISIONS[1], label: "Accept", title: "This change from the baseline is intended. Later runs keep quiet about it." };
 const NO_TRACKER = "To file to a tracker, start glitchwatch report --serve with --github OWNER/NAME or --jira PROJECT.";
 const { destinations } = state.summary;
 const decided = []; // the ids of the issues changed on this page, the latest last
@@ -16,9 +17,10 @@ let requests = Promise.resolve();
 let filingId = null;
 
 function actionButtons(issue) {
+  const offered = DECISIONS.map((one) => (isRegression(issue) && one.status === ACCEPT.status ? ACCEPT : one));
   // The second click of a double click would land on the next issue.
-  const decisions = DECISIONS.map(({ status, label, key, title }) =>
-    button(label, (click) => click.detail > 1 || decide(status), { key, title, off: issue.status === status }),
+  const decisions = offered.map(({ status, label, key, title }) =>
+    button(label, (click) => click.detail > 1 || decide(status), { key, title, name: status, off: issue.status === status }),
   );
   const undoOwn = button("Undo", () => undo(issue.id), { off: !issue.can_undo, title: "Take back the last decision about this issue." });
   const file = button("File…", openFiling, { key: "f", class: "primary" });
@@ -53,9 +55,9 @@ function decide(status) {
       const answer = await ask(`issues/${issue.id}/status`, { status });
       saved = answer.summary;
       if (answer.changed) decided.push(issue.id);
-      tell([`${capital(status)}: ${issue.title}`, answer.changed && button("Undo", () => undo(), { key: "u" })]);
+      tell([`${capital(statusWord(issue, status))}: ${issue.title}`, answer.changed && button("Undo", () => undo(), { key: "u" })]);
     } catch (error) {
-      complain(`Not ${status}: ${issue.title}. ${error.message}`);
+      complain(`Not ${statusWord(issue, status)}: ${issue.title}. ${error.message}`);
     }
     unsaved.splice(unsaved.indexOf(decision), 1);
     showSaved();
@@ -72,7 +74,7 @@ function undo(wanted) {
       saved = (await ask(`issues/${id}/undo`, {})).summary;
       showSaved();
       choose(id, { focus: !detail.contains(document.activeElement) });
-      tell([`Undone. It is ${issueOf(id).status} again: ${issueOf(id).title}`]);
+      tell([`Undone. It is ${statusWord(issueOf(id))} again: ${issueOf(id).title}`]);
     } catch (error) {
       complain(`Not undone. ${error.message}`);
     }
