@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.kinds import MANUAL
+from glitchwatch.issues.build_order import BuildOrder
 from glitchwatch.issues.issue import Issue
 from glitchwatch.issues.listing import list_issues
 from glitchwatch.issues.signature import signature_in
-from glitchwatch.issues.stored import DISMISSED
+from glitchwatch.issues.standing import Standing, is_ignored, standing_of
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import RunRecord, StreamRecord
 from glitchwatch.store.shortfalls import lack_of_play
@@ -54,6 +54,7 @@ class Difference:
     issue: Issue
     a: Frequency
     b: Frequency
+    standing: Standing | None  # in the later build, unless it is gone
     needed_s: float | None  # of the build that lacks it, for that to be no accident
     is_conclusive: bool
     levels: tuple[str, ...] = ()  # in which it showed, and in which that time must be played
@@ -63,10 +64,15 @@ class Difference:
     def change(self) -> str:
         return NEW if not self.a.incidents else PERSISTING if self.b.incidents else GONE
 
+    @property
+    def fails(self) -> bool:
+        return self.standing is not None and self.standing.fails
+
     def to_fields(self) -> dict[str, Any]:
         sides = {"a": self.a, "b": self.b}
         return {
             "change": self.change,
+            "standing": self.standing and self.standing.name,
             "conclusive": self.is_conclusive,
             "levels": self.levels,
             "played_s": self.played_s and round(self.played_s, 3),
@@ -84,6 +90,7 @@ class Comparison:
     b: Build
     differences: list[Difference]  # new, then persisting, then gone
     left_out: int  # dismissed issues and manual clips
+    known_elsewhere: int  # of the failing issues, those that are known from a third build
     problems: list[str]
 
     def of(self, change: str) -> list[Difference]:
@@ -112,12 +119,17 @@ def compare_builds(store: Store, name_a: str, name_b: str, game: str | None = No
     chosen = _game_of(known, name_a, name_b, f"{store.out}{f' for {game}' if game else ''}")
     a, b = (_build(runs.runs, chosen, name) for name in (name_a, name_b))
     seen = [i for i in listing.issues if i.game == chosen and {name_a, name_b} & set(i.builds)]
-    # A manual clip is always an issue of its own, so it would always be new or gone.
-    compared = [issue for issue in seen if issue.status != DISMISSED and issue.kind != MANUAL]
+    compared = [issue for issue in seen if not is_ignored(issue)]
     differences = [_difference(issue, a, b) for issue in compared]
     differences.sort(key=lambda difference: CHANGES.index(difference.change))
+    earlier = BuildOrder(listing.issues, runs.runs).before(chosen, name_b)
+    known_elsewhere = sum(
+        each.fails and not standing_of(each.issue, name_b, earlier).fails for each in differences
+    )
     problems = [*listing.problems, *runs.problems]
-    return Comparison(chosen, a, b, differences, len(seen) - len(compared), problems)
+    return Comparison(
+        chosen, a, b, differences, len(seen) - len(compared), known_elsewhere, problems
+    )
 
 
 def _game_of(known: list[tuple[str | None, str | None]], a: str, b: str, where: str) -> str | None:
@@ -167,16 +179,17 @@ def _frequency(issue: Issue, build: Build) -> Frequency:
 
 def _difference(issue: Issue, a: Build, b: Build) -> Difference:
     in_a, in_b = _frequency(issue, a), _frequency(issue, b)
+    standing = standing_of(issue, b.name, {a.name}) if in_b.incidents else None
     if in_a.incidents and in_b.incidents:
-        return Difference(issue, in_a, in_b, None, True)
+        return Difference(issue, in_a, in_b, standing, None, True)
     frequency, having, lacking = (in_a, a, b) if in_a.incidents else (in_b, b, a)
     if not frequency.per_hour:
-        return Difference(issue, in_a, in_b, None, False)
+        return Difference(issue, in_a, in_b, standing, None, False)
     # At equal rates, n incidents all fall in one build's share of the time with chance share^n.
     levels = _levels(issue, having)
     had_s, played_s = having.play_s(levels) or having.examined_s, lacking.play_s(levels)
     needed_s = had_s * (math.pow(_BY_CHANCE, -1 / frequency.timed) - 1)
-    return Difference(issue, in_a, in_b, needed_s, played_s >= needed_s, levels, played_s)
+    return Difference(issue, in_a, in_b, standing, needed_s, played_s >= needed_s, levels, played_s)
 
 
 def _levels(issue: Issue, build: Build) -> tuple[str, ...]:

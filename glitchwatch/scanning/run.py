@@ -1,13 +1,16 @@
 """Takes `scan` through its inputs: progress on standard error, results on standard output."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.issues import NEW, REGRESSED
+from glitchwatch.issues.standing import KNOWN, NO_BUILD, Standing
 from glitchwatch.report import wording
 from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.report.terminal.progress import Bar
@@ -19,6 +22,7 @@ from glitchwatch.scanning.archive.bundle import ModelBundle
 from glitchwatch.scanning.archive.cluster import connect
 from glitchwatch.scanning.archive.scan import Plan, open_archive
 from glitchwatch.scanning.file import FileResult, scan_file
+from glitchwatch.scanning.gate import Gate
 from glitchwatch.scanning.inputs import gather_inputs
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import RunRecord
@@ -35,6 +39,7 @@ class Request:
     paths: Sequence[Path]
     store: Store  # its dismissals apply even if nothing is saved
     save: bool
+    fail_on: str | None  # a severity, "new", or None for never
     model: str
     device: Device
     profile: Path | None
@@ -49,6 +54,7 @@ class Request:
 
 def run_scan(request: Request) -> int:
     """Returns the exit code."""
+    _check_fail_on(request)
     with _webhook(request) as announce, _backend(request) as backend:
         inputs = gather_inputs(request.paths, request.fps)
         # With workers, this copy only checks the model and the profile. It needs no GPU.
@@ -59,6 +65,7 @@ def run_scan(request: Request) -> int:
             request.store.prepare()
         for caveat in model.caveats:
             warn(caveat)
+        gate = Gate(request.fail_on, request.store, request.game, request.build)
         with StopRequests() as stop:
             bar = Bar(len(inputs), stop)
 
@@ -69,14 +76,30 @@ def run_scan(request: Request) -> int:
             store = request.store if request.save else None
             run = Run("scan", model, store, tell, dismissals=request.store)
             if backend:
-                record, scanned = _scan_in_workers(request, inputs, run, bar, backend)
+                record, scanned = _scan_in_workers(request, inputs, run, gate, bar, backend)
             else:
-                record, scanned = _scan_in_order(request, inputs, run, bar, stop)
-            return _summarise(record, scanned, len(inputs), request.json)
+                record, scanned = _scan_in_order(request, inputs, run, gate, bar, stop)
+            try:
+                if request.save:
+                    gate.add_to_record(run.id)
+            except (GlitchwatchError, OSError) as error:
+                run.warn_once("run", f"The summary of this run was not saved: {explain(error)}.")
+            return _summarise(record, gate, scanned, len(inputs), request.json)
+
+
+def _check_fail_on(request: Request) -> None:
+    if request.fail_on != NEW:
+        return
+    if not request.save:
+        raise GlitchwatchError(
+            "--fail-on new needs each build's issues, and --no-save makes none. Give one."
+        )
+    if not request.build:
+        warn(NO_BUILD)
 
 
 def _scan_in_order(
-    request: Request, inputs: Sequence[Path], run: Run, bar: Bar, stop: StopRequests
+    request: Request, inputs: Sequence[Path], run: Run, gate: Gate, bar: Bar, stop: StopRequests
 ) -> tuple[RunRecord, int]:
     """Returns the run's record, and how many inputs were examined to their end."""
     accounts, scanned = [], 0
@@ -90,13 +113,13 @@ def _scan_in_order(
                 run, path, number, request.game, request.build, bar.advance, request.fps
             )
             accounts.append(result.account)
-            scanned += _show(result, bar, request.json)
+            scanned += _show(gate.judge(result), bar, request.json)
     cut_off = [INTERRUPTED] if len(accounts) < len(inputs) else []
     return run.finish(accounts, lambda so_far: cut_off + losses(so_far)), scanned
 
 
 def _scan_in_workers(
-    request: Request, inputs: Sequence[Path], run: Run, bar: Bar, backend: Backend
+    request: Request, inputs: Sequence[Path], run: Run, gate: Gate, bar: Bar, backend: Backend
 ) -> tuple[RunRecord, int]:
     """Many files at once, with the same output."""
     bundle = ModelBundle.of(run.model, request.model, request.device, request.profile)
@@ -104,7 +127,8 @@ def _scan_in_workers(
         request.paths, inputs, bundle, request.game, request.build, request.store, request.fps
     )
     with bar.shown(), open_archive(run, plan, backend) as archive:
-        scanned = sum(_show(result, bar, request.json) for result in archive.results(bar.reach))
+        results = map(gate.judge, archive.results(bar.reach))
+        scanned = sum(_show(result, bar, request.json) for result in results)
     return archive.summary(), scanned
 
 
@@ -138,17 +162,24 @@ def _show(result: FileResult, bar: Bar, json: bool) -> bool:
     return result.error is None
 
 
-def _summarise(record: RunRecord, scanned: int, inputs: int, json: bool) -> int:
+def _summarise(record: RunRecord, gate: Gate, scanned: int, inputs: int, json: bool) -> int:
     done = f"Scanned {scanned} of {wording.count(inputs, 'input')}."
     *found, coverage = wording.summary(record, by_stream=False)
     if not any(stream.frames for stream in record.streams):
         # A worker's frames are counted only once its file is finished.
         coverage = "No input was examined to its end."
-    for line in [done, *found, coverage]:
+    for line in [done, *found, *_gate_lines(gate), coverage]:
         say(line, sys.stderr if json else sys.stdout)
     if scanned < inputs or record.incidents_unsaved:
         return COULD_NOT
-    return GLITCHES if record.incidents else CLEAN
+    return GLITCHES if gate.fail_on and record.incidents > gate.passed else CLEAN
+
+
+def _gate_lines(gate: Gate) -> list[str]:
+    if counts := Counter(standing.name for standing in gate.standings.values()):
+        each = ", ".join(f"{counts[name]:,} {name}" for name in (NEW, REGRESSED, KNOWN))
+        return [f"Issues: {each}."]
+    return [f"Below --fail-on: {wording.count(gate.passed, 'incident')}."] if gate.passed else []
 
 
 def _print_json(result: FileResult) -> None:
@@ -168,4 +199,6 @@ def _print_text(result: FileResult) -> None:
         line = f"  {wording.rating(found['kind'], found['score'], found.get('severity'))}"
         if result.account.source.type == "video":
             line += f" {wording.span(found['start_s'], found['end_s'])}"
+        if "standing" in found:
+            line += f", {Standing(found['standing'], found['known_from'])}"
         say(f"{line}: {found['folder']}" if "folder" in found else line)

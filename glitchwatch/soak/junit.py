@@ -60,9 +60,12 @@ def _add_issue(suite: Element, case: Case) -> None:
     issue = case.issue
     element = _add(suite, "testcase", classname=f"glitchwatch.{issue.kind}", name=issue.id)
     seen = wording.count(len(case.incidents), "incident")
-    message = f"{issue.title} ({case.severity}, {issue.status}, {seen})"
+    message = f"{issue.title} ({case.severity}, {case.label}, {seen})"
     if case.fails:
         _add(element, "failure", _details(case), message=message, type=issue.kind)
+    elif case.is_known:
+        _add(element, "skipped", message=message)
+        _add(element, "system-out", _details(case))
     elif issue.status == DISMISSED:
         _add(element, "skipped", message=message)
     else:

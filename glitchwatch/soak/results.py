@@ -74,10 +74,12 @@ class Results:
         lines = [verdict.coverage]
         for case in verdict.cases[:_MAX_ISSUES_LISTED]:
             issue, seen = case.issue, wording.count(len(case.incidents), "incident")
-            lines.append(f"  {issue.id}  {case.severity:8}  {issue.title} ({issue.status}, {seen})")
+            lines.append(f"  {issue.id}  {case.severity:8}  {issue.title} ({case.label}, {seen})")
         failing = wording.count(sum(case.fails for case in verdict.cases), "issue")
         outcomes = {PASSED: "Passed.", FOUND: f"Failed, on {failing}."}
         outcome = outcomes.get(verdict.exit_code, "This run cannot be called clean.")
+        if known := sum(case.is_known for case in verdict.cases):
+            outcome += f" Known from earlier builds: {wording.count(known, 'issue')}."
         return [*lines, f"{outcome} JUnit: {self.junit}" + (f"  Report: {page}" if page else "")]
 
     def _save_record(self, verdict: Verdict) -> None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from glitchwatch.capture.hooks.opengl import prepare_launch
 from glitchwatch.capture.screen.backends import list_monitors
 from glitchwatch.core.errors import GlitchwatchError, explain
+from glitchwatch.issues.standing import NO_BUILD
 from glitchwatch.live.run import LiveRun
 from glitchwatch.report.filing.privacy import SECRET_VARIABLES
 from glitchwatch.report.terminal.console import say, warn
@@ -76,6 +77,9 @@ def run_soak(
     live.view.summarise(verdict.record())
     for line in () if json else results.closing_lines(verdict, page):
         say(line)
+    judged = (saved for case in verdict.cases if case.standing for saved in case.incidents)
+    if not all(saved.record.build for saved in judged):
+        warn(NO_BUILD)
     for shortfall in verdict.shortfalls:
         warn(shortfall)
     return verdict.exit_code

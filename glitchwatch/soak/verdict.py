@@ -8,7 +8,9 @@ from typing import Any
 from glitchwatch.core.kinds import CRASH
 from glitchwatch.core.severity import CRITICAL, SEVERITIES
 from glitchwatch.issues import DISMISSED, Issue
+from glitchwatch.issues.build_order import BuildOrder
 from glitchwatch.issues.issue import rank
+from glitchwatch.issues.standing import KNOWN, Standing, fails, standing_of
 from glitchwatch.soak.totals import Totals
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import RunRecord
@@ -19,12 +21,12 @@ PASSED, FOUND, INCONCLUSIVE = 0, 1, 2  # the exit codes
 
 @dataclass(frozen=True, slots=True)
 class Criteria:
-    fail_on: str | None  # the lowest severity that fails the run
+    fail_on: str | None  # the lowest severity that fails the run, "new", or None for never
     min_examined: float  # of the time that the game ran
     duration_s: float | None = None
 
-    def is_failed_by(self, severity: str) -> bool:
-        return self.fail_on is not None and rank(severity) >= rank(self.fail_on)
+    def is_failed_by(self, severity: str, standing: Standing | None = None) -> bool:
+        return fails(self.fail_on, severity, standing)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,17 @@ class Case:
     incidents: tuple[Saved, ...]
     severity: str
     fails: bool
+    standing: Standing | None = None  # with --fail-on new
+
+    @property
+    def is_known(self) -> bool:
+        return self.standing is not None and self.standing.name == KNOWN
+
+    @property
+    def label(self) -> str:
+        """Its standing comes first, since a known issue that nobody has triaged has status new."""
+        is_judged = self.standing and (self.fails or self.is_known)
+        return str(self.standing) if is_judged else self.issue.status
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,18 +96,33 @@ class Verdict:
             "stopped_by": self.stopped_by,
             "shortfalls": list(self.shortfalls),
             "failing_issues": [case.issue.id for case in self.cases if case.fails],
+            "known_issues": [case.issue.id for case in self.cases if case.is_known],
         }
 
 
-def cases_of(run: RunRecord, issues: Sequence[Issue], criteria: Criteria) -> tuple[Case, ...]:
-    """The worst first. One that was dismissed during the run does not fail it."""
+def cases_of(
+    run: RunRecord, issues: Sequence[Issue], criteria: Criteria, order: BuildOrder | None = None
+) -> tuple[Case, ...]:
+    """The failing first, then the worst. One that was dismissed during the run does not fail it.
+
+    With an `order`, each has its standing.
+    """
     cases = []
     for issue in issues:
         if own := tuple(saved for saved in issue.incidents if saved.record.run == run.id):
             severity = SEVERITIES[max(rank(saved.record.severity) for saved in own)]
-            fails = criteria.is_failed_by(severity) and issue.status != DISMISSED
-            cases.append(Case(issue, own, severity, fails))
-    return tuple(sorted(cases, key=lambda case: (-rank(case.severity), -len(case.incidents))))
+            standing = _standing(issue, own, order) if order else None
+            is_failing = criteria.is_failed_by(severity, standing) and issue.status != DISMISSED
+            cases.append(Case(issue, own, severity, is_failing, standing))
+    cases.sort(key=lambda case: (not case.fails, -rank(case.severity), -len(case.incidents)))
+    return tuple(cases)
+
+
+def _standing(issue: Issue, own: Sequence[Saved], order: BuildOrder) -> Standing:
+    """A game names its own build, and may be replaced during the night."""
+    builds = dict.fromkeys(saved.record.build for saved in own)
+    each = [standing_of(issue, build, order.before(issue.game, build)) for build in builds]
+    return max(each, key=lambda standing: standing.fails)
 
 
 def shortfalls_of(

@@ -6,7 +6,8 @@ from dataclasses import replace
 from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.core.kinds import CRASH
 from glitchwatch.daemon.server import Daemon
-from glitchwatch.issues import Issue, list_issues
+from glitchwatch.issues import NEW, Issue, list_issues
+from glitchwatch.issues.build_order import BuildOrder
 from glitchwatch.soak.supervisor import Supervisor
 from glitchwatch.soak.verdict import Criteria, Verdict, cases_of, shortfalls_of
 from glitchwatch.store.record import RunRecord
@@ -35,11 +36,14 @@ class VerdictBuilder:
     def _verdict(self, run: RunRecord, shortfalls: list[str]) -> Verdict:
         totals, store = self._supervisor.totals(), self._daemon.run.store
         issues: list[Issue] = []
+        order = None
         try:
             issues = list_issues(store).issues if store and run.incidents else []
+            if store and issues and self._criteria.fail_on == NEW:
+                order = BuildOrder(issues, [*store.runs().runs, run])
         except (GlitchwatchError, OSError) as error:
             shortfalls.append(f"Its incidents cannot be listed: {explain(error)}.")
-        cases = cases_of(run, issues, self._criteria)
+        cases = cases_of(run, issues, self._criteria, order)
         listed = sum(len(case.incidents) for case in cases)
         if (lost := run.incidents - run.incidents_unsaved - listed) > 0:
             shortfalls.append(f"{lost:,} of its incidents are no longer in their folders.")

@@ -92,6 +92,18 @@ def test_compare_gives_rates_and_fails_on_a_new_issue(glitchwatch, out):
     assert (code, "0 new, 1 persisting, 1 gone; 1 dismissed" in text) == (0, True)
 
 
+def test_compare_fails_on_the_build_in_which_an_issue_regressed(glitchwatch, out):
+    (id_,) = play(out, "1", 1, [CYAN])
+    glitchwatch("issues", id_, "--resolve")
+    for build in "23":
+        play(out, build, 1, [CYAN])
+    code, text, _ = glitchwatch("compare", "1", "2")
+    assert (code, f"Regressed in 2: {id_}." in text) == (1, True)
+    code, text, _ = glitchwatch("compare", "2", "3", "--json")
+    row, last = json_lines(text)
+    assert (code, row["standing"], last["summary"]["regressed"]) == (0, "known", 0)
+
+
 def test_compare_says_when_it_cannot_tell(glitchwatch, out):
     play(out, "1", 1, [CYAN] * 2)
     play(out, "brief", 0.1, [])

@@ -12,7 +12,7 @@ def compare(
     game: Annotated[str | None, typer.Option(help="Which game's, if several have both.")] = None,
     json: options.Json = False,
 ) -> None:
-    """List new, persisting and gone issues, as rates. Exits 1 if BUILD_B has new ones."""
+    """List new, persisting and gone issues, as rates. Exits 1 for new or regressed ones."""
     from glitchwatch.issues.comparison import compare_builds
     from glitchwatch.report.terminal.comparison_table import show_comparison
 

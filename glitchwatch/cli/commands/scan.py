@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from glitchwatch.cli import options
+from glitchwatch.cli.fail_on import FailOn, FailOnOption
 from glitchwatch.cli.filing import Webhook
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
 from glitchwatch.detectors.runtime import Device
@@ -18,6 +19,7 @@ def scan(
     ],
     out: options.Out = options.DEFAULT_OUT,
     save: Annotated[bool, typer.Option(help="Whether to write incident folders.")] = True,
+    fail_on: FailOnOption = FailOn.LOW,
     profile: options.ProfileOption = None,
     model: options.Model = "default",
     device: options.DeviceOption = Device.AUTO,
@@ -52,6 +54,7 @@ def scan(
         paths=paths,
         store=Store(out, quota),
         save=save,
+        fail_on=fail_on.criterion,
         model=model,
         device=device,
         profile=profile,

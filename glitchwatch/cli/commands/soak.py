@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from glitchwatch.cli import options
+from glitchwatch.cli.fail_on import FailOn, FailOnOption
 from glitchwatch.cli.filing import Webhook
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
 from glitchwatch.cli.source import DEFAULT_FPS, Fps
@@ -13,14 +14,6 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.live.hooking import Hook
 from glitchwatch.system.signals import StopRequests
-
-
-class FailOn(StrEnum):
-    LOW = "low"
-    MEDIUM = "medium"
-    HIGH = "high"
-    CRITICAL = "critical"
-    NEVER = "never"
 
 
 class By(StrEnum):
@@ -48,9 +41,6 @@ def _time(flag: str, text: str) -> typer.models.OptionInfo:
 
 Command = Annotated[
     list[str] | None, typer.Argument(metavar="GAME", help="After --, the game's command line.")
-]
-FailOnOption = Annotated[
-    FailOn, typer.Option("--fail-on", help="Exit 1 for an issue of this severity or worse.")
 ]
 MinExamined = Annotated[
     float,
@@ -183,9 +173,7 @@ def soak(
                 quota_bytes=quota,
                 webhook=webhook,
             )
-        criteria = Criteria(
-            None if fail_on is FailOn.NEVER else fail_on.value, min_examined, duration
-        )
+        criteria = Criteria(fail_on.criterion, min_examined, duration)
         raise typer.Exit(run_soak(live, supervisor, results, criteria, stop, json))
 
 

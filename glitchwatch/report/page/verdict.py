@@ -1,8 +1,10 @@
 """The first thing on the page. Only a report with no gaps may look clean."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
+
+from pydantic import BaseModel, ValidationError
 
 from glitchwatch.core.kinds import CRASH
 from glitchwatch.core.severity import CRITICAL, HIGH, SEVERITIES
@@ -12,6 +14,12 @@ from glitchwatch.report.page.examined import Examined
 from glitchwatch.report.wording import count
 
 _MAX_DOUBTS = 4  # of each sort; the table of runs has the rest
+
+
+class _Judged(BaseModel):
+    """What a scan or soak with --fail-on new adds to its record, under the command's name."""
+
+    known_issues: set[str]
 
 
 def is_open(issue: Issue) -> bool:
@@ -26,42 +34,73 @@ def verdict(contents: Contents) -> dict[str, Any]:
         sum(one.frames for one in each),
     )
     gaps = [_gap(run, one) for run, one in zip(contents.runs, each, strict=True) if one.doubts]
+    known = _known(contents)
     doubts = [
         *_first(gaps[::-1], "runs with gaps"),
-        *_first(_resolved_but_seen(contents), "resolved issues that were seen again"),
+        *_first(_resolved_but_seen(contents, known), "resolved issues that were seen again"),
         *_first(contents.problems, "unreadable files"),
     ]
     tone, headline, detail, figures = "doubtful", "Inconclusive", "No run is in this report.", []
     if contents.runs:
-        tone, headline, detail = _headline(contents.issues, total, bool(doubts))
+        tone, headline, detail = _headline(contents.issues, known, total, bool(doubts))
         figures = [_examined(contents.runs, total, bool(gaps)), *_found(contents)]
     result = {"tone": tone, "headline": headline, "detail": detail}
     return {**result, "doubts": doubts, "figures": figures}
 
 
-def _resolved_but_seen(contents: Contents) -> list[str]:
-    """Such an issue fails a soak, though it is not open."""
+def _known(contents: Contents) -> set[str]:
+    """The issues that every run here which saw them knew from an earlier build."""
+    by_run = {run.id: _known_to(run) for run in contents.runs}
+    return {
+        issue.id
+        for issue in contents.issues
+        if all(issue.id in by_run.get(saved.record.run, ()) for saved in issue.incidents)
+    }
+
+
+def _known_to(run: RunEntry) -> set[str]:
+    fields = run.record and (run.record.model_extra or {}).get(run.record.command)
+    try:
+        return _Judged.model_validate(fields).known_issues
+    except ValidationError:
+        return set()
+
+
+def _resolved_but_seen(contents: Contents, known: Collection[str]) -> list[str]:
+    """Unless it is known, such an issue fails a soak, though it is not open."""
     return [
         f"Issue {issue.id} is resolved, but the latest run saw it again, in a build that does not "
         f"count as later: {issue.title}"
         for run in contents.runs[-1:]
         for issue in contents.issues
         if issue.status == RESOLVED
+        and issue.id not in known
         and issue.history[-1].time < run.start
         and any(saved.record.run == run.id for saved in issue.incidents)
     ]
 
 
-def _headline(issues: Sequence[Issue], total: Examined, doubtful: bool) -> tuple[str, str, str]:
+def _headline(
+    issues: Sequence[Issue], known: Collection[str], total: Examined, doubtful: bool
+) -> tuple[str, str, str]:
     statuses = Counter(issue.status for issue in issues)
     closed = _tally(statuses, (RESOLVED, DISMISSED))
-    if severities := Counter(issue.severity for issue in issues if is_open(issue)):
-        worst = max(severities, key=SEVERITIES.index)
-        detail = _tally(severities, SEVERITIES[::-1])
-        detail += f"; {statuses[REGRESSED]:,} regressed" if statuses[REGRESSED] else ""
-        detail += f". Besides these, {closed}." if closed else "."
-        tone = "failed" if worst in (CRITICAL, HIGH) else "medium"
-        return tone, count(severities.total(), "open issue"), detail
+    besides = f". Besides these, {closed}." if closed else "."
+    open_issues = [issue for issue in issues if is_open(issue)]
+    by_severity = _tally(Counter(issue.severity for issue in open_issues), SEVERITIES[::-1])
+    if others := [issue for issue in open_issues if issue.id not in known]:
+        regressed = sum(issue.status == REGRESSED for issue in others)
+        old = len(open_issues) - len(others)
+        detail = by_severity + (f"; {regressed:,} regressed" if regressed else "")
+        detail += f"; {old:,} known from earlier builds" if old else ""
+        is_severe = any(issue.severity in (CRITICAL, HIGH) for issue in others)
+        tone = "failed" if is_severe else "medium"
+        return tone, count(len(open_issues), "open issue"), detail + besides
+    if open_issues:
+        detail = f"Known from earlier builds: {by_severity}{besides}"
+        if doubtful:
+            return "doubtful", "Inconclusive", f"{detail} The gaps below may hide new issues."
+        return "clean", f"No new issues in {total.amount}", detail
     if doubtful:
         found = f"No issue is open ({closed})" if closed else "No glitch was saved"
         return "doubtful", "Inconclusive", f"{found}, but the gaps below may hide some."

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from glitchwatch.issues import REGRESSED
 from glitchwatch.issues.comparison import (
     CHANGES,
     GONE,
@@ -26,7 +27,7 @@ def show_comparison(comparison: Comparison, json: bool) -> int:
         _print_table(comparison)
     for shortfall in (shortfalls := comparison.shortfalls()):
         warn(shortfall)
-    return 1 if comparison.of(NEW) else 2 if shortfalls else 0
+    return 1 if any(each.fails for each in comparison.differences) else 2 if shortfalls else 0
 
 
 def _print_table(comparison: Comparison) -> None:
@@ -39,6 +40,8 @@ def _print_table(comparison: Comparison) -> None:
     counts = ", ".join(f"{len(comparison.of(change)):,} {change}" for change in CHANGES)
     left_out = f"; {comparison.left_out:,} dismissed or manual left out" * bool(comparison.left_out)
     say(f"Issues: {counts}{left_out}.")
+    if regressed := _regressed(comparison):
+        say(f"Regressed in {b.name}: {', '.join(regressed)}.")
     for caveat in caveats(comparison):
         say(caveat)
 
@@ -50,9 +53,15 @@ def _summary_fields(comparison: Comparison) -> dict[str, Any]:
         **{f"build_{side}": build.name for side, build in sides.items()},
         **{f"examined_{side}_s": round(build.examined_s, 3) for side, build in sides.items()},
         **{change: len(comparison.of(change)) for change in CHANGES},
+        "regressed": len(_regressed(comparison)),
         "left_out": comparison.left_out,
         "caveats": caveats(comparison),
     }
+
+
+def _regressed(comparison: Comparison) -> list[str]:
+    differences = comparison.differences
+    return [d.issue.id for d in differences if d.standing and d.standing.name == REGRESSED]
 
 
 def caveats(comparison: Comparison) -> list[str]:
@@ -62,6 +71,11 @@ def caveats(comparison: Comparison) -> list[str]:
             issues = wording.count(len(unsure), "issue")
             text = f'{lacking.name} ran too briefly to be sure that "{change}" holds for {issues}'
             lines.append(f"{text}{_lacks(unsure)}.")
+    if known := comparison.known_elsewhere:
+        lines.append(
+            f"Only {comparison.a.name} counts as earlier here. `--fail-on new` would know "
+            f"{wording.count(known, 'issue')} from another build."
+        )
     frequencies = [frequency for each in comparison.differences for frequency in (each.a, each.b)]
     if untimed := sum(frequency.incidents - frequency.timed for frequency in frequencies):
         lines.append(

@@ -76,6 +76,17 @@ def test_a_resolved_issue_that_the_latest_run_still_saw_is_not_clean(night):
     assert said(night)["tone"] == "clean"
 
 
+def test_an_issue_is_known_only_if_every_run_in_the_report_knew_it(night):
+    night.incident()
+    night.run()
+    night.incident(run="night-2")
+    night.run("night-2", day=36_500, command="scan", scan={"known_issues": ["aaaa0001"]})
+    assert said(night)["headline"] == "1 open issue"
+    assert said(night, runs=["night-2"])["detail"] == "Known from earlier builds: 1 high."
+    set_status(night.store, find_issue(night.store, "aaaa"), "resolved")
+    assert said(night, runs=["night-2"])["tone"] == "clean"
+
+
 def test_nothing_at_all_is_not_clean(night):
     assert said(night)["tone"] == "doubtful"
 
