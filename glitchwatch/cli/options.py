@@ -69,3 +69,18 @@ Hotkey = Annotated[
 Sound = Annotated[
     bool, typer.Option("--sound", help="Make a sound for each incident and each manual clip.")
 ]
+BaselineOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--baseline",
+        metavar="PATH",
+        readable=False,
+        help="A good build's video, pictures, folder or baseline file. It may be repeated.",
+    ),
+]
+SaveBaseline = Annotated[
+    Path | None,
+    typer.Option(
+        "--save-baseline", metavar="FILE", readable=False, help="Keep this run as a baseline."
+    ),
+]

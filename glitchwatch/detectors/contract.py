@@ -10,6 +10,7 @@ from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S, Frame, Moment
 from glitchwatch.core.prediction import Prediction
 from glitchwatch.core.state import State
+from glitchwatch.detectors.baseline.match import Match
 from glitchwatch.detectors.change.gate import GateScores
 from glitchwatch.motion.change import Change, Stillness
 from glitchwatch.motion.view import Mask
@@ -37,6 +38,7 @@ class Sample:
     is_blank: bool = False  # black, or wiping to black
     is_still: bool = False  # the picture has not changed since the last sample
     flickering: Mask | None = None
+    match: Match | None = None  # with a baseline: of a frame in the last half second
 
     @property
     def time_s(self) -> float:

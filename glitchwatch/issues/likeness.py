@@ -3,18 +3,28 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from glitchwatch.core.kinds import REGRESSION
+from glitchwatch.detectors.baseline import change
 from glitchwatch.issues import look
 from glitchwatch.issues.issue import rank
 from glitchwatch.issues.signature import VERSION, has_look, is_known_by_name, numbers
 from glitchwatch.store.record import Signature
 
+_SURELY_SAME_CHANGE = 0.6
 _SAME_SCENE = 8  # levels of 255, on average
 _LONGER, _LONGER_S = 1.5, 0.5  # a repeat may last so many times as long, and so much more
 
 
 def covers(example: Signature, new: Signature) -> bool:
     """Whether someone who has seen the example would learn nothing from the new one."""
-    if not (is_usable(example) and is_usable(new) and is_no_worse(new, example)):
+    if not (is_usable(example) and is_usable(new)):
+        return False
+    if REGRESSION in (example.kind, new.kind):  # an asset is the same, near or far, brief or long
+        return (
+            example.kind == new.kind
+            and likeness(new, looks_of([example]))[0] >= _SURELY_SAME_CHANGE
+        )
+    if not is_no_worse(new, example):
         return False
     if has_look(example) and has_look(new):
         return bool(look.surely_same(looks_of([new]), looks_of([example]))[0])
@@ -30,12 +40,25 @@ def is_no_worse(new: Signature, example: Signature) -> bool:
 
 
 def is_usable(signature: Signature) -> bool:
-    fits = not has_look(signature) or len(numbers(signature)) == look.SIZE
+    size = change.SIZE if signature.kind == REGRESSION else look.SIZE
+    fits = not has_look(signature) or len(numbers(signature)) == size
     return signature.version == VERSION and fits
 
 
 def looks_of(signatures: list[Signature]) -> look.Looks:
-    return look.comparable(np.stack([numbers(each) for each in signatures]))
+    """All or none are regressions."""
+    rows = np.stack([numbers(each) for each in signatures])
+    return change.unpacked(rows) if signatures[0].kind == REGRESSION else look.comparable(rows)
+
+
+def likeness(signature: Signature, others: look.Looks) -> NDArray[np.float32]:
+    """To each of the others. From `same_bug`, they are one."""
+    own = looks_of([signature])
+    return others @ own[0] if signature.kind == REGRESSION else look.likeness(own, others)
+
+
+def same_bug(signature: Signature) -> float:
+    return change.SAME if signature.kind == REGRESSION else look.SAME_BUG
 
 
 def _is_same_scene(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> bool:

@@ -7,10 +7,10 @@ from itertools import islice
 
 import numpy as np
 
-from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE
+from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, REGRESSION
 from glitchwatch.core.severity import CRITICAL
 from glitchwatch.issues import look
-from glitchwatch.issues.likeness import covers, is_no_worse, is_usable, looks_of
+from glitchwatch.issues.likeness import covers, is_no_worse, is_usable, likeness, looks_of, same_bug
 from glitchwatch.issues.signature import has_look, is_known_by_name
 from glitchwatch.issues.stored import DISMISSED, IssueRecord
 from glitchwatch.store.record import Signature
@@ -104,10 +104,11 @@ def with_length(issue: IssueRecord, ended: Signature) -> IssueRecord:
 
 
 def _family(game: str | None, signature: Signature) -> _Family:
-    """The model gives one bug several names, so all kinds that have a look are one family."""
+    """The model gives one bug several names, so its kinds are one family."""
     kind = signature.kind
     never_ended = kind in (FREEZE, BLACK_SCREEN) and signature.severity == CRITICAL
-    return game, "" if has_look(signature) else kind, signature.key, never_ended
+    is_glitch = has_look(signature) and kind != REGRESSION
+    return game, "" if is_glitch else kind, signature.key, never_ended
 
 
 def _preference(candidate: _Candidate, signature: Signature) -> tuple[bool, bool]:
@@ -126,18 +127,15 @@ def _takes(candidate: _Candidate, signature: Signature) -> bool:
 
 
 def _most_alike(candidates: list[_Candidate], signature: Signature) -> _Candidate | None:
-    own = looks_of([signature])
     rows = [each.looks for each in candidates if each.looks is not None]
     counts = np.array([len(each) for each in rows])
     starts = np.cumsum(counts) - counts
-    likeness = look.likeness(own, np.concatenate(rows))
+    alike = likeness(signature, np.concatenate(rows))
     # The nearest example alone would chain one bug to the next, and the mean alone splits a bug.
-    scores = (
-        np.maximum.reduceat(likeness, starts) + np.add.reduceat(likeness, starts) / counts
-    ) / 2
+    scores = (np.maximum.reduceat(alike, starts) + np.add.reduceat(alike, starts) / counts) / 2
     for index in map(int, np.argsort(-scores, kind="stable")):
         candidate = candidates[index]
-        if scores[index] < look.SAME_BUG:
+        if scores[index] < same_bug(signature):
             break
         if not candidate.is_dismissed or any(covers(e, signature) for e in candidate.examples):
             return candidate

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.incident import Incident
-from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, HITCH, MANUAL, TEARING
+from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, HITCH, MANUAL, REGRESSION, TEARING
 from glitchwatch.core.state import level_of
 from glitchwatch.issues.crashes import crash_key
 from glitchwatch.issues.look import look_of
@@ -30,6 +30,8 @@ def signature_of(incident: Incident) -> Signature | None:
     look, key = None, ""
     if incident.finding.is_from_plugin:
         key = incident.kind  # its detector has said what it is
+    elif incident.kind == REGRESSION:
+        look = incident.finding.change
     elif incident.kind in (FREEZE, HITCH):
         look = _scene(incident.worst)
     elif incident.kind == BLACK_SCREEN and incident.before:
@@ -82,8 +84,8 @@ def numbers(signature: Signature) -> NDArray[np.uint8]:
 
 
 def _level(kind: str, context: Mapping[str, Any]) -> str | None:
-    """A crash's log says more than its level, and tearing is the display's doing."""
-    return None if kind in (CRASH, TEARING) else level_of(context)
+    """A crash's log says more than its level, tearing is the display's, and levels share assets."""
+    return None if kind in (CRASH, TEARING, REGRESSION) else level_of(context)
 
 
 def _scene(frame: Frame) -> NDArray[np.uint8]:

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
@@ -11,17 +11,20 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 
 from glitchwatch.core.errors import GlitchwatchError, explain
+from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.daemon.server import Daemon, Settings
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.live.tester import Tester
 from glitchwatch.report.terminal.keys import ReadKeys, key_reader
 from glitchwatch.report.terminal.lines import JsonLines, PlainLines
 from glitchwatch.report.terminal.live_view import LiveView
+from glitchwatch.runs.baseline_saver import BaselineSaver
+from glitchwatch.runs.baseline_sources import BaselineSources
 from glitchwatch.runs.events import Event, Notice
-from glitchwatch.runs.loading import load_model
+from glitchwatch.runs.loading import load_model, with_baseline
 from glitchwatch.runs.run import Run
 from glitchwatch.store import DEFAULT_QUOTA_BYTES
-from glitchwatch.store.folders import Store
+from glitchwatch.store.folders import Pending, Store
 from glitchwatch.store.record import RunRecord
 from glitchwatch.store.shortfalls import live_shortfalls
 from glitchwatch.system.hotkey.combination import NO_HOTKEY, KeyCombination
@@ -52,16 +55,23 @@ class LiveRun:
         sound: bool = False,
         quota_bytes: int = DEFAULT_QUOTA_BYTES,
         webhook: str | None = None,
+        baseline: Sequence[Path] = (),
+        save_baseline: Path | None = None,
     ) -> None:
         settings.check()  # refuse before the slow parts
         combination = None if hotkey.strip().lower() == NO_HOTKEY else KeyCombination.parse(hotkey)
         self._events: SimpleQueue[Event] = SimpleQueue()
         self._announcer = _announcer(webhook, lambda text: self._events.put(Notice(text, True)))
-        loaded, store = load_model(model, device, profile), Store(out, quota_bytes)
+        sources = BaselineSources.of(baseline, settings.game)
+        loaded = with_baseline(load_model(model, device, profile), sources)
+        store = Store(out, quota_bytes)
         store.prepare()
         for caveat in loaded.caveats:
             self._events.put(Notice(caveat, problem=True))
-        self.daemon = Daemon(Run(command, loaded, store, self._events.put), settings)
+        run = Run(command, loaded, store, self._events.put)
+        run.baseline_saver = BaselineSaver(save_baseline, sources) if save_baseline else None
+        self.daemon = Daemon(run, settings)
+        self._has_regression = False
         self.view = _choose_view(self.daemon, json)
         self._stop_feed = threading.Event()
         self.failure: str | None = None
@@ -77,9 +87,20 @@ class LiveRun:
         finally:
             if self.record:
                 self.view.summarise(self.record)
-        if record.shortfalls:
-            raise GlitchwatchError(" ".join(record.shortfalls))
+        if shortfalls := record.shortfalls + self.save_baseline(bool(record.shortfalls)):
+            raise GlitchwatchError(" ".join(shortfalls))
         return record
+
+    def save_baseline(self, fell_short: bool) -> list[str]:
+        """After the run, if one was asked for. Returns why that failed."""
+        run = self.daemon.run
+        run.model.close()  # Windows cannot replace a file that is open
+        try:
+            if run.baseline_saver:
+                self.view.show(run.baseline_saver.save(fell_short, self._has_regression))
+        except GlitchwatchError as error:
+            return [str(error)]
+        return []
 
     def follow(
         self,
@@ -150,6 +171,7 @@ class LiveRun:
         while not self._events.empty():
             self.view.show(event := self._events.get())
             self._tester.answer(event)
+            self._has_regression |= isinstance(event, Pending) and event.kind == REGRESSION
             if self._announcer:
                 self._announcer.tell(event)
 

@@ -19,6 +19,7 @@ class Coverage:
     examined_ns: int = 0  # time that was close to an examined frame, or showed one
     played_ns: int = 0  # the part of that in which the picture was moving, outside menus
     levels_ns: dict[str, int] = field(default_factory=dict)  # the same, by declared level
+    in_baseline: float | None = None  # the share of the time whose view a baseline has
 
     def add_play(self, length_ns: int, level: str | None) -> None:
         self.played_ns += length_ns

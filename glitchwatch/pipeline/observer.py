@@ -68,7 +68,8 @@ class Observer:
     def is_playing(self, time_ns: int) -> bool:
         """Whether the picture is moving, and the game has declared no menu, pause or loading."""
         has_moved = self._moved_ns is not None and time_ns - self._moved_ns <= _MAX_IDLE_NS
-        return has_moved and self._state in (State.PLAYING, State.CUTSCENE)
+        is_black = self.view is not None and self.view.is_black
+        return has_moved and not is_black and self._state in (State.PLAYING, State.CUTSCENE)
 
     @property
     def is_wiping(self) -> bool:

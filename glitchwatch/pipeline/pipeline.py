@@ -16,6 +16,8 @@ from glitchwatch.core.frame import Frame
 from glitchwatch.core.incident import Incident
 from glitchwatch.core.kinds import TEARING
 from glitchwatch.core.state import State, level_of, state_in
+from glitchwatch.detectors.baseline.locator import Locator
+from glitchwatch.detectors.baseline.match import Match
 from glitchwatch.detectors.change.flicker import Flicker
 from glitchwatch.detectors.change.gate import Gate
 from glitchwatch.detectors.change.model import shipped_model
@@ -46,7 +48,9 @@ class _Delayed:
 
 
 class Pipeline:
-    def __init__(self, profile: Profile = _NO_PROFILE, source: str = "video") -> None:
+    def __init__(
+        self, profile: Profile = _NO_PROFILE, source: str = "video", locator: Locator | None = None
+    ) -> None:
         """`source` is engine, screen, video or screenshot."""
         self.coverage = Coverage()
         self.latest: Frame | None = None
@@ -58,7 +62,9 @@ class Pipeline:
         self._detectors = [detector(profile) for detector in EVERY_FRAME]
         (self._flicker,) = (each for each in self._detectors if isinstance(each, Flicker))
         self._findings: dict[Hashable, Finding] = {}  # kept here, so no dropped step loses any
-        self._sampler, self._tracker = Sampler(), Tracker()
+        self._sampler, self._tracker = Sampler(), Tracker(self._is_screenshot)
+        self._locator = locator
+        self._match: Match | None = None  # until a step takes it to the examiner
         self._has_gap = False  # pictures may have gone unseen since the latest frame
         self._last_clean: Frame | None = None
         self._covered_ns = 0
@@ -71,6 +77,8 @@ class Pipeline:
         self.coverage.dropped += missing
         *before, own = self._observer.see(frame, missing=self._has_gap)
         self.latest, self._has_gap = frame, False
+        if self._locator and self._observer.view:
+            self._match = self._locator.see(self._observer.view) or self._match
         is_loading = own.state is State.LOADING
         measured = self._gate.measure(own.change) if own.change and not is_loading else None
         self._delayed += [*map(_Delayed, before), _Delayed(own, self._step(frame), measured)]
@@ -84,6 +92,8 @@ class Pipeline:
         if self.latest is None:
             return Routing()
         routing = self._pass_time(time_ns, unchanged)
+        if self._locator:
+            self._match = self._locator.wait(time_ns, repeat=not self._has_gap) or self._match
         observe = self._observer.wait if stalled or not self._has_gap else self._observer.mark_gap
         self._delayed += map(_Delayed, observe(time_ns))
         return self._advance(routing, time_ns)
@@ -143,6 +153,10 @@ class Pipeline:
     def _advance(self, routing: Routing, now_ns: int) -> Routing:
         while self._delayed and self._is_ready(self._delayed[0], now_ns):
             self._release(routing)
+        if self._match and routing.examine:
+            step = routing.examine[-1]
+            routing.examine[-1] = replace(step, match=self._match, priority=step.priority + 1)
+            self._match = None
         if warning := self._observer.check.warning(now_ns):
             routing.warnings.append(warning)
         return routing

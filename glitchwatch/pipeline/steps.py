@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.prediction import Prediction
+from glitchwatch.detectors.baseline.match import Match
 from glitchwatch.detectors.change.gate import GateScores
 from glitchwatch.motion.view import Mask
 
@@ -24,6 +25,7 @@ class Step:
     playing: bool = False
     hint: GateScores | None = None  # if the gate picked the frame
     flickering: Mask | None = None
+    match: Match | None = None  # with a baseline: of a frame in the last half second
 
 
 @dataclass(frozen=True, slots=True)

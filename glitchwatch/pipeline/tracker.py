@@ -24,11 +24,14 @@ _NAMING_ORDER = BLACK_SCREEN, FREEZE, FLICKER
 class Tracker:
     """Each method returns the incidents that it opened, changed or ended."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_screenshot: bool = False) -> None:
+        self._is_screenshot = is_screenshot
         self._numbers = itertools.count()
         self._tracks: list[_OpenIncident] = []
 
     def feed(self, finding: Finding) -> list[Incident]:
+        if self._is_screenshot:  # nothing says that its glitch ever went away
+            finding = replace(finding, ongoing=True)
         track = next((each for each in self._tracks if finding.key in each.findings), None)
         if track is None:
             matching = (each for each in reversed(self._tracks) if each.is_same_event(finding))
@@ -85,7 +88,7 @@ class _OpenIncident:
         return not ongoing and time_ns - self.incident.end.time_ns > MERGE_GAP_NS
 
     def is_same_event(self, new: Finding) -> bool:
-        if new.is_from_plugin or self.incident.finding.is_from_plugin:
+        if new.stands_alone or self.incident.finding.stands_alone:
             return False  # or a missing HUD would hide the black screen that caused it
         age_ns = new.start.time_ns - self.incident.start.time_ns
         if abs(age_ns) <= _TOGETHER_NS:

@@ -6,6 +6,7 @@ from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.issues import DISMISSED, Issue
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import RunRecord, StreamRecord
+from glitchwatch.store.shortfalls import baseline_share
 
 ACCEPTED = "accepted"
 
@@ -90,17 +91,11 @@ def baseline_shares(streams: Sequence[StreamRecord]) -> tuple[str, str]:
         return "", ""
     stills = [stream for stream in streams if stream.source.type == "screenshot"]
     videos = [stream for stream in streams if stream.source.type != "screenshot"]
-    return (
-        _mean_percent([(one.baseline_coverage, one.examined_s) for one in videos]),
-        _mean_percent([(one.baseline_coverage, one.frames_examined) for one in stills]),
+    of_time, of_pictures = (
+        percent(baseline_share(each) or 0) if any(one.frames_examined for one in each) else ""
+        for each in (videos, stills)
     )
-
-
-def _mean_percent(weighted: Sequence[tuple[float | None, float]]) -> str:
-    """A stream that was compared with nothing counts as not covered."""
-    total = sum(weight for _, weight in weighted)
-    covered = sum((share or 0) * weight for share, weight in weighted)
-    return percent(covered / total) if total else ""
+    return of_time, of_pictures
 
 
 def summary(run: RunRecord, by_stream: bool) -> list[str]:

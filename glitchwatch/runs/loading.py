@@ -14,6 +14,7 @@ from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.profiled import ProfiledModel
 from glitchwatch.detectors.still.second_stage import second_stage_for
 from glitchwatch.profiles.file import read_profile
+from glitchwatch.runs.baseline_sources import BaselineSources
 from glitchwatch.runs.model import LoadedModel
 from glitchwatch.store.record import ModelUsed, ProfileUsed
 from glitchwatch.system.entry_points import installed_detectors
@@ -48,6 +49,10 @@ def load_model(
         caveats=suited.caveats,
         second_stage=second_stage_for(ensemble, suited.judge),
     )
+
+
+def with_baseline(model: LoadedModel, sources: BaselineSources | None) -> LoadedModel:
+    return replace(model, baseline=sources.open(model.profile.ignored_boxes)) if sources else model
 
 
 def load_ensemble(name_or_file: str | Path, device: Device) -> Ensemble:

@@ -1,11 +1,16 @@
-"""The model, the profile and the plug-ins that a run examines frames with."""
+"""The model, the profile, the plug-ins and the baseline that a run examines frames with."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from glitchwatch.core.frame import Pixels
 from glitchwatch.core.prediction import Model, Prediction
+from glitchwatch.detectors.baseline.baseline import Baseline
+from glitchwatch.detectors.baseline.detector import BaselineDetector
+from glitchwatch.detectors.baseline.scenery import Scenery
 from glitchwatch.detectors.contract import Detector
 from glitchwatch.detectors.plugins import Plugin
+from glitchwatch.detectors.still.second_stage import shipped_stage
 from glitchwatch.pipeline.sampled import SampledDetectors, SecondStage
 from glitchwatch.pipeline.steps import Step
 from glitchwatch.profiles.profile import Profile
@@ -23,6 +28,7 @@ class LoadedModel:
     fallback_reasons: Callable[[], Sequence[str]] = tuple  # why part of its work has left the GPU
     second_stage: SecondStage | None = None
     plugins: tuple[type[Detector], ...] = ()
+    baseline: Baseline | None = None
 
     def examine(self, steps: Sequence[Step]) -> list[Prediction | None]:
         """A prediction for each step that has a frame."""
@@ -37,4 +43,16 @@ class LoadedModel:
         """For one stream."""
         wanted = (each for each in self.plugins if set(each.kinds) - self.profile.kinds_off)
         plugins = [Plugin(self.profile, detector) for detector in wanted]
-        return SampledDetectors(self.profile, plugins, self.second_stage)
+        if self.baseline is None:
+            return SampledDetectors(self.profile, plugins, self.second_stage)
+        comparer = BaselineDetector(self.profile, self.baseline, shipped_stage().backbone)
+        scenery = Scenery(self.baseline, self._judge)
+        return SampledDetectors(self.profile, plugins, self.second_stage, comparer, scenery)
+
+    def close(self) -> None:
+        if self.baseline:
+            self.baseline.close()
+
+    def _judge(self, picture: Pixels) -> Prediction:
+        (first,) = self.still.examine([picture])
+        return self.second_stage(picture, first) if self.second_stage else first

@@ -7,6 +7,7 @@ from datetime import datetime
 from glitchwatch.core.errors import explain
 from glitchwatch.core.incident import Incident
 from glitchwatch.issues.assigner import IssueAssigner
+from glitchwatch.runs.baseline_saver import BaselineSaver
 from glitchwatch.runs.events import Tell
 from glitchwatch.runs.jobs import Job
 from glitchwatch.runs.model import LoadedModel
@@ -40,6 +41,7 @@ class Run:
         self.tally, self._problems = Tally(tell), Problems(tell)
         self.assigner = IssueAssigner(known) if (known := store or dismissals) else None
         self.saver: Saver | None = None
+        self.baseline_saver: BaselineSaver | None = None  # is given every stream's frames
         if store and self.assigner:
             self.saver = Saver(store, self.assigner, self.tally, self._problems, tell)
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from queue import Empty
 from typing import Protocol
 
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.incident import Incident
+from glitchwatch.detectors.baseline.file import RunEntry
+from glitchwatch.detectors.baseline.locator import Locator
 from glitchwatch.pipeline.pipeline import Pipeline
 from glitchwatch.pipeline.steps import Examined, Routing, Step
 from glitchwatch.runs.examiner import END, Examiner
@@ -43,7 +46,12 @@ class Stream:
     ) -> None:
         """It waits while the examiner has over `max_in_flight` steps. With None, steps drop."""
         self.run, self.origin = run, origin
-        self.pipeline = Pipeline(run.model.profile, origin.source.type)
+        source, baseline = origin.source, run.model.baseline
+        screenshot = Path(source.name) if source.type == "screenshot" else None
+        locator = Locator(baseline, screenshot) if baseline else None
+        self.pipeline = Pipeline(run.model.profile, source.type, locator)
+        entry = RunEntry(name=source.name, game=origin.game, build=origin.build)
+        self._keep = run.baseline_saver.add_stream(entry) if run.baseline_saver else None
         self.has_ended = self.is_finished = False
         self._channel, self._recording = examiner.open(may_drop=max_in_flight is None), recording
         self._max_in_flight, self._ahead = max_in_flight, 0
@@ -51,6 +59,8 @@ class Stream:
 
     def feed(self, frame: Frame) -> None:
         self.route(self.pipeline.feed(frame))
+        if self._keep:
+            self._keep(frame)
 
     def route(self, routing: Routing) -> None:
         for warning in routing.warnings:
@@ -92,7 +102,10 @@ class Stream:
     def account(self) -> StreamRecord:
         seen, skipped = self.pipeline.coverage, self._channel.steps.dropped
         lost_frames = self._recording.lost_frames
-        return self.origin.account(replace(seen, skipped=skipped, unrecorded=lost_frames))
+        comparer = self._channel.detectors.baseline
+        known = comparer.coverage if comparer else None
+        seen = replace(seen, skipped=skipped, unrecorded=lost_frames, in_baseline=known)
+        return self.origin.account(seen)
 
     def on_warning(self, text: str) -> None:
         """About the capture."""

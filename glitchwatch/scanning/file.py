@@ -23,7 +23,7 @@ from glitchwatch.runs.stream import IncidentSink, Stream
 from glitchwatch.scanning.on_demand_ring import OnDemandRing
 from glitchwatch.scanning.recording import FileRecording
 from glitchwatch.store.record import Source, StreamRecord
-from glitchwatch.store.shortfalls import lack_of_play
+from glitchwatch.store.shortfalls import lack_of_baseline, lack_of_play
 
 _AHEAD_BYTES = 64 << 20  # of decoded frames: enough to keep busy while the model is waited for
 _AHEAD_FRAMES = 16
@@ -48,6 +48,8 @@ class FileResult:
             head["glitch"] = bool(self.incidents)
         elif not self.account.frames:
             return head
+        if (known := self.account.baseline_coverage) is not None:
+            head["baseline_coverage"] = known
         return head | {
             "score": round(self.score, 4),
             "incidents": self.incidents,
@@ -92,6 +94,8 @@ def scan_file(
     problem = problem or (stream.failure and f"{path} was not fully examined. {stream.failure}")
     account, incidents = stream.account(), recording.incidents
     if video and not (problem or incidents) and (lack := lack_of_play([account])):
+        problem = f"{path} cannot be called clean. {lack}"
+    if video and not problem and (lack := lack_of_baseline(account.baseline_coverage)):
         problem = f"{path} cannot be called clean. {lack}"
     return _result(path, max(stream.score, recording.score), incidents, account, problem)
 

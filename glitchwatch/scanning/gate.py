@@ -1,18 +1,19 @@
-"""Applies --fail-on to a scan, one file at a time."""
+"""Says whether a scan passes, one file at a time: by --fail-on, and by its baseline."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.issues import NEW, Issue, list_issues
 from glitchwatch.issues.build_order import BuildOrder
 from glitchwatch.issues.standing import KNOWN, Standing, fails, standing_of
 from glitchwatch.scanning.file import FileResult
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
-from glitchwatch.store.record import IncidentRecord, RunRecord
-from glitchwatch.store.shortfalls import lack_of_play
+from glitchwatch.store.record import IncidentRecord, RunRecord, StreamRecord
+from glitchwatch.store.shortfalls import lack_of_play, unknown_screenshots
 
 
 class Gate:
@@ -23,6 +24,10 @@ class Gate:
         self.fail_on = fail_on
         self.standings: dict[str, Standing] = {}  # by issue, with --fail-on new
         self.passed = 0  # incidents
+        self.read: list[Path] = []  # the inputs that have any picture
+        self.has_regression = False
+        self.unknown: str | None = None  # why its screenshots cannot be called clean
+        self._screenshots: list[StreamRecord] = []
         self._store, self._build = store, build
         self._shortfalls: list[str] = []
         self._issues: dict[str, Issue] = {}  # by each id that they go by
@@ -42,10 +47,19 @@ class Gate:
             passed += not fails(self.fail_on, found.get("severity"), standing)
             incidents.append(found | standing.to_fields() if standing else found)
         self.passed += passed
+        self.has_regression |= any(found["kind"] == REGRESSION for found in incidents)
+        if result.account.frames:
+            self.read.append(result.path)
+        if result.account.baseline_coverage is not None:
+            self._screenshots += [result.account] * (result.account.source.type == "screenshot")
         error = result.error
         if not error and incidents and passed == len(incidents) and (error := _no_play(result)):
             self._shortfalls.append(error)
         return replace(result, incidents=incidents, error=error)
+
+    def finish(self) -> None:
+        self.unknown = unknown_screenshots(self._screenshots)
+        self._shortfalls += filter(None, [self.unknown])
 
     def add_to_record(self, run: str) -> None:
         """For the report. Workers' runs are recorded by their journal, so the file is edited."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,15 @@ from glitchwatch.core.box import Box
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.contract import Detector
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.runs.baseline_sources import BaselineSources
 from glitchwatch.runs.events import Event, Notice
-from glitchwatch.runs.loading import load_model
+from glitchwatch.runs.loading import load_model, with_baseline
 from glitchwatch.runs.run import Run
 from glitchwatch.scanning.file import FileResult, scan_file
 from glitchwatch.scanning.inputs import gather_inputs
 from glitchwatch.store.folders import Store
+from glitchwatch.store.record import RunRecord
+from glitchwatch.store.shortfalls import baseline_share, losses, unknown_screenshots
 from glitchwatch.system.entry_points import check_detector
 
 AnyPath = str | os.PathLike[str]
@@ -46,6 +50,7 @@ class ScanResult:
     frames: int
     frames_examined: int
     warnings: list[str] = field(default_factory=list)
+    baseline_coverage: float | None = None  # the share whose view the baseline has
 
     @property
     def glitch(self) -> bool:
@@ -55,7 +60,7 @@ class ScanResult:
 def scan(
     path: AnyPath | Iterable[AnyPath],
     profile: AnyPath | None = None,
-    baseline: None = None,
+    baseline: AnyPath | Iterable[AnyPath] | None = None,
     *,
     out: AnyPath | None = None,
     model: AnyPath = "default",
@@ -76,34 +81,43 @@ def scan(
         if isinstance(event, Notice):
             warnings.append(event.text)
 
-    if baseline is not None:
-        raise GlitchwatchError("This version cannot compare with a baseline. Leave it out.")
     if device not in tuple(Device):
         raise GlitchwatchError(f"There is no device {device!r}. Give one of {', '.join(Device)}.")
     if fps is not None and not 0.01 <= fps <= 1000:
         raise GlitchwatchError(f"An fps of {fps} is out of range. Give 0.01 to 1000.")
-    paths = [path] if isinstance(path, str | os.PathLike) else list(path)
-    if not paths:
+    if not (paths := _paths(path)):
         raise GlitchwatchError("No input was given. Give a video, a screenshot or a folder.")
-    inputs = gather_inputs([Path(each) for each in paths], fps, warnings.append)
+    inputs = gather_inputs(paths, fps, warnings.append)
     if isinstance(detectors, type):
         raise GlitchwatchError(f"Give a list: detectors=[{detectors.__name__}].")
     own = [_checked(each) for each in detectors]
     loaded = load_model(os.fspath(model), Device(device), Path(profile) if profile else None, own)
     warnings += loaded.caveats
+    if baseline is not None and not (baseline := _paths(baseline)):
+        raise GlitchwatchError("The baseline is an empty list. Give a path, or None.")
+    sources = BaselineSources.of(_paths(baseline or ()), game, paths, fps)
     store = Store(Path(out)) if out else None
     if store:
         store.prepare()
-    run = Run("scan", loaded, store, tell)
-    run.begin()
-    results = [
-        scan_file(run, file, number, game, build, lambda _: True, fps)
-        for number, file in enumerate(inputs, 1)
-    ]
-    record = run.finish([result.account for result in results])
+    with closing(with_baseline(loaded, sources)) as loaded:
+        run = Run("scan", loaded, store, tell)
+        run.begin()
+        results = [
+            scan_file(run, file, number, game, build, lambda _: True, fps)
+            for number, file in enumerate(inputs, 1)
+        ]
+    record = run.finish([result.account for result in results], _shortfalls)
     if problems := [result.error for result in results if result.error] or record.shortfalls:
         raise GlitchwatchError(" ".join(problems))
     return _summed(results, warnings)
+
+
+def _paths(given: AnyPath | Iterable[AnyPath]) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+
+
+def _shortfalls(record: RunRecord) -> list[str]:
+    return [*losses(record), *filter(None, [unknown_screenshots(record.streams)])]
 
 
 def _checked(detector: type[Detector]) -> type[Detector]:
@@ -122,6 +136,7 @@ def _summed(results: Sequence[FileResult], warnings: list[str]) -> ScanResult:
         frames=sum(each.account.frames for each in results),
         frames_examined=sum(each.account.frames_examined for each in results),
         warnings=warnings,
+        baseline_coverage=baseline_share([each.account for each in results]),
     )
 
 

@@ -3,19 +3,22 @@
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from glitchwatch.core.errors import GlitchwatchError, explain
+from glitchwatch.detectors.baseline.file import RunEntry
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.issues import NEW, REGRESSED
 from glitchwatch.issues.standing import KNOWN, NO_BUILD, Standing
 from glitchwatch.report import wording
 from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.report.terminal.progress import Bar
+from glitchwatch.runs.baseline_saver import BaselineSaver
+from glitchwatch.runs.baseline_sources import BaselineSources
 from glitchwatch.runs.events import Event, Tell
-from glitchwatch.runs.loading import load_model
+from glitchwatch.runs.loading import load_model, with_baseline
 from glitchwatch.runs.run import Run
 from glitchwatch.scanning.archive.backend import Backend, LocalBackend
 from glitchwatch.scanning.archive.bundle import ModelBundle
@@ -40,6 +43,8 @@ class Request:
     store: Store  # its dismissals apply even if nothing is saved
     save: bool
     fail_on: str | None  # a severity, "new", or None for never
+    baseline: Sequence[Path]
+    save_baseline: Path | None
     model: str
     device: Device
     profile: Path | None
@@ -51,16 +56,24 @@ class Request:
     jobs: int | None
     cluster: str | None
 
+    @property
+    def baseline_sources(self) -> BaselineSources | None:
+        return BaselineSources.of(self.baseline, self.game, self.paths, self.fps)
+
 
 def run_scan(request: Request) -> int:
     """Returns the exit code."""
     _check_fail_on(request)
-    with _webhook(request) as announce, _backend(request) as backend:
+    with _webhook(request) as announce, _backend(request) as backend, ExitStack() as opened:
         inputs = gather_inputs(request.paths, request.fps)
         # With workers, this copy only checks the model and the profile. It needs no GPU.
         model = load_model(
             request.model, Device.CPU if backend else request.device, request.profile
         )
+        sources, saver = request.baseline_sources, None
+        if request.save_baseline:
+            saver = opened.enter_context(closing(BaselineSaver(request.save_baseline, sources)))
+        model = opened.enter_context(closing(with_baseline(model, sources)))
         if request.save:
             request.store.prepare()
         for caveat in model.caveats:
@@ -79,12 +92,28 @@ def run_scan(request: Request) -> int:
                 record, scanned = _scan_in_workers(request, inputs, run, gate, bar, backend)
             else:
                 record, scanned = _scan_in_order(request, inputs, run, gate, bar, stop)
+            gate.finish()
             try:
                 if request.save:
                     gate.add_to_record(run.id)
             except (GlitchwatchError, OSError) as error:
                 run.warn_once("run", f"The summary of this run was not saved: {explain(error)}.")
-            return _summarise(record, gate, scanned, len(inputs), request.json)
+            code = _summarise(record, gate, scanned, len(inputs), request.json)
+        if saver and not stop.count:
+            model.close()  # Windows cannot replace a file that is open
+            _save_baseline(request, saver, gate, fell_short=code == COULD_NOT)
+        return code
+
+
+def _save_baseline(request: Request, saver: BaselineSaver, gate: Gate, fell_short: bool) -> None:
+    run = RunEntry(game=request.game, build=request.build)
+    for path in gate.read:
+        saver.add_file(path, request.paths, run, request.fps)
+    notice = saver.save(fell_short, gate.has_regression)
+    if notice.problem:
+        warn(notice.text)
+    else:
+        say(notice.text, sys.stderr if request.json else sys.stdout)
 
 
 def _check_fail_on(request: Request) -> None:
@@ -123,6 +152,7 @@ def _scan_in_workers(
 ) -> tuple[RunRecord, int]:
     """Many files at once, with the same output."""
     bundle = ModelBundle.of(run.model, request.model, request.device, request.profile)
+    bundle = bundle.with_baseline(request.baseline_sources, run.model.baseline)
     plan = Plan(
         request.paths, inputs, bundle, request.game, request.build, request.store, request.fps
     )
@@ -170,7 +200,9 @@ def _summarise(record: RunRecord, gate: Gate, scanned: int, inputs: int, json: b
         coverage = "No input was examined to its end."
     for line in [done, *found, *_gate_lines(gate), coverage]:
         say(line, sys.stderr if json else sys.stdout)
-    if scanned < inputs or record.incidents_unsaved:
+    if gate.unknown:
+        warn(gate.unknown)
+    if scanned < inputs or record.incidents_unsaved or gate.unknown:
         return COULD_NOT
     return GLITCHES if gate.fail_on and record.incidents > gate.passed else CLEAN
 
@@ -193,6 +225,8 @@ def _print_text(result: FileResult) -> None:
         warn(result.error)
     if result.incidents:
         say(f"{result.path}: {wording.count(len(result.incidents), 'incident')}")
+    elif not result.error and result.account.baseline_coverage == 0:
+        say(f"{result.path}: not in the baseline (score {result.score:.2f})")
     elif not result.error:
         say(f"{result.path}: clean (score {result.score:.2f})")
     for found in result.incidents:

@@ -73,7 +73,9 @@ def run_soak(
         failures.append(f"glitchwatch itself failed: {explain(error)}. Please report it.")
     failures += filter(None, [live.failure])
     record = live.record or verdicts.record_so_far()
-    verdict, page = results.write(verdicts.final(record, failures, stop.cause))
+    verdict = verdicts.final(record, failures, stop.cause)
+    unsaved = live.save_baseline(fell_short=bool(verdict.shortfalls))
+    verdict, page = results.write(replace(verdict, shortfalls=(*verdict.shortfalls, *unsaved)))
     live.view.summarise(verdict.record())
     for line in () if json else results.closing_lines(verdict, page):
         say(line)

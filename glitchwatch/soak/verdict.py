@@ -14,7 +14,13 @@ from glitchwatch.issues.standing import KNOWN, Standing, fails, standing_of
 from glitchwatch.soak.totals import Totals
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import RunRecord
-from glitchwatch.store.shortfalls import ENOUGH_PLAY, lack_of_play, losses
+from glitchwatch.store.shortfalls import (
+    ENOUGH_PLAY,
+    baseline_share,
+    lack_of_baseline,
+    lack_of_play,
+    losses,
+)
 
 PASSED, FOUND, INCONCLUSIVE = 0, 1, 2  # the exit codes
 
@@ -148,9 +154,10 @@ def shortfalls_of(
             f"Too little was examined: {totals.examined_s:,.0f} s of {clock_s:,.0f} s by the clock."
             f" The rest went on starting the game, {totals.launches:,} times. See its log."
         )
-    elif run.streams and (
-        lack := lack_of_play(run.streams, min(ENOUGH_PLAY, criteria.min_examined), math.inf)
-    ):
+    elif (
+        run.streams
+        and (lack := lack_of_play(run.streams, min(ENOUGH_PLAY, criteria.min_examined), math.inf))
+    ) or (lack := lack_of_baseline(baseline_share(run.streams))):
         found.append(lack)
     if stopped_by and criteria.duration_s and clock_s < criteria.min_examined * criteria.duration_s:
         found.append(

@@ -216,6 +216,7 @@ class StreamRecord(Stored):
             frames_unrecorded=seen.unrecorded,
             played_s=seconds(max(0, min(seen.played_ns, seen.examined_ns, seen.duration_ns))),
             levels={name: seconds(max(0, ns)) for name, ns in seen.levels_ns.copy().items()},
+            baseline_coverage=None if seen.in_baseline is None else round(seen.in_baseline, 3),
         )
 
 

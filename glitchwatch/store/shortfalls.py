@@ -7,6 +7,7 @@ from glitchwatch.store.record import RunRecord, StreamRecord
 
 # Play may be this share of the time or, in a long run with breaks, this long.
 ENOUGH_PLAY, ENOUGH_PLAY_S = 0.25, 60.0
+ENOUGH_IN_BASELINE = 0.25
 STARTING_S = 15  # a game's launch, which is not held against a short run
 INTERRUPTED = "The scan was interrupted before its last input."
 
@@ -28,6 +29,34 @@ def lack_of_play(
         f"Only {played_s:,.1f} s of {duration_s:,.1f} s was play. The rest was black, still, out of"
         " view, or a menu or loading screen. Check that the source shows the game being played."
     )
+
+
+def baseline_share(streams: Sequence[StreamRecord]) -> float | None:
+    """A screenshot takes no time, so it counts as a second. None with no baseline."""
+    if all(stream.baseline_coverage is None for stream in streams):
+        return None
+    weights = [stream.examined_s or stream.frames_examined for stream in streams]
+    known = (
+        weight * (s.baseline_coverage or 0) for weight, s in zip(weights, streams, strict=True)
+    )
+    return sum(known) / (sum(weights) or 1)
+
+
+def lack_of_baseline(share: float | None, of: str = "the time") -> str | None:
+    """The cause and remedy, as sentences."""
+    if share is None or share >= ENOUGH_IN_BASELINE:
+        return None
+    return (
+        f"The baseline has the view for only {int(share * 100)}% of {of}, which is too little to "
+        "compare. It may be of another game, route or screen shape. Give the right one, or make a "
+        "new one with --save-baseline."
+    )
+
+
+def unknown_screenshots(streams: Sequence[StreamRecord]) -> str | None:
+    """They are judged together, since a build may well have a new one."""
+    screenshots = [stream for stream in streams if stream.source.type == "screenshot"]
+    return lack_of_baseline(baseline_share(screenshots), "the pictures")
 
 
 def losses(run: RunRecord) -> list[str]:
@@ -58,8 +87,9 @@ def live_shortfalls(run: RunRecord) -> list[str]:
     by_source: dict[tuple[str | None, str], list[StreamRecord]] = defaultdict(list)
     for stream in run.streams:
         by_source[stream.game, stream.source.name].append(stream)
+    unknown = [*filter(None, [lack_of_baseline(baseline_share(run.streams))])]
     if run.incidents and len(by_source) == 1:
-        return losses(run)
+        return [*losses(run), *unknown]
     lacks = [
         f"{name or game or 'The game'}: {why}"
         for (game, name), own in by_source.items()
@@ -68,4 +98,4 @@ def live_shortfalls(run: RunRecord) -> list[str]:
     clock_s = (run.ended - run.started).total_seconds() - STARTING_S
     if not (lacks or run.incidents) and (why := lack_of_play(run.streams, least_s=clock_s)):
         lacks.append(why)
-    return [*losses(run), *lacks]
+    return [*losses(run), *(lacks or unknown)]

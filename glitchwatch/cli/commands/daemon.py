@@ -43,6 +43,8 @@ def daemon(
     out: options.Out = options.DEFAULT_OUT,
     quota: Quota = DEFAULT_QUOTA_BYTES,
     webhook: Webhook = None,
+    baseline: options.BaselineOption = None,
+    save_baseline: options.SaveBaseline = None,
     profile: options.ProfileOption = None,
     model: options.Model = "default",
     device: options.DeviceOption = Device.AUTO,
@@ -71,5 +73,7 @@ def daemon(
             sound=sound,
             quota_bytes=quota,
             webhook=webhook,
+            baseline=baseline or (),
+            save_baseline=save_baseline,
         )
         run.execute(stop, duration)

@@ -122,6 +122,8 @@ def soak(
     report: Report = None,
     quota: Quota = DEFAULT_QUOTA_BYTES,
     webhook: Webhook = None,
+    baseline: options.BaselineOption = None,
+    save_baseline: options.SaveBaseline = None,
     profile: options.ProfileOption = None,
     model: options.Model = "default",
     device: options.DeviceOption = Device.AUTO,
@@ -172,6 +174,8 @@ def soak(
                 profile,
                 quota_bytes=quota,
                 webhook=webhook,
+                baseline=baseline or (),
+                save_baseline=save_baseline,
             )
         criteria = Criteria(fail_on.criterion, min_examined, duration)
         raise typer.Exit(run_soak(live, supervisor, results, criteria, stop, json))

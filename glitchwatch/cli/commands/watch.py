@@ -35,6 +35,8 @@ def watch(
     out: options.Out = options.DEFAULT_OUT,
     quota: Quota = DEFAULT_QUOTA_BYTES,
     webhook: Webhook = None,
+    baseline: options.BaselineOption = None,
+    save_baseline: options.SaveBaseline = None,
     profile: options.ProfileOption = None,
     model: options.Model = "default",
     device: options.DeviceOption = Device.AUTO,
@@ -81,5 +83,7 @@ def watch(
             sound=sound,
             quota_bytes=quota,
             webhook=webhook,
+            baseline=baseline or (),
+            save_baseline=save_baseline,
         )
         live.execute(stop, duration, feed)

@@ -53,12 +53,12 @@ class SecondStage:
     """Any thread may use it."""
 
     def __init__(self, folder: Path) -> None:
-        self._head, self._backbone = open_shipped(folder / HEAD_FILE), Dinov2(folder)
+        self._head, self.backbone = open_shipped(folder / HEAD_FILE), Dinov2(folder)
         stored = self._head.get_modelmeta().custom_metadata_map[METADATA_KEY]
         self.fusion = Fusion.model_validate_json(stored)
 
     def judge(self, picture: Pixels, first: Prediction, profile: Profile) -> Prediction:
-        patches = self._backbone.patches(painted_over(picture, profile.ignored_boxes))
+        patches = self.backbone.patches(painted_over(picture, profile.ignored_boxes))
         logits = _wanted(
             self._head.run(["logits"], {"patches": patches[None]})[0][0], first, profile
         )

@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Self
 
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.detectors.baseline.baseline import Baseline
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.model_file import SHIPPED, find_model
 from glitchwatch.profiles.file import read_profile
+from glitchwatch.runs.baseline_sources import BaselineSources
+from glitchwatch.runs.loading import with_baseline
 from glitchwatch.runs.model import LoadedModel
 from glitchwatch.store.record import ModelUsed, ProfileUsed
 from glitchwatch.system.entry_points import fingerprint
@@ -28,6 +31,8 @@ class ModelBundle:
     model_used: ModelUsed
     profile_used: ProfileUsed | None
     plugins: tuple[str, ...] = ()
+    baseline: BaselineSources | None = None  # too large to send, so each worker reads it
+    baseline_digest: str | None = None
 
     @classmethod
     def of(cls, loaded: LoadedModel, model: str, device: Device, profile: Path | None) -> Self:
@@ -41,6 +46,9 @@ class ModelBundle:
             loaded.profile_used,
             tuple(map(fingerprint, loaded.plugins)),
         )
+
+    def with_baseline(self, sources: BaselineSources | None, opened: Baseline | None) -> Self:
+        return replace(self, baseline=sources, baseline_digest=opened.digest if opened else None)
 
     @property
     def profile_digest(self) -> str | None:
@@ -62,6 +70,12 @@ class ModelBundle:
             raise GlitchwatchError(
                 "Its installed detectors are not those that the scan began with "
                 f"({', '.join(self.plugins) or 'none'}). Install the same on every machine."
+            )
+        loaded = with_baseline(loaded, self.baseline)
+        if loaded.baseline and loaded.baseline.digest != self.baseline_digest:
+            raise GlitchwatchError(
+                "Its baseline is not the one that the scan began with. Give a baseline file, at "
+                "the same path on every machine."
             )
         return replace(loaded, profile_used=self.profile_used)
 

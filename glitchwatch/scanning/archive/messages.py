@@ -16,7 +16,7 @@ from glitchwatch.scanning.file import FileResult
 from glitchwatch.system.cores import Share
 
 # Reports wait in the journal under their classes' names. Raise this when one is moved or changed.
-REPORT_FORMAT = 2
+REPORT_FORMAT = 3
 
 
 @dataclass(frozen=True, slots=True)

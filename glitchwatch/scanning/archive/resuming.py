@@ -33,6 +33,8 @@ def resume(run: Run, paths: Sequence[Path], setup: Setup) -> Iterator[Journal]:
         "glitchwatch's version": setup.version,
         "the installed detectors": ", ".join(bundle.plugins) or None,
     }
+    if bundle.baseline_digest:
+        settings["the baseline"] = bundle.baseline_digest
     scan = _digest([_folders(paths), setup.game, setup.build, *filter(None, [setup.fps])])
     path = run.store.out / "scans" / f"{scan}-{_digest(settings)}.sqlite"
     with open_journal(path) as journal:
@@ -113,7 +115,7 @@ def _close_earlier_runs(
     for path in others:
         with suppress(GlitchwatchError, OSError), open_journal(path) as other:
             if before := other.get("settings"):
-                changed = [name for name, value in settings.items() if before.get(name) != value]
+                changed = [n for n in settings | before if before.get(n) != settings.get(n)]
                 _record_run(other, store)
                 store.end_run(other.get("run")["id"])
                 other.drop_all_reports()

@@ -4,6 +4,7 @@ from collections import Counter
 
 from glitchwatch.scanning.archive.outcome import Outcome
 from glitchwatch.store.record import RunRecord, StreamRecord
+from glitchwatch.store.shortfalls import baseline_share
 
 
 class Totals:
@@ -39,4 +40,5 @@ class Totals:
 
 def _sum(total: StreamRecord, more: StreamRecord) -> StreamRecord:
     amounts = {name: value for name, value in more if isinstance(value, int | float)}
-    return total.model_copy(update={n: getattr(total, n) + value for n, value in amounts.items()})
+    sums = {name: (getattr(total, name) or 0) + value for name, value in amounts.items()}
+    return total.model_copy(update=sums | {"baseline_coverage": baseline_share([total, more])})
