@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -27,7 +28,6 @@ _PACKAGE_OF = {
 _AS_NOBODY = (
     'ip link set lo up; exec setpriv --reuid=nobody --regid=nogroup --clear-groups env "$@"'
 )
-_SANDBOX = "unshare", "--net", "sh", "-c", _AS_NOBODY, "sh"
 _GAME_PATH = "/usr/games:/usr/bin:/bin:/usr/sbin"
 
 
@@ -101,7 +101,7 @@ def running_game(
         home, log = _make_home(Path(work), recipe), Path(work, "log")
         with log.open("wb") as output:
             process = subprocess.Popen(
-                [*_SANDBOX, *variables, "sh", "-c", scene.command],
+                [*_sandbox(recipe), *variables, "sh", "-c", scene.command],
                 cwd=home,
                 env=_environment(home, screen.display),
                 stdin=subprocess.DEVNULL,
@@ -133,6 +133,15 @@ def play_live(recipe: Recipe, scene: Scene, duration_s: float | None, seed: int)
             while duration_s is None or time.monotonic() - started_s < duration_s:
                 time.sleep(0.1)
                 game.check_alive()
+
+
+def _sandbox(recipe: Recipe) -> list[str]:
+    mounts = "".join(
+        f"{shlex.join(['mount', '--bind', str(stand_in), str(installed)])} || exit; "
+        for installed, stand_in in recipe.stand_ins
+    )
+    namespaces = ["--net", "--mount"] if mounts else ["--net"]
+    return ["unshare", *namespaces, "sh", "-c", mounts + _AS_NOBODY, "sh"]
 
 
 def _make_home(work: Path, recipe: Recipe) -> Path:

@@ -41,6 +41,7 @@ class Recipe:
     files: dict[str, str]
     scenes: tuple[Scene, ...]
     pause: tuple[str, ...] = ()  # the step that pauses or opens the menu, and the step back
+    stand_ins: tuple[tuple[Path, Path], ...] = ()  # an installed file, and what the game sees there
 
     def scene(self, number: int) -> Scene:
         if not 0 <= number < len(self.scenes):

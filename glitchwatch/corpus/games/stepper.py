@@ -115,6 +115,10 @@ class Stepper:
         frames = max(1, math.ceil(seconds / _SKIP_TICK_S))
         self._run(frames, _DRAW_NOTHING, 0, max(seconds / frames, _INSTANT_S))
 
+    def step_unseen(self, seconds: float) -> None:
+        """Exactly one frame, as `step` gives, without the cost of drawing it."""
+        self._run(1, _DRAW_NOTHING, 0, seconds)
+
     def _run(self, frames: int, fault: int, seed: int, tick_s: float) -> None:
         if not self._fields[_STOP_AT]:
             self._run_until(self._fields[_FRAMES] + 2)

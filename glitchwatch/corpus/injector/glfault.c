@@ -37,6 +37,7 @@ static struct { int active, suffers, hidden, depth_test; GLint texture; } now;
 /* The first texture stands for "this material". Without one, the caller's `mesh` does. */
 static int suffers(unsigned mesh) {
   if (is_target[now.texture & 0xffff] || (swaps_texture() && !now.texture)) return 0;
+  if (control->seed < 0) return now.texture == -control->seed;
   /* The first things drawn are the backdrop, which would hide that nothing was cleared. */
   if (fault == MISSING_SKY) return frame.materials <= 1 + SETTING(7);
   if (fault == MISSING_CLEAR && frame.materials <= SETTING(7)) return 1;

@@ -19,7 +19,7 @@ enum {
 };
 
 typedef struct {
-  int64_t fault, seed; /* for the frames to come */
+  int64_t fault, seed; /* for the frames to come; with a seed of -N, texture N alone suffers */
   int64_t tick_ns;     /* game time that passes with each of them */
   int64_t stop_at;     /* if not 0: take over the game's clock, and halt after this many frames */
   int64_t nudge_ns;    /* added to that clock, for a game that will not draw until time passes */
