@@ -166,6 +166,11 @@ static void attach(void) {
   if (control == MAP_FAILED) abort();
 }
 
+/* Some games add the time before their first picture to their first frame, so no two launches agree. */
+__attribute__((constructor)) static void stop_clock_if_asked(void) {
+  if (getenv("GLFAULT_INSTANT_LOADING")) attach(), start_frame_clock(0);
+}
+
 static void halt_if_asked(void) {
   if (control->frames < control->stop_at) return;
   control->pid = getpid();
