@@ -1,0 +1,1 @@
+"""Good and changed builds of real games, each playing the same tour."""
