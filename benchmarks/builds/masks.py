@@ -17,7 +17,9 @@ Mask: TypeAlias = NDArray[np.bool_]
 MASKS_PER_S = 5
 MASK_SIZE = 64, 36  # stretched over the whole picture, whatever its shape
 MIN_AREA = 0.02
-_VISIBLE = 16  # levels of 255; the noise of the video's compression stays below this
+# A pixel has changed if it differs by this share of its brightness, held between two levels of 255.
+# The noise of the video's compression stays below that.
+_VISIBLE_SHARE, _VISIBLE_LEVELS = 0.2, (8, 16)
 _CHANGED_SHARE = 0.4  # of a cell's pixels
 
 
@@ -40,8 +42,10 @@ class Masks:
 
 
 def changed_cells(good: Pixels, changed: Pixels) -> Mask:
-    smooth = (cv2.blur(picture, (3, 3)) for picture in (good, changed))
-    pixels = (difference(*smooth) > _VISIBLE).astype(np.float32)
+    before, after = (np.asarray(cv2.blur(picture, (3, 3)), np.uint8) for picture in (good, changed))
+    brightness = np.maximum.reduce(cv2.split(before))
+    visible = np.clip(_VISIBLE_SHARE * brightness, *_VISIBLE_LEVELS)
+    pixels = (difference(before, after) > visible).astype(np.float32)
     return np.asarray(cv2.resize(pixels, MASK_SIZE, interpolation=cv2.INTER_AREA) > _CHANGED_SHARE)
 
 

@@ -29,6 +29,7 @@ _GOOD = {
 _CHANGED = Launch(fps=25, rows=360, start_s=0.8, seed=404)
 # The good build, launched as the changed ones are. It serves their masks, and is no baseline.
 _REFERENCE = "mask-reference"
+_MIN_VISIBLE_S = 2
 
 
 def record_games(folder: Path, games: Sequence[str]) -> int:
@@ -74,6 +75,10 @@ def _record_game(tour: Tour, folder: Path, injector: Path) -> Builds:
 
     reference = record(_REFERENCE, _CHANGED, every=_CHANGED.fps // MASKS_PER_S)
     changed = tuple(map(record_changed, tour.changes))
+    if unseen := [run.name for run in changed if run.visible_s < _MIN_VISIBLE_S]:
+        raise GlitchwatchError(
+            f"Too little shows of {', '.join(unseen)}. Correct the tour, and delete the video."
+        )
     good = tuple(itertools.starmap(record, _GOOD.items()))
     builds = Builds(game=tour.game, split=tour.split, good=good, changed=changed)
     write_atomically(folder / INDEX, builds.model_dump_json(indent=1).encode())
