@@ -19,7 +19,8 @@ def edited_picture(content: bytes, edit: Edit) -> bytes:
         left, top = edit.copy_from
         part = picture.crop((left, top, left + part.width, top + part.height))
     if edit.clear:
-        part = Image.new(part.mode, part.size, _key(part) if part.mode == "P" else 0)
+        # Games differ in which index of a palette is transparent, but a sprite's corner has it.
+        part = Image.new(part.mode, part.size, part.getpixel((0, 0)) if part.mode == "P" else 0)
     if edit.channels:
         part = _recoloured(part, edit.channels)
     picture.paste(part, box)
