@@ -37,6 +37,7 @@ static struct { int active, suffers, hidden, depth_test; GLint texture; } now;
 /* The first texture stands for "this material". Without one, the caller's `mesh` does. */
 static int suffers(unsigned mesh) {
   if (is_target[now.texture & 0xffff] || (swaps_texture() && !now.texture)) return 0;
+  if (control->seed < 0) return now.texture == -control->seed;
   /* The first things drawn are the backdrop, which would hide that nothing was cleared. */
   if (fault == MISSING_SKY) return frame.materials <= 1 + SETTING(7);
   if (fault == MISSING_CLEAR && frame.materials <= SETTING(7)) return 1;
@@ -163,6 +164,11 @@ static void attach(void) {
   if (control) return;
   control = mmap(0, sizeof *control, PROT_READ | PROT_WRITE, MAP_SHARED, open(getenv("GLFAULT"), O_RDWR), 0);
   if (control == MAP_FAILED) abort();
+}
+
+/* Some games add the time before their first picture to their first frame, so no two launches agree. */
+__attribute__((constructor)) static void stop_clock_if_asked(void) {
+  if (getenv("GLFAULT_INSTANT_LOADING")) attach(), start_frame_clock(0);
 }
 
 static void halt_if_asked(void) {
