@@ -26,6 +26,7 @@ from glitchwatch.profiles.profile import Profile
 # The backbone takes a ninth of a second for a picture.
 _PICTURES_PER_S, _MOST_AT_ONCE = 1.5, 24
 _MEMORY = 20  # comparisons, of 1 MB for each good run
+_STILLNESS = 0.22  # strength, for each unit of agreement
 _LONGEST_S = 1.0  # that one comparison stands for
 
 
@@ -106,4 +107,7 @@ class BaselineDetector(Detector):
         if own := waiting.comparison:
             memory = list(dict.fromkeys([own, *self._memory]))
             weighed = [(strength_of(patch, own, memory), patch) for patch in waiting.patches]
+        if waiting.place.match.is_screenshot:  # the more that agrees, the less that can have moved
+            bonus = _STILLNESS * max(0.0, waiting.place.alignment.agreement - SURE)
+            weighed = [(strength + bonus * (not p.is_tint), p) for strength, p in weighed]
         return self._tracks.feed(waiting.place, weighed, waiting.length_s)

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.core.box import Box, box_of
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S, Frame, Moment
 from glitchwatch.core.kinds import REGRESSION
@@ -16,7 +15,7 @@ from glitchwatch.detectors.baseline.cells import GRID
 from glitchwatch.detectors.baseline.change import SAME, Change, packed, unit
 from glitchwatch.detectors.baseline.difference import Patch
 from glitchwatch.detectors.baseline.route import Place
-from glitchwatch.motion.view import largest_patch, spread
+from glitchwatch.detectors.locate import tightest_box
 
 # Chosen with `python -m benchmarks.builds measure --split choose`.
 _FLOOR, _WEAKEST, _MOST = 0.07, 0.09, 0.19  # strengths
@@ -55,7 +54,7 @@ class _Track:
             self.start,
             self.end,
             place.match.frame,
-            box=_box_of_largest(heat),
+            box=tightest_box(heat > 0),
             heat=shown,
             ongoing=True,
             baseline=Frame(view, place.match.frame.time_ns, place.match.frame.sequence),
@@ -130,11 +129,6 @@ def _extend(track: _Track, place: Place, heat: NDArray[np.float32], length_s: fl
         track.evidence += (min(float(heat.max()), _MOST) - _FLOOR) * length_s
     if heat.sum() > track.heat.sum():
         track.place, track.heat = place, heat
-
-
-def _box_of_largest(heat: NDArray[np.float32]) -> Box:
-    """An asset may show in several places, and one box around them all would show none."""
-    return box_of(largest_patch(spread(heat > 0)) & (heat > 0))
 
 
 def _is_reported(track: _Track) -> bool:
