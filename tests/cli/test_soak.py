@@ -14,6 +14,7 @@ import sys
 import threading
 import time
 import zipfile
+from pathlib import Path
 
 import av
 import pytest
@@ -29,6 +30,7 @@ from glitchwatch.store.folders import Store
 from glitchwatch.system.presence import linux
 from tests.cli.programs import PATIENCE_S, json_lines, started
 from tests.daemon.rig import until
+from tests.detectors.baseline import tours
 from tests.report.page.stores import Night, summary_in
 from tests.soak.rig import GAME, cases, is_gone, is_written
 
@@ -320,3 +322,17 @@ def test_nothing_meant_for_sharing_has_a_credential_or_a_home_folder(soak, glitc
     shared += [path.read_bytes() for path in files if path.is_file()]
     assert sum(b"quest/a.cpp" in data for data in shared) >= 4
     assert not re.search(b"hunter2|Zk9a7Qw3|wilma", b"".join(shared))
+
+
+def test_a_soak_saves_a_baseline_and_a_changed_build_fails_against_it(soak, tmp_path):
+    def night(name, *flags):
+        game = sys.executable, Path(tours.__file__).with_name("player.py"), tours.BUILDS / name
+        return soak(*ANY_SHARE, "--source", "sdk", *flags, "--", *game)
+
+    code, _, said = night("good-1.mp4", "--build", "1", "--save-baseline", "good.baseline")
+    assert code == 0 and "Saved a baseline of" in said
+    flags = "--build", "2", "--baseline", "good.baseline", "--fail-on", "new"
+    code, account, _ = night("no-ball.mp4", *flags)
+    assert (code, account["shortfalls"]) == (1, [])
+    assert ("regression", "failure") in cases(tmp_path / "out" / "junit.xml")
+    assert all((each.folder / "baseline.jpg").exists() for each in saved(tmp_path))

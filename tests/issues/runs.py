@@ -9,6 +9,7 @@ import numpy as np
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import Frame, Moment
 from glitchwatch.core.incident import Incident
+from glitchwatch.detectors.baseline.change import SIZE, packed
 from glitchwatch.issues import list_issues
 from glitchwatch.pipeline.coverage import Coverage
 from glitchwatch.runs.jobs import Publish
@@ -34,11 +35,14 @@ def glitch(colour=MAGENTA, box=GLITCH_BOX, kind=None, severity="medium", level=N
     return Incident(0, kind, (kind,), 0.9, severity, moment, moment, False, context, *frames)
 
 
-def regression(level=None):
+def regression(level=None, asset=0):
     """The baseline's view has fewer pixels than the frame."""
     incident = glitch(kind="regression", level=level)
     baseline = Frame(np.array(picture()[::2, ::2]), 0, 0)
-    return replace(incident, finding=replace(incident.finding, baseline=baseline), before=None)
+    change = packed(np.random.default_rng(asset).normal(size=SIZE))
+    return replace(
+        incident, finding=replace(incident.finding, baseline=baseline, change=change), before=None
+    )
 
 
 class Night:
