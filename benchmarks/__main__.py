@@ -37,6 +37,7 @@ def row_in(module, function="figures"):
 USUAL = {
     **ROWS,
     "agent": row_in("screen", "agent"),
+    "baseline": row_in("baseline"),
     "ensemble": row_in("ensemble"),
     "game": row_in("screen", "game"),
     "length": row_in("growth", "length"),

@@ -17,7 +17,7 @@ from glitchwatch.detectors.baseline.difference import Patch
 from glitchwatch.detectors.baseline.route import Place
 from glitchwatch.detectors.locate import tightest_box
 
-# Chosen with `python -m benchmarks.builds measure --split choose`.
+# Chosen on the `choose` games of benchmarks/builds.
 _FLOOR, _WEAKEST, _MOST = 0.07, 0.09, 0.19  # strengths
 _ENOUGH = 0.16  # strength-seconds over the floor, so that no one view is enough
 _SCREENSHOT = 0.12  # a screenshot has only one

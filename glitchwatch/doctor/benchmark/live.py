@@ -24,9 +24,9 @@ def daemon_row(bench: Bench) -> Iterator[Figure]:
     seconds = 3 if bench.short else 40  # the ring is full after 30
     pictures = looping_frames(FULL_HD, seconds * 10)
     with started([*BASELINES, "receive"]) as bare:
-        bare_share, _ = _load(bare, pictures, min(seconds, 5))
+        bare_share, _ = load(bare, pictures, min(seconds, 5))
     with running_daemon(bench, seconds) as daemon:
-        share, made = _load(daemon, pictures, seconds)
+        share, made = load(daemon, pictures, seconds)
         streams = daemon.event("summary")["streams"]
     frames, examined, skipped, unrecorded = (
         sum(stream[f"frames{name}"] for stream in streams)
@@ -48,10 +48,10 @@ def start_row(bench: Bench) -> Iterator[Figure]:
     yield Figure("start to first frame examined", start_s, "s", baseline, imports_s, at_most=2)
 
 
-def running_daemon(bench: Bench, seconds: float) -> AbstractContextManager[Child]:
+def running_daemon(bench: Bench, seconds: float, *more: object) -> AbstractContextManager[Child]:
     """It ends by itself, as no signal stops a process cleanly on every system."""
     flags = ["--listen", ANY_FREE_PORT, "--duration", f"{seconds + _SPARE_S}s"]
-    return started([*GLITCHWATCH, "daemon", *flags, *_common_flags(bench)])
+    return started([*GLITCHWATCH, "daemon", *flags, *more, *_common_flags(bench)])
 
 
 @contextmanager
@@ -75,7 +75,7 @@ def play(clients: Sequence[Client], pictures: Iterator[Pixels], fps: float, seco
     return count
 
 
-def _load(receiver: Child, pictures: list[Pixels], seconds: float) -> tuple[float, int]:
+def load(receiver: Child, pictures: list[Pixels], seconds: float) -> tuple[float, int]:
     """Its CPU-seconds a second, and how many frames it should have had."""
     with connected(receiver.event("listening")["address"]) as client:
         before = receiver.usage()
