@@ -14,6 +14,7 @@ from glitchwatch.core.frame import Pixels
 from glitchwatch.detectors.baseline.alignment import SIZE, follow
 from glitchwatch.detectors.baseline.cells import GRID
 from glitchwatch.detectors.baseline.route import Place
+from glitchwatch.detectors.baseline.video_colours import with_like_colours
 from glitchwatch.detectors.still.ignoring import covered, painted_over
 
 _UNLIKE = 9.0  # levels of 255, on average over a cell: more than compression and grain
@@ -31,11 +32,11 @@ class Overlay:
     def of(cls, place: Place, ignored: Sequence[Box]) -> Self:
         size = place.picture.shape[1], place.picture.shape[0]
         overlap = place.alignment.overlap.astype(np.float32)
-        old = place.lined_up(cv2.BORDER_REPLICATE)
-        old = np.where(cv2.resize(overlap, size)[..., None] > 0.5, old, place.picture)
+        new, old = with_like_colours(place.picture, place.lined_up(cv2.BORDER_REPLICATE))
+        old = np.where(cv2.resize(overlap, size)[..., None] > 0.5, old, new)
         inside = cv2.resize(overlap, GRID, interpolation=cv2.INTER_AREA) > 0.7
         usable = (inside & ~covered(ignored, *GRID[::-1])).ravel()
-        return cls(painted_over(place.picture, ignored), painted_over(old, ignored), usable)
+        return cls(painted_over(new, ignored), painted_over(old, ignored), usable)
 
     def unlike(self) -> NDArray[np.bool_]:
         """What has only moved a little is moved back first."""

@@ -75,7 +75,8 @@ class Tracks:
         heats: dict[_Track, NDArray[np.float32]] = {}
         for strength, patch in sorted(patches, key=lambda each: -each[0] * len(each[1].cells)):
             if strength >= _WEAKEST:
-                track = self._track_of(patch, place)
+                over = (each for each, heat in heats.items() if _mostly_in(patch, heat))
+                track = next(over, None) or self._track_of(patch, place)
                 track.change = track.change + patch.change * strength * len(patch.cells) ** 0.5
                 heat = heats.setdefault(track, np.zeros_like(track.heat))
                 heat[patch.cells] = np.maximum(heat[patch.cells], strength)
@@ -127,8 +128,17 @@ def _extend(track: _Track, place: Place, heat: NDArray[np.float32], length_s: fl
         track.evidence = _ENOUGH * float(heat.max()) / _SCREENSHOT
     else:
         track.evidence += (min(float(heat.max()), _MOST) - _FLOOR) * length_s
-    if heat.sum() > track.heat.sum():
+    # The pair that is shown should differ in little else.
+    if _worth(place, heat) > _worth(track.place, track.heat):
         track.place, track.heat = place, heat
+
+
+def _worth(place: Place, heat: NDArray[np.float32]) -> float:
+    return float(heat.sum()) * (place.alignment.agreement + 0.1)
+
+
+def _mostly_in(patch: Patch, heat: NDArray[np.float32]) -> bool:
+    return bool((heat[patch.cells] > 0).mean() >= 0.5)
 
 
 def _is_reported(track: _Track) -> bool:

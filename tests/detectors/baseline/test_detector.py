@@ -4,10 +4,12 @@ import cv2
 import numpy as np
 import pytest
 
+from glitchwatch.capture.files.video import Video
 from glitchwatch.core.box import Box
 from glitchwatch.detectors.baseline.change import SAME, unpacked
 from glitchwatch.profiles.file import read_profile
-from tests.detectors.baseline.tours import baseline_of, build, compare, pan, still, world
+from tests.capture.made import ffmpeg
+from tests.detectors.baseline.tours import BUILDS, baseline_of, build, compare, pan, still, world
 
 BALL = Box(0.42, 0.5, 0.58, 0.76)
 
@@ -109,6 +111,19 @@ def test_darker_light_is_one_change():
     frames = (replace(f, pixels=cv2.convertScaleAbs(f.pixels, alpha=0.7)) for f in build("good-1"))
     (found,) = compare(list(frames)[:75], baseline_of(build("good-1"))).findings
     assert found.box.area > 0.5
+
+
+@pytest.mark.parametrize(
+    "tags", ["out_color_matrix=bt601", "in_color_matrix=bt601:out_color_matrix=bt709"]
+)
+def test_a_video_with_the_wrong_colour_tags_passes_either_way(tmp_path, tags):
+    scale = f"scale={tags},setparams=colorspace=bt709"
+    ffmpeg(f"-i {BUILDS / 'good-1.mp4'} -t 2.6 -vf {scale} -preset ultrafast wrong.mp4", tmp_path)
+    with Video(tmp_path / "wrong.mp4") as video:
+        wrong, right = list(video.frames()), build("good-1")[:78]
+    assert np.percentile(cv2.absdiff(wrong[30].pixels, right[30].pixels), 97) > 10
+    assert compare(wrong, baseline_of(right)).findings == []
+    assert compare(right, baseline_of(wrong)).findings == []
 
 
 def test_a_profile_hides_a_region(tmp_path):
