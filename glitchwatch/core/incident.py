@@ -39,7 +39,13 @@ class Incident:
     context: Mapping[str, Any]  # the engine's, at the start
     finding: Finding  # the one that names it
     before: Frame | None  # the last clean frame, if the stream had one
+    title: str | None = None  # of a report
 
     @property
     def worst(self) -> Frame:
         return self.finding.worst
+
+    @property
+    def has_picture(self) -> bool:
+        """A game may report, and end, before it has drawn anything."""
+        return self.worst.pixels.size > 0

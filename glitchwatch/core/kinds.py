@@ -27,6 +27,7 @@ ANOMALY = "anomaly"
 REGRESSION = "regression"
 MANUAL = "manual"
 CRASH = "crash"
+REPORT = "report"  # raised by the game's own code
 # Those that a profile can switch off.
 DETECTED_KINDS = (*SINGLE_FRAME_KINDS, *TEMPORAL_KINDS, ANOMALY)
-BUILT_IN_KINDS = (*DETECTED_KINDS, REGRESSION, MANUAL, CRASH)
+BUILT_IN_KINDS = (*DETECTED_KINDS, REGRESSION, MANUAL, CRASH, REPORT)
