@@ -138,7 +138,11 @@ class Recorder:
 
     def _publish(self, entry: _Entry) -> Publish:
         video = self._cut(entry.incident)
-        if video is None and self._origin.source.type != "screenshot":
+        if (
+            video is None
+            and entry.incident.has_picture
+            and self._origin.source.type != "screenshot"
+        ):
             self._run.warn_once(
                 "clip",
                 f"Incident {entry.pending.id} has pictures but no clip: it was found too late, and "
@@ -152,6 +156,7 @@ class Recorder:
             id=entry.pending.id,
             **summary_fields(incident),
             kinds=list(incident.kinds),
+            title=incident.title,
             ongoing=incident.ongoing,
             wall_time=entry.pending.wall_time,
             first_frame=incident.start.sequence,

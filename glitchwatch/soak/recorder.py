@@ -13,7 +13,7 @@ from glitchwatch.clips.encoder import NS_PER_MS
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S, Frame, Moment
 from glitchwatch.core.incident import Incident, Marker
-from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FLASH, FREEZE, HITCH, MANUAL
+from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FLASH, FREEZE, HITCH, MANUAL, REPORT
 from glitchwatch.core.severity import CRITICAL
 from glitchwatch.core.state import State
 from glitchwatch.pipeline.steps import Step
@@ -110,7 +110,7 @@ class GameRecorder(Recorder):
                 if self._has_moved_since(since_ns) and not is_loading
                 else _Action.WAIT
             )
-        if self._is_screen and incident.kind != MANUAL:
+        if self._is_screen and incident.kind not in (MANUAL, REPORT):
             return self._action_on_screen(incident)
         return _Action.REPORT
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection
 
-from glitchwatch.core.kinds import CRASH, MANUAL, REGRESSION
+from glitchwatch.core.kinds import CRASH, MANUAL, REGRESSION, REPORT
 from glitchwatch.core.text import printable
 from glitchwatch.store.markdown import code_span, fence_for
 from glitchwatch.store.record import CrashRecord, IncidentRecord
@@ -14,6 +14,7 @@ _MAX_CONTEXT = 40
 _HEADINGS = {
     MANUAL: "Marked by the tester",
     CRASH: "Failure",
+    REPORT: "Report from the game",
     REGRESSION: "Change from the baseline",
 }
 
@@ -23,7 +24,7 @@ def render(record: IncidentRecord, pictures: Collection[str]) -> str:
     what = _HEADINGS.get(record.kind, "Rendering glitch")
     where = f" in {_code(record.game)}" if record.game else ""
     parts = [
-        f"# {what}{where}: {_code(record.kind)}",
+        f"# {what}{where}: {_code(record.title or record.kind)}",
         _crash_summary(record, record.crash) if record.crash else _summary(record),
         *["![The worst frame, marked](marked.jpg)"] * _has(record, "marked.jpg"),
         *["The same view in the baseline, a known-good build:", "![The baseline](baseline.jpg)"]
@@ -91,7 +92,7 @@ def _details(record: IncidentRecord) -> list[tuple[str, str]]:
     return [
         *([("Severity", _code(record.severity))] if record.severity else []),
         ("When", record.wall_time.isoformat(sep=" ", timespec="seconds")),
-        *([] if record.crash else _place(record)),
+        *([] if record.crash or record.title else _place(record)),
         *((name, _code(value)) for name, value in named.items() if value),
         (
             "Found by",

@@ -234,6 +234,8 @@ def _write_record(folder: Path, record: IncidentRecord) -> None:
 
 
 def _write_pictures(folder: Path, incident: Incident) -> None:
+    if not incident.has_picture:
+        return
     label = f"{incident.kind} {incident.score:.2f}"
     write_atomically(folder / "frame.png", pictures.lossless(incident.worst))
     write_atomically(

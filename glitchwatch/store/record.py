@@ -128,6 +128,7 @@ class IncidentRecord(Stored):
     id: str
     kind: str
     kinds: list[str] = []  # all that fired on it
+    title: str | None = None  # of a report: the game's own words
     score: float
     severity: str | None = None  # low, medium, high or critical
     start_s: float

@@ -218,7 +218,7 @@ def _details(saved: Saved, limits: TextLimits) -> Iterator[Line]:
         yield ["It has no clip"]
     if record.crash:
         yield [Quoted(shortened(describe_crash(record.crash), limits.note))]
-    else:
+    elif not record.title:
         yield [f"Where: {describe_box(record)}"]
         yield [f"Score: {record.score:.2f}"]
     named = {"Build": record.build, "Source": source_name(record.source), "OS": record.system.os}
