@@ -9,11 +9,13 @@ from typing import Any
 
 from glitchwatch.capture.hooks.wire import to_pixels
 from glitchwatch.clips.encoder import clip_size
-from glitchwatch.core.frame import NS_PER_S, Frame
+from glitchwatch.core.frame import NS_PER_S, Frame, Moment
 from glitchwatch.core.incident import Marker
 from glitchwatch.core.prediction import Prediction
 from glitchwatch.daemon.clock import StreamClock
 from glitchwatch.daemon.recording import LiveRecording
+from glitchwatch.daemon.reports import is_report, severity_of, title_of
+from glitchwatch.pipeline.reports import Report
 from glitchwatch.pipeline.steps import Examined, Routing, Step
 from glitchwatch.runs.events import Notice
 from glitchwatch.runs.examiner import Examiner
@@ -99,20 +101,18 @@ class LiveStream(Stream):
         self.feed(frame)
         while self._early_markers:
             early = self._early_markers.popleft()  # perhaps from before the sender set its clock
-            self.on_marker(replace(early, time_ns=min(early.time_ns, message.time_ns)))
+            self._mark(replace(early, time_ns=min(early.time_ns, message.time_ns)))
+        self._advance_reports(time_ns)
 
     def on_context(self, message: protocol.Context) -> None:
         self._context = message.values
         self.route(self.pipeline.declare(message.values))
 
     def on_marker(self, message: protocol.Marker) -> None:
-        if self.pipeline.latest:
-            time_ns = self._clock.marker_ns(message.time_ns)
-            self.recording.recorder.mark(
-                Marker(message.name, time_ns, message.sequence, message.data)
-            )
+        if is_report(message):
+            self._on_report(message)
         else:
-            self._early_markers.append(message)
+            self._mark(message)
 
     def on_heartbeat(self, message: protocol.Heartbeat) -> bool:
         """Whether the source's status has changed since its frames began."""
@@ -124,6 +124,7 @@ class LiveStream(Stream):
         self._note_missing(message.sequence)
         time_ns = self._clock.heartbeat_ns(message.time_ns)
         self.route(self.pipeline.wait(time_ns, unchanged and not self._missing, stalled))
+        self._advance_reports(time_ns)
         return before is not message.status and self.pipeline.latest is not None
 
     def on_silence(self, seconds: float) -> None:
@@ -134,10 +135,17 @@ class LiveStream(Stream):
             time_ns = self.pipeline.coverage.duration_ns + int(self.silent_s * NS_PER_S)
             routing.record.append(Step(time_ns, latest.sequence))
             self.route(routing)
+            self._advance_reports(time_ns)
 
     def on_goodbye(self, next_sequence: int) -> None:
         self._note_missing(next_sequence)
         self.has_said_goodbye = True
+
+    def end(self) -> None:
+        for early in self._early_markers:  # no frame came, so the stream's time never began
+            self.recording.recorder.mark(Marker(early.name, 0, early.sequence, early.data))
+        self.recording.track(self.pipeline.reports.finish(self.pipeline.latest))
+        super().end()
 
     def is_over(self) -> bool:
         return self.has_said_goodbye or self.silent_s > protocol.DEAD_AFTER_S
@@ -196,6 +204,27 @@ class LiveStream(Stream):
             ring_bytes=self.recording.recorder.ring.size_bytes,
             ring_ms=self.recording.recorder.ring.length_ms,
         )
+
+    def _mark(self, message: protocol.Marker) -> None:
+        if self.pipeline.latest:
+            time_ns = self._clock.marker_ns(message.time_ns)
+            self.recording.recorder.mark(
+                Marker(message.name, time_ns, message.sequence, message.data)
+            )
+        else:
+            self._early_markers.append(message)
+
+    def _on_report(self, message: protocol.Marker) -> None:
+        """Only a report that begins an incident is kept as a marker, or repeats would fill them."""
+        time_ns = max(0, self._clock.marker_ns(message.time_ns)) if self.pipeline.latest else 0
+        moment, title = Moment(time_ns, message.sequence), title_of(message)
+        if self.pipeline.reports.add(Report(title, severity_of(message), moment, self._context)):
+            self._mark(replace(message, name=title))
+
+    def _advance_reports(self, time_ns: int) -> None:
+        latest = self.pipeline.latest
+        if latest and (incidents := self.pipeline.reports.advance(time_ns, latest)):
+            self.recording.track(incidents)
 
     def _state(self, flowing: bool) -> str:
         if self.has_ended:

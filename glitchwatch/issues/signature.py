@@ -11,7 +11,16 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.incident import Incident
-from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, HITCH, MANUAL, REGRESSION, TEARING
+from glitchwatch.core.kinds import (
+    BLACK_SCREEN,
+    CRASH,
+    FREEZE,
+    HITCH,
+    MANUAL,
+    REGRESSION,
+    REPORT,
+    TEARING,
+)
 from glitchwatch.core.state import level_of
 from glitchwatch.issues.crashes import crash_key
 from glitchwatch.issues.look import look_of
@@ -27,6 +36,8 @@ def signature_of(incident: Incident) -> Signature | None:
     """None for what pictures cannot group."""
     if incident.kind in (MANUAL, CRASH):
         return None
+    if incident.kind == REPORT:
+        return _of_report(incident.title)
     look, key = None, ""
     if incident.finding.is_from_plugin:
         key = incident.kind  # its detector has said what it is
@@ -51,6 +62,8 @@ def signature_of(incident: Incident) -> Signature | None:
 
 def signature_in(record: IncidentRecord) -> Signature | None:
     """The stored one, or what the record alone tells. None for an incident that stands alone."""
+    if record.kind == REPORT:
+        return _of_report(record.title)
     length_s = round(record.end_s - record.start_s, 3)  # which may have grown since it was saved
     if record.signature and record.signature.version == VERSION:
         return record.signature.model_copy(update={"length_s": length_s})
@@ -81,6 +94,12 @@ def numbers(signature: Signature) -> NDArray[np.uint8]:
         return np.frombuffer(base64.b64decode(signature.look), np.uint8)
     except (TypeError, ValueError):
         return np.zeros(0, np.uint8)
+
+
+def _of_report(title: str | None) -> Signature:
+    """One title is one issue, whatever the level, severity or length."""
+    key = hashlib.sha256((title or "").encode(errors="replace")).hexdigest()[:16]
+    return Signature(version=VERSION, kind=REPORT, key=key)
 
 
 def _level(kind: str, context: Mapping[str, Any]) -> str | None:

@@ -19,6 +19,8 @@ _PLACES = (
 
 
 def title(kind: str, best: IncidentRecord, records: Sequence[IncidentRecord]) -> str:
+    if best.title:
+        return best.title
     level = level_of(best.context)
     where = f" in {_short(level)}" if level else ""
     name = _NAMES.get(kind) or kind.replace("_", " ").capitalize()

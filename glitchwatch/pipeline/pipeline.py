@@ -27,6 +27,7 @@ from glitchwatch.detectors.contract import Sample
 from glitchwatch.detectors.registry import EVERY_FRAME, call_each
 from glitchwatch.pipeline.coverage import Coverage
 from glitchwatch.pipeline.observer import Observer
+from glitchwatch.pipeline.reports import ReportTracker
 from glitchwatch.pipeline.sampler import SAMPLE_PERIOD_NS, Sampler
 from glitchwatch.pipeline.steps import Examined, Routing, Step
 from glitchwatch.pipeline.tracker import Tracker
@@ -63,6 +64,7 @@ class Pipeline:
         (self._flicker,) = (each for each in self._detectors if isinstance(each, Flicker))
         self._findings: dict[Hashable, Finding] = {}  # kept here, so no dropped step loses any
         self._sampler, self._tracker = Sampler(), Tracker(self._is_screenshot)
+        self.reports = ReportTracker(self._tracker.numbers)
         self._locator = locator
         self._match: Match | None = None  # until a step takes it to the examiner
         self._has_gap = False  # pictures may have gone unseen since the latest frame

@@ -26,7 +26,7 @@ class Tracker:
 
     def __init__(self, is_screenshot: bool = False) -> None:
         self._is_screenshot = is_screenshot
-        self._numbers = itertools.count()
+        self.numbers = itertools.count()
         self._tracks: list[_OpenIncident] = []
 
     def feed(self, finding: Finding) -> list[Incident]:
@@ -37,7 +37,7 @@ class Tracker:
             matching = (each for each in reversed(self._tracks) if each.is_same_event(finding))
             track = next(matching, None)
         if track is None:
-            track = _OpenIncident(_incident_of(next(self._numbers), finding))
+            track = _OpenIncident(_incident_of(next(self.numbers), finding))
             self._tracks.append(track)
         track.add(finding)
         return [track.incident]
@@ -55,7 +55,7 @@ class Tracker:
     def manual(self, frame: Frame, before: Frame | None = None) -> Incident:
         """An incident on a person's word. It leaves the open ones alone."""
         finding = Finding(MANUAL, 1.0, Moment.of(frame), Moment.of(frame), frame, before)
-        return replace(_incident_of(next(self._numbers), finding), ongoing=False)
+        return replace(_incident_of(next(self.numbers), finding), ongoing=False)
 
 
 def _incident_of(number: int, finding: Finding) -> Incident:

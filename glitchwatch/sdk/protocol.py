@@ -21,7 +21,8 @@ own number or, on other messages, the number that the next frame will get.
   is no hitch. The first frame seen may have any number. Times may repeat or step back: clamp them.
 - Context: replaces the whole context, for every frame that follows it. Its GAME_STATE holds from
   the message's own time, whether or not a frame follows.
-- Marker: an event at its own `time_ns`; it may come before the first frame, or late.
+- Marker: an event at its own `time_ns`; it may come before the first frame, or late. With the
+  key REPORT in its data, it raises an incident whose title is its name.
 - Heartbeat: about every HEARTBEAT_S, whether or not frames flow. When no frames come:
   `sequence` rising means they are being dropped; otherwise status LIVE means no new picture (a
   frozen game or still screen), HIDDEN that the game is out of view, and DOWN that capture has
@@ -52,6 +53,9 @@ DEAD_AFTER_S = 10.0
 NO_STREAM = bytes(16)
 GAME_STATE = "game_state"  # a key of the context
 GAME_STATES = "playing", "loading", "menu", "cutscene", "paused"  # any other value means playing
+REPORT = "glitchwatch_report"  # a key of a marker's data, whose value is a severity
+REPORT_SEVERITIES = "low", "medium", "high", "critical"  # any other value means medium
+MAX_REPORT_LENGTH = 2000  # characters of a report's name that are read
 
 # The codes of a Refusal. A sender treats one that it does not know as BUSY.
 UNKNOWN_STREAM = "unknown_stream"  # send Hello and Context again
