@@ -15,6 +15,8 @@ from glitchwatch.sdk.protocol import (
     DEFAULT_ADDRESS,
     GAME_STATE,
     GAME_STATES,
+    MAX_REPORT_LENGTH,
+    REPORT_SEVERITIES,
     Hello,
     PixelFormat,
     SourceStatus,
@@ -118,6 +120,17 @@ class Client:
         """Note that something happened now, such as a checkpoint or a change of settings."""
         self._outbox.put_marker(str(name), data)
         self._link.wake()
+
+    def report(self, title: str, severity: str = "medium") -> None:
+        """Raise an incident, with a clip of this moment. Reports with one title are one issue.
+
+        `severity` is "low", "medium", "high" or "critical". This is called when the game is
+        already in trouble, so it refuses nothing: any other severity counts as "medium".
+        """
+        level = str(severity).lower()
+        level = level if level in REPORT_SEVERITIES else "medium"
+        if self._outbox.put_report(_text(title)[:MAX_REPORT_LENGTH], level):
+            self._link.wake()
 
     def set_status(self, status: SourceStatus | str, detail: str = "") -> None:
         """Say why frames have stopped ("hidden" or "down"), so it is no freeze; then "live"."""

@@ -85,11 +85,14 @@ class Link:
 
     def _flush(self) -> None:
         deadline_s = time.monotonic() + _FLUSH_S
+        hurry_at_s = time.monotonic() + CLOSE_WAIT_S / 3
         while self._state is _State.STARTING and time.monotonic() < deadline_s:
             self._step()
         self._outbox.put_goodbye()
         self._beat_at_s = deadline_s + _FLUSH_S  # nothing follows a goodbye
         while self._is_flowing() and self._outbox.first() and time.monotonic() < deadline_s:
+            if time.monotonic() > hurry_at_s:
+                self._outbox.make_way_for_reports()
             self._step()
         # Closing with a reply unread resets the connection, and the daemon loses what is in flight.
         while self._state is _State.GREETED and time.monotonic() < deadline_s:

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -17,6 +17,8 @@ from glitchwatch.sdk.protocol import Context, FrameMessage, Goodbye, Heartbeat, 
 MAX_WAITING_FRAMES = 8
 MAX_WAITING_BYTES = 32 * 1024 * 1024  # the frame that crosses this line is still taken
 MAX_WAITING_NOTES = 256  # markers and heartbeats
+MAX_REPORTS = 32  # different ones of each severity, in one period
+REPORT_PERIOD_S = 1.0
 
 Parts: TypeAlias = list[bytes | memoryview]
 
@@ -27,6 +29,7 @@ class Entry:
     parts: Parts
     # Each message carries the context it was made under, so that no drop can lose a context.
     context: Parts | None
+    is_report: bool = False  # never dropped to make room
 
 
 class Outbox:
@@ -42,6 +45,9 @@ class Outbox:
         self._values: Mapping[str, Any] = {}
         self._context: Parts | None = None
         self._status = SourceStatus.LIVE, ""
+        self._reported: dict[str, set[str]] = defaultdict(set)  # this period's titles, by severity
+        self._period_ends_s = 0.0
+        self._reports = 0  # waiting
 
     def _now(self) -> dict[str, Any]:
         """The header fields of a message made at this moment."""
@@ -82,6 +88,21 @@ class Outbox:
         with self._lock:
             self._put(Marker(self.stream_id, name, data, **self._now()))
 
+    def put_report(self, title: str, severity: str) -> bool:
+        """False for a repeat, or one too many. A period lasts until its reports have gone."""
+        with self._lock:
+            if not self._reports and (now_s := time.monotonic()) >= self._period_ends_s:
+                self._reported.clear()
+                self._period_ends_s = now_s + REPORT_PERIOD_S
+            titles = self._reported[severity]
+            if title in titles or len(titles) >= MAX_REPORTS:
+                return False
+            titles.add(title)
+            self._reports += 1
+            marker = Marker(self.stream_id, title, {protocol.REPORT: severity}, **self._now())
+            self._put(marker, is_report=True)
+            return True
+
     def put_status(self, status: SourceStatus, detail: str) -> bool:
         """Whether it was news."""
         with self._lock:
@@ -109,9 +130,18 @@ class Outbox:
         with self._lock:
             if entry in self._entries:
                 self._entries.remove(entry)
+                self._reports -= entry.is_report
                 if entry.kind is FrameMessage:
                     self._frames -= 1
                     self._frame_bytes -= len(entry.parts[1])
+
+    def make_way_for_reports(self) -> None:
+        """Drop the waiting frames, if a report waits too."""
+        with self._lock:
+            if self._reports:
+                for frame in [entry for entry in self._entries if entry.kind is FrameMessage]:
+                    self.remove(frame)
+                    self.dropped += 1
 
     def resume(self) -> None:
         with self._lock:
@@ -133,10 +163,15 @@ class Outbox:
             and self._frame_bytes < MAX_WAITING_BYTES
         )
 
-    def _put(self, message: FrameMessage | Marker | Heartbeat | Goodbye) -> None:
-        self._entries.append(Entry(type(message), protocol.encode(message), self._context))
+    def _put(
+        self, message: FrameMessage | Marker | Heartbeat | Goodbye, is_report: bool = False
+    ) -> None:
+        self._entries.append(
+            Entry(type(message), protocol.encode(message), self._context, is_report)
+        )
         if isinstance(message, FrameMessage):
             self._frames += 1
             self._frame_bytes += len(message.data)
         elif len(self._entries) - self._frames > MAX_WAITING_NOTES:
-            self.remove(next(entry for entry in self._entries if entry.kind is not FrameMessage))
+            notes = (entry for entry in self._entries if entry.kind is not FrameMessage)
+            self.remove(next(note for note in notes if not note.is_report))

@@ -5,7 +5,7 @@
  *     #define GLITCHWATCH_IMPLEMENTATION
  *     #include "glitchwatch.h"
  *
- * Any thread may call any function. Only glitchwatch_close waits, and none touches a socket.
+ * Any thread may call any function. Only _close and _await_reports wait, and none touches a socket.
  * A NULL client is accepted everywhere and does nothing. Text is UTF-8, and is copied.
  */
 
@@ -61,6 +61,13 @@ typedef enum glitchwatch_status {
   GLITCHWATCH_HIDDEN, /* minimised, so drawing nothing is no freeze */
   GLITCHWATCH_DOWN    /* read-back has failed */
 } glitchwatch_status;
+
+typedef enum glitchwatch_severity {
+  GLITCHWATCH_LOW,
+  GLITCHWATCH_MEDIUM,
+  GLITCHWATCH_HIGH,
+  GLITCHWATCH_CRITICAL
+} glitchwatch_severity;
 
 /* Start both structs from all zeros: later releases add fields at the end. */
 typedef struct glitchwatch_options {
@@ -123,6 +130,14 @@ GLITCHWATCH_API glitchwatch_result glitchwatch_set_status(glitchwatch_client *cl
 GLITCHWATCH_API glitchwatch_result glitchwatch_mark(glitchwatch_client *client, const char *name,
                                                     const char *data_json);
 
+/* Raises an incident, with a clip of this moment. Reports with one title are one issue. It may be
+ * called in a loop: repeats give GLITCHWATCH_DROPPED. */
+GLITCHWATCH_API glitchwatch_result glitchwatch_report(glitchwatch_client *client, const char *title,
+                                                      glitchwatch_severity severity);
+
+/* Before an abort: waits until reports have been sent, for 0.3 s at most. */
+GLITCHWATCH_API void glitchwatch_await_reports(glitchwatch_client *client);
+
 /* Whether a daemon has welcomed the stream. */
 GLITCHWATCH_API int glitchwatch_connected(glitchwatch_client *client);
 
@@ -148,6 +163,7 @@ GLITCHWATCH_API uint64_t glitchwatch_dropped(glitchwatch_client *client);
 #define GWI_RECONNECT_NS (250 * GWI_MS)
 #define GWI_HANDSHAKE_NS (5000 * GWI_MS)
 #define GWI_GREET_AGAIN_NS (2000 * GWI_MS)
+#define GWI_REPORT_PERIOD_NS (1000 * GWI_MS)
 #define GWI_CLOSE_NS (280 * GWI_MS) /* with one slice, the promised 0.3 s */
 
 enum {
@@ -159,6 +175,9 @@ enum {
   GWI_MAX_HELD_FRAMES = 4,       /* rides out a pause of the link; more would only add delay */
   GWI_MAX_HELD_BYTES = 32 << 20, /* the frame that crosses this line is still taken */
   GWI_MAX_NOTES = 256,           /* waiting markers and heartbeats */
+  GWI_MAX_REPORTS = 32,          /* different ones of each severity, in one period */
+  GWI_MAX_TITLE_BYTES = 2000,
+  GWI_SEVERITIES = 4,
   GWI_TICKETS = 16
 };
 
@@ -200,6 +219,7 @@ static void gwi_read_variable(const char *name, char *value, size_t size) {
   if (!length || length >= size) snprintf(value, size, "%s", length ? "too long" : "");
 }
 
+static void gwi_nap(void) { Sleep(1); }
 static uint64_t gwi_process_id(void) { return GetCurrentProcessId(); }
 static void gwi_lock(gwi_thread *thread) { AcquireSRWLockExclusive(&thread->lock); }
 static void gwi_unlock(gwi_thread *thread) { ReleaseSRWLockExclusive(&thread->lock); }
@@ -295,6 +315,7 @@ static void gwi_read_variable(const char *name, char *value, size_t size) {
   snprintf(value, size, "%s", found ? found : "");
 }
 
+static void gwi_nap(void) { poll(NULL, 0, 1); }
 static uint64_t gwi_process_id(void) { return (uint64_t)getpid(); }
 static void gwi_lock(gwi_thread *thread) { pthread_mutex_lock(&thread->lock); }
 static void gwi_unlock(gwi_thread *thread) { pthread_mutex_unlock(&thread->lock); }
@@ -607,6 +628,7 @@ typedef struct gwi_stamp {
 typedef struct gwi_message {
   struct gwi_message *next;
   gwi_type type;
+  int is_report; /* a marker that is never dropped to make room */
   gwi_stamp stamp;
   glitchwatch_frame layout;
   void *body;
@@ -649,6 +671,9 @@ struct glitchwatch_client {
   int context_is_stale;
   glitchwatch_status status;
   char detail[GWI_MAX_DETAIL_BYTES];
+  uint64_t reported[GWI_SEVERITIES][GWI_MAX_REPORTS]; /* hashes of this period's titles */
+  size_t reported_counts[GWI_SEVERITIES], waiting_reports;
+  int64_t period_ends_ns;
 
   /* The link's own. */
   gwi_socket socket;
@@ -751,6 +776,7 @@ static void gwi_free_messages(gwi_message *message) {
 static void gwi_retire(glitchwatch_client *client, gwi_message *message, int was_sent) {
   gwi_release(message->stamp.context);
   message->stamp.context = NULL, message->next = NULL;
+  if (message->is_report) client->waiting_reports--;
   if (message->type != GWI_FRAME) {
     gwi_free_messages(message);
     return;
@@ -785,15 +811,30 @@ static gwi_message *gwi_put_note(glitchwatch_client *client, gwi_type type, gwi_
     return NULL;
   }
   if (client->notes >= GWI_MAX_NOTES) {
-    gwi_message *before = NULL;
-    for (gwi_message *each = client->first; each->type == GWI_FRAME; each = each->next)
-      before = each;
+    gwi_message *before = NULL, *each = client->first;
+    while (each->type == GWI_FRAME || each->is_report) before = each, each = each->next;
     gwi_retire(client, gwi_take(client, before), 0);
   }
   note->type = type, note->stamp = gwi_stamp_now(client);
   note->body = body.data, note->size = body.size;
   gwi_append(client, note);
   return note;
+}
+
+/* 0 for a repeat, or one too many. A period lasts until its reports have gone. */
+static int gwi_admit_report(glitchwatch_client *client, uint64_t hash, size_t severity) {
+  const int64_t now_ns = gwi_now_ns();
+  size_t *count = &client->reported_counts[severity];
+  if (!client->waiting_reports && now_ns >= client->period_ends_ns) {
+    memset(client->reported_counts, 0, sizeof client->reported_counts);
+    client->period_ends_ns = now_ns + GWI_REPORT_PERIOD_NS;
+  }
+  for (size_t at = 0; at < *count; at++)
+    if (client->reported[severity][at] == hash) return 0;
+  if (*count == GWI_MAX_REPORTS) return 0;
+  client->reported[severity][(*count)++] = hash;
+  client->waiting_reports++;
+  return 1;
 }
 
 static void gwi_put_heartbeat(glitchwatch_client *client) {
@@ -1425,6 +1466,54 @@ glitchwatch_result glitchwatch_mark(glitchwatch_client *client, const char *name
   is_taken = gwi_put_note(client, GWI_MARKER, body) != NULL;
   gwi_unlock_and_wake(client);
   return is_taken ? GLITCHWATCH_OK : GLITCHWATCH_DROPPED;
+}
+
+/* FNV-1a. */
+static uint64_t gwi_hash(const char *text) {
+  uint64_t hash = 0xcbf29ce484222325u;
+  for (; *text; text++) hash = (hash ^ (unsigned char)*text) * 0x100000001b3u;
+  return hash;
+}
+
+/* The game is already in trouble, so no argument is refused. */
+glitchwatch_result glitchwatch_report(glitchwatch_client *client, const char *title,
+                                      glitchwatch_severity severity) {
+  static const char *const severities[GWI_SEVERITIES] = {"low", "medium", "high", "critical"};
+  const size_t level = (size_t)((size_t)severity < GWI_SEVERITIES ? severity : GLITCHWATCH_MEDIUM);
+  char kept[GWI_MAX_TITLE_BYTES + 1];
+  gwi_text body = GWI_NO_TEXT;
+  gwi_message *report;
+  uint64_t hash;
+  int is_admitted;
+  if (!client) return GLITCHWATCH_DROPPED;
+  snprintf(kept, sizeof kept, "%.*s", (int)GWI_MAX_TITLE_BYTES, title ? title : "");
+  hash = gwi_hash(kept);
+  gwi_lock(&client->thread);
+  is_admitted = gwi_admit_report(client, hash, level);
+  gwi_unlock(&client->thread);
+  if (!is_admitted) return GLITCHWATCH_DROPPED;
+  gwi_add_field(&body, "{\"name\":", kept);
+  gwi_add_field(&body, ",\"data\":{\"glitchwatch_report\":", severities[level]);
+  gwi_add(&body, "}}");
+  gwi_lock(&client->thread);
+  if ((report = gwi_put_note(client, GWI_MARKER, body)) != NULL) report->is_report = 1;
+  else client->waiting_reports--;
+  is_admitted = report != NULL;
+  gwi_unlock_and_wake(client);
+  return is_admitted ? GLITCHWATCH_OK : GLITCHWATCH_DROPPED;
+}
+
+void glitchwatch_await_reports(glitchwatch_client *client) {
+  const int64_t deadline_ns = gwi_now_ns() + GWI_CLOSE_NS;
+  int is_waiting = client != NULL;
+  while (is_waiting && gwi_now_ns() < deadline_ns) {
+    gwi_nap();
+    gwi_lock(&client->thread);
+    /* Dying with the welcome unread resets the connection, which loses what is in flight. */
+    is_waiting =
+        client->link == GWI_WELCOMED ? client->waiting_reports > 0 : gwi_takes_messages(client);
+    gwi_unlock(&client->thread);
+  }
 }
 
 int glitchwatch_connected(glitchwatch_client *client) {

@@ -39,6 +39,13 @@ static struct {
   Context contexts[MOST_CONTEXTS];
 } hook;
 
+/* A report must not wait for a swap, and a driver's debug callback may make one from inside it. */
+static pthread_mutex_t stream_lock = PTHREAD_MUTEX_INITIALIZER; /* taken after `lock` */
+static struct {
+  bool has_opened;
+  glitchwatch_client *client; /* `hook` has it too, from the first swap */
+} stream;
+
 static int64_t now_ns(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
@@ -115,8 +122,11 @@ static void finish(void) {
   }
   for (int at = 0; hook.client && at < MOST_CONTEXTS; at++)
     if (hook.contexts[at].reader) rescue_last_frames(hook.contexts[at].reader);
-  glitchwatch_close(hook.client);
-  hook.client = NULL;
+  pthread_mutex_lock(&stream_lock);
+  glitchwatch_client *client = stream.client;
+  hook.client = stream.client = NULL;
+  pthread_mutex_unlock(&stream_lock);
+  glitchwatch_close(client);
   pthread_mutex_unlock(&lock);
 }
 
@@ -124,6 +134,33 @@ static void finish(void) {
 static void forget_after_fork(void) {
   lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   hook = (__typeof__(hook)){0};
+  stream_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  stream = (__typeof__(stream)){0};
+}
+
+/* Under `stream_lock`. Only the first call opens it. */
+static glitchwatch_client *open_stream(const char *gpu, const char *driver) {
+  if (stream.has_opened) return stream.client;
+  stream.has_opened = true;
+  stream.client = glitchwatch_open(
+      &(glitchwatch_options){.name = program_invocation_short_name, .gpu = gpu, .driver = driver});
+  pthread_atfork(NULL, NULL, forget_after_fork);
+  atexit(finish);
+  return stream.client;
+}
+
+void glitchwatch_opengl_report(const char *title, int severity) {
+  int game_errno = errno;
+  pthread_mutex_lock(&stream_lock);
+  glitchwatch_report(open_stream(NULL, NULL), title, (glitchwatch_severity)severity);
+  pthread_mutex_unlock(&stream_lock);
+  errno = game_errno;
+}
+
+void glitchwatch_opengl_await_reports(void) {
+  pthread_mutex_lock(&stream_lock);
+  glitchwatch_await_reports(stream.client);
+  pthread_mutex_unlock(&stream_lock);
 }
 
 static void start_watching(void) {
@@ -153,18 +190,20 @@ static void start(const Reader *reader) {
   hook.has_started = true;
   if (address && !strcmp(address, "off")) return;
   hook.period_ns = read_period_ns();
-  hook.client = glitchwatch_open(&(glitchwatch_options){
-      .name = program_invocation_short_name,
-      .gpu = reader_gpu(reader),
-      .driver = reader_driver(reader),
-  });
+  pthread_mutex_lock(&stream_lock);
+  bool was_open = stream.has_opened; /* for a report, when the GPU was not yet known */
+  hook.client = open_stream(reader_gpu(reader), reader_driver(reader));
+  pthread_mutex_unlock(&stream_lock);
   write_note("drew", "");
   if (!hook.client) {
     complain("GLITCHWATCH_ADDRESS is not an address like tcp://127.0.0.1:5757");
     return;
   }
-  pthread_atfork(NULL, NULL, forget_after_fork);
-  atexit(finish);
+  if (was_open) {
+    glitchwatch_set_text(hook.client, "gpu", reader_gpu(reader));
+    glitchwatch_set_text(hook.client, "driver", reader_driver(reader));
+    atexit(finish);
+  }
   start_watching();
 }
 

@@ -7,6 +7,7 @@
 
 #include "../c/glitchwatch.h"
 
+#define EXPORT __attribute__((visibility("default")))
 #define MS ((int64_t)1000000)
 
 /* interpose.c */
@@ -53,6 +54,10 @@ void reader_close(Reader *reader, glitchwatch_client *client);
 void before_swap(const Swap *swap);
 /* With no context, all of the display's. `current` is this thread's context. */
 void before_destroying(Api api, void *display, void *context, void *current);
+
+/* For the game, which finds them with dlsym. `severity` is a glitchwatch_severity. */
+EXPORT void glitchwatch_opengl_report(const char *title, int severity);
+EXPORT void glitchwatch_opengl_await_reports(void);
 
 /* visibility.c */
 

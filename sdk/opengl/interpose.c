@@ -11,7 +11,6 @@
 
 #include "hook.h"
 
-#define EXPORT __attribute__((visibility("default")))
 #define PARAMETERS void *a, void *b, void *c, void *d
 
 typedef void *(*Function)(PARAMETERS);

@@ -117,6 +117,16 @@ def test_a_glitch_fails_the_run_until_it_is_dismissed(soak, tmp_path):
     assert cases(tmp_path / "out/junit.xml")[1:] == [("dismissed", "skipped")]
 
 
+def test_a_report_fails_the_run_by_its_severity(soak, tmp_path):
+    orders = "play=5 report=high touch=done until=never"
+    code, account, _ = soak(*ANY_SHARE, "--fail-on", "high", "--", *GAME, "sdk", orders)
+    (incident,) = saved(tmp_path)
+    assert (code, account["failing_issues"]) == (1, [incident.record.issue])
+    assert cases(tmp_path / "out/junit.xml")[1:] == [("report", "failure")]
+    for name in "junit.xml", "report/index.html":
+        assert "Fell through the floor" in (tmp_path / "out" / name).read_text()
+
+
 def test_a_window_is_found_and_its_hang_is_one_incident(soak, x_display, tmp_path, monkeypatch):
     monkeypatch.setenv("DISPLAY", x_display)
     orders = "until=seen1 play=25 say=waiting touch=game hang", "hang"

@@ -67,6 +67,7 @@ static void *call_everything(void *rounds) {
     glitchwatch_set_state(client, round / 20 % 5);
     glitchwatch_set_status(client, GLITCHWATCH_LIVE, round % 30 ? NULL : "again");
     if (round % 10 == 0) glitchwatch_mark(client, "tenth", NULL);
+    glitchwatch_report(client, "every round", GLITCHWATCH_LOW);
     glitchwatch_send_reserved(client, ticket, &frame);
     glitchwatch_send(client, &frame);
     poll(NULL, 0, glitchwatch_connected(client) && glitchwatch_dropped(client) % 2);
@@ -98,6 +99,12 @@ static long obey(const char *verb) {
   if (IS("state")) return glitchwatch_set_state(client, whole(1));
   if (IS("status")) return glitchwatch_set_status(client, whole(1), words[2]);
   if (IS("mark")) return glitchwatch_mark(client, words[1], words[2]);
+  if (IS("report")) return glitchwatch_report(client, words[1], whole(2));
+  if (IS("die")) {
+    glitchwatch_report(client, words[1], GLITCHWATCH_CRITICAL);
+    glitchwatch_await_reports(client);
+    _exit(0);
+  }
   if (IS("connected")) return glitchwatch_connected(client);
   if (IS("dropped")) return (long)glitchwatch_dropped(client);
   if (IS("crowd")) return crowd(whole(1));

@@ -39,8 +39,8 @@ class Puppet:
         until(lambda: f"did {self._told}\n" in self.log() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log()
 
-    def quit(self):
-        self.tell("quit")
+    def quit(self, *last_orders):
+        self.tell(" ".join([*last_orders, "quit"]))
         assert self.process.wait(DEADLINE_S) == 0, self.log()
         for trouble in ("SCRIPT ERROR", "leaked", "still in use", "Exception"):
             assert trouble not in self.log(), self.log()
@@ -132,7 +132,7 @@ class Contract:
         daemon.wait(Context, lambda context: "odd" in context.values)
         game.do("resize")
         daemon.wait(FrameMessage, lambda frame: (frame.width, frame.height) == (480, 270))
-        game.quit()
+        game.quit("report")
         goodbye = daemon.wait(Goodbye)
 
         assert_frames_are_true(daemon)
@@ -147,6 +147,16 @@ class Contract:
         assert "64 KiB" in game.log()
         assert goodbye.sequence == len(daemon.frames()) + goodbye.dropped
         assert daemon.finish().messages_refused == 0
+        assert daemon.reports() == [("Stuck", "high"), ("é" * 2000, "medium")]
+        stuck = daemon.reported()["Stuck"]
+        assert (stuck.severity, stuck.context["level"]) == ("high", "pit")
+        assert stuck.clip_duration_s and stuck.markers[0].name == "checkpoint"
+
+    def test_a_game_that_reports_and_ends_before_its_first_frame_is_heard(self, launch):
+        with rig.daemon() as daemon, launch(daemon.address, PUPPET_FAILS="1") as game:
+            assert game.process.wait(DEADLINE_S) == 0, game.log()
+            daemon.wait(Goodbye)
+            assert daemon.reported()["No shaders"].severity == "critical"
 
     def test_frames_skipped_for_the_cap_are_not_drops(self, launch):
         with rig.daemon() as daemon, launch(daemon.address, GLITCHWATCH_FPS="2"):
@@ -206,14 +216,14 @@ class Contract:
 
     def test_with_no_daemon_the_game_runs_quietly_and_exits(self, launch):
         with dead_address() as address, launch(address) as game:
-            game.do("describe mark loading play")
+            game.do("describe mark report loading play")
             game.quit()
         assert "glitchwatch" not in game.log().lower()
         assert "connect" not in game.log().lower()
 
     def test_a_wrong_address_is_named_and_the_game_runs(self, launch):
         with launch("127.0.0.1:port") as game:
-            game.do("describe mark loading")
+            game.do("describe mark report loading")
             game.quit()
         assert "127.0.0.1:port is not an address like tcp://127.0.0.1:5757" in game.log()
 
@@ -222,13 +232,14 @@ class Contract:
         game.do("describe")
         first.finish(should_abort=True)
         game.do("play")
-        game.do("mark")
+        game.do("report chatter mark")
         with rig.daemon(address=first.address) as second:
             frame = second.wait(FrameMessage)
             assert frame.stream_id == first.frames()[0].stream_id
             assert frame.sequence > first.frames()[-1].sequence
             assert next(with_contexts(second))[1]["level"] == "dock"
-            assert second.wait(protocol.Marker).name == "checkpoint"
+            second.wait(protocol.Marker, lambda marker: marker.name == "checkpoint")
+            assert second.reports()[0] == ("Stuck", "high")
             assert_frames_are_true(second)
 
     def test_a_stalled_daemon_costs_frames_but_holds_up_neither_play_nor_exit(self, playing):

@@ -153,6 +153,13 @@ static void fork_and_exit(void) {
   assert(wait(&status) > 0 && status == 0);
 }
 
+static void report(int severity) {
+  void (*raise_incident)(const char *, int) = dlsym(RTLD_DEFAULT, "glitchwatch_opengl_report");
+  void (*await_reports)(void) = dlsym(RTLD_DEFAULT, "glitchwatch_opengl_await_reports");
+  raise_incident("Stuck", severity);
+  if (!severity) await_reports();
+}
+
 static void load_driver(void) {
 #ifdef LINKED
   get_address = is_egl ? (void *)eglGetProcAddress : (void *)glXGetProcAddress;
@@ -185,6 +192,7 @@ int main(int argc, char **argv) {
     if (IS(verb, "tool")) tool = open_view(first, second);
     if (IS(verb, "hide")) XUnmapWindow(display, view.window);
     if (IS(verb, "show")) XMapWindow(display, view.window);
+    if (IS(verb, "report")) report(first);
     if (IS(verb, "fork")) fork_and_exit();
     if (IS(verb, "disconnect")) XCloseDisplay(display), display = NULL;
     if (display) XSync(display, False);

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from glitchwatch.capture.hooks.wire import to_pixels
 from glitchwatch.core.frame import Frame
 from glitchwatch.daemon.listener import ANY_FREE_PORT
+from glitchwatch.daemon.reports import is_report
 from glitchwatch.daemon.server import Daemon, Settings
 from glitchwatch.runs.events import Notice
 from glitchwatch.sdk import protocol
@@ -43,6 +44,16 @@ class Witness(Daemon):
 
     def frames(self):
         return self.all(protocol.FrameMessage)
+
+    def reports(self):
+        """The title and severity of each, as they came."""
+        markers = filter(is_report, self.all(protocol.Marker))
+        return [(marker.name, marker.data[protocol.REPORT]) for marker in markers]
+
+    def reported(self):
+        """The saved records of reports, by title. It stops the daemon."""
+        self.finish()
+        return {each.record.title: each.record for each in self.saved() if each.record.title}
 
     def problems(self):
         return [event.text for event in self.events if isinstance(event, Notice) and event.problem]

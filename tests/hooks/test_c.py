@@ -32,6 +32,7 @@ STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror
 OK, DROPPED, INVALID = 0, 1, -1
 RGB, BGR, RGBA, BGRA = 1, 2, 3, 4
 PLAYING, LOADING, HIDDEN = 0, 1, 1
+LOW, HIGH = 0, 2
 TINY = 2, 2, 0, RGB, 0, 12, bytes(12)
 LARGE = 1024, 512, 0, RGB, 0, 1024 * 512 * 3, b"\0"
 
@@ -189,6 +190,40 @@ def test_any_text_and_number_arrives(connected):
         "none": [],
         "hp": 2,
     }
+
+
+def test_a_report_just_before_closing_gets_its_clip(connected):
+    call, witness = connected
+    send(call, witness, 32, 32, 0, RGB, 0, 3072, bytes(3072))
+    call("text", "level", "pit")
+    assert call("report", 'a "wall"', HIGH) == call("report", None, 7) == OK
+    assert call("report", "\x01" * 70_000, LOW) == OK
+    call("close")
+    assert call("report", "with no client", LOW) == DROPPED
+    witness.wait(Goodbye)
+    assert witness.reports() == [('a "wall"', "high"), ("", "medium"), ("\x01" * 2000, "low")]
+    record = witness.reported()['a "wall"']
+    assert (record.severity, record.context) == ("high", {"level": "pit"})
+    assert record.clip_duration_s
+
+
+def test_a_game_that_dies_at_once_can_wait_for_its_report(driver):
+    with daemon() as witness:
+        calls = ("open", witness.address), ("die", "No shaders")
+        run(driver, input="".join("\t".join(map(word, call)) + "\n" for call in calls))
+        witness.wait(Marker)
+        assert witness.reported()["No shaders"].severity == "critical"
+
+
+def test_reports_wait_for_a_daemon_in_bounded_room_that_markers_cannot_take(driver):
+    with game(driver, address := unused_address()) as call:
+        assert [call("report", "Stuck", HIGH) for _ in range(3)] == [OK, DROPPED, DROPPED]
+        assert [call("report", number, LOW) for number in range(40)].count(OK) == 32
+        for _ in range(300):
+            call("mark", "step", None)
+        with Listener(address) as listener:
+            assert listener.next(Marker).name == "Stuck"
+            listener.until(lambda: call("report", "Stuck", HIGH) == OK)
 
 
 def test_a_decimal_comma_stays_out_of_the_json(driver, tmp_path):

@@ -24,7 +24,7 @@ IN_BOTH = """
     lock md5_buffer min name new origin paused pop_back pop_front preload push_error push_warning
     put_64 put_data put_partial_data put_u16 put_u32 put_u8 randi randomize range replace rsplit
     seek set_initial_value set_no_delay set_setting size str strip_escapes to_int trim_prefix
-    trim_suffix typeof unlock wait_to_finish x y z float is_valid_float to_float
+    trim_suffix typeof unlock wait_to_finish x y z float is_valid_float to_float substr to_lower
 """
 KEYS = "address bottom_up format height pixels stride width"  # of our own dictionaries
 

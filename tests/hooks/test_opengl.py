@@ -154,6 +154,7 @@ def test_with_no_daemon_nothing_is_read_until_one_comes(play):
 @pytest.mark.parametrize(("address", "is_wrong"), [("off", False), ("5757", True)])
 def test_off_is_quiet_and_a_wrong_address_is_named(play, capfd, address, is_wrong):
     with play(address) as tell:
+        tell("report 1")
         tell("draw 3 0")
         assert tell("buffers") == 1
     assert ("GLITCHWATCH_ADDRESS is not" in capfd.readouterr().err) is is_wrong
@@ -181,6 +182,21 @@ def test_the_last_frame_comes_when_swapping_stops(play):
             number = tell("draw 1 0")
         witness.wait(Goodbye)
     assert number_of(witness.frames()[-1]) == number
+
+
+def test_the_game_reports_before_its_first_swap_and_as_it_exits(play):
+    with daemon() as witness:
+        with play(witness.address) as tell:
+            tell("report 0")
+            draw_until(tell, witness)
+            tell("fork")
+            tell("report 3")
+        witness.wait(Goodbye)
+        witness.finish()
+        first, last = (each.record for each in witness.saved() if each.record.title == "Stuck")
+    assert {first.severity, last.severity} == {"low", "critical"}
+    assert first.issue == last.issue and first.clip_duration_s and last.clip_duration_s
+    assert "llvmpipe" in (first.context | last.context)["gpu"]
 
 
 def test_a_hidden_window_is_no_freeze(play):

@@ -12,6 +12,7 @@ from glitchwatch.capture.hooks.wire import to_pixels
 from glitchwatch.core.frame import Frame
 from glitchwatch.sdk import Client, SourceStatus, outbox, protocol
 from glitchwatch.sdk.copier import Copier
+from glitchwatch.sdk.layout import describe
 from glitchwatch.sdk.protocol import Context, FrameMessage, Goodbye, Heartbeat, Hello, Marker
 from tests.sdk.listener import DEADLINE_S, Listener, unused_address, wait_for
 
@@ -329,3 +330,31 @@ while client.dropped < 20:
 print(*{{name.split(".")[0] for name in set(sys.modules) - before}} - sys.stdlib_module_names)
 """)
     assert set(loaded.split()) - {"zmq"} == {"glitchwatch"}
+
+
+def test_reports_wait_for_a_daemon_in_bounded_room_that_markers_cannot_take(monkeypatch):
+    monkeypatch.setattr(outbox, "REPORT_PERIOD_S", 0)
+    with Client(address := unused_address()) as client:
+        client.report("x" * 70_000, severity="no such")
+        for number in range(300):
+            client.report("Stuck", severity="HIGH")
+            client.report(number, severity="low")
+            client.mark("step")
+        with Listener(address) as listener:
+            listener.next(Marker, lambda marker: marker.name == "step")
+            long, stuck, *numbered, _ = listener.all(Marker)
+            assert (long.name, long.data) == ("x" * 2000, {"glitchwatch_report": "medium"})
+            assert (stuck.name, stuck.data) == ("Stuck", {"glitchwatch_report": "high"})
+            assert len(numbered) == outbox.MAX_REPORTS
+            client.report("Stuck", severity="high")
+            listener.next(Marker, lambda marker: marker.name == "Stuck")
+
+
+def test_frames_make_way_for_a_last_report():
+    box = outbox.Outbox()
+    box.put_frame(RGB, describe(RGB, None, None, None, None), False, None, True)
+    box.make_way_for_reports()
+    assert box.first().kind is FrameMessage
+    box.put_report("Last words", "high")
+    box.make_way_for_reports()
+    assert (box.first().is_report, box.dropped) == (True, 1)

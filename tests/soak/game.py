@@ -63,6 +63,8 @@ def play(kind, orders):
         elif word == "mark":
             game.client.mark(value)
             time.sleep(0.1)
+        elif word == "report":
+            game.client.report("Fell through the floor", severity=value)
         elif word == "say":
             print(value)
         elif word == "touch":

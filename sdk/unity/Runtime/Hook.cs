@@ -67,6 +67,10 @@ namespace Glitchwatch
         public static void Mark(string name, IDictionary data = null) =>
             Try((client, text, given) => client.Mark(text, given), name, data);
 
+        /// <summary>Raises an incident, with a clip of this moment. Any thread may call it.</summary>
+        public static void Report(string title, ReportSeverity severity = ReportSeverity.Medium) =>
+            Current?.Client?.Report(title, severity);
+
         static float DefaultFps()
         {
             string given = Environment.GetEnvironmentVariable("GLITCHWATCH_FPS");

@@ -17,6 +17,9 @@ func _ready():
 	corner.color = Color.red
 	corner.rect_size = Vector2(8, 8)
 	add_child(corner)
+	if OS.get_environment("PUPPET_FAILS"):
+		Glitchwatch.report("No shaders", "critical")
+		get_tree().quit()
 
 
 func _process(_delta):
@@ -54,6 +57,15 @@ func _obey(order):
 			Glitchwatch.set_context({"level": "x".repeat(70000)})
 		"mark":
 			Glitchwatch.mark("checkpoint", {"number": 2})
+		"report":
+			Glitchwatch.set_context({"level": "pit"})
+			for _repeat in range(1000):
+				Glitchwatch.report("Stuck", "high")
+			Glitchwatch.report("é".repeat(70000), 7)
+			Glitchwatch.set_context({"level": "dock"})
+		"chatter":
+			for _repeat in range(300):
+				Glitchwatch.mark("step")
 		"hang":
 			while _orders().size() == _obeyed:
 				OS.delay_msec(10)

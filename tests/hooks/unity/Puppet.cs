@@ -20,6 +20,12 @@ static class Puppet
         culture.NumberFormat.NumberDecimalSeparator = ",";
         Thread.CurrentThread.CurrentCulture = culture;
         Player.Load(typeof(Hook).Assembly);
+        if (Environment.GetEnvironmentVariable("PUPPET_FAILS") != null)
+        {
+            Hook.Report("No shaders", ReportSeverity.Critical);
+            Player.Unload();
+            return;
+        }
         while (true)
         {
             Play(1);
@@ -57,6 +63,8 @@ static class Puppet
             case "describe": Describe(); break;
             case "overfill": Hook.SetContext("level", new string('x', 70000)); break;
             case "mark": Hook.Mark("checkpoint", new Dictionary<string, int> { ["number"] = 2 }); break;
+            case "report": Report(); break;
+            case "chatter": for (int repeat = 0; repeat < 300; repeat++) Hook.Mark("step"); break;
             case "hang": Hang(); break;
             case "play": Play(20); break;
             case "pause": case "unpause": Time.timeScale = order == "pause" ? 0 : 1; break;
@@ -89,6 +97,14 @@ static class Puppet
         Hook.SetContext("gone", 1);
         Hook.SetContext("gone", null);
         Hook.SetContext("scene", "mine");
+    }
+
+    static void Report()
+    {
+        Hook.SetContext("level", "pit");
+        for (int repeat = 0; repeat < 1000; repeat++) Hook.Report("Stuck", ReportSeverity.High);
+        Hook.Report(new string('é', 70000), (ReportSeverity)7);
+        Hook.SetContext("level", "dock");
     }
 
     // As a .NET game with no Unity does.

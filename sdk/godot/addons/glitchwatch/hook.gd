@@ -14,6 +14,8 @@ const VERSION = "0.1.0"
 const _CAP_SLACK = 0.9
 const _UNDRAWN_STEPS = 5
 const _UNDRAWN_NS = 250000000
+const _SEVERITIES = ["low", "medium", "high", "critical"]
+const _MAX_TITLE_LENGTH = 2000
 const _TOO_LARGE = "glitchwatch: %s is over 64 KiB as JSON, and was not sent. Make it smaller."
 
 var _engine
@@ -50,6 +52,15 @@ func set_state(state: String) -> void:
 func mark(event: String, data: Dictionary = {}) -> void:
 	if _outbox and not _outbox.mark(event, data):
 		push_error(_TOO_LARGE % "a marker")
+
+
+# Raises an incident, with a clip of this moment. Reports with one title are one issue.
+# The game is already in trouble, so nothing is refused: an unknown severity counts as "medium".
+func report(title, severity = "medium") -> void:
+	if _outbox:
+		var level = str(severity).to_lower()
+		var kept = str(title).substr(0, _MAX_TITLE_LENGTH)
+		_outbox.report(kept, level if level in _SEVERITIES else "medium")
 
 
 # Whether a daemon is taking the game's frames.

@@ -55,8 +55,11 @@ func close() -> void:
 func _run(_unused = null) -> void:
 	while not _is_closing:
 		OS.delay_msec(_step())
+	var deadline_ns = _engine.now_ns() + _CLOSE_NS
+	if _outbox.has_reports():
+		_await_welcome(deadline_ns)
 	if _connection:
-		_say_goodbye()
+		_say_goodbye(deadline_ns)
 		_disconnect()
 
 
@@ -126,8 +129,17 @@ func _set_welcomed(welcomed: bool) -> void:
 	_beat_at_ns = 0
 
 
-func _say_goodbye() -> void:
-	var deadline_ns = _engine.now_ns() + _CLOSE_NS
+# One last attempt, for a game that reports and ends as soon as it has started.
+func _await_welcome(deadline_ns: int) -> void:
+	_connect_at_ns = 0
+	while not is_welcomed and _engine.now_ns() < deadline_ns:
+		_step()
+		if not _connection:
+			return
+		OS.delay_msec(_SENDING_MS)
+
+
+func _say_goodbye(deadline_ns: int) -> void:
 	var has_said = false
 	while is_welcomed and _connection.is_open:
 		_read_replies()  # closing with one unread would discard what is in flight

@@ -10,6 +10,8 @@ const _MAX_FRAMES = 6  # being read back, or waiting for the link
 const _MAX_BYTES = 32 << 20  # no frame is begun while this much waits
 const _MAX_ENTRIES = 64
 const _MAX_MARKERS = 256
+const _MAX_REPORTS = 32  # different ones of each severity, in one period
+const _REPORT_PERIOD_NS = 1000000000
 const _MAX_JSON_BYTES = 65536
 const _HOLD_NS = 250000000  # how long read-back may hold up a change of state or status
 const _LOST_AFTER_FRAMES = 60
@@ -30,6 +32,9 @@ var _engine
 var _mutex = Mutex.new()  # never held over I/O
 var _queue = []  # frames, and the heartbeats that announce changes
 var _markers = []
+var _reports = []  # markers that are never dropped to make room
+var _reported = {}  # this period's titles, by severity
+var _period_ends_ns = 0
 var _sequence = 0
 var _withdrawn = 0  # frames whose numbers have passed to later ones
 var _takes_frames = false
@@ -105,6 +110,29 @@ func mark(name: String, data: Dictionary) -> bool:
 	return true
 
 
+# A repeat, or one too many, is dropped. A period lasts until its reports have gone.
+func report(title: String, severity: String) -> void:
+	_mutex.lock()
+	if _reports.size() == 0 and _engine.now_ns() >= _period_ends_ns:
+		_reported.clear()
+		_period_ends_ns = _engine.now_ns() + _REPORT_PERIOD_NS
+	var titles = _reported.get(severity, [])
+	if titles.size() < _MAX_REPORTS and not titles.has(title):
+		_reported[severity] = titles + [title]
+		var json = JsonText.of({"name": title, "data": {"glitchwatch_report": severity}})
+		var marker = _entry(Wire.MARKER, json)
+		marker.sequence -= _withdrawn
+		_reports.append(marker)
+	_mutex.unlock()
+
+
+func has_reports() -> bool:
+	_mutex.lock()
+	var has_any = _reports.size() > 0
+	_mutex.unlock()
+	return has_any
+
+
 func set_status(status: String, detail: String = "") -> void:
 	_mutex.lock()
 	if status != _status[0] or detail != _status[1]:
@@ -130,7 +158,7 @@ func take(closing: bool):
 	while _is_reading_back() and (closing or _is_holding_up_news()):
 		_queue.pop_front()
 		_withdrawn += 1
-	var entry = _markers.pop_front()
+	var entry = _reports.pop_front() if _is_report_next() else _markers.pop_front()
 	if not entry and _queue.size() and not _is_reading_back():
 		entry = _queue.pop_front()
 		entry.sequence -= _withdrawn
@@ -198,6 +226,12 @@ func _has_room() -> bool:
 			frames += 1
 			size_bytes += entry.body.pixels.size() if entry.body else 0
 	return frames < _MAX_FRAMES and size_bytes < _MAX_BYTES
+
+
+func _is_report_next() -> bool:
+	if _reports.size() == 0:
+		return false
+	return _markers.size() == 0 or _reports[0].time_ns < _markers[0].time_ns
 
 
 func _is_reading_back() -> bool:

@@ -10,6 +10,8 @@ namespace Glitchwatch
 
     public enum SourceStatus { Live, Hidden, Down }
 
+    public enum ReportSeverity { Low, Medium, High, Critical }
+
     /// <summary>
     /// One stream of frames, for any .NET game. Any thread may call any method. An absent, slow or
     /// refusing daemon never blocks a call or throws: frames are dropped and counted. Wrong
@@ -20,8 +22,9 @@ namespace Glitchwatch
         const string DefaultAddress = "tcp://127.0.0.1:5757";
         internal const string StateKey = "game_state";
         const string Version = "0.1.0";
-        const int ValueDepth = 3, MaxDetailLetters = 1000;
+        const int ValueDepth = 3, MaxDetailLetters = 1000, MaxTitleLetters = 2000;
         static readonly string[] StateNames = { null, "loading", "menu", "cutscene", "paused" };
+        static readonly string[] SeverityNames = { "low", "medium", "high", "critical" };
 
         [ThreadStatic] static Bytes scratch;
         readonly Outbox outbox = new Outbox();
@@ -110,6 +113,17 @@ namespace Glitchwatch
         /// <summary>Notes that something happened now, such as a checkpoint.</summary>
         public void Mark(string name, IDictionary data = null) =>
             outbox.Mark(Checked(Scratch.Marker(name, data), "the marker"));
+
+        /// <summary>
+        /// Raises an incident, with a clip of this moment. Reports with one title are one issue. It
+        /// may be called in a loop. The game is already in trouble, so no argument is refused.
+        /// </summary>
+        public void Report(string title, ReportSeverity severity = ReportSeverity.Medium)
+        {
+            title = title ?? "";
+            if (severity < ReportSeverity.Low || severity > ReportSeverity.Critical) severity = ReportSeverity.Medium;
+            outbox.Report(title.Length > MaxTitleLetters ? title.Remove(MaxTitleLetters) : title, SeverityNames[(int)severity]);
+        }
 
         /// <summary>Says why frames have stopped, so that it is no freeze. Live ends that.</summary>
         public void SetStatus(SourceStatus status, string detail = "")

@@ -63,14 +63,14 @@ namespace Glitchwatch
         {
             if (!closing.IsSet) return false;
             if (giveUpAtNs == 0) giveUpAtNs = outbox.NowNs + FlushNs;
-            return !IsWelcomed || outbox.NowNs > giveUpAtNs;
+            return !(IsWelcomed || outbox.HasReports) || outbox.NowNs > giveUpAtNs;
         }
 
         void Converse()
         {
             connection.Open(daemon);
             greetAtNs = 0;
-            while (!closing.IsSet)
+            while (!closing.IsSet || !(IsWelcomed || GivesUp())) // a report is worth waiting for the welcome
             {
                 ReadReplies();
                 if (IsWelcomed) SendNext();
@@ -89,7 +89,7 @@ namespace Glitchwatch
                 greetAtNs = outbox.NowNs + GreetAgainNs;
                 connection.Send(header.Header(MessageType.Hello, streamId, 0, outbox.NowNs), hello);
             }
-            closing.Wait(RestMs);
+            if (closing.Wait(RestMs)) Thread.Sleep(1);
         }
 
         void SendNext()

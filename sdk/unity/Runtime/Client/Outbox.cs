@@ -9,7 +9,7 @@ namespace Glitchwatch
     {
         public MessageType Type;
         public long Sequence, TimeNs;
-        public readonly Bytes Context = new Bytes(); // empty for a marker, which needs none
+        public readonly Bytes Context = new Bytes(); // empty for a marker, unless it is a report
         public readonly Bytes Json = new Bytes();
         public Bytes Pixels; // null until a frame has been read back
         public FrameLayout Layout;
@@ -28,6 +28,8 @@ namespace Glitchwatch
         const int MaxFrames = 6; // being read back, or waiting for the link
         const int MaxBytes = 32 << 20; // no frame is begun while this much waits
         const int MaxEntries = 64, MaxMarkers = 256, LostAfterFrames = 60;
+        const int MaxReports = 32; // different ones of each severity, in one period
+        const long ReportPeriodNs = 1000000000;
         const long HoldNs = 250000000; // how long read-back may hold up a change of state or status
 
         readonly object gate = new object(); // never held over I/O or a copy of pixels
@@ -35,9 +37,11 @@ namespace Glitchwatch
         readonly Context context = new Context();
         readonly List<Entry> queue = new List<Entry>(); // frames, and heartbeats that announce changes
         readonly Queue<Entry> markers = new Queue<Entry>();
+        readonly Queue<Entry> reports = new Queue<Entry>(); // markers that are never dropped to make room
+        readonly Dictionary<string, HashSet<string>> reported = new Dictionary<string, HashSet<string>>();
         readonly Stack<Entry> spareEntries = new Stack<Entry>();
         readonly Stack<Bytes> sparePixels = new Stack<Bytes>();
-        long sequence, dropped;
+        long sequence, dropped, periodEndsNs;
         long withdrawn; // frames whose numbers have passed to later ones
         bool takesFrames;
         SourceStatus status, toldStatus;
@@ -48,6 +52,11 @@ namespace Glitchwatch
         public long Dropped
         {
             get { lock (gate) return dropped; }
+        }
+
+        public bool HasReports
+        {
+            get { lock (gate) return reports.Count > 0; }
         }
 
         bool IsReadingBack =>
@@ -120,6 +129,27 @@ namespace Glitchwatch
                 marker.Json.Append(json);
                 markers.Enqueue(marker);
                 if (markers.Count > MaxMarkers) Recycle(markers.Dequeue());
+                Monitor.Pulse(gate);
+            }
+        }
+
+        /// <summary>A repeat, or one too many, is dropped. A period lasts until its reports have gone.</summary>
+        public void Report(string title, string severity)
+        {
+            lock (gate)
+            {
+                if (reports.Count == 0 && NowNs >= periodEndsNs)
+                {
+                    foreach (HashSet<string> each in reported.Values) each.Clear();
+                    periodEndsNs = NowNs + ReportPeriodNs;
+                }
+                if (!reported.TryGetValue(severity, out HashSet<string> titles))
+                    reported[severity] = titles = new HashSet<string>();
+                if (titles.Count >= MaxReports || !titles.Add(title)) return;
+                Entry report = NewEntry(MessageType.Marker);
+                report.Sequence -= withdrawn;
+                report.Json.Marker(title, new Dictionary<string, string> { ["glitchwatch_report"] = severity });
+                reports.Enqueue(report);
                 Monitor.Pulse(gate);
             }
         }
@@ -203,6 +233,8 @@ namespace Glitchwatch
                 Recycle(queue[0]);
                 queue.RemoveAt(0);
             }
+            bool isReportFirst = reports.Count > 0 && (markers.Count == 0 || reports.Peek().TimeNs < markers.Peek().TimeNs);
+            if (isReportFirst) return reports.Dequeue();
             if (markers.Count > 0) return markers.Dequeue();
             if (queue.Count == 0 || IsReadingBack) return null;
             Entry entry = queue[0];
