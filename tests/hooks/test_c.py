@@ -223,7 +223,6 @@ def test_reports_wait_for_a_daemon_in_bounded_room_that_markers_cannot_take(driv
             call("mark", "step", None)
         with Listener(address) as listener:
             assert listener.next(Marker).name == "Stuck"
-            listener.until(lambda: call("report", "Stuck", HIGH) == OK)
 
 
 def test_a_decimal_comma_stays_out_of_the_json(driver, tmp_path):
@@ -395,6 +394,7 @@ def test_it_obeys_refusals(driver):
         listener.refusal = "from_a_later_daemon", 'its "code":"bad_message" is only quoted'
         with game(driver, listener.address) as call:
             call("text", "level", "dock")
+            assert call("report", "Stuck", HIGH) == OK
             listener.until(lambda: hasattr(listener, "route") and not call("reserve"))
             listener.refusal = None
             listener.until(lambda: call("connected"))
@@ -403,6 +403,7 @@ def test_it_obeys_refusals(driver):
             listener.next(Heartbeat)
             assert isinstance(listener.messages[0], Hello)
             assert listener.messages[1].values == {"level": "dock"}
+            listener.until(lambda: call("report", "Stuck", HIGH) == OK)  # in a later second
 
 
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
