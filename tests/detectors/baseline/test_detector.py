@@ -8,8 +8,8 @@ from glitchwatch.capture.files.video import Video
 from glitchwatch.core.box import Box
 from glitchwatch.detectors.baseline.change import SAME, unpacked
 from glitchwatch.profiles.file import read_profile
-from tests.capture.made import ffmpeg
-from tests.detectors.baseline.tours import BUILDS, baseline_of, build, compare, pan, still, world
+from tests.cli.programs import write_video
+from tests.detectors.baseline.tours import baseline_of, build, compare, pan, still, world
 
 BALL = Box(0.42, 0.5, 0.58, 0.76)
 
@@ -113,15 +113,17 @@ def test_darker_light_is_one_change():
     assert found.box.area > 0.5
 
 
-@pytest.mark.parametrize(
-    "tags", ["out_color_matrix=bt601", "in_color_matrix=bt601:out_color_matrix=bt709"]
-)
-def test_a_video_with_the_wrong_colour_tags_passes_either_way(tmp_path, tags):
-    scale = f"scale={tags},setparams=colorspace=bt709"
-    ffmpeg(f"-i {BUILDS / 'good-1.mp4'} -t 2.6 -vf {scale} -preset ultrafast wrong.mp4", tmp_path)
-    with Video(tmp_path / "wrong.mp4") as video:
-        wrong, right = list(video.frames()), build("good-1")[:78]
-    assert np.percentile(cv2.absdiff(wrong[30].pixels, right[30].pixels), 97) > 10
+def test_a_video_with_no_colour_tags_passes_either_way(tmp_path):
+    """FFmpeg writes it as BT.601, and at this size it is read as BT.709."""
+
+    def vivid(pixels, _):
+        pixels[100:] = pixels[100:] // 4 + np.uint8([0, 190, 0])
+
+    right = list(pan(2.6, fps=6, paint=vivid))
+    large = (replace(f, pixels=cv2.resize(f.pixels, (1280, 720))) for f in right)
+    with Video(write_video(tmp_path / "untagged.mp4", large)) as video:
+        wrong = list(video.frames())
+    assert right[0].pixels[110:, :, 1].mean() - wrong[0].pixels[440:, :, 1].mean() > 20
     assert compare(wrong, baseline_of(right)).findings == []
     assert compare(right, baseline_of(wrong)).findings == []
 
