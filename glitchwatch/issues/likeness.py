@@ -10,7 +10,6 @@ from glitchwatch.issues.issue import rank
 from glitchwatch.issues.signature import VERSION, has_look, is_known_by_name, numbers
 from glitchwatch.store.record import Signature
 
-_SURELY_SAME_CHANGE = 0.6
 _SAME_SCENE = 8  # levels of 255, on average
 _LONGER, _LONGER_S = 1.5, 0.5  # a repeat may last so many times as long, and so much more
 
@@ -20,10 +19,7 @@ def covers(example: Signature, new: Signature) -> bool:
     if not (is_usable(example) and is_usable(new)):
         return False
     if REGRESSION in (example.kind, new.kind):  # an asset is the same, near or far, brief or long
-        return (
-            example.kind == new.kind
-            and likeness(new, looks_of([example]))[0] >= _SURELY_SAME_CHANGE
-        )
+        return example.kind == new.kind and change.surely_same(numbers(example), numbers(new))
     if not is_no_worse(new, example):
         return False
     if has_look(example) and has_look(new):
@@ -48,7 +44,7 @@ def is_usable(signature: Signature) -> bool:
 def looks_of(signatures: list[Signature]) -> look.Looks:
     """All or none are regressions."""
     rows = np.stack([numbers(each) for each in signatures])
-    return change.unpacked(rows) if signatures[0].kind == REGRESSION else look.comparable(rows)
+    return change.directions(rows) if signatures[0].kind == REGRESSION else look.comparable(rows)
 
 
 def likeness(signature: Signature, others: look.Looks) -> NDArray[np.float32]:

@@ -83,6 +83,7 @@ class SampledDetectors:
             is_blank=step.black or is_wipe,
             is_still=step.still,
             flickering=step.flickering,
+            is_late=step.is_late,
             match=step.match,
         )
 

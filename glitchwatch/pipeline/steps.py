@@ -25,6 +25,7 @@ class Step:
     playing: bool = False
     hint: GateScores | None = None  # if the gate picked the frame
     flickering: Mask | None = None
+    is_late: bool = False  # others are waiting behind it, and may be dropped
     match: Match | None = None  # with a baseline: of a frame in the last half second
 
 

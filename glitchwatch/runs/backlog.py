@@ -2,6 +2,7 @@
 
 import math
 import threading
+from dataclasses import replace
 
 from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.pipeline.steps import Step
@@ -39,7 +40,11 @@ class Backlog:
 
     def take(self) -> Step | None:
         with self._lock:
-            return self._steps.pop(0) if self._steps else None
+            if not self._steps:
+                return None
+            step = self._steps.pop(0)
+            is_late = self._max_frames and 2 * len(self._steps) >= self._max_frames
+            return replace(step, is_late=True) if is_late else step
 
     def close(self, discard: bool = False) -> None:
         with self._lock:

@@ -9,7 +9,7 @@ import numpy as np
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import Frame, Moment
 from glitchwatch.core.incident import Incident
-from glitchwatch.detectors.baseline.change import SIZE, packed
+from glitchwatch.detectors.baseline.change import SIZE
 from glitchwatch.issues import list_issues
 from glitchwatch.pipeline.coverage import Coverage
 from glitchwatch.runs.jobs import Publish
@@ -39,7 +39,7 @@ def regression(level=None, asset=0):
     """The baseline's view has fewer pixels than the frame."""
     incident = glitch(kind="regression", level=level)
     baseline = Frame(np.array(picture()[::2, ::2]), 0, 0)
-    change = packed(np.random.default_rng(asset).normal(size=SIZE))
+    change = np.random.default_rng(asset).integers(0, 256, SIZE, np.uint8)
     return replace(
         incident, finding=replace(incident.finding, baseline=baseline, change=change), before=None
     )

@@ -25,6 +25,7 @@ from glitchwatch.profiles.profile import Profile
 
 # The backbone takes a ninth of a second for a picture.
 _PICTURES_PER_S, _MOST_AT_ONCE = 1.5, 24
+_LATE_PERIOD_S = 2.0  # between comparisons, while the other detectors are short of time
 _MEMORY = 20  # comparisons, of 1 MB for each good run
 _STILLNESS = 0.22  # strength, for each unit of agreement
 _LONGEST_S = 1.0  # that one comparison stands for
@@ -59,7 +60,7 @@ class BaselineDetector(Detector):
     def feed(self, sample: Sample) -> list[Finding]:
         if sample.match:
             for place in self._route.follow(sample.match):
-                self._compare(place)
+                self._compare(place, sample.is_late)
         findings = []
         while self._waiting and self._is_ready(self._waiting[0], sample.time_ns):
             findings += self._weigh(self._waiting.popleft())
@@ -69,14 +70,14 @@ class BaselineDetector(Detector):
         waiting, self._waiting = self._waiting, deque()
         return [found for each in waiting for found in self._weigh(each)] + self._tracks.finish()
 
-    def _compare(self, place: Place) -> None:
+    def _compare(self, place: Place, is_late: bool) -> None:
         length_s = place.match.length_ns / NS_PER_S
         self._uncompared_s += length_s
         self._allowance = min(_MOST_AT_ONCE, self._allowance + length_s * _PICTURES_PER_S)
         overlay = Overlay.of(place, self.profile.ignored_boxes)
         unlike, comparison, patches = overlay.unlike(), None, []
         if unlike.sum() >= MIN_CELLS:
-            if self._allowance <= 0:
+            if self._allowance <= 0 or (is_late and self._uncompared_s < _LATE_PERIOD_S):
                 return
             time_ns, view = place.match.frame.time_ns, place.match.views[0]
             new, old = (Cells.of(each, self._backbone) for each in (overlay.new, overlay.old))

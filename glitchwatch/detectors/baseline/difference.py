@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.detectors.baseline.cells import GRID, Cells
-from glitchwatch.detectors.baseline.change import Change, change_of
+from glitchwatch.detectors.baseline.change import Change, unit
 
 MIN_CELLS = 3  # 0.9% of the picture
 NEAR_NS = 3 * NS_PER_S + NS_PER_S // 4
 
 _NOVEL = 0.33  # the distance from which a cell belongs to a patch
+_SAME_WAY = 0.4  # cosine
 _TOP_CELLS = 6
 _COLOUR = np.array([0.005, 0.01, 0.01], np.float32)  # a unit of Lab, beside the features
 _OWN = 0.1  # by so much the pictures that gave a direction score higher along it than others do
@@ -49,6 +50,7 @@ class Patch:
     cells: NDArray[np.intp]
     is_tint: bool  # the same things are there, in another colour or light
     change: Change
+    extent: NDArray[np.intp]  # those cells, and all others that have changed in the same way
 
 
 def patches_of(seen: Comparison, unlike: NDArray[np.bool_]) -> list[Patch]:
@@ -60,10 +62,19 @@ def patches_of(seen: Comparison, unlike: NDArray[np.bool_]) -> list[Patch]:
     is_same = 1 - (new.features * old.features).sum(axis=1) <= _SAME_SURFACE
     tinted[unlike] = is_same & (np.linalg.norm(new.shift_from(old), axis=1) >= _TINTED)
     return [
-        Patch(cells, is_tint, change_of(seen.new[cells], seen.old[cells], is_tint))
+        _patch(seen, unlike, cells, is_tint)
         for mask, least, is_tint in ((novel, MIN_CELLS, False), (tinted, _MIN_TINTED_CELLS, True))
         for cells in _connected(mask, least)
     ]
+
+
+def _patch(
+    seen: Comparison, unlike: NDArray[np.bool_], cells: NDArray[np.intp], is_tint: bool
+) -> Patch:
+    moves = unit(seen.new.features - seen.old.features)
+    alike = np.flatnonzero(unlike & (moves @ unit(moves[cells].mean(axis=0)) >= _SAME_WAY))
+    change = Change.of(seen.new[cells], seen.old[cells], is_tint)
+    return Patch(cells, is_tint, change, np.union1d(cells, alike))
 
 
 def strength_of(patch: Patch, own: Comparison, memory: Sequence[Comparison]) -> float:

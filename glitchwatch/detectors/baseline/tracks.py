@@ -12,7 +12,7 @@ from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S, Frame, Moment
 from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.detectors.baseline.cells import GRID
-from glitchwatch.detectors.baseline.change import SAME, Change, packed, unit
+from glitchwatch.detectors.baseline.change import NO_CHANGE, SAME, Change
 from glitchwatch.detectors.baseline.difference import Patch
 from glitchwatch.detectors.baseline.route import Place
 from glitchwatch.detectors.locate import tightest_box
@@ -35,7 +35,7 @@ class _Track:
     start: Moment
     end: Moment
     place: Place  # where it shows best
-    change: Change  # the sum over its patches
+    change: Change
     heat: NDArray[np.float32]
     evidence: float = 0.0
     missed_s: float = 0.0
@@ -58,7 +58,7 @@ class _Track:
             heat=shown,
             ongoing=True,
             baseline=Frame(view, place.match.frame.time_ns, place.match.frame.sequence),
-            change=packed(self.change),
+            change=self.change.packed(),
             number=self.number,
         )
 
@@ -77,9 +77,9 @@ class Tracks:
             if strength >= _WEAKEST:
                 over = (each for each, heat in heats.items() if _mostly_in(patch, heat))
                 track = next(over, None) or self._track_of(patch, place)
-                track.change = track.change + patch.change * strength * len(patch.cells) ** 0.5
+                track.change = track.change.plus(patch.change, strength * len(patch.cells) ** 0.5)
                 heat = heats.setdefault(track, np.zeros_like(track.heat))
-                heat[patch.cells] = np.maximum(heat[patch.cells], strength)
+                heat[patch.extent] = np.maximum(heat[patch.extent], strength)
         for track in self._tracks:
             if track in heats:
                 _extend(track, place, heats[track], length_s)
@@ -101,19 +101,19 @@ class Tracks:
         return _ended(over)
 
     def _track_of(self, patch: Patch, place: Place) -> _Track:
-        likeness = [float(unit(each.change) @ patch.change) for each in self._tracks]
+        likeness = [each.change.likeness(patch.change) for each in self._tracks]
         if max(likeness, default=0) >= SAME:
             return self._tracks[int(np.argmax(likeness))]
         now, nothing = Moment.of(place.match.frame), np.zeros(GRID[0] * GRID[1], np.float32)
-        self._tracks.append(_Track(next(self._numbers), now, now, place, 0 * patch.change, nothing))
+        self._tracks.append(_Track(next(self._numbers), now, now, place, NO_CHANGE, nothing))
         return self._tracks[-1]
 
     def _join_alike(self) -> None:
         """Two that began apart may prove to be one, as each is seen from more sides."""
         for older, newer in itertools.combinations(self._tracks, 2):
             is_free = older in self._tracks and newer in self._tracks and not _is_reported(newer)
-            if is_free and unit(older.change) @ unit(newer.change) >= SAME:
-                older.change = older.change + newer.change
+            if is_free and older.change.likeness(newer.change) >= SAME:
+                older.change = older.change.plus(newer.change)
                 older.evidence = max(older.evidence, newer.evidence)
                 older.missed_s = min(older.missed_s, newer.missed_s)
                 older.end = max(older.end, newer.end, key=lambda each: each.time_ns)

@@ -6,7 +6,7 @@ import pytest
 
 from glitchwatch.capture.files.video import Video
 from glitchwatch.core.box import Box
-from glitchwatch.detectors.baseline.change import SAME, unpacked
+from glitchwatch.detectors.baseline.change import SAME, directions, surely_same
 from glitchwatch.profiles.file import read_profile
 from tests.cli.programs import write_video
 from tests.detectors.baseline.tours import baseline_of, build, compare, pan, still, world
@@ -44,7 +44,7 @@ def test_a_missing_ball_and_a_wrong_texture_are_each_one_change(neverball):
     assert ball.end.time_ns - ball.start.time_ns > 2e9 and 0.5 < ball.score <= 1
     shown, was = (f.pixels[BALL.slices(270, 480)].astype(int) for f in (ball.worst, ball.baseline))
     assert np.abs(shown - was).mean() > 25
-    assert unpacked(ball.change) @ unpacked(walls.change) < SAME
+    assert directions(ball.change) @ directions(walls.change) < SAME
 
 
 @pytest.mark.parametrize(("fps", "start_s", "speed"), [(60, 0.3, 1), (13, 1.1, 1.7), (25, 0, 0.5)])
@@ -126,6 +126,18 @@ def test_a_video_with_no_colour_tags_passes_either_way(tmp_path):
     assert right[0].pixels[110:, :, 1].mean() - wrong[0].pixels[440:, :, 1].mean() > 20
     assert compare(wrong, baseline_of(right)).findings == []
     assert compare(right, baseline_of(wrong)).findings == []
+
+
+def test_a_change_is_surely_the_same_in_another_launch_and_not_when_it_has_gone_further():
+    def darker(name, alpha):
+        frames = [
+            replace(f, pixels=cv2.convertScaleAbs(f.pixels, alpha=alpha)) for f in build(name)
+        ]
+        return compare(frames[:50], baseline_of(build("good-1"))).findings[0].change
+
+    dusk, again, night = darker("good-1", 0.75), darker("good-2", 0.75), darker("good-1", 0.4)
+    assert surely_same(dusk, again) and not surely_same(dusk, night)
+    assert directions(dusk) @ directions(night) >= SAME
 
 
 def test_a_profile_hides_a_region(tmp_path):
