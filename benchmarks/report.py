@@ -18,9 +18,10 @@ from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.core.severity import SEVERITIES
 from glitchwatch.demo.game import FOOTAGE
 from glitchwatch.doctor.benchmark.figures import MB, Figure
-from glitchwatch.issues import CONFIRMED, list_issues, set_status
+from glitchwatch.issues import CONFIRMED, list_issues
 from glitchwatch.issues.stored import IssueRecord
 from glitchwatch.report.page import write_report
+from glitchwatch.report.page.changes import Decide, decide
 from glitchwatch.report.page.contents import Scope
 from glitchwatch.report.page.store_cache import StoreCache
 from glitchwatch.store.folders import Store
@@ -130,7 +131,7 @@ def case(bench, browser, files, incidents, issues):
     yield Figure(f"{name}: search", filter_ms, "ms", at_most=KEY_MS)
     starting_s, cache = timed(lambda: StoreCache(store, Scope()))
     yield Figure(f"{name}: start to serve", starting_s, "s")
-    deciding_s, _ = timed(lambda: cache.decide(f"{0:08x}", lambda *on: set_status(*on, CONFIRMED)))
+    deciding_s, _ = timed(lambda: decide(cache, Decide(issues=[f"{0:08x}"], status=CONFIRMED)))
     yield Figure(f"{name}: save a decision", 1000 * deciding_s, "ms")
 
 

@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from datetime import datetime
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.incident import Incident
 from glitchwatch.issues.builds import has_returned
-from glitchwatch.issues.catalogue import Catalogue, claimed_id, id_from, write
+from glitchwatch.issues.catalogue import Catalogue, id_from, write
 from glitchwatch.issues.issue import Issue
 from glitchwatch.issues.listing import list_issues
 from glitchwatch.issues.matching import Matcher, with_example, with_length
@@ -26,7 +27,7 @@ class IssueAssigner:
         self._lock = threading.Lock()
         self._dismissed: list[IssueRecord] = []
         self._dismissals = Matcher()
-        self._regressed: set[tuple[str, int]] = set()
+        self._regressed: set[tuple[str, datetime]] = set()
         self._has_listed = False
         self._refresh()
 
@@ -85,6 +86,10 @@ class IssueAssigner:
             except (OSError, GlitchwatchError):  # the next listing finds its issue
                 return save(record), None
             self._refresh()
+            if self._catalogue.is_split_off(record):  # a person has said where it belongs
+                return save(
+                    record.model_copy(update={"issue": self._catalogue.claim(record)})
+                ), None
             known = self._match(record.game, signature)
             issue = with_example(known or self._new_issue(record), signature)
             # The folder goes first: a listing can make the issue's file from it.
@@ -96,7 +101,9 @@ class IssueAssigner:
         return saved, self._regression(issue, saved) if known else Issue.of(issue, [saved])
 
     def _issue_of(self, record: IncidentRecord) -> IssueRecord | None:
-        return self._catalogue.issues.get(self._catalogue.resolve(claimed_id(record)) or "")
+        return self._catalogue.issues.get(
+            self._catalogue.resolve(self._catalogue.claim(record)) or ""
+        )
 
     def _refresh(self) -> None:
         self._catalogue.refresh()
@@ -115,9 +122,9 @@ class IssueAssigner:
         return IssueRecord(id=id_, game=record.game)
 
     def _regression(self, stored: IssueRecord, saved: Saved) -> Issue | None:
-        if stored.decided != RESOLVED or not has_returned(saved.record, stored.active_changes[-1]):
+        if stored.decided != RESOLVED or not has_returned(saved.record, stored.decisions[-1]):
             return None
-        if (resolution := (stored.id, len(stored.history))) in self._regressed:
+        if (resolution := (stored.id, stored.decisions[-1].time)) in self._regressed:
             return None
         self._regressed.add(resolution)
         issue = next((i for i in list_issues(self._store).issues if i.id == stored.id), None)

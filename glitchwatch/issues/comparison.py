@@ -1,7 +1,7 @@
 """Which issues one build has that another lacks, and how often each shows."""
 
 import math
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,7 +62,14 @@ class Difference:
 
     @property
     def change(self) -> str:
-        return NEW if not self.a.incidents else PERSISTING if self.b.incidents else GONE
+        if not self.b.incidents:
+            return GONE
+        return PERSISTING if self.a.incidents or not self.fails else NEW
+
+    @property
+    def known_from(self) -> str | None:
+        """A third build, where the earlier one does not show the issue."""
+        return self.standing.known_from if self.standing and not self.a.incidents else None
 
     @property
     def fails(self) -> bool:
@@ -73,6 +80,7 @@ class Difference:
         return {
             "change": self.change,
             "standing": self.standing and self.standing.name,
+            "known_from": self.standing and self.standing.known_from,
             "conclusive": self.is_conclusive,
             "levels": self.levels,
             "played_s": self.played_s and round(self.played_s, 3),
@@ -117,19 +125,30 @@ def compare_builds(store: Store, name_a: str, name_b: str, game: str | None = No
     known += [(issue.game, build) for issue in listing.issues for build in issue.builds]
     known = [pair for pair in known if game is None or (pair[0] or "") == game]
     chosen = _game_of(known, name_a, name_b, f"{store.out}{f' for {game}' if game else ''}")
-    a, b = (_build(runs.runs, chosen, name) for name in (name_a, name_b))
-    seen = [i for i in listing.issues if i.game == chosen and {name_a, name_b} & set(i.builds)]
+    order, problems = BuildOrder(listing.issues, runs.runs), [*listing.problems, *runs.problems]
+    earlier = order.before(chosen, name_b)
+    return compare(listing.issues, runs.runs, chosen, (name_a, name_b), earlier, problems)
+
+
+def compare(
+    issues: Sequence[Issue],
+    runs: Sequence[RunRecord],
+    game: str | None,
+    names: tuple[str, str],
+    earlier: Collection[str],
+    problems: Sequence[str] = (),
+) -> Comparison:
+    """`earlier` has every build of the game that came before the second."""
+    a, b = (_build(runs, game, name) for name in names)
+    seen = [issue for issue in issues if issue.game == game and set(names) & set(issue.builds)]
     compared = [issue for issue in seen if not is_ignored(issue)]
-    differences = [_difference(issue, a, b) for issue in compared]
+    differences = [_difference(issue, a, b, earlier) for issue in compared]
     differences.sort(key=lambda difference: CHANGES.index(difference.change))
-    earlier = BuildOrder(listing.issues, runs.runs).before(chosen, name_b)
     known_elsewhere = sum(
-        each.fails and not standing_of(each.issue, name_b, earlier).fails for each in differences
+        each.fails and not standing_of(each.issue, b.name, earlier).fails for each in differences
     )
-    problems = [*listing.problems, *runs.problems]
-    return Comparison(
-        chosen, a, b, differences, len(seen) - len(compared), known_elsewhere, problems
-    )
+    left_out = len(seen) - len(compared)
+    return Comparison(game, a, b, differences, left_out, known_elsewhere, list(problems))
 
 
 def _game_of(known: list[tuple[str | None, str | None]], a: str, b: str, where: str) -> str | None:
@@ -149,7 +168,7 @@ def _game_of(known: list[tuple[str | None, str | None]], a: str, b: str, where: 
     return games.pop()
 
 
-def _build(runs: list[RunRecord], game: str | None, name: str) -> Build:
+def _build(runs: Sequence[RunRecord], game: str | None, name: str) -> Build:
     own = [(r.id, s) for r in runs for s in r.streams if (s.game, s.build) == (game, name)]
     streams = tuple({_footage(id_, stream): stream for id_, stream in own}.values())
     return Build(
@@ -177,10 +196,13 @@ def _frequency(issue: Issue, build: Build) -> Frequency:
     return Frequency(len(records), timed, per_hour)
 
 
-def _difference(issue: Issue, a: Build, b: Build) -> Difference:
+def _difference(issue: Issue, a: Build, b: Build, earlier: Collection[str]) -> Difference:
     in_a, in_b = _frequency(issue, a), _frequency(issue, b)
-    standing = standing_of(issue, b.name, {a.name}) if in_b.incidents else None
-    if in_a.incidents and in_b.incidents:
+    # A bug that the team has confirmed or filed is no news, though one build happened to hide it.
+    is_on_record = not in_a.incidents and (issue.is_confirmed or issue.tickets)
+    before = {a.name, *earlier} if is_on_record else {a.name}
+    standing = standing_of(issue, b.name, before) if in_b.incidents else None
+    if standing and (in_a.incidents or not standing.fails):
         return Difference(issue, in_a, in_b, standing, None, True)
     frequency, having, lacking = (in_a, a, b) if in_a.incidents else (in_b, b, a)
     if not frequency.per_hour:

@@ -1,123 +1,105 @@
-"""Records what people decide about an issue, and where they filed it.
+"""Records what people decide and say about issues."""
 
-Each function reads the issue's file again under the store's lock, and returns the issue as it is
-afterwards.
-"""
-
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 from glitchwatch.issues import builds, catalogue
+from glitchwatch.issues.editing import editing, read_again
 from glitchwatch.issues.issue import Issue
+from glitchwatch.issues.remarks import NO_REMARKS, Remarks
 from glitchwatch.issues.stored import (
     CONFIRMED,
+    DECIDE,
     DISMISSED,
+    EDIT,
     NEW,
     RESOLVED,
-    Attempt,
-    Change,
     IssueRecord,
-    Ticket,
 )
 from glitchwatch.store.folders import Store
 
-Edit = Callable[[IssueRecord], Mapping[str, Any]]
 
-_Filing = TypeVar("_Filing", Ticket, Attempt)
+@dataclass(frozen=True, slots=True)
+class Changed:
+    issue: Issue  # afterwards
+    number: int | None  # of the change, for an undo. None if the issue was like that already
 
 
 def set_status(
     store: Store, issue: Issue, status: str, note: str | None = None, fixed_in: str | None = None
 ) -> Issue:
-    """Setting the status that it has changes nothing, so one undo always takes it back."""
-    if status not in (NEW, CONFIRMED, DISMISSED, RESOLVED):
+    return decide(store, [issue], status, Remarks(note=note or None), fixed_in)[0].issue
+
+
+def decide(
+    store: Store,
+    issues: Sequence[Issue],
+    status: str | None,
+    remarks: Remarks = NO_REMARKS,
+    fixed_in: str | None = None,
+) -> list[Changed]:
+    """Changes all of them or none. With no status, only the remarks are recorded.
+
+    Setting what an issue has already changes nothing, so one undo always takes it back.
+    """
+    if status not in (None, NEW, CONFIRMED, DISMISSED, RESOLVED):
         raise GlitchwatchError(
-            f'An issue cannot be set to "{printable(status)}". Confirm, dismiss or resolve it.'
+            f'An issue cannot be set to "{printable(status or "")}". '
+            "Confirm, dismiss or resolve it."
         )
-    facts = _resolution(store, issue, fixed_in) if status == RESOLVED else {}
-
-    def add(stored: IssueRecord) -> Mapping[str, Any]:
-        if Issue.of(stored, issue.incidents).status == status and not (note or fixed_in):
-            return {}
-        change = Change.model_validate({"status": status, "note": note, **facts})
-        return {"history": [*stored.history, change]}
-
-    return _edit(store, issue, add)
-
-
-def undo_status(store: Store, issue: Issue) -> Issue:
-    return _edit(store, issue, _undoing)
-
-
-def undo_stored(store: Store, stored: IssueRecord) -> IssueRecord:
-    """For an issue that has no incident left."""
-    return _edit_file(store, stored.id, stored.game, _undoing)
-
-
-def _undoing(stored: IssueRecord) -> Mapping[str, Any]:
-    if not (active_changes := stored.active_changes):
-        raise GlitchwatchError(f"Nothing is decided about issue {stored.id}, so nothing is undone.")
-    status = active_changes[-2].status if len(active_changes) > 1 else NEW
-    return {"history": [*stored.history, Change.model_validate({"status": status, "undo": True})]}
+    seen = _builds_in_seen_order(store) if status == RESOLVED else {}
+    with editing(store):
+        before = [read_again(store, issue) for issue in issues]
+        after = []
+        for issue, stored in zip(issues, before, strict=True):
+            fields = _news(stored, remarks)
+            has_status = status in (None, Issue.of(stored, issue.incidents).status)
+            if status and (not has_status or remarks.note or fixed_in):
+                fields |= {"action": DECIDE, "status": status}
+                if status == RESOLVED:
+                    fields |= _resolution(issue, seen.get(issue.game, []), fixed_in)
+            after.append(stored.with_change(**{"action": EDIT} | fields) if fields else stored)
+        _write_all(store, before, after)
+    return [
+        Changed(Issue.of(new, issue.incidents), None if new is old else len(old.history))
+        for issue, old, new in zip(issues, before, after, strict=True)
+    ]
 
 
-def record_attempt(store: Store, issue: Issue, attempt: Attempt) -> Issue:
-    """Before the request is sent. One attempt is kept for each tracker and project: the first."""
-
-    def add(stored: IssueRecord) -> Mapping[str, Any]:
-        is_first = _others(stored.attempts, attempt) == stored.attempts
-        return {"attempts": [*stored.attempts, attempt]} if is_first else {}
-
-    return _edit(store, issue, add)
+def _news(stored: IssueRecord, remarks: Remarks) -> dict[str, Any]:
+    present = {"title": stored.chosen("title"), "severity": stored.chosen("severity")}
+    return {name: new for name, new in remarks.to_fields().items() if new != present.get(name)}
 
 
-def drop_attempt(store: Store, issue: Issue, attempt: Attempt) -> Issue:
-    """The tracker is known not to have carried it out."""
-    return _edit(store, issue, lambda stored: {"attempts": _others(stored.attempts, attempt)})
-
-
-def record_ticket(store: Store, issue: Issue, ticket: Ticket) -> Issue:
-    """Takes the place of the ticket and the attempt for the same tracker and project."""
-
-    def add(stored: IssueRecord) -> Mapping[str, Any]:
-        tickets = [*_others(stored.tickets, ticket), ticket]
-        return {"tickets": tickets, "attempts": _others(stored.attempts, ticket)}
-
-    return _edit(store, issue, add)
-
-
-def _edit_file(store: Store, id_: str, game: str | None, changes: Edit) -> IssueRecord:
+def _write_all(store: Store, before: list[IssueRecord], after: list[IssueRecord]) -> None:
+    written = []
     try:
-        with store.locked():
-            exists = catalogue.path_of(store, id_).exists()
-            stored = catalogue.read(store, id_) if exists else IssueRecord(id=id_, game=game)
-            if update := changes(stored):
-                stored = stored.model_copy(update=update)
-                catalogue.write(store, stored)
-    except OSError as error:
-        raise GlitchwatchError(
-            f"Issue {id_} cannot be changed in {store.out}: {error.strerror or error}. "
-            "Check that disk and folder."
-        ) from error
-    return stored
+        for old, new in zip(before, after, strict=True):
+            if new is not old:
+                catalogue.write(store, new)
+                written.append(old)
+    except OSError:
+        for old in written:
+            catalogue.write(store, old)
+        raise
 
 
-def _edit(store: Store, issue: Issue, changes: Edit) -> Issue:
-    return Issue.of(_edit_file(store, issue.id, issue.game, changes), issue.incidents)
-
-
-def _others(filings: Sequence[_Filing], one: Ticket | Attempt) -> list[_Filing]:
-    return [each for each in filings if (each.tracker, each.project) != (one.tracker, one.project)]
-
-
-def _resolution(store: Store, issue: Issue, fixed_in: str | None) -> dict[str, Any]:
+def _builds_in_seen_order(store: Store) -> dict[str | None, list[str]]:
+    """By game."""
     records = (saved.record for saved in store.listing().incidents)
     seen = [(record.wall_time, record.game, record.build) for record in records]
     seen += [(run.started, s.game, s.build) for run in store.runs().runs for s in run.streams]
-    named = [(time, build) for time, game, build in seen if build and game == issue.game]
-    in_seen_order = list(dict.fromkeys(build for _, build in sorted(named)))
+    ordered: dict[str | None, dict[str, None]] = {}
+    for _, game, build in sorted(seen, key=lambda each: (each[0], each[2] or "")):
+        if build:
+            ordered.setdefault(game, {})[build] = None
+    return {game: list(names) for game, names in ordered.items()}
+
+
+def _resolution(issue: Issue, in_seen_order: list[str], fixed_in: str | None) -> dict[str, Any]:
     return {
         "fixed_in": fixed_in,
         "old_builds": builds.up_to(issue.builds, in_seen_order),

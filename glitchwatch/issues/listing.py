@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
-from glitchwatch.issues.catalogue import Catalogue, claimed_id, write
+from glitchwatch.issues.catalogue import Catalogue, write
 from glitchwatch.issues.issue import Issue, rank
 from glitchwatch.issues.matching import with_example
 from glitchwatch.issues.signature import signature_in
@@ -24,6 +24,10 @@ class IssueListing:
     problems: list[str]  # one for each file that could not be read
     silencing: list[IssueRecord]  # dismissed, and with no incident left to show
     unreadable: frozenset[str]  # the ids of issues whose decisions are unknown
+
+    def issue_ids(self) -> dict[str, str]:
+        """By incident. Its own record keeps the id that its issue had before a merge."""
+        return {saved.record.id: issue.id for issue in self.issues for saved in issue.incidents}
 
     def find(self, which: str) -> Issue:
         """By its id or the start of it, or by the id that another machine gave it."""
@@ -56,7 +60,7 @@ def list_issues(store: Store) -> IssueListing:
     _assign_copied_incidents(store, catalogue, incidents)
     members: dict[str | None, list[Saved]] = defaultdict(list)
     for saved in incidents:
-        members[catalogue.resolve(claimed_id(saved.record))].append(saved)
+        members[catalogue.resolve(catalogue.claim(saved.record))].append(saved)
     issues = [
         Issue.of(catalogue.issues.get(id_) or IssueRecord(id=id_, game=own[0].record.game), own)
         for id_, own in members.items()
@@ -74,7 +78,7 @@ def list_issues(store: Store) -> IssueListing:
 
 def _assign_copied_incidents(store: Store, catalogue: Catalogue, incidents: list[Saved]) -> None:
     """The outcome is saved, so that deleting or adding folders later changes no id."""
-    if all(catalogue.resolve(claimed_id(saved.record)) for saved in incidents):
+    if all(catalogue.resolve(catalogue.claim(saved.record)) for saved in incidents):
         return
     with suppress(OSError, GlitchwatchError), store.locked():
         catalogue.refresh()
@@ -86,7 +90,7 @@ def _assign_copied_incidents(store: Store, catalogue: Catalogue, incidents: list
 def _assign(catalogue: Catalogue, incidents: list[Saved]) -> list[IssueRecord]:
     unassigned: dict[str, list[Saved]] = defaultdict(list)
     for saved in incidents:
-        if not catalogue.resolve(id_ := claimed_id(saved.record)):
+        if not catalogue.resolve(id_ := catalogue.claim(saved.record)):
             unassigned[id_].append(saved)
     changed = {}
     for id_, own in unassigned.items():

@@ -91,7 +91,7 @@ class Quota:
         with self._store.locked():
             # Someone may have confirmed the issue since, or removed the evidence that was to stay.
             stored = catalogue.read(self._store, surplus.issue)
-            is_needed = stored.is_confirmed or stored.tickets or stored.attempts
+            is_needed = stored.is_confirmed or any(p.tickets or p.attempts for p in stored.parts)
             has_note = IncidentRecord.read(folder / "incident.json").notes
             if is_needed or has_note or not _existing(surplus.original.folder, names):
                 return

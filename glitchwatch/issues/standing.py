@@ -7,7 +7,7 @@ from itertools import zip_longest
 from glitchwatch.core.kinds import MANUAL
 from glitchwatch.issues.builds import has_returned
 from glitchwatch.issues.issue import Issue, rank
-from glitchwatch.issues.stored import DISMISSED, NEW, REGRESSED, RESOLVED, IssueRecord
+from glitchwatch.issues.stored import DISMISSED, NEW, REGRESSED, RESOLVED
 
 KNOWN, IGNORED = "known", "ignored"
 NO_BUILD = "No build is named, so no issue can be known from an earlier one. Give --build."
@@ -62,8 +62,7 @@ def fails(fail_on: str | None, severity: str | None, standing: Standing | None =
 
 def _builds_after_each_fix(issue: Issue) -> Iterator[set[str | None]]:
     """Those that showed it while it was resolved. Confirming a regression does not erase it."""
-    changes = IssueRecord(id=issue.id, game=issue.game, history=list(issue.history)).active_changes
-    for change, following in zip_longest(changes, changes[1:]):
+    for change, following in zip_longest(issue.decisions, issue.decisions[1:]):
         if change.status == RESOLVED:
             yield {
                 record.build

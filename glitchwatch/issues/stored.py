@@ -1,13 +1,19 @@
 """The stored format of an issue: issues/ID.json. docs/formats.md describes it."""
 
+import json
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import AwareDatetime, Field
 
-from glitchwatch.store.record import FORMAT, Signature, Stored, read_stored
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.store.record import Signature, Stored
 
+FORMAT = 2  # format 1 has only decisions in its history
+
+DECIDE, EDIT, MERGE, SPLIT = "decide", "edit", "merge", "split"
 NEW, CONFIRMED, DISMISSED, RESOLVED, REGRESSED = STATUSES = (
     "new",
     "confirmed",
@@ -22,12 +28,18 @@ def _now() -> datetime:
 
 
 class Change(Stored):
-    """One thing that a person decided."""
+    """One thing that a person did. Its number is its place in the history, which only grows."""
 
-    status: Literal["new", "confirmed", "dismissed", "resolved"]
+    status: Literal["new", "confirmed", "dismissed", "resolved"]  # afterwards
     time: AwareDatetime = Field(default_factory=_now)
-    undo: bool = False  # it takes back the latest change that stood, which leaves `status`
+    action: Literal["decide", "edit", "merge", "split"] = "decide"
+    undo: bool = False  # it takes back a change with the same action
+    undoes: int | None = None  # that change's number. Without one, the latest that stood
     note: str | None = None
+    title: str | None = None
+    severity: Literal["low", "medium", "high", "critical"] | None = None
+    issues: list[str] = Field(default_factory=list)  # those merged in, or a split's other side
+    incidents: list[str] = Field(default_factory=list)  # those that a split took from this issue
     # Of a resolution:
     fixed_in: str | None = None
     old_builds: list[str] = Field(default_factory=list)  # those that may still show the bug
@@ -51,36 +63,127 @@ class Ticket(Stored):
     incidents: list[str] = Field(default_factory=list)  # the ids of those that it has been told of
 
 
+class Export(Stored):
+    """A zip that was made of the issue."""
+
+    incident: str
+    time: AwareDatetime = Field(default_factory=_now)
+
+
+class Split(Stored):
+    """One side of a split that stands. Each of the two issues has its own."""
+
+    issue: str  # the other side
+    time: AwareDatetime
+    unlike: list[Signature]  # the other side's examples: what is nearer to these is not ours
+    # On the side that was split off:
+    own: list[Signature] = Field(default_factory=list)  # the examples that it began with
+    # On the side that it came from, for an undo:
+    claims: dict[str, str] = Field(default_factory=dict)  # by incident, the issue that it named
+    withdrawn: dict[str, list[Signature]] = Field(default_factory=dict)  # examples, by part
+
+
 class IssueRecord(Stored):
-    format: int = FORMAT
+    format: int = 1
     id: str
     game: str | None
-    aliases: list[str] = Field(default_factory=list)  # what other machines called it
+    aliases: list[str] = Field(default_factory=list)  # other machines' ids, and merged issues'
     history: list[Change] = Field(default_factory=list)
     tickets: list[Ticket] = Field(default_factory=list)
     attempts: list[Attempt] = Field(default_factory=list)
+    exports: list[Export] = Field(default_factory=list)
+    best: str | None = None  # the incident that someone chose for its ticket
     # What later incidents are compared with.
     examples: list[Signature] = Field(default_factory=list)
+    # Each is kept whole, so that one write merges them and an undo gives them back.
+    merged: list["IssueRecord"] = Field(default_factory=list)
+    merged_into: str | None = None  # which counts only while that issue holds this one
+    splits: list[Split] = Field(default_factory=list)
 
     @property
-    def active_changes(self) -> list[Change]:
-        """The changes that have not been undone."""
-        changes: list[Change] = []
-        for change in self.history:
-            changes = changes[:-1] if change.undo else [*changes, change]
+    def parts(self) -> list["IssueRecord"]:
+        """Itself, and then every issue that was merged into it."""
+        return [self, *(part for each in self.merged for part in each.parts)]
+
+    def with_parts(self, changes: Callable[["IssueRecord"], Mapping[str, Any]]) -> Self:
+        merged = [each.with_parts(changes) for each in self.merged]
+        return self.model_copy(update={**changes(self), "merged": merged})
+
+    def part_named(self, id_: str) -> "IssueRecord":
+        """The part that had this id before any merge. Otherwise itself."""
+        named = (part for part in reversed(self.parts) if id_ in (part.id, *part.aliases))
+        return next(named, self)
+
+    def with_change(self, **fields: Any) -> Self:
+        """Its `status` may be left out where it is not a decision."""
+        change = Change.model_validate({"status": NEW, **fields})
+        status = self.model_copy(update={"history": [*self.history, change]}).decided
+        change = change.model_copy(update={"status": status})
+        return self.model_copy(update={"history": [*self.history, change]})
+
+    @property
+    def active_changes(self) -> dict[int, Change]:
+        """The changes that have not been undone, by number."""
+        changes: dict[int, Change] = {}
+        for number, change in enumerate(self.history):
+            if not change.undo:
+                changes[number] = change
+            elif changes:
+                changes.pop(max(changes) if change.undoes is None else change.undoes, None)
         return changes
 
     @property
+    def decisions(self) -> list[Change]:
+        """Those that stand. An undecided issue takes a merged one's, but never a dismissal."""
+        decisions: list[Change] = []
+        for change in self.active_changes.values():
+            if change.action == DECIDE:
+                decisions.append(change)
+            elif change.action == MERGE and (not decisions or decisions[-1].status == NEW):
+                parts = {p.decided: p for p in reversed(self.merged) if p.id in change.issues}
+                if part := parts.get(CONFIRMED) or parts.get(RESOLVED):
+                    decisions += part.decisions
+        return decisions
+
+    @property
     def decided(self) -> str:
-        active_changes = self.active_changes
-        return active_changes[-1].status if active_changes else NEW
+        decisions = self.decisions if self.history else []
+        return decisions[-1].status if decisions else NEW
 
     @property
     def is_confirmed(self) -> bool:
         """A confirmed bug stays a real one when it is resolved."""
-        verdicts = [change.status for change in self.active_changes if change.status != RESOLVED]
+        verdicts = [change.status for change in self.decisions if change.status != RESOLVED]
+        if not verdicts and self.decided == RESOLVED:
+            return any(part.is_confirmed for part in self.merged)
         return verdicts[-1:] == [CONFIRMED]
+
+    def chosen(self, field: Literal["title", "severity"]) -> str | None:
+        """What a person last set: on this issue, or else on one that was merged into it."""
+        changes = (c for part in self.parts for c in reversed(part.active_changes.values()))
+        return next(filter(None, (getattr(change, field) for change in changes)), None)
+
+    @property
+    def lowest_format(self) -> int:
+        """A release that would misread the file refuses it, and one that would not still works."""
+        plain = all(c.action == DECIDE and not (c.title or c.severity) for c in self.history)
+        return 1 if plain and not (self.merged or self.merged_into) else FORMAT
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return read_stored(cls, path, "issue. Restore it, or delete it and decide again")
+        try:
+            fields = json.loads(path.read_bytes())
+            if fields["format"] > FORMAT:
+                raise GlitchwatchError(
+                    f"{path} is in format {fields['format']}, and this glitchwatch reads up to "
+                    f"{FORMAT}. Upgrade glitchwatch."
+                )
+            record = cls.model_validate(fields)
+            record.to_json()  # Python reads NaN, which is not JSON
+        except OSError as error:
+            raise GlitchwatchError(f"{path} cannot be read: {error.strerror}.") from error
+        except (KeyError, TypeError, ValueError, RecursionError) as error:
+            raise GlitchwatchError(
+                f"{path} is not a valid issue. Restore it, or delete it and decide again."
+            ) from error
+        return record

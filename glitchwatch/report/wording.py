@@ -9,6 +9,7 @@ from glitchwatch.store.record import RunRecord, StreamRecord
 from glitchwatch.store.shortfalls import baseline_share
 
 ACCEPTED = "accepted"
+UNDECIDED = "undecided"  # the page's word for the status new, since there "new" is said of a build
 
 _MAX_STREAMS_LISTED = 16
 

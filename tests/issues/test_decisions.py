@@ -187,7 +187,7 @@ def test_a_ticket_takes_the_place_of_its_attempt(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "complaint"), [("{", "not a valid"), ('{"format": 2}', "Upgrade")]
+    ("text", "complaint"), [("{", "not a valid"), ('{"format": 3}', "Upgrade")]
 )
 def test_an_unreadable_issue_is_named_and_never_written_over(tmp_path, text, complaint):
     path = tmp_path / "issues" / f"{Night(tmp_path).see().record.issue}.json"

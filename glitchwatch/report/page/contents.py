@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Self
 
-from glitchwatch.core.severity import SEVERITIES
 from glitchwatch.issues import Issue, list_issues
-from glitchwatch.issues.issue import best_first, rank
+from glitchwatch.issues.build_order import BuildOrder
+from glitchwatch.issues.issue import best_first, highest_severity, rank
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import IncidentRecord, RunRecord, StreamRecord
@@ -49,6 +49,8 @@ class Contents:
     issues: list[Issue]  # the worst first, each with only its incidents in scope
     runs: list[RunEntry]  # oldest first
     problems: list[str]
+    whole: Mapping[str, Issue] = field(default_factory=dict)  # whatever the scope, by id
+    order: BuildOrder = field(default_factory=lambda: BuildOrder([], []))
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +62,7 @@ class Snapshot:
     runs: list[RunRecord]
     problems: list[str]
     unfinished: list[RunRecord]
+    order: BuildOrder
 
     @classmethod
     def read(cls, store: Store) -> Self:
@@ -67,7 +70,8 @@ class Snapshot:
         runs, listing = store.runs(), list_issues(store)
         issues = {issue.id: issue for issue in listing.issues}
         problems = [*listing.problems, *runs.problems]
-        return cls(store.out, issues, runs.runs, problems, runs.unfinished)
+        order = BuildOrder(listing.issues, runs.runs)
+        return cls(store.out, issues, runs.runs, problems, runs.unfinished, order)
 
     def within(self, scope: Scope) -> Contents:
         again = {id_: r.id for r in self.runs if scope.has_run(r.id) for id_ in r.seen_before}
@@ -75,7 +79,7 @@ class Snapshot:
         issues.sort(key=lambda issue: (-rank(issue.severity), -len(issue.incidents)))
         records = (saved.record for issue in issues for saved in issue.incidents)
         runs = _runs(self.runs, self.unfinished, records, scope)
-        return Contents(self.out, issues, runs, self.problems)
+        return Contents(self.out, issues, runs, self.problems, self.issues, self.order)
 
 
 def file_of(saved: Saved, name: str) -> Path | None:
@@ -96,14 +100,15 @@ def _narrow(issue: Issue, scope: Scope, again: Mapping[str, str]) -> Issue | Non
     )
     if not own or own == issue.incidents:
         return issue if own else None
-    ranked = best_first(own, issue.kind)
+    ranked, folders = best_first(own, issue.kind), {saved.folder for saved in own}
     if any(saved is issue.best for saved in own):
         ranked.insert(0, issue.best)
     return replace(
         issue,
         incidents=own,
         best=next((saved for saved in ranked if file_of(saved, CLIP)), ranked[0]),
-        severity=SEVERITIES[max(rank(saved.record.severity) for saved in own)],
+        severity=issue.chosen_severity or highest_severity(own),
+        silenced=tuple(saved for saved in issue.silenced if saved.folder in folders),
     )
 
 

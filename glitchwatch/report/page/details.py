@@ -5,13 +5,14 @@ from typing import Any
 
 from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.core.severity import SEVERITIES
-from glitchwatch.issues import Change, Issue
+from glitchwatch.issues import Issue
 from glitchwatch.issues.issue import rank
+from glitchwatch.report.history import events
 from glitchwatch.report.page.contents import BASELINE, BEFORE, CLIP, FRAME, MARKED, file_of
 from glitchwatch.report.page.examined import length
 from glitchwatch.report.page.summary import Addresses, time_ms
 from glitchwatch.report.page.text import Text
-from glitchwatch.report.wording import clock, status_word
+from glitchwatch.report.wording import UNDECIDED, clock
 from glitchwatch.store.bug_report import describe_crash
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import IncidentRecord
@@ -24,25 +25,26 @@ _MAX_SPECIALISTS = 3
 
 
 def details(issue: Issue, addresses: Addresses, text: Text) -> dict[str, Any]:
-    events = [(change.time, _decision(issue.kind, change)) for change in issue.history]
-    events += [(ticket.time, f"Filed as {ticket.key}") for ticket in issue.tickets]
-    events += [(one.time, f"Sent to {one.project}, with no answer") for one in issue.attempts]
+    silenced = {saved.record.id for saved in issue.silenced}
     return {
         "best": text.line(issue.best.record.id),
-        "incidents": [_incident(saved, addresses, text) for saved in issue.incidents],
+        "incidents": [
+            _incident(saved, addresses, text) | {"silenced": saved.record.id in silenced}
+            for saved in issue.incidents
+        ],
         "tickets": [
             {"name": text.line(one.key), "url": text.line(one.url)} for one in issue.tickets
         ],
-        "history": [{"time": time_ms(t), "text": text.line(what)} for t, what in sorted(events)],
+        "notes": [{"text": text.lines(n.note or ""), "time": time_ms(n.time)} for n in issue.notes],
+        "history": [
+            {"time": time_ms(one.time), "text": _sentence(one.text, text), "number": one.number}
+            for one in events(issue, UNDECIDED)
+        ],
     }
 
 
-def _decision(kind: str, change: Change) -> str:
-    status = status_word(kind, change.status)
-    if change.undo:
-        return f"Undone, back to {status}"
-    fixed = f" in build {change.fixed_in}" if change.fixed_in else ""
-    return status.capitalize() + fixed + (f": {change.note}" if change.note else "")
+def _sentence(words: str, text: Text) -> str:
+    return text.lines(words[:1].upper() + words[1:])
 
 
 def _incident(saved: Saved, addresses: Addresses, text: Text) -> dict[str, Any]:
@@ -55,7 +57,7 @@ def _incident(saved: Saved, addresses: Addresses, text: Text) -> dict[str, Any]:
         "length": _length(record),
         "build": record.build and text.value(record.build),
         "box": record.box,
-        "clip": clip and _clip(record, clip),
+        "clip": clip and _clip(record, clip) | {"frames": addresses.frame_times(saved)},
         "marked": addresses.file(saved, MARKED),
         "before": addresses.file(saved, BEFORE),
         "frame": addresses.file(saved, FRAME),

@@ -2,12 +2,16 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.issues import find_issue
+from glitchwatch.issues.filings import choose_best, record_export
+from glitchwatch.issues.splitting import find_incident
 from glitchwatch.report.filing import Destination, destinations, file_issue
 from glitchwatch.report.filing.privacy import without_secrets
 from glitchwatch.report.terminal.console import warn
@@ -29,13 +33,20 @@ class Filer:
             for name, one in self._destinations.items()
         ]
 
-    def file(self, id_: str, to: str) -> dict[str, Any]:
+    def file(self, id_: str, to: str, incident: str | None = None) -> dict[str, Any]:
+        """It shows that `incident`, or else the issue's best."""
         if not (destination := self._destinations.get(to)):
             raise GlitchwatchError(f"Choose one of {', '.join(self._destinations)}.")
         destination.check()
         with self._lock:  # read again, since `glitchwatch file` may have filed it meanwhile
-            filed = file_issue(self._store, find_issue(self._store, id_), destination, warn)
+            issue = find_issue(self._store, id_)
+            shown = find_incident(issue, incident) if incident else issue.best
+            if to != "zip" and shown is not issue.best:  # later comments attach the same files
+                choose_best(self._store, issue, shown)
+            filed = file_issue(self._store, replace(issue, best=shown), destination, warn)
         if filed.path:
+            with suppress(GlitchwatchError):  # a folder that is read-only still gives its zip
+                record_export(self._store, issue, shown)
             path = Path(filed.path)
             self.zips[path.name] = path
             return {"text": "The zip is ready:", "key": path.name, "download": f"zips/{path.name}"}

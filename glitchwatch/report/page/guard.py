@@ -15,7 +15,7 @@ from glitchwatch.report.page import markup
 
 # Any port, for an SSH tunnel. A name that an attacker has pointed at 127.0.0.1 is not one of these.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")
-_MAX_BODY_BYTES = 4096
+_MAX_BODY_BYTES = 1 << 20  # the ids of a night's incidents
 
 
 def security_headers() -> dict[str, str]:
@@ -51,8 +51,8 @@ def admit(request: Request, token: str) -> str:
     given, slash, rest = request.path.removeprefix("/").partition("/")
     if not (slash and secrets.compare_digest(given.encode(), token.encode())):
         raise Forbidden(
-            "Open the whole address that `glitchwatch report --serve` printed. "
-            "It changes at each start."
+            "This address is incomplete or out of date: it changes at each start. Open the whole "
+            "address that `glitchwatch report --serve` printed last."
         )
     if changes and request.mimetype != "application/json":
         raise UnsupportedMediaType("Send application/json.")

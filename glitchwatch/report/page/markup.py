@@ -8,29 +8,36 @@ from typing import Any
 
 import jinja2
 
-from glitchwatch.report.wording import status_word
+from glitchwatch.issues import NEW
+from glitchwatch.report.wording import UNDECIDED, status_word
 
 FORMAT = 1
 GENERATOR = "glitchwatch report"
 
 _SCRIPTS = (
-    *("elements", "source", "overview", "timeline", "filters", "list", "issue", "media"),
-    *("comparison", "triage", "keys", "start"),
+    *("elements", "source", "overview", "timeline", "filters", "builds", "list", "selection"),
+    *("issue", "player", "media", "comparison", "messages", "live", "triage", "editing", "filing"),
+    *("keys", "start"),
 )
 _MAX_PLAIN = 100  # issues, in the page for browsers that run no scripts
 
 
 def render(summary: dict[str, Any]) -> bytes:
-    page = _template().render(
+    page = _template("page.html").render(
         generator=f"{GENERATOR} {FORMAT}",
         policy=policy(summary["served"]),
         style=_asset("page.css"),
         script=_script(),
         summary=summary,
-        status_word=status_word,
+        status_word=lambda kind, status: UNDECIDED if status == NEW else status_word(kind, status),
         most_plain=_MAX_PLAIN,
     )
     return page.encode(errors="backslashreplace")
+
+
+def render_problem(text: str) -> bytes:
+    """For a person who opened an address that gives no report."""
+    return _template("problem.html").render(style=_asset("page.css"), text=text).encode()
 
 
 @cache
@@ -50,10 +57,10 @@ def policy(served: bool) -> str:
 
 
 @cache
-def _template() -> jinja2.Template:
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment.from_string(_asset("page.html"))
+    return environment.from_string(_asset(name))
 
 
 def _script() -> str:

@@ -1,23 +1,25 @@
 """What each address of the served report does. No GET changes a decision or files anything."""
 
 import json
+import re
 import traceback
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 from wsgiref.types import WSGIApplication
 
+from pydantic import ValidationError
 from werkzeug import Request, Response
 from werkzeug.exceptions import BadRequest, HTTPException, NotFound, RequestedRangeNotSatisfiable
 from werkzeug.utils import send_file
 from werkzeug.wsgi import FileWrapper
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.issues import set_status, undo_status
 from glitchwatch.report.filing.privacy import without_secrets
-from glitchwatch.report.page import markup
+from glitchwatch.report.page import changes, markup
+from glitchwatch.report.page.contents import CLIP
 from glitchwatch.report.page.filer import Filer
+from glitchwatch.report.page.frame_times import frame_times
 from glitchwatch.report.page.guard import admit, security_headers
 from glitchwatch.report.page.store_cache import StoreCache
 from glitchwatch.report.page.thumbnails import thumbnail
@@ -35,13 +37,13 @@ def application(cache: StoreCache, filer: Filer, token: str) -> WSGIApplication:
             route = _post if request.method == "POST" else _get
             response = route(cache, filer, request, admit(request, token))
         except HTTPException as error:
-            response = _json({"error": error.description}, error.code)
+            response = _problem(request, error.description or "", error.code)
         except (GlitchwatchError, OSError) as error:
-            response = _json({"error": without_secrets(str(error))}, 409)
+            response = _problem(request, without_secrets(str(error)), 409)
         except Exception:  # noqa: BLE001 - the page must show it
             traceback.print_exc()
             text = "This is a fault in glitchwatch. Please report it, with what its terminal shows."
-            response = _json({"error": text}, 500)
+            response = _problem(request, text, 500)
         response.headers.setdefault("Cache-Control", "no-store")
         response.headers.update(security_headers())
         return response
@@ -64,6 +66,12 @@ def _get(cache: StoreCache, filer: Filer, request: Request, path: str) -> Respon
             small := thumbnail(saved)
         ):
             return Response(small, headers=_CACHED, mimetype="image/jpeg")
+        case ["builds", earlier, later] if re.fullmatch(
+            r"[0-9]{1,6}-[0-9]{1,6}", f"{earlier}-{later}"
+        ):
+            return _json(cache.comparison((int(earlier), int(later))))
+        case ["files", key, "frames"] if clip := cache.file(key, CLIP):
+            return _json(frame_times(clip))
         case ["files", key, name] if file := cache.file(key, name):
             return _file(request, file, _CACHED)
         case ["zips", name] if name in filer.zips:
@@ -75,14 +83,26 @@ def _post(cache: StoreCache, filer: Filer, request: Request, path: str) -> Respo
     fields = None
     with suppress(RecursionError):
         fields = request.get_json(silent=True)
-    match path.split("/"), fields:
-        case ["issues", id_, "status"], {"status": str(status)}:
-            return _json(cache.decide(id_, partial(set_status, status=status)))
-        case ["issues", id_, "undo"], {}:
-            return _json(cache.decide(id_, undo_status))
-        case ["issues", id_, "file"], {"to": str(to)}:
-            return _json(filer.file(cache.issue(id_).id, to))
+    with suppress(ValidationError):
+        match path:
+            case "decide":
+                return _json(changes.decide(cache, changes.Decide.model_validate(fields)))
+            case "merge":
+                return _json(changes.merge(cache, changes.Merge.model_validate(fields)))
+            case "split":
+                return _json(changes.split(cache, changes.Split.model_validate(fields)))
+            case "undo":
+                return _json(changes.undo(cache, changes.Undo.model_validate(fields)))
+            case "file":
+                return _json(changes.file(cache, filer, changes.File.model_validate(fields)))
     raise BadRequest("This request is not understood. Reload the page.")
+
+
+def _problem(request: Request, text: str, status: int | None) -> Response:
+    """A page for a person, and JSON for the report's script."""
+    if "text/html" in request.headers.get("Accept", ""):
+        return Response(markup.render_problem(text), status, mimetype="text/html")
+    return _json({"error": text}, status)
 
 
 def _json(fields: Any, status: int | None = 200) -> Response:

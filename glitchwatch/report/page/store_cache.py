@@ -5,7 +5,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,16 +13,19 @@ from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.issues import Issue
+from glitchwatch.issues.decisions import Changed
+from glitchwatch.report.page.comparisons import compared
 from glitchwatch.report.page.contents import (
     BEFORE,
     FILES,
     MARKED,
+    Contents,
     Scope,
     Snapshot,
     file_of,
 )
 from glitchwatch.report.page.details import details
-from glitchwatch.report.page.summary import summary, with_issue_updated
+from glitchwatch.report.page.summary import summary, with_issues_updated
 from glitchwatch.report.page.text import Text
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
@@ -35,6 +38,7 @@ _Stamps = dict[tuple[str, str], tuple[int, int]]
 @dataclass(frozen=True, slots=True)
 class _View:
     snapshot: Snapshot
+    contents: Contents
     summary: dict[str, Any]
     issues: dict[str, Issue]  # as shown, so within the scope
     incidents: dict[str, Saved]  # by key
@@ -50,6 +54,12 @@ class _Served:
 
     def details(self, issue: Issue) -> str:
         return f"issues/{issue.id}"
+
+    def frame_times(self, saved: Saved) -> str:
+        return f"files/{_key(saved)}/frames"
+
+    def comparisons(self) -> None:
+        return None
 
 
 class StoreCache:
@@ -71,6 +81,9 @@ class StoreCache:
     def details(self, id_: str) -> dict[str, Any]:
         return details(_found(self._view.issues, id_), _Served(), self._text)
 
+    def comparison(self, places: tuple[int, int]) -> dict[str, Any]:
+        return compared(self._view.contents, places, self._text)
+
     def incident(self, key: str) -> Saved | None:
         return self._view.incidents.get(key)
 
@@ -83,17 +96,27 @@ class StoreCache:
         """With all its incidents, whatever the scope."""
         return _found(self._view.snapshot.issues, id_)
 
-    def decide(self, id_: str, change: Callable[[Store, Issue], Issue]) -> dict[str, Any]:
+    def find_incidents(self, issue: Issue, shown_ids: Sequence[str]) -> list[Saved]:
+        """By their ids as the page shows them."""
+        own = {self._text.line(saved.record.id): saved for saved in issue.incidents}
+        if not own.keys() >= set(shown_ids):
+            raise GlitchwatchError(f"An incident is no longer in issue {issue.id}. Look again.")
+        return [own[id_] for id_ in shown_ids]
+
+    def update(self, change: Callable[[], Sequence[Changed]]) -> Sequence[Changed]:
+        """For a change that moves no incident, which is no reason to read thousands again."""
         with self._lock:
-            before = self.issue(id_)
-            after = change(self.store, before)
-            # Our own change is no reason to read thousands of incidents again.
-            own = "issues", f"{id_}.json"
-            with suppress(OSError):
-                self._stamps[own] = _stamp(self.store.out.joinpath(*own).stat())
-            self._show_decided(after)
-            changed = len(after.history) > len(before.history)
-            return {"summary": self._view.summary, "changed": changed}
+            changed = change()
+            for each in changed:
+                own = "issues", f"{each.issue.id}.json"
+                with suppress(OSError):
+                    self._stamps[own] = _stamp(self.store.out.joinpath(*own).stat())
+            self._show({each.issue.id: each.issue for each in changed})
+            return changed
+
+    def latest_summary(self) -> dict[str, Any]:
+        """With no look at the disk."""
+        return self._view.summary
 
     def _read(self, stamps: _Stamps) -> None:
         began_s = time.thread_time()
@@ -101,6 +124,7 @@ class StoreCache:
         contents = snapshot.within(self._scope)
         self._view = _View(
             snapshot,
+            contents,
             _stamped(summary(contents, _Served(), self._text)),
             {issue.id: issue for issue in contents.issues},
             {_key(saved): saved for issue in contents.issues for saved in issue.incidents},
@@ -108,13 +132,14 @@ class StoreCache:
         self._stamps = stamps
         self._reread_at_s = time.monotonic() + _PAUSE_FACTOR * (time.thread_time() - began_s)
 
-    def _show_decided(self, issue: Issue) -> None:
+    def _show(self, issues: dict[str, Issue]) -> None:
         view = self._view
-        snapshot = replace(view.snapshot, issues=view.snapshot.issues | {issue.id: issue})
+        snapshot = replace(view.snapshot, issues=view.snapshot.issues | issues)
         contents = snapshot.within(self._scope)
         self._view = _View(
             snapshot,
-            _stamped(with_issue_updated(view.summary, contents, issue.id, _Served(), self._text)),
+            contents,
+            _stamped(with_issues_updated(view.summary, contents, issues, _Served(), self._text)),
             {issue.id: issue for issue in contents.issues},
             view.incidents,
         )
@@ -126,7 +151,7 @@ def _stamped(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _found(issues: dict[str, Issue], id_: str) -> Issue:
     if id_ not in issues:
-        raise GlitchwatchError("This issue has no incidents any more. Reload the page.")
+        raise GlitchwatchError("This issue was merged, or its incidents are gone. Reload the page.")
     return issues[id_]
 
 

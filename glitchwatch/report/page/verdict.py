@@ -76,7 +76,7 @@ def _resolved_but_seen(contents: Contents, known: Collection[str]) -> list[str]:
         for issue in contents.issues
         if issue.status == RESOLVED
         and issue.id not in known
-        and issue.history[-1].time < run.start
+        and issue.decisions[-1].time < run.start
         and any(saved.record.run == run.id for saved in issue.incidents)
     ]
 

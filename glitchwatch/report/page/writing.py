@@ -5,14 +5,17 @@ import math
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.issues import Issue
 from glitchwatch.report.page import destinations, evidence, markup
-from glitchwatch.report.page.contents import MARKED, Contents, Scope, Snapshot
+from glitchwatch.report.page.comparisons import compared, latest_pairs
+from glitchwatch.report.page.contents import CLIP, MARKED, Contents, Scope, Snapshot
 from glitchwatch.report.page.destinations import PAGE, Destination
 from glitchwatch.report.page.details import details
 from glitchwatch.report.page.evidence import Limits
+from glitchwatch.report.page.frame_times import frame_times
 from glitchwatch.report.page.summary import summary
 from glitchwatch.report.page.text import Text
 from glitchwatch.report.page.thumbnails import thumbnail
@@ -57,6 +60,7 @@ class _Written:
     def __init__(self, target: Destination) -> None:
         self._target = target
         self._files: dict[tuple[Path, str], str] = {}
+        self._comparisons: dict[str, str] = {}
         self._thumbnails: dict[str, str | None] = {}
 
     def add_file(self, saved: Saved, path: Path) -> None:
@@ -75,6 +79,17 @@ class _Written:
                 if data:
                     self._target.add(name, data)
 
+    def add_comparison(self, places: tuple[int, int], fields: dict[str, Any]) -> None:
+        key = "{}-{}".format(*places)
+        self._comparisons[key] = f"{self._target.files}/builds-{key}.js"
+        self._target.add(self._comparisons[key], _script(fields))
+
+    def comparisons(self) -> dict[str, str]:
+        return self._comparisons
+
+    def frame_times(self, saved: Saved) -> list[float]:
+        return frame_times(saved.folder / CLIP)
+
     def file(self, saved: Saved, name: str) -> str | None:
         return self._files.get((saved.folder, name))
 
@@ -85,13 +100,18 @@ class _Written:
         return f"{self._target.files}/issue-{issue.id}.js"
 
 
+def _script(fields: dict[str, Any]) -> bytes:
+    text = json.dumps(fields, separators=(",", ":"))
+    return f"document.currentScript.details = {text};\n".encode()
+
+
 def _fill(target: Destination, contents: Contents, limits: Limits) -> None:
     written, text = _Written(target), Text(contents.out)
     for saved, path in evidence.choose(contents.issues, limits):
         written.add_file(saved, path)
     written.add_thumbnails(contents.issues)
     for issue in contents.issues:
-        fields = json.dumps(details(issue, written, text), separators=(",", ":"))
-        script = f"document.currentScript.details = {fields};\n"
-        target.add(written.details(issue), script.encode())
+        target.add(written.details(issue), _script(details(issue, written, text)))
+    for places in latest_pairs(contents):
+        written.add_comparison(places, compared(contents, places, text))
     target.add(PAGE, markup.render(summary(contents, written, text)))

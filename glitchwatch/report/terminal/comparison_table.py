@@ -12,6 +12,7 @@ from glitchwatch.issues.comparison import (
     Difference,
     Frequency,
 )
+from glitchwatch.issues.standing import KNOWN
 from glitchwatch.report import wording
 from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.report.terminal.table import print_columns
@@ -42,6 +43,9 @@ def _print_table(comparison: Comparison) -> None:
     say(f"Issues: {counts}{left_out}.")
     if regressed := _regressed(comparison):
         say(f"Regressed in {b.name}: {', '.join(regressed)}.")
+    for each in comparison.differences:
+        if each.known_from:
+            say(f"Issue {each.issue.id} is not in {a.name}, but is known from {each.known_from}.")
     for caveat in caveats(comparison):
         say(caveat)
 
@@ -101,11 +105,12 @@ def _time(build: Build) -> str:
 
 def _row(difference: Difference) -> tuple[str, ...]:
     issue, change = difference.issue, difference.change + "?" * (not difference.is_conclusive)
-    rates = _rate(difference.a), _rate(difference.b)
+    change = KNOWN if difference.known_from else change
+    rates = rate(difference.a), rate(difference.b)
     return change, issue.id, issue.status, issue.severity, *rates, issue.title
 
 
-def _rate(frequency: Frequency) -> str:
+def rate(frequency: Frequency) -> str:
     if not frequency.incidents:
         return "-"
     if frequency.per_hour is None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 
+from glitchwatch.issues import list_issues
 from glitchwatch.report import wording
 from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.report.terminal.table import print_columns
@@ -23,8 +24,9 @@ def list_incidents(store: Store, wanted: Mapping[str, str | None], json: bool) -
     listing = store.listing()
     saved = [item for item in listing.incidents if matches(item.record)]
     if json:
-        for item in saved:
-            say_json(item.record.model_dump())
+        issue_ids = list_issues(store).issue_ids()
+        for record in (item.record for item in saved):
+            say_json(record.model_dump() | {"issue": issue_ids.get(record.id, record.issue)})
     elif listing.incidents and not (saved or pending):
         total = len(listing.incidents)
         say(f"No incidents in {store.out} match. Without a filter there are {total:,}.")

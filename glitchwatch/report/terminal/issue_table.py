@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from glitchwatch.core.kinds import CRASH, MANUAL, REGRESSION
-from glitchwatch.issues import DISMISSED, RESOLVED, STATUSES, Change, Issue
+from glitchwatch.issues import DISMISSED, RESOLVED, STATUSES, Issue
 from glitchwatch.report import wording
+from glitchwatch.report.history import events
 from glitchwatch.report.terminal.console import say
 from glitchwatch.report.terminal.incident_table import print_incidents
 from glitchwatch.report.terminal.table import print_columns
@@ -24,6 +25,21 @@ def print_issues(issues: Sequence[Issue]) -> None:
     say(f"{wording.count(len(issues), 'issue')} from {incidents}: {parts}.")
 
 
+def print_silenced(issues: Sequence[Issue]) -> None:
+    """The incidents that raised no alarm, under the issue that hid them."""
+    for issue in issues:
+        say(f"{issue.id}  {issue.title}: {_status(issue)}, silenced {_silenced(issue)}")
+        print_incidents(issue.silenced)
+        say("")
+    say("To bring back an issue: glitchwatch issues ID --reopen")
+    say("To bring back only some incidents: glitchwatch issues ID --split INCIDENT...")
+
+
+def _silenced(issue: Issue) -> str:
+    last = issue.silenced[-1].record.wall_time
+    return f"{wording.count(len(issue.silenced), 'incident')}, the last on {last:%Y-%m-%d %H:%M}"
+
+
 def print_issue(issue: Issue) -> None:
     say(f"{issue.id}  {issue.title}")
     facts = [
@@ -34,7 +50,8 @@ def print_issue(issue: Issue) -> None:
         ("Seen", f"{issue.first_seen:%Y-%m-%d %H:%M} to {issue.last_seen:%Y-%m-%d %H:%M}"),
         ("Best", str(issue.best.folder)),
         *(("Ticket", f"{ticket.key} {ticket.url}") for ticket in issue.tickets),
-        *(("History", _change(issue.kind, change)) for change in issue.history),
+        *([("Silenced", _silenced(issue))] if issue.silenced else []),
+        *(("History", f"{each.time:%Y-%m-%d %H:%M} {each.text}") for each in events(issue)),
     ]
     print_columns(facts)
     say("")
@@ -66,10 +83,3 @@ def _row(issue: Issue) -> tuple[str, ...]:
     seen = f"{len(issue.incidents):,}", f"{issue.last_seen:%m-%d %H:%M}"
     filed = "".join(f" [{ticket.key}]" for ticket in issue.tickets)
     return issue.id, _status(issue), issue.severity, *seen, labels, issue.title + filed
-
-
-def _change(kind: str, change: Change) -> str:
-    status = wording.status_word(kind, change.status)
-    text = f"{change.time:%Y-%m-%d %H:%M} {'undone, back to ' * change.undo}{status}"
-    text += f" in {change.fixed_in}" if change.fixed_in else ""
-    return f"{text}: {change.note}" if change.note else text

@@ -22,7 +22,7 @@ from glitchwatch.report.page.contents import Scope
 from glitchwatch.report.page.server import serving
 from tests.report.page.stores import EVENING, HOSTILE, SOURCE
 
-PATIENCE_S = 90
+PATIENCE_S = 6
 expect.set_options(timeout=PATIENCE_S * 1000)
 
 
@@ -231,7 +231,7 @@ def test_triage_by_keyboard_and_mouse_while_a_run_goes_on(page, night, monkeypat
 
         page.get_by_role("button", name="Resolve").dblclick()
         press(page, "uu")
-        expect(page.locator("#done")).to_contain_text("It is new again: Missing texture")
+        expect(page.locator("#done")).to_contain_text("Undone. Dismissed: Missing texture")
         assert statuses() == ["confirmed", "new", "new"]
 
         video = page.locator("video")
@@ -247,6 +247,7 @@ def test_triage_by_keyboard_and_mouse_while_a_run_goes_on(page, night, monkeypat
         press(page, "d")
         expect(page.locator("#error")).to_contain_text(re.compile("Not dismissed.*not a valid"))
         expect(titles(page)).to_have_count(4)
+        expect(page.locator(".issue[data-name=aaaa0001]")).to_be_focused()
     press(page, "r")
     expect(page.locator("#error")).to_contain_text("does not answer")
 
@@ -274,7 +275,7 @@ def test_a_regression_is_wiped_then_accepted(page, night):
         page.select_option("[name=status]", label="Dismissed or accepted")
         expect(page.locator("#issue-head .status")).to_have_text("Accepted")
         page.locator("#done").get_by_role("button", name="Undo").click()
-        expect(page.locator("#done")).to_contain_text("It is new again")
+        expect(page.locator("#done")).to_contain_text("Undone. Accepted")
 
 
 def test_a_regression_shows_the_pictures_that_it_still_has(page, night, tmp_path):
@@ -317,8 +318,9 @@ def test_filing(page, night, monkeypatch):
 
 def test_another_site_can_neither_frame_nor_use_it_even_with_the_token(tab, night):
     attempts = """async (address) => {
-        const post = {method: "POST", mode: "no-cors", body: '{"status": "dismissed"}'};
-        await fetch(address + "issues/aaaa0001/status", post).catch(() => {});
+        const body = JSON.stringify({issues: ["aaaa0001"], status: "dismissed"});
+        const post = {method: "POST", mode: "no-cors", body};
+        await fetch(address + "decide", post).catch(() => {});
         return fetch(address + "summary").then(() => "read", () => "refused");
     }"""
     with (

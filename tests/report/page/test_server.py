@@ -14,7 +14,8 @@ from glitchwatch.report.page.contents import Scope
 from glitchwatch.report.page.server import serving
 from tests.report.page.stores import Night, clip
 
-DISMISS = "issues/aaaa0001/status", {"status": "dismissed"}
+DISMISS = "decide", {"issues": ["aaaa0001"], "status": "dismissed"}
+TOO_LARGE = 2**20 + 1
 
 
 class Visitor:
@@ -120,10 +121,10 @@ def test_a_change_needs_the_token_and_a_post(visitor):
     assert visitor.ask(f"{target}?status=dismissed", body, method="GET").status == 404
     assert visitor.ask(target, body, method="PUT").status == 405
     assert visitor.status() == "new"
-    assert visitor.json(target, body)["changed"]
-    assert not visitor.json(target, body)["changed"]
+    assert (changes := visitor.json(target, body)["changes"])
+    assert not visitor.json(target, body)["changes"]
     assert visitor.status() == "dismissed"
-    assert visitor.ask("issues/aaaa0001/undo", "{}").status == 200
+    assert [visitor.ask("undo", {"changes": changes}).status for _ in range(2)] == [200, 409]
     assert visitor.status() == "new"
 
 
@@ -132,21 +133,29 @@ def test_a_change_needs_the_token_and_a_post(visitor):
     [
         (DISMISS[0], "{", 400),
         (DISMISS[0], "[" * 4000, 400),
-        (DISMISS[0], {"status": ["dismissed"]}, 400),
-        (DISMISS[0], {"status": "regressed"}, 409),
-        ("issues/../status", DISMISS[1], 409),
-        ("issues/aaaa0001/undo", "{}", 409),
-        ("issues/aaaa0001/file", {"to": "github"}, 409),
+        (DISMISS[0], DISMISS[1] | {"status": ["dismissed"]}, 400),
+        (DISMISS[0], DISMISS[1] | {"status": "regressed"}, 409),
+        (DISMISS[0], DISMISS[1] | {"issues": ["aaaa0001", ".."]}, 409),
+        (DISMISS[0], DISMISS[1] | {"severity": "awful"}, 409),
+        (DISMISS[0], DISMISS[1] | {"title": " "}, 409),
+        ("undo", {"changes": []}, 400),
+        ("undo", {"changes": [["aaaa0001", -1]]}, 409),
+        ("merge", {"issues": ["aaaa0001", "aaaa0001"]}, 409),
+        ("split", {"issue": "aaaa0001", "incidents": ["../x"]}, 409),
+        ("split", {"issue": "aaaa0001", "incidents": []}, 409),
+        ("file", {"issue": "aaaa0001", "to": "github"}, 409),
+        ("builds/0/9", None, 409),
     ],
-    ids=range(7),
+    ids=range(14),
 )
 def test_a_bad_request_is_explained(visitor, target, body, status):
     answer = visitor.ask(target, body)
     assert answer.status == status
     assert json.loads(answer.body)["error"].endswith(".")
+    assert visitor.status() == "new"
 
 
-@pytest.mark.parametrize("length", ["5000", "-1", "9" * 5000], ids=range(3))
+@pytest.mark.parametrize("length", [str(TOO_LARGE), "-1", "9" * 5000], ids=range(3))
 def test_a_large_body_is_not_waited_for(visitor, length):
     assert visitor.ask(DISMISS[0], None, {"Content-Length": length}, "POST").status == 413
 
@@ -182,7 +191,7 @@ def test_ranges(visitor, wanted, status, part):
 
 
 def test_a_body_of_unstated_length_is_limited_too(visitor):
-    body = json.dumps({"padding": "x" * 5000, **DISMISS[1]}).encode()
+    body = json.dumps({"padding": "x" * TOO_LARGE, **DISMISS[1]}).encode()
     assert visitor.ask(DISMISS[0], iter([body])).status in (400, 413)
     assert visitor.status() == "new"
 
@@ -197,6 +206,6 @@ def test_a_zip_has_the_whole_issue_whatever_the_scope(night):
     with serving(night.store, Scope(runs=["night-2"])) as address:
         visitor = Visitor(night, address)
         assert [len(issue["seen"]) for issue in visitor.json("summary")["issues"]] == [1]
-        download = visitor.json("issues/aaaa0001/file", {"to": "zip"})["download"]
+        download = visitor.json("file", {"issue": "aaaa0001", "to": "zip"})["download"]
         with zipfile.ZipFile(io.BytesIO(visitor.ask(download).body)) as archive:
             assert json.loads(archive.read("incident.json"))["run"] == "night-1"

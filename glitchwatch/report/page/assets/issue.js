@@ -37,8 +37,10 @@ function incidentToShow(issue, time) {
   const { incidents, best } = open.details;
   const times = new Set(time ? [time] : state.matches[placeInList(issue.id)]?.seen.map(([when]) => when));
   const fitting = incidents.filter((one) => times.has(one.time));
-  const named = (id) => fitting.find((one) => one.id === id);
-  return named(open.incident?.id) ?? named(best) ?? fitting.find((one) => one.clip) ?? fitting[0] ?? incidents[0];
+  const withId = (id) => fitting.find((one) => one.id === id);
+  const silenced = filters.status === "silenced" && fitting.findLast((one) => one.silenced);
+  const inBuild = isComparing() && fitting.findLast((one) => one.build === filters.build && one.clip);
+  return withId(open.incident?.id) || silenced || inBuild || (withId(best) ?? fitting.find((one) => one.clip) ?? fitting[0] ?? incidents[0]);
 }
 
 function drawIssueHead(issue) {
@@ -48,7 +50,7 @@ function drawIssueHead(issue) {
   const seen = el("span", { class: "quiet" }, `${seenTimes(issue.seen)}${inBuilds}`);
   const tickets = (open.details?.tickets ?? []).map(({ name, url }) => link(name, url));
   const facts = el("p", { class: "row" }, badges(issue), seen, el("code", { class: "quiet" }, issue.id), tickets);
-  fill($("issue-head"), el("div", {}, el("h3", { id: "issue-title" }, issue.title), facts), served && actionButtons(issue));
+  fill($("issue-head"), el("h3", { id: "issue-title" }, issue.title), served && actionButtons(issue), facts);
 }
 
 function showIncident(incident) {
@@ -72,7 +74,10 @@ function showIncident(incident) {
 function stepper(incident, place) {
   const { incidents } = open.details;
   const which = incidents.length > 1 ? `Incident ${(place + 1).toLocaleString("en")} of ${incidents.length.toLocaleString("en")}` : "Incident";
-  const about = [daySecond(incident.time), incident.length].filter(present).join(" · ");
+  const about = [incidentName(incident), incident.length].filter(present).join(" · ");
+  const isHidden = incident.silenced && issueOf(open.id).status === "dismissed";
+  const title = "It is not what was dismissed. It becomes an issue of its own.";
+  const bringBack = served && isHidden && incidents.length > 1 && button("Bring back this one", once(() => bringBackIncident(incident)), { title });
   const clips = incidents.filter((one) => one.clip);
   const nextClip = incidents.slice(place + 1).find((one) => one.clip) ?? clips[0];
   const clipsAreFew = clips.length > 0 && clips.length < incidents.length;
@@ -81,8 +86,10 @@ function stepper(incident, place) {
     button("Earlier", () => stepIncident(-1), { key: "h", off: place === 0 }),
     button("Later", () => stepIncident(1), { key: "l", off: place === incidents.length - 1 }),
   ];
-  return [el("p", {}, el("strong", {}, which), " ", el("span", { class: "quiet" }, about)), ...(incidents.length > 1 ? steps : [])];
+  return [el("p", {}, el("strong", {}, which), " ", el("span", { class: "quiet" }, about), " ", incident.silenced && badge("silenced", "doubtful")), bringBack, ...(incidents.length > 1 ? steps : [])];
 }
+
+const incidentName = ({ time, build }) => [daySecond(time), build && `build ${build}`].filter(present).join(" · ");
 
 function stepIncident(by) {
   const next = open.details?.incidents[open.details.incidents.indexOf(open.incident) + by];
@@ -112,7 +119,8 @@ function notesOf(incidents, shown) {
       return el("blockquote", { class: "note" }, el("p", {}, text), el("span", { class: "quiet" }, dayMinute(time), " "), where);
     }),
   );
-  return notes.length > 0 && el("section", {}, el("h4", {}, "Notes"), notes);
+  const own = open.details.notes.map(({ text, time }) => el("blockquote", { class: "note" }, el("p", {}, text), el("span", { class: "quiet" }, dayMinute(time))));
+  return own.length + notes.length > 0 && el("section", {}, el("h4", {}, "Notes"), own, notes);
 }
 
 function factsOf(incident) {
@@ -137,7 +145,7 @@ function incidentTable() {
   const rows = incidents.slice(0, open.listed).map((one) => {
     const when = button(daySecond(one.time), () => goTo(one), { class: "link", name: one.id });
     const evidence = one.clip ? "Clip" : one.marked ? "Pictures" : "";
-    return row([when, badge(one.severity, one.severity), one.length, one.build, evidence], { "aria-current": one === open.incident && "true" });
+    return row([when, badge(one.severity, one.severity), one.length, one.build, [evidence, " ", one.silenced && badge("silenced", "doubtful")]], { "aria-current": one === open.incident && "true" });
   });
   const showMore = () => {
     open.listed += 4 * INCIDENTS_AT_ONCE;
@@ -149,5 +157,10 @@ function incidentTable() {
 }
 
 function historyOf({ history }) {
-  return history.length > 0 && folded("history", "History", () => pairs(history.map(({ time, text }) => [dayMinute(time), text])));
+  const { id } = open;
+  const line = ({ time, text, number }) => {
+    const takeBack = once(() => undo({ changes: [[id, number]], text }));
+    return [dayMinute(time), [text, " ", served && number !== null && button("Undo this", takeBack, { class: "link", name: `undo ${number}` })]];
+  };
+  return history.length > 0 && folded("history", "History", () => pairs(history.map(line)));
 }

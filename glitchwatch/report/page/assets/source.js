@@ -8,8 +8,8 @@ const state = {
 const served = state.summary.served;
 const issueOf = (id) => state.summary.issues.find((issue) => issue.id === id);
 const isRegression = (issue) => issue.kind === "regression";
-// People accept a regression. It is stored as dismissed.
-const statusWord = (issue, status = issue.status) => (isRegression(issue) && status === "dismissed" ? "accepted" : status);
+// People accept a regression, which is stored as dismissed. Here "new" is only ever said of a build.
+const statusWord = (issue, status = issue.status) => (status === "new" ? "undecided" : isRegression(issue) && status === "dismissed" ? "accepted" : status);
 
 async function ask(path, body) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" } };
@@ -20,7 +20,7 @@ async function ask(path, body) {
   } catch {
     throw new Error("glitchwatch does not answer. Run glitchwatch report --serve again, and open its new address.");
   }
-  if (!answer.ok) throw new Error(fields.error);
+  if (!answer.ok) throw Object.assign(new Error(fields.error), { isRefusal: true });
   return fields;
 }
 

@@ -11,18 +11,30 @@ function showTheme(theme) {
 
 function openAddress() {
   const asked = readAddress();
+  state.chosen = issueOf(asked) ? asked : null;
   drawFilters();
   drawIssues();
-  if (issueOf(asked)) choose(asked);
+  if (!issueOf(asked) || state.chosen === asked) return;
+  state.chosen = asked; // the filters hide it, and showing it is no step for Back
+  choose(asked);
 }
 
 function startFilters() {
   $("filters").oninput = ({ target }) => {
     filters[target.name] = target.value;
+    if (target.name === "build" && !target.value) filters.since = "";
+    if (filters.since && !filters.build) filters.build = state.summary.builds.findLast((name) => name && name !== filters.since);
+    if (target.name !== "words") drawFilters();
     rowsShown = ROWS_AT_ONCE;
     if (!narrow.matches || target.name === "order") state.chosen = null;
     drawIssues();
   };
+  $("silenced").onclick = () => {
+    Object.assign(filters, FIRST_CHOICES, filters.status === "silenced" ? {} : { status: "silenced" });
+    drawFilters();
+    drawIssues();
+  };
+  $("unfold").onclick = () => ($("unfold").ariaExpanded = String($("filters").classList.toggle("unfolded")));
   $("filters").onsubmit = (event) => event.preventDefault();
   $("filters").elements.words.onkeydown = (event) => {
     if (event.key !== "Enter" || !state.matches.length) return;
@@ -52,4 +64,8 @@ systemIsDark.onchange = () => showTheme(remembered("theme"));
 narrow.onchange = drawIssues;
 addEventListener("resize", drawTimeline);
 addEventListener("hashchange", openAddress);
-if (served) startTriage();
+if (served) {
+  $("all").onclick = tickAll;
+  startFiling();
+  startLive();
+}

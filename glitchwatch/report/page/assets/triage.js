@@ -1,174 +1,91 @@
-// What `report --serve` adds: decisions, filing, and news of a run that is still going.
+// Decisions, and the undoing of any change that was made on this page.
 
-const POLL_MS = 3000;
-const TOLD_MS = 20000;
 const DECISIONS = [
   { status: "confirmed", label: "Confirm", key: "c", title: "It is a bug. Its clips are kept." },
   { status: "dismissed", label: "Dismiss", key: "d", title: "It is intended. Later runs keep quiet about its like." },
   { status: "resolved", label: "Resolve", key: "r", title: "It is fixed. If a later build has it, it is regressed." },
 ];
 const ACCEPT = { ...DECISIONS[1], label: "Accept", title: "This change from the baseline is intended. Later runs keep quiet about it." };
-const NO_TRACKER = "To file to a tracker, start glitchwatch report --serve with --github OWNER/NAME or --jira PROJECT.";
-const { destinations } = state.summary;
-const decided = []; // the ids of the issues changed on this page, the latest last
-const unsaved = []; // {id, status} of decisions that are shown, and not yet answered
-let saved = state.summary; // as the server last told it
-let requests = Promise.resolve();
-let filingId = null;
+const BRING_BACK = { status: "new", label: "Bring back", key: "b", title: "It is undecided again, and silences nothing." };
+const made = []; // {changes, text} for each thing done on this page, the latest last
+
+const named = (issues) => (issues.length === 1 ? issues[0].title : count(issues.length, "issue"));
+// The second click of a double click would land on the next issue, or the next undo.
+const once = (act) => (click) => click.detail > 1 || act();
+
+function decisionButtons(issues) {
+  const isDismissed = issues.every((issue) => issue.status === "dismissed");
+  const dismissal = isDismissed ? BRING_BACK : issues.every(isRegression) ? ACCEPT : DECISIONS[1];
+  return DECISIONS.with(1, dismissal).map(({ status, label, key, title }) =>
+    button(label, once(() => decide(status, issues)), { key, title, name: key, off: issues.every((issue) => issue.status === status) }),
+  );
+}
 
 function actionButtons(issue) {
-  const offered = DECISIONS.map((one) => (isRegression(issue) && one.status === ACCEPT.status ? ACCEPT : one));
-  // The second click of a double click would land on the next issue.
-  const decisions = offered.map(({ status, label, key, title }) =>
-    button(label, (click) => click.detail > 1 || decide(status), { key, title, name: status, off: issue.status === status }),
+  const own = made.findLast(({ changes }) => changes.length === 1 && changes[0][0] === issue.id);
+  return el(
+    "div",
+    { class: "row actions", role: "group", "aria-label": "Decide" },
+    decisionButtons([issue]),
+    button("Undo", once(() => undo(own)), { off: !own, title: "Take back your last change to this issue. Its history has the others." }),
+    button("Edit…", () => openEditing([issue]), { key: "e", title: "Rename it, set its severity or add a note." }),
+    issue.seen.length > 1 && button("Split…", openSplitting, { key: "t", title: "Some of its incidents are another bug." }),
+    button("File…", openFiling, { key: "f", class: "primary" }),
   );
-  const undoOwn = button("Undo", () => undo(issue.id), { off: !issue.can_undo, title: "Take back the last decision about this issue." });
-  const file = button("File…", openFiling, { key: "f", class: "primary" });
-  return el("div", { class: "row", role: "group", "aria-label": "Decide" }, decisions, undoOwn, file);
-}
-
-// One at a time, so that answers arrive in the order of the keys that were pressed.
-function inTurn(job) {
-  const outcome = requests.then(job);
-  requests = outcome.catch(() => {});
-  return outcome;
-}
-
-function showSaved() {
-  const statuses = new Map(unsaved.map(({ id, status }) => [id, status]));
-  const issues = saved.issues.map((issue) => (statuses.has(issue.id) ? { ...issue, status: statuses.get(issue.id) } : issue));
-  state.summary = { ...saved, issues };
-  drawOverview();
-  drawFilters();
-  drawIssues();
 }
 
 // The page moves on at once, and goes back if the decision cannot be saved.
-function decide(status) {
-  const issue = issueOf(state.chosen);
-  if (!issue || issue.status === status) return;
-  const decision = { id: issue.id, status };
+function decide(status, wanted = targets()) {
+  const issues = wanted.filter((issue) => issue.status !== status);
+  if (!issues.length) return;
+  const decision = { ids: issues.map((issue) => issue.id), status };
+  const word = status === "new" ? "brought back" : issues.every(isRegression) ? statusWord(issues[0], status) : status;
+  const [chosen, ticked] = [state.chosen, [...selected]];
   unsaved.push(decision);
+  selected.clear();
   showSaved();
   inTurn(async () => {
-    try {
-      const answer = await ask(`issues/${issue.id}/status`, { status });
-      saved = answer.summary;
-      if (answer.changed) decided.push(issue.id);
-      tell([`${capital(statusWord(issue, status))}: ${issue.title}`, answer.changed && button("Undo", () => undo(), { key: "u" })]);
-    } catch (error) {
-      complain(`Not ${statusWord(issue, status)}: ${issue.title}. ${error.message}`);
-    }
+    const failure = await change("decide", { issues: decision.ids, status }, `${capital(word)}: ${named(issues)}`).then(() => null, (error) => error);
     unsaved.splice(unsaved.indexOf(decision), 1);
+    if (failure) for (const id of ticked) selected.add(id);
     showSaved();
+    if (!failure) return;
+    complain(`Not ${word}: ${named(issues)}. ${failure.message}`);
+    if (issueOf(chosen)) choose(chosen, { focus: true, reveal: true });
   });
 }
 
-// With no id: the last decision made on this page, or else the chosen issue's.
+// Call it in turn, and then `showSaved`.
+async function change(path, body, text) {
+  const answer = await ask(path, body);
+  const step = answer.changes.length > 0 && { changes: answer.changes, text };
+  saved = answer.summary;
+  if (step) made.push(step);
+  tell([text, step && button("Undo", once(() => undo(step)), { key: "u" })]);
+  return answer;
+}
+
+// With no step, the last one made on this page. Nobody else's is ever taken back unasked.
 function undo(wanted) {
   inTurn(async () => {
-    const id = wanted ?? decided.at(-1) ?? state.chosen;
-    if (!id) return;
-    if (decided.includes(id)) decided.splice(decided.lastIndexOf(id), 1);
+    const step = wanted ?? made.at(-1);
+    if (!step) return tell(["Nothing that was done on this page is left to undo. An issue's history has earlier changes."]);
+    const isSame = ([id, number]) => step.changes.some((one) => one[0] === id && one[1] === number);
     try {
-      saved = (await ask(`issues/${id}/undo`, {})).summary;
+      const answer = await ask("undo", { changes: step.changes });
+      saved = answer.summary;
+      for (const one of made) one.changes = one === step ? one.changes : one.changes.filter((each) => !isSame(each));
+      forget(step);
       showSaved();
-      choose(id, { focus: !detail.contains(document.activeElement) });
-      tell([`Undone. It is ${statusWord(issueOf(id))} again: ${issueOf(id).title}`]);
+      if (issueOf(answer.issue)) choose(answer.issue, { focus: !detail.contains(document.activeElement) });
+      tell([`Undone. ${step.text}`]);
     } catch (error) {
+      if (error.isRefusal) forget(step); // or it would stand in the way of the steps before it
       complain(`Not undone. ${error.message}`);
     }
   });
 }
 
-function openFiling() {
-  const issue = issueOf(state.chosen);
-  if (!issue || $("filing").open) return;
-  if ($("filing-send").ariaDisabled === "true") return $("filing").showModal(); // still sending
-  filingId = issue.id;
-  const choices = destinations.map(({ name, label }, place) =>
-    el("label", {}, el("input", { type: "radio", name: "destination", value: name, checked: place === 0 }), " ", label),
-  );
-  fill($("filing-title"), issue.title);
-  fill($("destinations"), choices);
-  fill($("filing-note"), issue.filed ? "It has a ticket already. Filing it there again adds a comment." : destinations.length > 1 ? "" : NO_TRACKER);
-  fill($("filing-error"));
-  $("filing").showModal();
-}
-
-// Not in turn: a tracker may take minutes, and triage goes on meanwhile.
-async function file(event) {
-  event.preventDefault();
-  const send = $("filing-send");
-  if (send.ariaDisabled === "true") return;
-  send.ariaDisabled = "true";
-  fill(send, "Filing…");
-  fill($("filing-error"));
-  try {
-    const filed = await ask(`issues/${filingId}/file`, { to: event.target.elements.destination.value });
-    $("filing").close();
-    tellFiled(filed);
-  } catch (error) {
-    if ($("filing").open) fill($("filing-error"), error.message);
-    else complain(`Not filed. ${error.message}`);
-  }
-  send.ariaDisabled = "false";
-  fill(send, "File");
-  refresh();
-}
-
-function tellFiled({ text, key, url, download, problem }) {
-  const save = download && el("a", { href: download, download: key }, key);
-  if (problem) complain(problem);
-  tell([text, save || (key && link(key, url))]);
-  if (save) save.click();
-}
-
-const closer = (box) => button("×", () => fill(box), { "aria-label": "Close this message" });
-
-function tell([text, ...more]) {
-  const box = $("done");
-  fill(box, el("span", {}, text), more, closer(box));
-  clearTimeout(box.timer);
-  if (!box.querySelector("a")) box.timer = setTimeout(() => box.matches(":hover, :focus-within") || fill(box), TOLD_MS);
-}
-
-// It stays until it is closed, so that later successes do not hide it.
-function complain(text) {
-  fill($("done"));
-  fill($("error"), el("span", {}, text), closer($("error")));
-}
-
-function refresh() {
-  return inTurn(async () => {
-    try {
-      const news = await ask(`summary?after=${saved.stamp}`);
-      if (news) {
-        const more = news.issues.length - saved.issues.length;
-        saved = news;
-        showSaved();
-        if (more > 0) fill($("spoken"), count(more, "new issue"));
-      }
-      showConnection("clean", "● Live");
-    } catch (error) {
-      showConnection("failed", `Not up to date. ${error.message}`);
-    }
-  });
-}
-
-function showConnection(tone, text) {
-  $("connection").className = tone;
-  if ($("connection").textContent !== text) fill($("connection"), text);
-}
-
-async function poll() {
-  if (!document.hidden) await refresh();
-  setTimeout(poll, POLL_MS);
-}
-
-function startTriage() {
-  $("filing").firstElementChild.onsubmit = file;
-  $("filing-cancel").onclick = () => $("filing").close();
-  document.addEventListener("visibilitychange", () => document.hidden || refresh());
-  poll();
+function forget(step) {
+  made.splice(0, made.length, ...made.filter((one) => one !== step && one.changes.length));
 }
