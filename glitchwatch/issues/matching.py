@@ -158,12 +158,15 @@ def _fits_level(level: str | None, levels: frozenset[str]) -> bool:
 
 
 def _is_split_from(candidate: _Candidate, signature: Signature) -> bool:
-    """Whether it belongs on the other side of one of the issue's splits."""
-    return any(
-        _fits_level(signature.level, _levels(split.unlike))
-        and is_nearer(signature, split.unlike, candidate.examples)
-        for split in candidate.splits
-    )
+    """Whether it belongs on the other side of a split. In a tie it stays, unless that hides it."""
+    for split in candidate.splits:
+        if _fits_level(signature.level, _levels(split.unlike)):
+            if is_nearer(signature, split.unlike, candidate.examples):
+                return True
+            would_hide = candidate.is_dismissed and split.claims
+            if would_hide and not is_nearer(signature, candidate.examples, split.unlike):
+                return True
+    return False
 
 
 def _nearness(signature: Signature, examples: Sequence[Signature]) -> float:
@@ -173,7 +176,8 @@ def _nearness(signature: Signature, examples: Sequence[Signature]) -> float:
     if not (examples and is_usable(signature)):
         return -math.inf
     if has_look(signature):
-        return float(likeness(signature, looks_of(examples)).max())
+        elsewhere = [not _fits_level(signature.level, _levels([each])) for each in examples]
+        return float((likeness(signature, looks_of(examples)) - np.array(elsewhere)).max())
     return max(_nearness_without_look(signature, example) for example in examples)
 
 

@@ -40,6 +40,15 @@ def test_issues_are_listed_filtered_decided_and_shown(glitchwatch, out):
         (["ID", "--accept", "--dismiss"], "only one of"),
         (["", "--dismiss"], 'no issue ""'),
         (["ID", "--undo"], "Nothing is decided"),
+        (["--title", "Door"], "Say which issue"),
+        (["ID", "--merge"], "two issues or more"),
+        (["ID", "ID", "--merge"], "two different issues"),
+        (["ID", "--split"], "Say which incidents"),
+        (["ID", "--split", "nothing"], 'no incident "nothing"'),
+        (["ID", "--title", " "], "title is empty"),
+        (["ID", "--confirm", "--title", "x" * 200], "Shorten it"),
+        (["ID", "--severity", "awful"], "critical"),
+        (["ID", "--undo", "--note", "Oops"], "--undo takes no"),
         (["--out", "nowhere"], "not a folder"),
     ],
 )
@@ -48,6 +57,44 @@ def test_a_mistake_changes_nothing(glitchwatch, out, arguments, complaint):
     code, _, errors = glitchwatch("issues", *(id_ if a == "ID" else a for a in arguments))
     assert (code, complaint in errors) == (2, True)
     assert json_lines(glitchwatch("issues", "--json")[1])[0]["history"] == []
+
+
+def test_merge_split_and_remarks_are_each_undone_in_one_step(glitchwatch, out):
+    night = Night(out)
+    first, second, black = (night.see(glitch(colour)).record for colour in (CYAN, CYAN, BLACK))
+
+    def listed():
+        issues = json_lines(glitchwatch("issues", "--json")[1])
+        return [(i["incidents"], i["title"], i["severity"], i["notes"]) for i in issues]
+
+    states = []
+    for arguments, said in (
+        ([black.issue, "--merge"], "which has 3 incidents"),
+        (["--title", "[b]Door\x1b", "--severity", "low"], 'renamed to "[b]Door\\x1b"'),
+        (["--note", "Only on\nAMD"], "note: Only on\\nAMD"),
+        (["--split", second.id[-6:], "--title", "Another"], "Split 1 incident off"),
+    ):
+        states.append(listed())
+        code, text, _ = glitchwatch("issues", first.issue, *arguments)
+        assert (code, said in text, listed() != states[-1]) == (0, True, True)
+    issue_ids = [each["issue"] for each in json_lines(glitchwatch("incidents", "--json")[1])]
+    assert [id_ == first.issue for id_ in issue_ids] == [True, False, True]
+    assert f"merged with {black.issue}" in glitchwatch("issues", black.issue)[1]
+    for state in reversed(states):
+        assert "Undone: " in glitchwatch("issues", first.issue, "--undo")[1]
+        assert listed() == state
+    assert "AMD" not in glitchwatch("issues", first.issue)[1]
+
+
+def test_what_was_silenced_is_listed_and_brought_back(glitchwatch, out):
+    night = Night(out)
+    heard = night.see().record
+    glitchwatch("issues", heard.issue, "--dismiss")
+    assert night.see() is None
+    text = glitchwatch("issues", "--silenced")[1]
+    assert ("silenced 1 incident" in text, heard.id in text) == (True, False)
+    assert "is new." in glitchwatch("issues", heard.issue, "--reopen")[1]
+    assert night.see()
 
 
 def test_only_a_regression_is_accepted_and_it_is_stored_as_dismissed(glitchwatch, out):

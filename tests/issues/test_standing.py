@@ -108,3 +108,12 @@ def test_compare_takes_its_first_build_as_the_only_earlier_one(folder):
         "1": (False, 0),
         "2": (True, 1),
     }
+
+
+def test_compare_knows_a_confirmed_issue_from_any_earlier_build(folder):
+    folder.see("1")
+    folder.decide("confirmed")
+    folder.run(stream={"build": "2"})
+    folder.see("3")
+    (found,) = compare_builds(folder.store, "2", "3").differences
+    assert (found.change, found.known_from, found.fails) == ("persisting", "1", False)

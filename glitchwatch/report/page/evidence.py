@@ -63,9 +63,19 @@ def _sized(incidents: Iterable[Saved], names: Sequence[str]) -> Iterator[tuple[S
 
 
 def _next_best(issue: Issue) -> Iterator[Saved]:
-    """What a tester wrote about comes first."""
-    ranked = sorted(best_first(issue.incidents, issue.kind), key=lambda s: not s.record.notes)
-    for saved in ranked:
-        shown = MARKED if saved.record.clip_duration_s is None else CLIP
-        if saved is not issue.best and file_of(saved, shown):
-            yield saved
+    """What a tester wrote about comes first, and then the best of each build, the latest first."""
+    ranked = best_first(issue.incidents, issue.kind)
+    present = (s for s in ranked if s is not issue.best and file_of(s, _shown(s)))
+    builds = [build for build in reversed(issue.builds) if build != issue.best.record.build]
+    firsts: dict[str | None, Saved] = {}
+
+    def sort_key(saved: Saved) -> tuple[bool, int]:
+        build = saved.record.build
+        is_first = build in builds and firsts.setdefault(build, saved) is saved
+        return not saved.record.notes, builds.index(build or "") if is_first else len(builds)
+
+    yield from sorted(present, key=sort_key)
+
+
+def _shown(saved: Saved) -> str:
+    return MARKED if saved.record.clip_duration_s is None else CLIP

@@ -1,6 +1,4 @@
-"""Pictures and scores drawn in characters, with whatever the console can show."""
-
-from collections.abc import Sequence
+"""Pictures drawn in characters, with whatever the console can show."""
 
 from rich.color import Color
 from rich.console import Console
@@ -9,23 +7,8 @@ from rich.text import Text
 
 from glitchwatch.core.frame import Frame
 
-_BARS = "▁▂▃▄▅▆▇█"
-_PLAIN_BARS = "_.-=+*%#"
 _PLAIN_SHADES = " .:-=+*#%@"
 _UPPER_HALF = "▀"
-
-
-def sparkline(console: Console, scores: Sequence[float], width: int) -> Text:
-    """The latest scores, newest on the right."""
-    bars = _BARS if _can_show(console, _BARS) else _PLAIN_BARS
-    line = Text(" " * max(0, width - len(scores)))
-    for score in scores[-width:]:
-        line.append(bars[min(len(bars) - 1, max(0, int(score * len(bars))))], colour(score))
-    return line
-
-
-def colour(score: float) -> str:
-    return "red" if score >= 0.8 else "yellow" if score >= 0.4 else "green"
 
 
 def thumbnail(console: Console, frame: Frame | None, columns: int, rows: int) -> list[Text]:
@@ -54,6 +37,6 @@ def _line(console: Console, top: list[list[int]], bottom: list[list[int]]) -> Te
 
 
 def _can_show(console: Console, characters: str) -> bool:
-    if console.legacy_windows:  # its encoding may say UTF-8, but its fonts lack the bars
+    if console.legacy_windows:  # its encoding may say UTF-8, but its fonts lack the blocks
         return False
     return b"?" not in characters.encode(console.encoding, "replace")

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from rich.cells import cell_len
 from rich.console import Console, Group
@@ -11,19 +12,20 @@ from rich.live import Live
 from rich.style import Style
 from rich.text import Text
 
-from glitchwatch.core.prediction import Prediction
 from glitchwatch.daemon.server import Daemon
 from glitchwatch.daemon.stream import StreamStatus
+from glitchwatch.issues.titles import title
 from glitchwatch.report import wording
-from glitchwatch.report.terminal import gauges
+from glitchwatch.report.terminal import gauges, health
 from glitchwatch.report.terminal.console import encodable, say, warn
-from glitchwatch.runs.events import Ended, Event, Lost, Notice, Silenced
+from glitchwatch.runs.events import Ended, Event, IssueRaised, Lost, Notice, Silenced
 from glitchwatch.store.folders import Pending
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import RunRecord
 
 _REFRESH_S = 0.25
 _INCIDENTS_KEPT = 20
+_ISSUES_KEPT = 200
 _PROBLEMS_KEPT = 20
 _STREAM_ROWS = 4
 _NOTICE_ROWS = 2
@@ -35,12 +37,20 @@ _COLUMNS = f" {'state':7} {'size':>9} {'fps':>4} {'examined':>9} {'dropped':>8} 
 _HEADING = "bold cyan"
 
 
+@dataclass(slots=True)
+class _IssueRow:
+    title: str
+    status: str = "again"  # unless this run raised it
+    incidents: int = 0
+
+
 class LiveView:
     def __init__(self, daemon: Daemon, console: Console) -> None:
         self._daemon, self._console = daemon, console
         self._live = Live(console=console, screen=True, auto_refresh=False)
         self._started_s = self._refresh_due_s = time.monotonic()
         self._incidents: dict[str, Pending | Saved] = {}
+        self._issues: dict[str, _IssueRow] = {}  # the one seen last comes last
         self._notice: Notice | None = None
         self._problems: deque[str] = deque(maxlen=_PROBLEMS_KEPT)
         self._selected = 0
@@ -57,12 +67,28 @@ class LiveView:
                 self._problems += [event.text] * event.problem
             case Pending():
                 self._incidents[event.id] = event
-            case (Saved() as saved) | Ended(saved):
+            case Saved():
+                self._incidents[event.record.id] = event
+                self._count(event)
+            case Ended(saved):
                 self._incidents[saved.record.id] = saved
+            case IssueRaised(issue) if row := self._issues.get(issue.id):
+                row.title, row.status = issue.title, issue.status
             case Lost() | Silenced():
                 self._incidents.pop(event.id, None)
         if len(self._incidents) > _INCIDENTS_KEPT:
             del self._incidents[next(iter(self._incidents))]
+
+    def _count(self, saved: Saved) -> None:
+        record = saved.record
+        if record.issue:
+            row = self._issues.pop(record.issue, None) or _IssueRow(
+                title(record.kind, record, [record])
+            )
+            row.incidents += 1
+            self._issues[record.issue] = row
+        if len(self._issues) > _ISSUES_KEPT:
+            del self._issues[next(iter(self._issues))]
 
     def refresh(self) -> None:
         if time.monotonic() >= self._refresh_due_s:
@@ -139,40 +165,38 @@ class LiveView:
         )
 
     def _detail(self, stream: StreamStatus | None, width: int, height: int) -> list[Text]:
-        """The thumbnail, with the scores beside it."""
+        """The thumbnail, with the stream's health and the run's issues beside it."""
         rows = max(_PICTURE_ROWS, min(height - 16, (width - 52) * 9 // 32, 18))
         columns = rows * 32 // 9
         picture = gauges.thumbnail(self._console, stream.latest if stream else None, columns, rows)
-        scores = self._scores(stream.predictions if stream else [], width - columns - 2, rows)
-        scores += [Text()] * (rows - len(scores))
-        return [Text.assemble(a, "  ", b) for a, b in zip(picture, scores, strict=False)]
+        beside = [*(self._health(stream) if stream else []), Text(), *self._issue_list()]
+        beside += [Text()] * (rows - len(beside))
+        return [Text.assemble(a, "  ", b) for a, b in zip(picture, beside, strict=False)]
 
-    def _scores(self, predictions: Sequence[Prediction], width: int, rows: int) -> list[Text]:
-        if not predictions:
-            return []
-        latest = predictions[-1]
-        verdict = (" GLITCH", "bold red") if latest.glitch else (" clean", "green")
-        overall = self._gauge("score", [prediction.score for prediction in predictions], width - 8)
-        kinds = list(latest.specialists)
-        across = 1 if len(kinds) < rows else 2
-        if len(kinds) > (room := across * (rows - 1)):
-            kinds = sorted(kinds, key=lambda kind: -latest.specialists[kind])[:room]
-        cells = [
-            self._gauge(
-                kind, [f.specialists.get(kind, 0.0) for f in predictions], width // across - 1
-            )
-            for kind in kinds
+    def _health(self, stream: StreamStatus) -> list[Text]:
+        problems = health.problems(stream)
+        said = ("; ".join(problems), "bold red") if problems else ("good", "green")
+        return [
+            Text.assemble(("Health    ", _HEADING), said),
+            Text.assemble(("Examined  ", _HEADING), health.examined(stream)),
         ]
-        down = -(-len(cells) // across)
-        lines = [Text("  ").join(cells[row::down]) for row in range(down)]
-        return [Text.assemble(overall, verdict), *lines]
 
-    def _gauge(self, name: str, scores: Sequence[float], width: int) -> Text:
-        return Text.assemble(
-            f"{self._safe(name)[:_NAME_WIDTH]:{_NAME_WIDTH}} ",
-            gauges.sparkline(self._console, scores, max(1, min(40, width - _NAME_WIDTH - 5))),
-            " " + f"{min(scores[-1], 0.99):.2f}".removeprefix("0"),
-        )
+    def _issue_list(self) -> list[Text]:
+        """Those that this run raised come first, and the latest first among them."""
+        latest = list(self._issues.items())[::-1]
+        rows = sorted(latest, key=lambda item: item[1].status == "again")
+        more = "+" * (len(rows) == _ISSUES_KEPT)
+        return [
+            Text(f"Issues ({len(rows)}{more})", _HEADING),
+            *(
+                Text.assemble(
+                    f"{self._safe(id_)} ",
+                    (row.status, "dim" if row.status == "again" else "bold yellow"),
+                    f" {row.incidents}x {self._safe(row.title)}",
+                )
+                for id_, row in rows
+            ),
+        ]
 
     def _incident_list(self, width: int, rows: int) -> list[Text]:
         run = self._daemon.run
@@ -190,7 +214,9 @@ class LiveView:
         line = Text.assemble(f"{facts.wall_time:%H:%M:%S} ", (kind, "bold"))
         if isinstance(item, Pending):
             return line.append("pending: its clip is being recorded", "yellow")
-        line.append(f"{item.record.score:.2f} ", "red" if item.record.ongoing else "")
+        line.append(
+            f"{self._safe(item.record.issue or ''):8} ", "red" if item.record.ongoing else ""
+        )
         severity = item.record.severity or ""
         line.append(f"{self._safe(severity):8} ", _SEVERITY_STYLES.get(severity, ""))
         path = _keep_end(self._safe(str(item.folder)), width - line.cell_len)

@@ -5,9 +5,9 @@ import json
 import re
 import shutil
 import threading
-import time
 import zipfile
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
@@ -15,14 +15,16 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from glitchwatch.issues import Ticket, find_issue, record_ticket, set_status
+from glitchwatch.issues import Ticket, find_issue, list_issues, record_ticket, set_status
+from glitchwatch.issues.decisions import decide
+from glitchwatch.issues.remarks import Remarks
 from glitchwatch.report.filing import destinations
 from glitchwatch.report.page import markup, write_report
 from glitchwatch.report.page.contents import Scope
 from glitchwatch.report.page.server import serving
 from tests.report.page.stores import EVENING, HOSTILE, SOURCE
+from tests.report.page.waiting import PATIENCE_S, eventually
 
-PATIENCE_S = 6
 expect.set_options(timeout=PATIENCE_S * 1000)
 
 
@@ -76,13 +78,6 @@ def other_server(answer):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
-
-
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def shows(locator, colour):
@@ -160,6 +155,7 @@ def test_a_long_list_on_a_phone_and_in_the_dark(page, night, tmp_path):
     page.goto((written := write_report(night.store, tmp_path / "report")).as_uri())
     expect(page.locator("#doubts")).to_contain_text("Only 1 min of 8 h was examined")
     expect(titles(page)).to_have_count(50)
+    expect(titles(page).first).to_be_in_viewport()
     titles(page).first.click()
     expect(page.locator("#list li:first-child video")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
@@ -187,12 +183,13 @@ def test_everyones_text_stays_text(page, night, tmp_path, is_served):
         **named,
     )
     issue = set_status(night.store, find_issue(night.store, "cccc"), "confirmed", note=HOSTILE)
+    decide(night.store, [issue], None, Remarks(title=HOSTILE))
     ticket = Ticket(tracker="jira", project="QA", key=HOSTILE, url="javascript:window.hacked=1")
     record_ticket(night.store, issue, ticket)
     with serving(night.store, Scope()) as address:
         page.goto(address if is_served else write_report(night.store, tmp_path / "r").as_uri())
-        for part in ("h1", "#doubts", ".log", ".note", ".facts", "#issue-head"):
-            expect(page.locator(part)).to_contain_text(HOSTILE)
+        for part in ("h1", "#doubts", ".log", ".note", ".facts", "#issue-title", "#issue-head p"):
+            expect(page.locator(part).first).to_contain_text(HOSTILE)
         page.locator("summary").press("Enter")
         expect(page.locator("#issue-foot")).to_contain_text(f"Confirmed: {HOSTILE}")
     expect(page.locator(".log")).to_contain_text("\\u202e")
@@ -250,6 +247,116 @@ def test_triage_by_keyboard_and_mouse_while_a_run_goes_on(page, night, monkeypat
         expect(page.locator(".issue[data-name=aaaa0001]")).to_be_focused()
     press(page, "r")
     expect(page.locator("#error")).to_contain_text("does not answer")
+
+
+def test_many_at_once_then_merge_edit_and_split(page, night):
+    night.usual().incident("dddd0001", game="Racer", severity="low")
+
+    def sizes():
+        return {issue.id[:4]: len(issue.incidents) for issue in list_issues(night.store).issues}
+
+    def stored(id_):
+        return find_issue(night.store, id_)
+
+    done, dialog = page.locator("#done"), page.locator("#editing")
+    with serving(night.store, Scope()) as address:
+        page.goto(address)
+        expect(page.locator(".issue").last).to_contain_text("Racer")
+        page.locator("#list .tick-box input").nth(1).click()
+        page.locator("#list .tick-box input").nth(3).click(modifiers=["Shift"])
+        press(page, "m")
+        dialog.get_by_role("button", name="Merge").click()
+        expect(dialog).to_contain_text("different games")
+        press(page, ["Escape", "d"])
+        expect(done).to_contain_text("Dismissed: 3 issues")
+        press(page, "u")
+        expect(titles(page)).to_have_count(4)
+
+        press(page, ["x", "j", "x", "m", "Enter"])
+        expect(done).to_contain_text("Merged 2 issues")
+        assert sizes() == {"cccc": 1, "aaaa": 6, "dddd": 1}
+        press(page, [*"eDark door", "Tab", "l", "Tab", *"see QA-7", "Control+Enter"])
+        expect(page.locator("#issue-title")).to_have_text("Dark door")
+        expect(page.locator(".note").first).to_contain_text("see QA-7")
+        assert stored("aaaa").severity == "low"
+        press(page, ["l", "t", "Enter"])
+        expect(done).to_contain_text("Split 1 incident off")
+        assert sorted(sizes().values()) == [1, 1, 1, 5]
+        press(page, "uuu")
+        expect(done).to_contain_text("Undone. Merged")
+    assert sizes() == {"cccc": 1, "aaaa": 5, "bbbb": 1, "dddd": 1}
+    assert (stored("aaaa").severity, stored("aaaa").notes) == ("high", ())
+
+
+def test_undo_takes_back_one_change_and_only_ones_own(page, night):
+    set_status(night.usual().store, find_issue(night.store, "cccc"), "confirmed")
+    with serving(night.store, Scope()) as address:
+        page.goto(address)
+        press(page, "u")
+        expect(page.locator("#done")).to_contain_text("Nothing that was done on this page")
+        page.locator("[name=order]").focus()  # a filter must not take the key
+        press(page, "jcd")
+        expect(page.locator("#done")).to_contain_text("Dismissed")
+        expect(page.locator("[name=order]")).to_have_value("")
+        page.locator("#done").get_by_role("button", name="Undo").dblclick()
+        expect(page.locator("#done")).to_contain_text("Undone")
+        set_status(night.store, find_issue(night.store, "aaaa"), "resolved")
+        press(page, "u")
+        expect(page.locator("#error")).to_contain_text("changed again since")
+        page.go_back()
+        expect(page.locator("#issue-title")).not_to_contain_text("Missing texture")
+        page.goto(address[:-3] + "/")
+        expect(page.get_by_role("heading")).to_have_text("The report cannot be shown")
+    assert [find_issue(night.store, i).status for i in ("cccc", "aaaa")] == [
+        "confirmed",
+        "resolved",
+    ]
+
+
+def test_what_was_silenced_is_found_and_brought_back(page, night):
+    night.incident(source={**SOURCE, "name": "rig-7"})
+    set_status(night.store, find_issue(night.store, "aaaa"), "dismissed", note="The portal glows")
+    for _ in range(2):
+        night.incident(wall_time=datetime.now(UTC), build="1.1")
+    with serving(night.store, Scope()) as address:
+        page.goto(address)
+        for words in ("portal", "rig-7"):
+            page.get_by_role("searchbox").fill(words)
+            expect(titles(page)).to_have_count(1)
+        page.get_by_role("button", name="2 silenced", exact=True).click()
+        page.get_by_role("button", name="Earlier").click()
+        with page.expect_download() as download:
+            press(page, ["f", "Enter"])
+        filed = json.loads(zipfile.ZipFile(download.value.path()).read("incident.json"))
+        assert filed["id"] == "incident-0001"
+        page.get_by_text("History").click()
+        expect(page.locator("#issue-foot")).to_contain_text("Saved as a zip, with incident-0001")
+        page.get_by_role("button", name="Bring back this one").click()
+        expect(page.locator("#headline")).to_have_text("1 open issue")
+        page.get_by_role("button", name="1 silenced", exact=True).click()
+        press(page, "b")
+        expect(page.locator("#headline")).to_have_text("2 open issues")
+
+
+@pytest.mark.parametrize("is_served", [False, True])
+def test_two_builds_and_each_frame_on_a_laptop(page, night, tmp_path, is_served):
+    night.usual().incident(build="1.1")
+    night.run("night-2", day=1, stream={"build": "1.1"})
+    page.set_viewport_size({"width": 1366, "height": 650})
+    standings, video = page.locator("#list .standing"), page.locator("video")
+    with serving(night.store, Scope()) as address:
+        page.goto(address if is_served else write_report(night.store, tmp_path / "r").as_uri())
+        page.select_option("[name=build]", "1.1")
+        expect(standings).to_have_text(["Persisting since 1.0", "New in 1.1"])
+        expect(page.locator("#list .status").first).to_have_text("Undecided")
+        expect(page.get_by_role("button", name="Worst frame")).to_be_in_viewport(ratio=1)
+        page.select_option("[name=since]", "1.0")
+        expect(standings).to_have_text(["New in 1.1?", "Persisting", "Gone in 1.1?"])
+        expect(page.locator("#builds")).to_contain_text("too briefly")
+        page.get_by_role("button", name="1 new", exact=True).click()
+        expect(titles(page)).to_contain_text(["Shapes"])
+        press(page, "...,")  # the clip has ten frames a second
+        eventually(lambda: video.evaluate("v => v.currentTime") == pytest.approx(2.202, abs=1e-3))
 
 
 def test_a_regression_is_wiped_then_accepted(page, night):

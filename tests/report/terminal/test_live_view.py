@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -7,6 +8,7 @@ from rich.console import Console, Group
 from glitchwatch.core.box import WHOLE_PICTURE
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.core.prediction import Prediction
+from glitchwatch.report.terminal import health
 from glitchwatch.report.terminal.keys import read_windows_keys
 from glitchwatch.report.terminal.live_view import LiveView
 from glitchwatch.runs.events import Notice
@@ -59,9 +61,29 @@ def screen(rig, size=(80, 24), encoding="utf-8", tabs=0, **options):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp437", "cp1252", "ascii"])
 def test_everything_fits_80x24_with_several_streams(busy, encoding):
     text = screen(busy, encoding=encoding)
-    wanted = [*SINGLE_FRAME_KINDS, "on cpu", "4 of 6", "pending", "ring", "disk", "complaint"]
+    issue = f"{busy.saved()[0].record.issue} new 1x Shapes"
+    wanted = [
+        issue,
+        "Health",
+        "Examined",
+        "on cpu",
+        "4 of 6",
+        "pending",
+        "ring",
+        "disk",
+        "complaint",
+    ]
     assert [word for word in [*wanted, busy.saved()[0].folder.name] if word not in text] == []
+    assert "score" not in text
     assert "[red]\\x1b[2J\\nname" in text
+
+
+def test_health_names_what_is_wrong(busy):
+    stream = busy.daemon.status()[0]
+    account = stream.account.model_copy(update={"duration_s": 60, "examined_s": 59})
+    assert health.problems(replace(stream, state="live", account=account)) == []
+    account = account.model_copy(update={"examined_s": 6, "frames_failed": 2})
+    assert len(health.problems(replace(stream, state="silent", account=account))) == 3
 
 
 def test_tab_reaches_the_streams_that_do_not_fit(busy):

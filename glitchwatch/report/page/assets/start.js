@@ -24,6 +24,7 @@ function startFilters() {
     filters[target.name] = target.value;
     if (target.name === "build" && !target.value) filters.since = "";
     if (filters.since && !filters.build) filters.build = state.summary.builds.findLast((name) => name && name !== filters.since);
+    if (["status", "since"].includes(target.name)) open.incident = null; // these have their own incident to show
     if (target.name !== "words") drawFilters();
     rowsShown = ROWS_AT_ONCE;
     if (!narrow.matches || target.name === "order") state.chosen = null;
@@ -31,6 +32,7 @@ function startFilters() {
   };
   $("silenced").onclick = () => {
     Object.assign(filters, FIRST_CHOICES, filters.status === "silenced" ? {} : { status: "silenced" });
+    open.incident = null;
     drawFilters();
     drawIssues();
   };
