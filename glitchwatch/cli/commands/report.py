@@ -37,7 +37,7 @@ MaxSize = Annotated[
     ),
 ]
 Serve = Annotated[
-    bool, typer.Option("--serve", help="Serve it on this machine, to confirm, dismiss and file.")
+    bool, typer.Option("--serve", help="Serve it on this machine, to decide, merge and file.")
 ]
 Port = Annotated[
     int | None,

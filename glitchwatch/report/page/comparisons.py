@@ -22,7 +22,8 @@ def compared(contents: Contents, places: tuple[int, int], text: Text) -> dict[st
         raise GlitchwatchError("Choose two different builds. If one is missing, reload the page.")
     runs = [run.record for run in contents.runs if run.record]
     games = [game for game, builds in _builds_by_game(contents).items() if {a, b} <= set(builds)]
-    rows, doubts = {}, [] if games else ["These are builds of different games."]
+    rows: dict[str, Any] = {}
+    doubts = [] if games else ["These are builds of different games."]
     for game in games:
         comparison = compare(contents.issues, runs, game, (a, b), contents.order.before(game, b))
         rows |= {each.issue.id: _row(each, text) for each in comparison.differences}

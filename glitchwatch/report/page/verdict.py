@@ -55,7 +55,9 @@ def _known(contents: Contents) -> set[str]:
     return {
         issue.id
         for issue in contents.issues
-        if all(issue.id in by_run.get(saved.record.run, ()) for saved in issue.incidents)
+        if all(
+            by_run.get(s.record.run, set()) & {issue.id, *issue.aliases} for s in issue.incidents
+        )
     }
 
 
@@ -148,7 +150,7 @@ def _found(contents: Contents) -> list[dict[str, Any]]:
     records = [record for run in contents.runs for record in run.incidents]
     silenced = sum(run.record.incidents_silenced for run in contents.runs if run.record)
     note = f"in {count(len(contents.runs), 'run')}"
-    note += f"; {silenced:,} more silenced" if silenced else ""
+    note += f"; {silenced:,} silenced" if silenced else ""
     figures = [{"label": "Incidents", "value": f"{len(records):,}", "note": note}]
     if crashes := [record for record in records if record.kind == CRASH]:
         hangs = sum(bool(record.crash and record.crash.cause == "hang") for record in crashes)

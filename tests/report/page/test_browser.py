@@ -413,11 +413,14 @@ def test_filing(page, night, monkeypatch):
         monkeypatch.setenv("GH_TOKEN", "a-made-up-token")
         with serving(night.usual().store, Scope(), destinations(github="acme/quest")) as address:
             page.goto(address)
-            press(page, ["j", "f", "Enter"])
+            press(page, "j")
+            page.get_by_role("button", name="Later").click()
+            press(page, ["f", "Enter"])
             expect(page.locator("#filing-error")).to_contain_text("token is wrong")
             page.locator("#filing-send").click()
             link = page.locator("#issue-head").get_by_role("link", name="#7")
             expect(link).to_have_attribute("href", f"{api}/acme/quest/issues/7")
+            assert find_issue(night.store, "aaaa").best.record.id == "incident-0001"
             with page.expect_download() as download:
                 press(page, ["f", "ArrowDown", "Enter"])
             assert "issue.md" in zipfile.ZipFile(download.value.path()).namelist()

@@ -16,7 +16,7 @@ function drawFilters() {
   const capitals = (values) => values.map((value) => [value, capital(value)]);
   const plain = (values) => values.filter(present).map((value) => [value, value]);
   const dismissed = ["dismissed", issues.some(isRegression) ? "Dismissed or accepted" : "Dismissed"];
-  offer("status", "Any status", [["open", "Open"], ["new", "Undecided"], ...capitals(["regressed", "confirmed", "resolved"]), dismissed, ["silenced", "Silenced something"]]);
+  offer("status", "Any status", [["open", "Open"], ["new", "Undecided"], ...capitals(["regressed", "confirmed", "resolved"]), dismissed, ["silenced", "Silencing"]]);
   offer("severity", "Any severity", capitals(SEVERITIES));
   offer("kind", "Any kind", among("kind").map((kind) => [kind, isRegression({ kind }) ? "Differs from the baseline" : capital(kind)]));
   offer("game", "Any game", plain(among("game")));
