@@ -69,6 +69,16 @@ Hotkey = Annotated[
 Sound = Annotated[
     bool, typer.Option("--sound", help="Make a sound for each incident and each manual clip.")
 ]
+Logs = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--log",
+        "--game-log",
+        metavar="FILE",
+        readable=False,
+        help="A log that the game writes, for its incidents. It may be repeated.",
+    ),
+]
 BaselineOption = Annotated[
     list[Path] | None,
     typer.Option(

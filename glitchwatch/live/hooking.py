@@ -33,7 +33,7 @@ def hook_feed(hook: Hook, command: Sequence[str], fps: float) -> "Feed":
     launch = prepare_launch(command, fps)
 
     def feed(daemon: "Daemon", done: threading.Event) -> None:
-        with HookedGame(launch, daemon.address) as game:
+        with HookedGame(launch, daemon.address, daemon.run.log.add) as game:
             _follow(game, daemon, done)
 
     return feed

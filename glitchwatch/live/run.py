@@ -14,6 +14,7 @@ from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.daemon.server import Daemon, Settings
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.live.game_logs import GameLogs, check_logs
 from glitchwatch.live.tester import Tester
 from glitchwatch.report.terminal.keys import ReadKeys, key_reader
 from glitchwatch.report.terminal.lines import JsonLines, PlainLines
@@ -57,8 +58,10 @@ class LiveRun:
         webhook: str | None = None,
         baseline: Sequence[Path] = (),
         save_baseline: Path | None = None,
+        logs: Sequence[Path] = (),
     ) -> None:
         settings.check()  # refuse before the slow parts
+        check_logs(logs)
         combination = None if hotkey.strip().lower() == NO_HOTKEY else KeyCombination.parse(hotkey)
         self._events: SimpleQueue[Event] = SimpleQueue()
         self._announcer = _announcer(webhook, lambda text: self._events.put(Notice(text, True)))
@@ -76,6 +79,7 @@ class LiveRun:
         self._stop_feed = threading.Event()
         self.failure: str | None = None
         self.record: RunRecord | None = None
+        self._logs = GameLogs(logs, run)
         self._tester = Tester(self.daemon, out, combination, sound)
 
     def execute(
@@ -113,7 +117,7 @@ class LiveRun:
         feeder = feed and threading.Thread(target=self._feed, args=[feed], daemon=True)
         self.daemon.start()
         try:
-            with key_reader() as read_keys, self._tester.hotkey:
+            with key_reader() as read_keys, self._tester.hotkey, self._logs:
                 self.view.open(has_keys=read_keys is not None)
                 if feeder:
                     feeder.start()

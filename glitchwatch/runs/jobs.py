@@ -6,6 +6,7 @@ from glitchwatch.clips.clip import Clip
 from glitchwatch.core.incident import Incident
 from glitchwatch.store.folders import Pending
 from glitchwatch.store.record import IncidentRecord
+from glitchwatch.store.timeline import Timeline
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +14,7 @@ class Publish:
     record: IncidentRecord  # with as much of `system` as the sender gave
     incident: Incident | None  # None for a crash with no picture
     clip: Clip | None
+    timeline: Timeline | None = None  # with its credentials still in it
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ from glitchwatch.pipeline.steps import Step
 from glitchwatch.profiles.profile import ClipLengths
 from glitchwatch.runs.jobs import Draft, Extend, Job, Publish
 from glitchwatch.runs.run import Run, now
+from glitchwatch.runs.timeline.builder import TimelineBuilder
 from glitchwatch.store.folders import Pending, new_id
 from glitchwatch.store.record import (
     IncidentRecord,
@@ -24,6 +25,7 @@ from glitchwatch.store.record import (
     System,
     seconds,
 )
+from glitchwatch.store.timeline import Timeline
 
 _MARKERS_HELD = 500
 _MARKERS_SAVED = 20
@@ -60,6 +62,7 @@ class Recorder:
         self.failures = 0  # frames that could not be encoded
         # When a live stream's latest frame came, and its own time. Recording may be far behind.
         self.arrival: tuple[datetime, int] | None = None
+        self.timeline = TimelineBuilder(run.log)
         self._run, self._origin = run, origin
         self._encoder = Encoder(use_hardware=True)
         self._now_ns = 0
@@ -144,7 +147,18 @@ class Recorder:
                 f"Incident {entry.pending.id} has pictures but no clip: it was found too late, and "
                 "its video was no longer kept. Try a GPU, or run `glitchwatch doctor`.",
             )
-        return Publish(self._describe(entry, video), entry.incident, video)
+        timeline = self._cut_timeline(entry, video)
+        return Publish(self._describe(entry, video), entry.incident, video, timeline)
+
+    def _cut_timeline(self, entry: _Entry, video: clip.Clip | None) -> Timeline | None:
+        incident = entry.incident
+        if video:
+            from_ns, to_ns = video.start_ms * NS_PER_MS, video.end_ms * NS_PER_MS
+        else:
+            from_ns = max(0, incident.start.time_ns - round(self._lengths.before_s * NS_PER_S))
+            to_ns = min(self._now_ns, clip.last_needed_ms(incident, self._lengths) * NS_PER_MS)
+        markers = {id(marker): marker for marker in (*entry.markers, *self._markers.copy())}
+        return self.timeline.build(incident, from_ns, max(from_ns, to_ns), [*markers.values()])
 
     def _describe(self, entry: _Entry, video: clip.Clip | None) -> IncidentRecord:
         incident, origin = entry.incident, self._origin

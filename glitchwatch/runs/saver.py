@@ -17,6 +17,7 @@ from glitchwatch.store.machine import this_system
 from glitchwatch.store.record import IncidentRecord
 from glitchwatch.store.rescans import Rescans
 from glitchwatch.store.scrubber import without_credentials
+from glitchwatch.store.timeline import Timeline
 
 TOO_SLOW = "the disk is too slow"
 
@@ -146,7 +147,19 @@ class Saver:
             self._problems.report("clip", f"{text} Run `glitchwatch doctor`.")
             record = record.without_clip()
             self._store.draft(record, job.incident, None)
+        if job.timeline:
+            self._store.draft_timeline(record, _without_credentials(job.timeline))
         return record
+
+
+def _without_credentials(timeline: Timeline) -> Timeline:
+    fields = without_credentials(timeline.model_dump(include={"log", "markers"}))
+    fields["context"] = [
+        {"at_s": change.at_s, "name": name, "value": value}
+        for change in timeline.context
+        for name, value in without_credentials({change.name: change.value}).items()
+    ]
+    return Timeline.model_validate(dict(timeline) | fields)
 
 
 def _completed(record: IncidentRecord, incident: Incident | None) -> IncidentRecord:

@@ -55,4 +55,9 @@ def _size_bytes(job: Job) -> int:
         return 0
     frames = (job.incident.worst, job.incident.before) if job.incident else ()
     packets = job.clip.packets if isinstance(job, Publish) and job.clip else ()
-    return sum(f.pixels.nbytes for f in frames if f) + sum(len(p.data) for p in packets)
+    timeline = job.timeline if isinstance(job, Publish) else None
+    return (
+        sum(frame.pixels.nbytes for frame in frames if frame)
+        + sum(len(packet.data) for packet in packets)
+        + (timeline.size_bytes() if timeline else 0)
+    )

@@ -21,7 +21,7 @@ _CRASH_REPORTER_S = 2.0  # for a crash reporter to write its dump
 class Game:
     def __init__(self, plan: Plan, environment: Mapping[str, str], log: Log) -> None:
         self._log = log
-        self._log_file = LogFile.as_it_is(plan.log_file) if plan.log_file else None
+        self._log_files = [LogFile.as_it_is(path) for path in plan.log_files]
         self._finder = ProcessFinder(plan.process) if plan.process else None
         self.already_running = self._finder.already_running() if self._finder else []
         self.tree = start_game(plan.command, environment, log)
@@ -66,12 +66,12 @@ class Game:
             time.sleep(_POLL_S)
 
     def log_tail(self) -> str:
-        """Its log file comes last, unless the game has written nothing there."""
-        output = self._log.tail()
-        if not (self._log_file and (own := self._log_file.tail())):
-            return output
-        own = self._log.without_secrets(own.encode()).decode(errors="replace")
-        return f"{output}\n--- {self._log_file.path.name} ---\n{own}" if output else own
+        """Its log files come last, but for those in which the game has written nothing."""
+        text = self._log.tail()
+        for file in self._log_files:
+            if own := self._log.without_secrets(file.tail().encode()).decode(errors="replace"):
+                text = f"{text}\n--- {file.path.name} ---\n{own}" if text else own
+        return text
 
     def _follow_next(self) -> bool:
         process = self._finder.next(self.tree) if self._finder else None

@@ -24,7 +24,7 @@ class Plan:
     fps: float = 30.0
     process: str | None = None
     driver: str | None = None
-    log_file: Path | None = None
+    log_files: tuple[Path, ...] = ()
     game: str | None = None
     build: str | None = None
     secret_variables: tuple[str, ...] = ()  # withheld, since a game may log its environment

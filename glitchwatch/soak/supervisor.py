@@ -97,7 +97,7 @@ class Supervisor:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="glitchwatch-"))
             notes = HookNotes(Path(folder, "notes"))
         keep_awake = stack.enter_context(KeepAwake(partial(run.warn_once, "awake")))
-        game_log = Log(logs / "game.log", self._plan.secrets)
+        game_log = Log(logs / "game.log", self._plan.secrets, run.log.add)
         driver_log = Log(logs / "driver.log", self._plan.secrets)
         return SharedResources(daemon, game_log, driver_log, notes, lambda: keep_awake.is_locked)
 

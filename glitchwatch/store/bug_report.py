@@ -5,12 +5,15 @@ from collections.abc import Collection
 
 from glitchwatch.core.kinds import CRASH, MANUAL, REGRESSION
 from glitchwatch.core.text import printable
+from glitchwatch.store import timeline_text
 from glitchwatch.store.markdown import code_span, fence_for
 from glitchwatch.store.record import CrashRecord, IncidentRecord
 from glitchwatch.store.scrubber import scrub, scrub_json, source_name
+from glitchwatch.store.timeline import PLOT, TIMELINE, Timeline
 
 _MAX_VALUE_LENGTH = 300  # characters; incident.json has the rest
 _MAX_CONTEXT = 40
+_MAX_LISTING_LENGTH = 6000
 _HEADINGS = {
     MANUAL: "Marked by the tester",
     CRASH: "Failure",
@@ -18,8 +21,8 @@ _HEADINGS = {
 }
 
 
-def render(record: IncidentRecord, pictures: Collection[str]) -> str:
-    """`pictures` are the names of the JPEG files in its folder."""
+def render(record: IncidentRecord, names: Collection[str], timeline: Timeline | None = None) -> str:
+    """`names` are those of the files in its folder."""
     what = _HEADINGS.get(record.kind, "Rendering glitch")
     where = f" in {_code(record.game)}" if record.game else ""
     parts = [
@@ -27,12 +30,14 @@ def render(record: IncidentRecord, pictures: Collection[str]) -> str:
         _crash_summary(record, record.crash) if record.crash else _summary(record),
         *["![The worst frame, marked](marked.jpg)"] * _has(record, "marked.jpg"),
         *["The same view in the baseline, a known-good build:", "![The baseline](baseline.jpg)"]
-        * ("baseline.jpg" in pictures),
+        * ("baseline.jpg" in names),
         "## Details",
         _bullets(_details(record)),
     ]
     if record.crash and record.crash.log:
-        parts += ["## The end of the game's log", _block(record.crash.log)]
+        parts += ["## The end of the game's log", _block(scrub(record.crash.log))]
+    elif timeline and (log := timeline_text.log_text(timeline, _MAX_LISTING_LENGTH)):
+        parts += ["## The game's log", _block(log)]
     if record.notes:
         notes = [(f"{n.time:%Y-%m-%d %H:%M}", _code(n.text, longest=None)) for n in record.notes]
         parts += ["## Notes", _bullets(notes)]
@@ -45,7 +50,18 @@ def render(record: IncidentRecord, pictures: Collection[str]) -> str:
             for mark in record.markers
         ]
         parts += ["## Leading up to it", _bullets(markers)]
-    return "\n\n".join([*parts, "## Attachments", _bullets(_files(record, pictures))]) + "\n"
+    if timeline:
+        parts += _during_clip(timeline, has_plot=PLOT in names and PLOT not in record.pruned)
+    return "\n\n".join([*parts, "## Attachments", _bullets(_files(record, names))]) + "\n"
+
+
+def _during_clip(timeline: Timeline, has_plot: bool) -> list[str]:
+    parts = []
+    if events := timeline_text.events_text(timeline, _MAX_LISTING_LENGTH):
+        parts += ["## During the clip", _block(events)]
+    if frame_times := timeline_text.frame_times(timeline):
+        parts += ["## Frame times", f"{frame_times.capitalize()}."]
+    return parts + [f"![Frame times across the clip]({PLOT})"] * has_plot
 
 
 def describe_crash(crash: CrashRecord) -> str:
@@ -120,12 +136,13 @@ def _place(record: IncidentRecord) -> list[tuple[str, str]]:
     ]
 
 
-def _files(record: IncidentRecord, pictures: Collection[str]) -> list[tuple[str, str]]:
+def _files(record: IncidentRecord, names: Collection[str]) -> list[tuple[str, str]]:
     files = [
         ("clip.mp4", "what happened, and what led up to it", record.clip_offset_s is not None),
         ("frame.png", "the worst frame, untouched", True),
-        ("before.jpg", "the last clean frame", "before.jpg" in pictures),
-        ("baseline.jpg", "the same view in the baseline", "baseline.jpg" in pictures),
+        ("before.jpg", "the last clean frame", "before.jpg" in names),
+        ("baseline.jpg", "the same view in the baseline", "baseline.jpg" in names),
+        (TIMELINE, "all that was recorded during the clip", TIMELINE in names),
     ]
     there = [(name, text) for name, text, was_made in files if was_made and _has(record, name)]
     there.append(("incident.json", "every detail"))
@@ -137,7 +154,7 @@ def _bullets(items: list[tuple[str, str]]) -> str:
 
 
 def _block(text: str) -> str:
-    text = "\n".join(printable(line.expandtabs(4)) for line in scrub(text).split("\n"))
+    text = "\n".join(printable(line.expandtabs(4)) for line in text.split("\n"))
     fence = fence_for(text)
     return f"{fence}text\n{text}\n{fence}"
 

@@ -17,10 +17,11 @@ from filelock import FileLock, Timeout
 from glitchwatch.clips import clip
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.incident import Incident
-from glitchwatch.store import DEFAULT_QUOTA_BYTES, bug_report, pictures
+from glitchwatch.store import DEFAULT_QUOTA_BYTES, bug_report, frame_plot, pictures
 from glitchwatch.store.author import has_gone, this_author
 from glitchwatch.store.index import Index, Listing, Saved
 from glitchwatch.store.record import FORMAT, IncidentRecord, RunRecord
+from glitchwatch.store.timeline import PLOT, TIMELINE, Timeline, timeline_if_readable
 from glitchwatch.system.atomic import rename, write_atomically, write_atomically_with
 
 _PENDING_S = 120  # one that is older was left by a killed process, perhaps on another machine
@@ -112,6 +113,12 @@ class Store:
                 _write_pictures(draft, incident)
             if video:
                 write_atomically_with(draft / "clip.mp4", lambda path: clip.write(video, path))
+
+    def draft_timeline(self, record: IncidentRecord, timeline: Timeline) -> None:
+        with self._drafting(record.id) as draft:
+            write_atomically(draft / TIMELINE, f"{timeline.to_json()}\n".encode())
+            if timeline.frames:
+                write_atomically(draft / PLOT, frame_plot.plot(timeline, record))
 
     def release(self, record: IncidentRecord) -> Saved:
         with self._drafting(record.id) as draft:
@@ -228,7 +235,8 @@ def size_bytes(folder: Path) -> int:
 
 
 def _write_record(folder: Path, record: IncidentRecord) -> None:
-    report = bug_report.render(record, {path.name for path in folder.glob("*.jpg")})
+    names = {path.name for path in folder.glob("*")}
+    report = bug_report.render(record, names, timeline_if_readable(folder, record))
     write_atomically(folder / "report.md", report.encode())
     write_atomically(folder / "incident.json", f"{record.to_json(indent=2)}\n".encode())
 

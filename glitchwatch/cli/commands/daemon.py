@@ -40,6 +40,7 @@ def daemon(
     listen: Listen = DEFAULT_ADDRESS,
     keys: Keys = None,
     local: Local = None,
+    logs: options.Logs = None,
     out: options.Out = options.DEFAULT_OUT,
     quota: Quota = DEFAULT_QUOTA_BYTES,
     webhook: Webhook = None,
@@ -75,5 +76,6 @@ def daemon(
             webhook=webhook,
             baseline=baseline or (),
             save_baseline=save_baseline,
+            logs=logs or (),
         )
         run.execute(stop, duration)

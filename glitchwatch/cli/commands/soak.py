@@ -77,15 +77,6 @@ Driver = Annotated[
     str | None,
     typer.Option("--driver", metavar="COMMAND", help="A bot that plays, started with each launch."),
 ]
-LogFile = Annotated[
-    Path | None,
-    typer.Option(
-        "--game-log",
-        metavar="FILE",
-        readable=False,
-        help="A log that the game writes, for crashes.",
-    ),
-]
 HangAfter = Annotated[float, _time("--hang-after", "Restart a game that stands still this long.")]
 StartWithin = Annotated[float, _time("--start-within", "How long it may take to start.")]
 WarmUp = Annotated[float, _time("--warm-up", "Stops in a launch's first seconds are loading.")]
@@ -113,7 +104,7 @@ def soak(
     fps: Fps = DEFAULT_FPS,
     process: Process = None,
     driver: Driver = None,
-    game_log: LogFile = None,
+    logs: options.Logs = None,
     hang_after: HangAfter = "60s",  # type: ignore[assignment]
     start_within: StartWithin = "3m",  # type: ignore[assignment]
     warm_up: WarmUp = "10s",  # type: ignore[assignment]
@@ -155,7 +146,7 @@ def soak(
             fps=fps,
             process=process,
             driver=driver,
-            log_file=game_log,
+            log_files=tuple(logs or ()),
             game=game,
             build=build,
         )
@@ -176,6 +167,7 @@ def soak(
                 webhook=webhook,
                 baseline=baseline or (),
                 save_baseline=save_baseline,
+                logs=plan.log_files,
             )
         criteria = Criteria(fail_on.criterion, min_examined, duration)
         raise typer.Exit(run_soak(live, supervisor, results, criteria, stop, json))

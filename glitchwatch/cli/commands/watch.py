@@ -32,6 +32,7 @@ def watch(
     fps: Fps = DEFAULT_FPS,
     hotkey: options.Hotkey = options.DEFAULT_HOTKEY,
     sound: options.Sound = False,
+    logs: options.Logs = None,
     out: options.Out = options.DEFAULT_OUT,
     quota: Quota = DEFAULT_QUOTA_BYTES,
     webhook: Webhook = None,
@@ -85,5 +86,6 @@ def watch(
             webhook=webhook,
             baseline=baseline or (),
             save_baseline=save_baseline,
+            logs=logs or (),
         )
         live.execute(stop, duration, feed)

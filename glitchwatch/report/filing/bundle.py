@@ -15,11 +15,16 @@ from glitchwatch.report.filing.document import Paragraph, Quoted, markdown
 from glitchwatch.report.filing.outcome import WRITTEN, Filed, Preview
 from glitchwatch.store.record import IncidentRecord
 from glitchwatch.store.scrubber import file_name, scrub_json, source_name
+from glitchwatch.store.timeline import PLOT
 from glitchwatch.system.atomic import write_atomically_with
 
 _COMMENT = b"glitchwatch issue, format 1"
 _MAX_TEXT_LENGTH = 65_536  # so that it can be pasted into GitHub
-_SHOWN_PICTURES = {"marked.jpg": "The worst frame", "baseline.jpg": "The baseline"}
+_SHOWN_PICTURES = {
+    "marked.jpg": "The worst frame",
+    "baseline.jpg": "The baseline",
+    PLOT: "Frame times",
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from datetime import datetime
 from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.issues import Issue
 from glitchwatch.issues.issue import best_first
+from glitchwatch.report.filing import reproduction
 from glitchwatch.report.filing.document import (
     Block,
     Bullets,
@@ -27,6 +28,7 @@ from glitchwatch.store.bug_report import describe_box, describe_crash
 from glitchwatch.store.index import Saved
 from glitchwatch.store.record import CrashRecord, IncidentRecord, MarkerRecord
 from glitchwatch.store.scrubber import file_name, scrub, scrub_json, source_name
+from glitchwatch.store.timeline import PLOT
 
 _FILES = {
     "clip.mp4": ("video/mp4", "what happened, and what led up to it"),
@@ -34,6 +36,7 @@ _FILES = {
     "frame.png": ("image/png", "the worst frame, untouched"),
     "before.jpg": ("image/jpeg", "the last clean frame"),
     "baseline.jpg": ("image/jpeg", "the same view in the baseline"),
+    PLOT: ("image/png", "the frame times across the clip"),
 }
 _REGRESSION_MEANING = " (the picture differs from the same view in a known-good build)"
 _MAX_GAME_LENGTH = 60
@@ -199,6 +202,7 @@ def _incident(
         *(_log(record.crash, limits) if record.crash else []),
         *_section("Engine context", context + _left_out(len(record.context) - len(context))),
         *_section("Leading up to it", markers),
+        *reproduction.sections(saved, limits.log),
         *_section("Files", listed),
         *([Paragraph(files(saved))] if listed else []),
     ]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from glitchwatch.system import credentials
+from glitchwatch.system.processes.lines import LineSplitter, TakeLines
 
 TAIL_BYTES = 16 << 10
 TAIL_LINES = 100
@@ -25,8 +26,14 @@ _MAX_LINE_BYTES = 1 << 16
 class Log:
     """A full disk loses the file, but neither the tail nor the game."""
 
-    def __init__(self, path: Path, secrets: Sequence[str] = ()) -> None:
-        """Credentials are cut out: those with a name or a shape, and the values in `secrets`."""
+    def __init__(
+        self, path: Path, secrets: Sequence[str] = (), take: TakeLines | None = None
+    ) -> None:
+        """Credentials are cut out: those with a name or a shape, and the values in `secrets`.
+
+        `take` gets each line as it comes, with its credentials.
+        """
+        self._take = take
         self.path = path
         self._secrets = secrets
         self._tail = b""
@@ -40,7 +47,9 @@ class Log:
         return thread
 
     def note(self, text: str) -> None:
-        """A line of our own, for the file alone."""
+        """A line of our own, which the tail does not get."""
+        if self._take:
+            self._take([f"--- {text} ---"])
         self._append(f"--- {text} ---\n".encode())
 
     def tail(self) -> str:
@@ -51,12 +60,16 @@ class Log:
         return text.encode(errors="surrogateescape")
 
     def _drain(self, descriptor: int) -> None:
-        unwritten = b""
+        unwritten, splitter = b"", self._take and LineSplitter(self._take)
         # A terminal whose other side has closed raises, where a pipe gives nothing.
         with suppress(OSError), open(descriptor, "rb", buffering=0) as output:
             while data := output.read(1 << 16):
                 self._tail = (self._tail + data)[-_READ_BYTES:]
+                if splitter:
+                    splitter.feed(data)
                 unwritten = self._append_lines(unwritten + data)
+        if splitter:
+            splitter.feed(b"")
         self._append(self.without_secrets(unwritten))
 
     def _append_lines(self, data: bytes) -> bytes:
