@@ -95,6 +95,7 @@ class LiveStream(Stream):
         self._warn_of_large_frames(frame)
         self._arrivals.append(time.monotonic())
         self.recording.recorder.arrival = now(), time_ns
+        self.recording.recorder.timeline.frames.add(frame)
         self._missing = 0
         self.feed(frame)
         while self._early_markers:
@@ -103,6 +104,8 @@ class LiveStream(Stream):
 
     def on_context(self, message: protocol.Context) -> None:
         self._context = message.values
+        time_ns = self._clock.marker_ns(message.time_ns) if self.pipeline.latest else 0
+        self.recording.recorder.timeline.context.add(time_ns, message.values)
         self.route(self.pipeline.declare(message.values))
 
     def on_marker(self, message: protocol.Marker) -> None:

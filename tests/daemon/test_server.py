@@ -34,6 +34,7 @@ from tests.pipeline.scene import (
 )
 
 FILES = {"incident.json", "clip.mp4", "frame.png", "marked.jpg", "before.jpg", "report.md"}
+FILES |= {"timeline.json", "frame-times.png"}
 ORIGIN = Origin(Source(type="engine", name="", stream=1))
 
 

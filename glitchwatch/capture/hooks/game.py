@@ -14,6 +14,7 @@ from glitchwatch.capture.hooks.notes import HookNotes
 from glitchwatch.capture.hooks.opengl import Launch
 from glitchwatch.core.text import printable
 from glitchwatch.system.processes.exits import Exit
+from glitchwatch.system.processes.lines import TakeLines
 from glitchwatch.system.processes.log import Log
 from glitchwatch.system.processes.subreaper import is_alive
 from glitchwatch.system.processes.tree import start_game
@@ -24,9 +25,10 @@ HANDOVER_S = 5.0  # for what a launcher has left running to start drawing
 class HookedGame:
     """Runs as soon as it is made. Leaving it ends every process that the game has started."""
 
-    def __init__(self, launch: Launch, address: str) -> None:
+    def __init__(self, launch: Launch, address: str, take_lines: TakeLines | None = None) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="glitchwatch-game-"))
-        self._log, self._notes = Log(self._folder / "game.log"), HookNotes(self._folder / "notes")
+        self._log = Log(self._folder / "game.log", take=take_lines)
+        self._notes = HookNotes(self._folder / "notes")
         self._keeps_log = False
         self._drawing_at_s = time.monotonic()
         self._log.path.touch()

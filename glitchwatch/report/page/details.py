@@ -9,6 +9,7 @@ from glitchwatch.issues import Change, Issue
 from glitchwatch.issues.issue import rank
 from glitchwatch.report.page.contents import BASELINE, BEFORE, CLIP, FRAME, MARKED, file_of
 from glitchwatch.report.page.examined import length
+from glitchwatch.report.page.reproduction import reproduction
 from glitchwatch.report.page.summary import Addresses, time_ms
 from glitchwatch.report.page.text import Text
 from glitchwatch.report.wording import clock, status_word
@@ -63,6 +64,7 @@ def _incident(saved: Saved, addresses: Addresses, text: Text) -> dict[str, Any]:
         "absent": None if clip else _why_no_clip(saved),
         "crash": crash
         and {"ending": text.line(describe_crash(crash)), "log": text.lines(crash.log)},
+        "reproduction": reproduction(saved, addresses, text),
         "notes": [{"text": text.lines(n.text), "time": time_ms(n.time)} for n in record.notes],
         "facts": [
             (heading, [(text.value(name), text.value(value)) for name, value in rows])

@@ -15,6 +15,7 @@ GENERATOR = "glitchwatch report"
 
 _SCRIPTS = (
     *("elements", "source", "overview", "timeline", "filters", "list", "issue", "media"),
+    *("clip-timeline", "log-view"),
     *("comparison", "triage", "keys", "start"),
 )
 _MAX_PLAIN = 100  # issues, in the page for browsers that run no scripts
@@ -24,7 +25,7 @@ def render(summary: dict[str, Any]) -> bytes:
     page = _template().render(
         generator=f"{GENERATOR} {FORMAT}",
         policy=policy(summary["served"]),
-        style=_asset("page.css"),
+        style=_style(),
         script=_script(),
         summary=summary,
         status_word=status_word,
@@ -40,7 +41,7 @@ def policy(served: bool) -> str:
     rules = [
         "default-src 'none'",
         f"script-src {_digest(_script())}" + ("" if served else f" {own}"),
-        f"style-src {_digest(_asset('page.css'))}",
+        f"style-src {_digest(_style())}",
         f"img-src {own} data:",
         f"media-src {own}",
         "base-uri 'none'",
@@ -54,6 +55,10 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.from_string(_asset("page.html"))
+
+
+def _style() -> str:
+    return _asset("page.css") + _asset("clip-timeline.css")
 
 
 def _script() -> str:

@@ -19,7 +19,9 @@ from glitchwatch.report.filing.privacy import without_secrets
 from glitchwatch.report.page import markup
 from glitchwatch.report.page.filer import Filer
 from glitchwatch.report.page.guard import admit, security_headers
+from glitchwatch.report.page.reproduction import timeline_fields
 from glitchwatch.report.page.store_cache import StoreCache
+from glitchwatch.report.page.text import Text
 from glitchwatch.report.page.thumbnails import thumbnail
 
 # Listed, because on Windows `mimetypes` reads a registry that other programs change.
@@ -64,6 +66,8 @@ def _get(cache: StoreCache, filer: Filer, request: Request, path: str) -> Respon
             small := thumbnail(saved)
         ):
             return Response(small, headers=_CACHED, mimetype="image/jpeg")
+        case ["files", key, "timeline.json"] if saved := cache.incident(key):
+            return _json(timeline_fields(saved, Text(cache.store.out)))
         case ["files", key, name] if file := cache.file(key, name):
             return _file(request, file, _CACHED)
         case ["zips", name] if name in filer.zips:

@@ -21,6 +21,7 @@ from glitchwatch.report.page import markup, write_report
 from glitchwatch.report.page.contents import Scope
 from glitchwatch.report.page.server import serving
 from tests.report.page.stores import EVENING, HOSTILE, SOURCE
+from tests.report.page.test_reproduction import add_timeline
 
 PATIENCE_S = 90
 expect.set_options(timeout=PATIENCE_S * 1000)
@@ -329,3 +330,16 @@ def test_another_site_can_neither_frame_nor_use_it_even_with_the_token(tab, nigh
         assert tab.evaluate(attempts, address) == "refused"
         assert "Quest" not in tab.frames[1].content()
     assert find_issue(night.store, "aaaa").status == "new"
+
+
+def test_a_time_line_is_text_and_moves_the_clip(page, night, tmp_path):
+    add_timeline(night.incident(), HOSTILE)
+    with serving(night.store, Scope()) as address:
+        for url in address, write_report(night.store, tmp_path / "report").as_uri():
+            page.goto(url)
+            shown = page.locator(".reproduction")
+            expect(shown.locator(".line")).to_contain_text(f"{HOSTILE} in ~/game")
+            shown.locator(".line button").click()
+            expect(page.locator("video")).to_have_js_property("currentTime", 1)
+            expect(shown.locator(".reading")).to_contain_text(["250.0 ms", HOSTILE, HOSTILE])
+            assert "hunter2" not in shown.inner_html() and not page.evaluate("window.hacked")

@@ -11,7 +11,7 @@ function mediaOf(incident) {
   const hasPictures = !incident.comparison && (incident.marked || incident.before);
   const figures = [incident.clip && clipOf(incident), hasPictures && picturesOf(incident), crashOf(incident)];
   const absent = incident.absent && el("p", { class: "absent" }, incident.absent);
-  return [incident.comparison && comparisonOf(incident), figures.some(Boolean) && el("div", { class: "media" }, figures), absent].filter(present);
+  return [incident.comparison && comparisonOf(incident), figures.some(Boolean) && el("div", { class: "media" }, figures), absent, reproductionOf(incident)].filter(present);
 }
 
 function clipOf({ clip, crash, comparison, severity }) {
