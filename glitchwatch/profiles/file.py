@@ -44,6 +44,11 @@ loading_limit_s = {LOADING_LIMIT_S:.0f}
 # name = "minimap"
 # box = [0.8, 0.0, 1.0, 0.25]
 
+# Files to copy into each live incident. Paths start from this file's folder.
+# [attach]
+# files = ['saves/*.sav']  # of each pattern, the newest
+# folders = ['replays']  # where the game may name files itself
+
 [clips]
 before_s = 5
 after_s = 3

@@ -26,6 +26,15 @@ class ClipLengths:
 
 
 @dataclass(frozen=True, slots=True)
+class AttachRules:
+    """Which files a live incident gets. Paths are as the profile spells them."""
+
+    files: tuple[str, ...] = ()  # of a pattern, the newest match
+    folders: tuple[str, ...] = ()  # in which the game may name files
+    max_bytes: int = 20_000_000  # of all of one incident's
+
+
+@dataclass(frozen=True, slots=True)
 class Calibration:
     """How one model responds to the game's clean play."""
 
@@ -48,6 +57,7 @@ class Profile:
     clips: ClipLengths = ClipLengths()
     calibrations: tuple[Calibration, ...] = ()  # oldest first, and one for each model
     loading_limit_s: float = LOADING_LIMIT_S
+    attach: AttachRules = AttachRules()
     effects: tuple[Effect, ...] = ()  # from a calibration's memory, once that has been read
 
     @property

@@ -20,9 +20,11 @@ from pydantic import (
 
 from glitchwatch.core.box import Box
 from glitchwatch.core.kinds import DETECTED_KINDS, SINGLE_FRAME_KINDS
+from glitchwatch.core.text import printable
 from glitchwatch.profiles.profile import (
     LOADING_LIMIT_S,
     NORMAL_SENSITIVITY,
+    AttachRules,
     Calibration,
     ClipLengths,
     Profile,
@@ -34,6 +36,7 @@ FORMAT = 1
 SENSITIVITIES = {"low": 0.25, "normal": NORMAL_SENSITIVITY, "high": 0.75}
 
 _MAX_MISTAKES = 10
+_MAX_PATHS = 16
 _MAX_QUOTE_LENGTH = 60
 _LEVELS = '"low", "normal", "high" or a number from 0 to 1'
 _EDGES = "[left, top, right, bottom], as fractions of the picture from 0 to 1"
@@ -67,6 +70,7 @@ def parse_profile(fields: Mapping[str, Any], own_kinds: Sequence[str] = ()) -> P
         sensitivity_by_kind=kinds,
         loading_limit_s=file.loading_limit_s,
         clips=ClipLengths(**dict(file.clips)),
+        attach=AttachRules(file.attach.files, file.attach.folders, round(file.attach.max_mb * 1e6)),
         calibrations=tuple(
             Calibration(c.model, c.sha256, c.memory, c.frames, c.thresholds, bool(c.features))
             for c in file.calibration
@@ -173,6 +177,17 @@ def _file_name(value: Any) -> str:
     return value
 
 
+def _paths(value: Any) -> tuple[str, ...]:
+    wanted = f"a list of up to {_MAX_PATHS} paths in single quotes, such as ['saves']"
+    if not isinstance(value, list) or len(value) > _MAX_PATHS:
+        raise _invalid(value, wanted, [value] if isinstance(value, str) else None)
+    for path in value:
+        # In double quotes, the \n of a Windows path is a line break.
+        if not (isinstance(path, str) and path.strip() and printable(path) == path):
+            raise _invalid(value, wanted)
+    return tuple(value)
+
+
 def _threshold_key(key: str) -> str:
     """The thresholds end the file, so a setting added at its end falls among them."""
     if key not in SINGLE_FRAME_KINDS and _where_it_belongs(key):
@@ -192,6 +207,12 @@ class _Region(_Table):
 class _Clips(_Table):
     before_s: Annotated[float, _number(0, 60)] = ClipLengths().before_s
     after_s: Annotated[float, _number(0, 30)] = ClipLengths().after_s
+
+
+class _Attach(_Table):
+    files: Annotated[tuple[str, ...], PlainValidator(_paths)] = ()
+    folders: Annotated[tuple[str, ...], PlainValidator(_paths)] = ()
+    max_mb: Annotated[float, _number(0, 100)] = AttachRules().max_bytes / 1e6
 
 
 class _Calibration(_Table):
@@ -215,6 +236,7 @@ class _File(_Table):
     loading_limit_s: Annotated[float, _number(1, 86400)] = LOADING_LIMIT_S
     kinds: _Kinds = Field(default_factory=_Kinds)  # type: ignore[valid-type]
     clips: _Clips = _Clips()
+    attach: _Attach = _Attach()
     ignore: list[_Region] = []
     calibration: list[_Calibration] = []
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from glitchwatch.clips.clip import Clip
 from glitchwatch.core.incident import Incident
+from glitchwatch.runs.attachments import Wanted
 from glitchwatch.store.folders import Pending
 from glitchwatch.store.record import IncidentRecord
 from glitchwatch.store.timeline import Timeline
@@ -34,4 +35,12 @@ class Draft:
     incident: Incident
 
 
-Job = Pending | Draft | Publish | Extend
+@dataclass(frozen=True, slots=True)
+class Attach:
+    """Comes well before its Publish, by when the game may have overwritten the files."""
+
+    id: str
+    wanted: Wanted
+
+
+Job = Pending | Draft | Attach | Publish | Extend

@@ -13,6 +13,7 @@ from glitchwatch.core.incident import Incident, Marker
 from glitchwatch.pipeline.coverage import Coverage
 from glitchwatch.pipeline.steps import Step
 from glitchwatch.profiles.profile import ClipLengths
+from glitchwatch.runs.attachments import named_in
 from glitchwatch.runs.jobs import Draft, Extend, Job, Publish
 from glitchwatch.runs.run import Run, now
 from glitchwatch.runs.timeline.builder import TimelineBuilder
@@ -40,6 +41,7 @@ class Origin:
     game: str | None = None
     build: str | None = None
     system: System = field(default_factory=System)
+    is_remote: bool = False
 
     def account(self, coverage: Coverage) -> StreamRecord:
         return StreamRecord.of(self.source, self.game, self.build, coverage)
@@ -103,6 +105,9 @@ class Recorder:
         entry = self._entries[incident.number] = _Entry(
             pending, incident, markers[-_MARKERS_SAVED:]
         )
+        if self.arrival:
+            named = named_in(incident.context, markers)
+            self._announcements += self._run.attach_jobs(pending.id, named, self._origin.is_remote)
         if self._run.announce(pending, incident):
             draft = self.arrival and Draft(pending, self._describe(entry, None), incident)
             self._announcements.append(draft or pending)

@@ -1,15 +1,17 @@
 """One scan or one daemon: what its streams share, and its account of itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 
 from glitchwatch.core.errors import explain
 from glitchwatch.core.incident import Incident
 from glitchwatch.issues.assigner import IssueAssigner
+from glitchwatch.runs.attachments import Wanted
 from glitchwatch.runs.baseline_saver import BaselineSaver
 from glitchwatch.runs.events import Tell
-from glitchwatch.runs.jobs import Job
+from glitchwatch.runs.jobs import Attach, Job
 from glitchwatch.runs.model import LoadedModel
 from glitchwatch.runs.problems import Problems
 from glitchwatch.runs.saver import Saver
@@ -65,6 +67,13 @@ class Run:
 
     def seems_dismissed(self, game: str | None, incident: Incident) -> str | None:
         return self.assigner.seems_dismissed(game, incident) if self.assigner else None
+
+    def attach_jobs(self, id_: str, named: Sequence[str], is_remote: bool) -> list[Job]:
+        """For a live incident, whose sender has `named` these files."""
+        rules, profile = self.model.profile.attach, self.model.profile_used
+        base = Path(profile.path).parent if profile else Path()
+        wanted = Wanted(rules, base, tuple(named), is_remote)
+        return [Attach(id_, wanted)] if named or rules.files else []
 
     def save(self, job: Job) -> Saved | None:
         return self.saver.save(job) if self.saver else None

@@ -7,14 +7,15 @@ from glitchwatch.issues import Issue
 from glitchwatch.issues.assigner import IssueAssigner
 from glitchwatch.issues.quota import Quota
 from glitchwatch.issues.signature import signature_in, signature_of
+from glitchwatch.runs import attachments
 from glitchwatch.runs.events import Ended, IssueRaised, Lost, Notice, Silenced, Tell
-from glitchwatch.runs.jobs import Draft, Extend, Job, Publish
+from glitchwatch.runs.jobs import Attach, Draft, Extend, Job, Publish
 from glitchwatch.runs.problems import Problems
 from glitchwatch.runs.tally import Tally
 from glitchwatch.store.folders import Store, size_bytes
 from glitchwatch.store.index import Saved
 from glitchwatch.store.machine import this_system
-from glitchwatch.store.record import IncidentRecord
+from glitchwatch.store.record import FILES_ZIP, AttachedFile, IncidentRecord
 from glitchwatch.store.rescans import Rescans
 from glitchwatch.store.scrubber import without_credentials
 from glitchwatch.store.timeline import Timeline
@@ -34,6 +35,7 @@ class Saver:
         self._has_told_of_pruning = False
         self._disk_problems: set[str] = set()  # since an incident was last saved
         self._unwritten_ends: dict[str, Extend] = {}
+        self._attached: dict[str, list[AttachedFile]] = {}  # of pending incidents
 
     def save(self, job: Job) -> Saved | None:
         """A failure is told, not raised: the next job may succeed."""
@@ -42,7 +44,9 @@ class Saver:
                 return self._publish(job)
             if isinstance(job, Extend):
                 return self._extend(job)
-            if isinstance(job, Draft):
+            if isinstance(job, Attach):
+                self._attach(job)
+            elif isinstance(job, Draft):
                 record = _completed(job.record, job.incident)
                 self._store.announce(job.pending, (record, job.incident))
             else:
@@ -60,6 +64,7 @@ class Saver:
         if cause != TOO_SLOW:  # a slow disk still saves, so a save does not mean that it is well
             self._disk_problems.add(text)
         if isinstance(job, Publish):
+            self._attached.pop(job.record.id, None)
             self._tally.release(job.record.id)
             self._tell(Lost(job.record.id))
 
@@ -67,8 +72,16 @@ class Saver:
         for job in list(self._unwritten_ends.values()):
             self.save(job)
 
+    def _attach(self, job: Attach) -> None:
+        files = attachments.pack(job.wanted, self._store.draft_folder(job.id) / FILES_ZIP)
+        self._attached[job.id] = files
+        for file in (file for file in files if file.problem):
+            text = f"The file {file.name} was not copied into an incident: {file.problem}."
+            self._problems.report("attach", f"{text} Check [attach] in the --profile.")
+
     def _publish(self, job: Publish) -> Saved:
         record, raised = _completed(job.record, job.incident), None
+        record = record.model_copy(update={"files": self._attached.pop(record.id, [])})
         if saved := self._rescans.earlier(record):
             self._store.withdraw(record.id)
             self._tally.seen_before[record.id] = saved.record.id

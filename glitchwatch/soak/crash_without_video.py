@@ -7,6 +7,7 @@ from glitchwatch.core.box import WHOLE_PICTURE
 from glitchwatch.core.kinds import CRASH
 from glitchwatch.core.severity import CRITICAL
 from glitchwatch.daemon.server import Daemon
+from glitchwatch.runs.attachments import named_in
 from glitchwatch.runs.jobs import Publish
 from glitchwatch.runs.recorder import Origin
 from glitchwatch.runs.run import now
@@ -52,4 +53,6 @@ def save_crash(
     )
     run.tally.count()
     run.tell(Pending(record.id, CRASH, origin.game, origin.build, wall_time))
+    for job in run.attach_jobs(record.id, named_in(context, ()), origin.is_remote):
+        daemon.save(job)
     daemon.save(Publish(record, None, None))

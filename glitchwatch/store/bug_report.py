@@ -7,7 +7,7 @@ from glitchwatch.core.kinds import CRASH, MANUAL, REGRESSION
 from glitchwatch.core.text import printable
 from glitchwatch.store import timeline_text
 from glitchwatch.store.markdown import code_span, fence_for
-from glitchwatch.store.record import CrashRecord, IncidentRecord
+from glitchwatch.store.record import FILES_ZIP, CrashRecord, IncidentRecord
 from glitchwatch.store.scrubber import scrub, scrub_json, source_name
 from glitchwatch.store.timeline import PLOT, TIMELINE, Timeline
 
@@ -52,6 +52,9 @@ def render(record: IncidentRecord, names: Collection[str], timeline: Timeline | 
         parts += ["## Leading up to it", _bullets(markers)]
     if timeline:
         parts += _during_clip(timeline, has_plot=PLOT in names and PLOT not in record.pruned)
+    if record.files:
+        files = [(_code(file.name), _code(file.fate)) for file in record.files]
+        parts += ["## The game's files", _bullets(files)]
     return "\n\n".join([*parts, "## Attachments", _bullets(_files(record, names))]) + "\n"
 
 
@@ -145,6 +148,8 @@ def _files(record: IncidentRecord, names: Collection[str]) -> list[tuple[str, st
         (TIMELINE, "all that was recorded during the clip", TIMELINE in names),
     ]
     there = [(name, text) for name, text, was_made in files if was_made and _has(record, name)]
+    if FILES_ZIP in names and FILES_ZIP not in record.pruned:
+        there.append((FILES_ZIP, "the game's files, as they were then"))
     there.append(("incident.json", "every detail"))
     return [(f"[{name}]({name})", text) for name, text in there]
 

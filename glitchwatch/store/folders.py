@@ -94,6 +94,9 @@ class Store:
             if found := _pending(draft / "pending.json") or _pending(draft / "incident.json"):
                 yield found
 
+    def draft_folder(self, id_: str) -> Path:
+        return self._unfinished / id_
+
     def withdraw(self, id_: str) -> None:
         """A pending incident is not to be saved."""
         shutil.rmtree(self._unfinished / id_, ignore_errors=True)
@@ -144,7 +147,9 @@ class Store:
     @contextmanager
     def _drafting(self, id_: str) -> Iterator[Path]:
         try:
-            yield self._unfinished / id_
+            yield self.draft_folder(id_)
+        except clip.ClipError:  # the incident is still saved, with the files copied for it
+            raise
         except BaseException:
             self.withdraw(id_)
             raise

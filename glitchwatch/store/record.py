@@ -20,6 +20,7 @@ from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.pipeline.coverage import Coverage
 
 FORMAT = 1
+FILES_ZIP = "files.zip"
 
 
 def seconds(time_ns: int) -> float:
@@ -104,6 +105,18 @@ class NoteRecord(Stored):
     time: AwareDatetime
 
 
+class AttachedFile(Stored):
+    """A file that the game or the profile named."""
+
+    name: str  # in files.zip
+    size_bytes: int | None = None
+    problem: str | None = None  # why it was not copied
+
+    @property
+    def fate(self) -> str:
+        return f"not copied: {self.problem}" if self.problem else f"{self.size_bytes or 0:,} bytes"
+
+
 class CrashRecord(Stored):
     cause: str  # exit, signal or hang
     exit_status: int | None = None
@@ -149,6 +162,7 @@ class IncidentRecord(Stored):
     context: dict[str, Any]
     markers: list[MarkerRecord]
     notes: list[NoteRecord] = []
+    files: list[AttachedFile] = []
     source: Source
     system: System
     model: ModelUsed

@@ -26,7 +26,7 @@ from glitchwatch.report.filing.web import Attachment
 from glitchwatch.report.wording import count, status_word
 from glitchwatch.store.bug_report import describe_box, describe_crash
 from glitchwatch.store.index import Saved
-from glitchwatch.store.record import CrashRecord, IncidentRecord, MarkerRecord
+from glitchwatch.store.record import FILES_ZIP, CrashRecord, IncidentRecord, MarkerRecord
 from glitchwatch.store.scrubber import file_name, scrub, scrub_json, source_name
 from glitchwatch.store.timeline import PLOT
 
@@ -37,6 +37,7 @@ _FILES = {
     "before.jpg": ("image/jpeg", "the last clean frame"),
     "baseline.jpg": ("image/jpeg", "the same view in the baseline"),
     PLOT: ("image/png", "the frame times across the clip"),
+    FILES_ZIP: ("application/zip", "the game's files, as they were then"),
 }
 _REGRESSION_MEANING = " (the picture differs from the same view in a known-good build)"
 _MAX_GAME_LENGTH = 60
@@ -196,6 +197,9 @@ def _incident(
     items = list(scrub_json(record.context).items())[: limits.items]
     context: list[Line] = [[limits.quote(key), ": ", limits.quote(value)] for key, value in items]
     markers = [_marker(marker, limits) for marker in record.markers[-limits.items :]]
+    game_files: list[Line] = [
+        [limits.quote(f.name), ": ", limits.quote(f.fate)] for f in record.files
+    ]
     listed: list[Line] = [[Quoted(f.name), f": {_FILES[f.path.name][1]}"] for f in evidence(saved)]
     return [
         *_section(heading, list(_details(saved, limits))),
@@ -203,6 +207,7 @@ def _incident(
         *_section("Engine context", context + _left_out(len(record.context) - len(context))),
         *_section("Leading up to it", markers),
         *reproduction.sections(saved, limits.log),
+        *_section("The game's files", game_files[: limits.items]),
         *_section("Files", listed),
         *([Paragraph(files(saved))] if listed else []),
     ]

@@ -1,13 +1,14 @@
-"""What the page shows of an incident's time line: frame times, events and the game's log."""
+"""What the page shows for reproducing an incident: its time line, and the game's files."""
 
 from collections import defaultdict
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.report.page.contents import CLIP, MARKED
+from glitchwatch.report.page.contents import CLIP, MARKED, file_of
 from glitchwatch.report.page.summary import Addresses
 from glitchwatch.report.page.text import Text
 from glitchwatch.store.index import Saved
+from glitchwatch.store.record import FILES_ZIP
 from glitchwatch.store.timeline import TIMELINE, Event, Timeline, read_timeline
 from glitchwatch.store.timeline_text import frame_times
 
@@ -16,7 +17,24 @@ def reproduction(saved: Saved, addresses: Addresses, text: Text) -> dict[str, An
     """A server is asked for each time line. A written report has those of what it can show."""
     url = addresses.file(saved, TIMELINE)
     is_shown = addresses.file(saved, CLIP) or addresses.file(saved, MARKED)
-    return {"url": url, "timeline": timeline_fields(saved, text) if is_shown and not url else None}
+    zip_url = addresses.file(saved, FILES_ZIP)
+    return {
+        "url": url,
+        "timeline": timeline_fields(saved, text) if is_shown and not url else None,
+        "files": [(text.value(file.name), text.value(file.fate)) for file in saved.record.files],
+        "zip": zip_url,
+        "no_zip": None if zip_url else _why_no_zip(saved),
+    }
+
+
+def _why_no_zip(saved: Saved) -> str | None:
+    if all(file.problem for file in saved.record.files):
+        return None
+    if FILES_ZIP in saved.record.pruned:
+        return "They were removed to keep within the disk quota."
+    if file_of(saved, FILES_ZIP):
+        return "They were left out to keep the report small. glitchwatch report --serve has them."
+    return "They are no longer in the incident's folder."
 
 
 def timeline_fields(saved: Saved, text: Text) -> dict[str, Any] | None:

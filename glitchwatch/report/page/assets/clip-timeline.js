@@ -6,18 +6,23 @@ const signed = (at_s, digits = 2) => `${at_s < 0 ? "−" : "+"}${Math.abs(at_s).
 // Fills itself in once the time line is there, which is after the clip has been drawn.
 function reproductionOf(incident) {
   const { url, timeline } = incident.reproduction;
-  if (!url && !timeline) return null;
-  const section = el("div", { class: `reproduction ${incident.severity}` });
-  const absent = (text) => el("p", { class: "absent" }, text);
+  const files = gameFilesOf(incident.reproduction);
+  const section = el("div", { class: `reproduction ${incident.severity}` }, files);
+  const absent = (text) => [el("p", { class: "absent" }, text), files];
   const show = (found) => {
     if (!found || !section.isConnected) return;
     if (found.problem) return fill(section, absent(found.problem));
     const clock = clipClock(section.parentElement.querySelector("video"), incident.clip);
-    fill(section, clipTimelineOf(found, clock), logViewOf(found, clock, incident.crash));
+    fill(section, clipTimelineOf(found, clock), logViewOf(found, clock, incident.crash), files);
   };
   const loading = url ? ask(url) : Promise.resolve(timeline);
   loading.then(show, (error) => fill(section, absent(error.message)));
   return section;
+}
+
+function gameFilesOf({ files, zip, no_zip }) {
+  const save = zip ? el("a", { href: zip, download: "files.zip" }, "Save them as a zip") : no_zip;
+  return (files.length > 0 || zip) && el("section", {}, el("h4", {}, "The game's files"), pairs(files), el("p", {}, save));
 }
 
 // Joins the time line to the clip. With no clip, it stands at the incident's start.
