@@ -33,6 +33,7 @@ class Senders:
         self._sending: dict[bytes, LiveStream] = {}
         self._clock_checks: dict[bytes, StoppedClockCheck] = {}  # with the keys of `_sending`
         self._accounts: list[StreamRecord] = []  # of streams that are done
+        self._is_remote = False  # the sender being answered
 
     def accounts(self) -> list[StreamRecord]:
         so_far = [*(stream.account() for stream in self.streams), *self._accounts]
@@ -70,6 +71,7 @@ class Senders:
             if isinstance(message, protocol.Hello) and peer.rig:
                 # Rigs run the same game, so only the key tells whose glitch it was.
                 message = replace(message, name=f"{peer.rig} {message.name}".rstrip())
+            self._is_remote = bool(peer.rig)
             return self._handle(message)
         except protocol.ProtocolError as error:
             if peer.allowed:  # the authenticator reports the others
@@ -141,6 +143,7 @@ class Senders:
             hello.game or self._settings.game,
             hello.build or self._settings.build,
             System(**{name: str(value) for name, value in system.items() if value}),
+            is_remote=self._is_remote,
         )
         stream = self._settings.make_stream(self._run, origin, self._examiner, self._save)
         stream.recording.thread.start()

@@ -16,7 +16,8 @@ from glitchwatch.issues.signature import signature_in
 from glitchwatch.store import NO_QUOTA
 from glitchwatch.store.folders import Store, size_bytes
 from glitchwatch.store.index import Saved
-from glitchwatch.store.record import IncidentRecord, Signature
+from glitchwatch.store.record import FILES_ZIP, IncidentRecord, Signature
+from glitchwatch.store.timeline import PLOT, TIMELINE
 
 _CLIP = "clip.mp4"
 # marked.jpg always stays. So does the small baseline.jpg, without which a regression shows nothing.
@@ -73,7 +74,7 @@ class Quota:
 
     def _prune(self, wanted_bytes: int) -> None:
         surplus = _in_removal_order(list_issues(self._store).issues)
-        for files in ([_CLIP], _PICTURES):
+        for files in ([FILES_ZIP], [_CLIP], _PICTURES, [TIMELINE, PLOT]):
             for each in surplus:
                 if wanted_bytes <= 0:
                     return

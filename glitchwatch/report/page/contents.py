@@ -12,11 +12,11 @@ from glitchwatch.issues import Issue, list_issues
 from glitchwatch.issues.issue import best_first, rank
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
-from glitchwatch.store.record import IncidentRecord, RunRecord, StreamRecord
+from glitchwatch.store.record import FILES_ZIP, IncidentRecord, RunRecord, StreamRecord
 
 CLIP, MARKED, BEFORE, FRAME = "clip.mp4", "marked.jpg", "before.jpg", "frame.png"
 BASELINE = "baseline.jpg"
-FILES = CLIP, MARKED, BEFORE, FRAME, BASELINE
+FILES = CLIP, MARKED, BEFORE, FRAME, BASELINE, FILES_ZIP
 
 
 @dataclass(frozen=True, slots=True)

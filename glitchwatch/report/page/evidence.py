@@ -13,6 +13,7 @@ from glitchwatch.issues.issue import best_first
 from glitchwatch.report.page.contents import BASELINE, BEFORE, CLIP, FRAME, MARKED, file_of
 from glitchwatch.report.page.verdict import is_open
 from glitchwatch.store.index import Saved
+from glitchwatch.store.record import FILES_ZIP
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,7 @@ def choose(issues: Sequence[Issue], limits: Limits) -> Iterator[tuple[Saved, Pat
         (_compared_frames(best), math.inf),
         (chain(_sized(next_best, names), _compared_frames(next_best)), limits.surplus_bytes),
         (_sized(open_glitches, [FRAME]), math.inf),
+        (_sized((issue.best for issue in open_issues), [FILES_ZIP]), math.inf),
     ]
     left_bytes = limits.all_bytes
     for files, round_bytes in rounds:
