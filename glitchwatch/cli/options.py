@@ -79,6 +79,18 @@ Logs = Annotated[
         help="A log that the game writes, for its incidents. It may be repeated.",
     ),
 ]
+Inputs = Annotated[
+    bool,
+    typer.Option("--inputs", help="Record keys, mouse and pads while the game has the focus."),
+]
+InputsOf = Annotated[
+    str | None,
+    typer.Option(
+        "--inputs-of",
+        metavar="PROGRAM",
+        help="Record keys, mouse and pads while this program has the focus.",
+    ),
+]
 BaselineOption = Annotated[
     list[Path] | None,
     typer.Option(

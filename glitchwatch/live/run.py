@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
@@ -15,6 +16,8 @@ from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.daemon.server import Daemon, Settings
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.live.game_logs import GameLogs, check_logs
+from glitchwatch.live.inputs.game_focus import IsGame
+from glitchwatch.live.inputs.recorder import InputRecorder
 from glitchwatch.live.tester import Tester
 from glitchwatch.report.terminal.keys import ReadKeys, key_reader
 from glitchwatch.report.terminal.lines import JsonLines, PlainLines
@@ -59,6 +62,7 @@ class LiveRun:
         baseline: Sequence[Path] = (),
         save_baseline: Path | None = None,
         logs: Sequence[Path] = (),
+        inputs_of: IsGame | None = None,
     ) -> None:
         settings.check()  # refuse before the slow parts
         check_logs(logs)
@@ -80,6 +84,9 @@ class LiveRun:
         self.failure: str | None = None
         self.record: RunRecord | None = None
         self._logs = GameLogs(logs, run)
+        self._inputs = (
+            InputRecorder(inputs_of, run.inputs, run.tell) if inputs_of else nullcontext()
+        )
         self._tester = Tester(self.daemon, out, combination, sound)
 
     def execute(
@@ -117,7 +124,7 @@ class LiveRun:
         feeder = feed and threading.Thread(target=self._feed, args=[feed], daemon=True)
         self.daemon.start()
         try:
-            with key_reader() as read_keys, self._tester.hotkey, self._logs:
+            with key_reader() as read_keys, self._tester.hotkey, self._logs, self._inputs:
                 self.view.open(has_keys=read_keys is not None)
                 if feeder:
                     feeder.start()

@@ -64,7 +64,7 @@ class Recorder:
         self.failures = 0  # frames that could not be encoded
         # When a live stream's latest frame came, and its own time. Recording may be far behind.
         self.arrival: tuple[datetime, int] | None = None
-        self.timeline = TimelineBuilder(run.log)
+        self.timeline = TimelineBuilder(run.log, None if origin.is_remote else run.inputs)
         self._run, self._origin = run, origin
         self._encoder = Encoder(use_hardware=True)
         self._now_ns = 0

@@ -16,6 +16,7 @@ from glitchwatch.runs.model import LoadedModel
 from glitchwatch.runs.problems import Problems
 from glitchwatch.runs.saver import Saver
 from glitchwatch.runs.tally import Tally
+from glitchwatch.runs.timeline.input_history import InputHistory
 from glitchwatch.runs.timeline.log_history import LogHistory
 from glitchwatch.store.folders import Pending, Store, new_id
 from glitchwatch.store.index import Saved
@@ -41,7 +42,7 @@ class Run:
         self.started = now()
         self.id = new_id(self.started)
         self.messages_refused = 0
-        self.log = LogHistory()
+        self.log, self.inputs = LogHistory(), InputHistory()
         self.tally, self._problems = Tally(tell), Problems(tell)
         self.assigner = IssueAssigner(known) if (known := store or dismissals) else None
         self.saver: Saver | None = None

@@ -32,6 +32,15 @@ class Event(Stored):
     value: Any
 
 
+class Input(Stored):
+    """A key or a button that was held, a stick that was pushed, or a movement of the mouse."""
+
+    at_s: float
+    until_s: float
+    device: str  # keys, mouse or pad
+    name: str
+
+
 class Timeline(Stored):
     format: int = FORMAT
     from_s: float
@@ -41,6 +50,7 @@ class Timeline(Stored):
     log_left_out: int = 0
     context: list[Event] = Field(default_factory=list)  # at `from_s`, how it stood then
     markers: list[Event] = Field(default_factory=list)
+    inputs: list[Input] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _runs_forward(self) -> Self:
@@ -50,7 +60,7 @@ class Timeline(Stored):
 
     def size_bytes(self) -> int:
         """Roughly, in memory."""
-        entries = len(self.log) + len(self.context) + len(self.markers)
+        entries = len(self.log) + len(self.context) + len(self.markers) + len(self.inputs)
         return len(self.frames) * _FRAME_BYTES + entries * _ENTRY_BYTES
 
 

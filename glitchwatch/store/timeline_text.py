@@ -45,6 +45,9 @@ def _events(timeline: Timeline, scrubber: Scrubber) -> Iterator[_Line]:
     for marker in timeline.markers:
         data = f" {_value(scrubber.json(marker.value))}" if marker.value else ""
         yield marker.at_s, f"marker {marker.name}{data}"
+    for press in timeline.inputs:
+        length_s = press.until_s - press.at_s
+        yield press.at_s, f"{press.device} {press.name}" + f", {length_s:.2f} s" * (length_s > 0)
     changes = [change for change in timeline.context if change.at_s > timeline.from_s]
     counts = Counter(change.name for change in changes)
     for change in changes:

@@ -41,6 +41,7 @@ def daemon(
     keys: Keys = None,
     local: Local = None,
     logs: options.Logs = None,
+    inputs_of: options.InputsOf = None,
     out: options.Out = options.DEFAULT_OUT,
     quota: Quota = DEFAULT_QUOTA_BYTES,
     webhook: Webhook = None,
@@ -59,6 +60,7 @@ def daemon(
     """Receive frames from engine hooks and capture agents, and save their glitches."""
     with StopRequests() as stop:
         from glitchwatch.daemon.server import Settings
+        from glitchwatch.live.inputs.game_focus import choose_game
         from glitchwatch.live.run import LiveRun
 
         settings = Settings(listen, game, build, keys=keys, local=local)
@@ -77,5 +79,6 @@ def daemon(
             baseline=baseline or (),
             save_baseline=save_baseline,
             logs=logs or (),
+            inputs_of=choose_game(False, inputs_of, None),
         )
         run.execute(stop, duration)

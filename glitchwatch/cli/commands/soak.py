@@ -105,6 +105,8 @@ def soak(
     process: Process = None,
     driver: Driver = None,
     logs: options.Logs = None,
+    inputs: options.Inputs = False,
+    inputs_of: options.InputsOf = None,
     hang_after: HangAfter = "60s",  # type: ignore[assignment]
     start_within: StartWithin = "3m",  # type: ignore[assignment]
     warm_up: WarmUp = "10s",  # type: ignore[assignment]
@@ -129,6 +131,7 @@ def soak(
     with StopRequests() as stop:
         from glitchwatch.daemon.listener import ANY_FREE_PORT
         from glitchwatch.daemon.server import Settings
+        from glitchwatch.live.inputs.game_focus import choose_game, of_program, started_by_us
         from glitchwatch.live.run import LiveRun
         from glitchwatch.soak.plan import Limits, Plan
         from glitchwatch.soak.results import Results
@@ -155,6 +158,7 @@ def soak(
             supervisor = Supervisor(checked(plan, hooked=hook is not None))
             address = listen or ANY_FREE_PORT
             settings = Settings(address, game, build, make_stream=supervisor.make_stream)
+            is_game = of_program(process) if process else started_by_us
             live = LiveRun(
                 "soak",
                 settings,
@@ -168,6 +172,7 @@ def soak(
                 baseline=baseline or (),
                 save_baseline=save_baseline,
                 logs=plan.log_files,
+                inputs_of=choose_game(inputs, inputs_of, is_game),
             )
         criteria = Criteria(fail_on.criterion, min_examined, duration)
         raise typer.Exit(run_soak(live, supervisor, results, criteria, stop, json))

@@ -33,6 +33,8 @@ def watch(
     hotkey: options.Hotkey = options.DEFAULT_HOTKEY,
     sound: options.Sound = False,
     logs: options.Logs = None,
+    inputs: options.Inputs = False,
+    inputs_of: options.InputsOf = None,
     out: options.Out = options.DEFAULT_OUT,
     quota: Quota = DEFAULT_QUOTA_BYTES,
     webhook: Webhook = None,
@@ -67,6 +69,7 @@ def watch(
         from glitchwatch.daemon.listener import ANY_FREE_PORT
         from glitchwatch.daemon.server import Settings
         from glitchwatch.live.capturing import capture_feed
+        from glitchwatch.live.inputs.game_focus import choose_game, shown_by, started_by_us
         from glitchwatch.live.run import LiveRun
 
         if hook is None:
@@ -87,5 +90,6 @@ def watch(
             baseline=baseline or (),
             save_baseline=save_baseline,
             logs=logs or (),
+            inputs_of=choose_game(inputs, inputs_of, started_by_us if hook else shown_by(source)),
         )
         live.execute(stop, duration, feed)

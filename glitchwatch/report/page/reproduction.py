@@ -52,6 +52,10 @@ def timeline_fields(saved: Saved, text: Text) -> dict[str, Any] | None:
         "frame_times": frame_times(timeline),
         "markers": [(marker.at_s, _marker(marker, text)) for marker in timeline.markers],
         "context": _context(timeline, text),
+        "inputs": [
+            (one.at_s, one.until_s, text.value(one.device), text.value(one.name))
+            for one in timeline.inputs
+        ],
         "log": [(one.at_s, text.line(one.source), text.lines(one.text)) for one in timeline.log],
         "log_left_out": timeline.log_left_out,
     }

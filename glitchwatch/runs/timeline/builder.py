@@ -11,12 +11,14 @@ from glitchwatch.core.incident import Incident, Marker
 from glitchwatch.core.kinds import CRASH
 from glitchwatch.runs.timeline.context_history import MAX_LENGTH, ContextHistory, as_short_json
 from glitchwatch.runs.timeline.frame_history import ClockMap, FrameHistory, frame_lengths
+from glitchwatch.runs.timeline.input_history import InputHistory, Press
 from glitchwatch.runs.timeline.log_history import LogHistory
 from glitchwatch.store.record import seconds
-from glitchwatch.store.timeline import Event, LogLine, Timeline
+from glitchwatch.store.timeline import Event, Input, LogLine, Timeline
 
 MAX_LOG_LINES = 300
 MAX_MARKERS = 100
+MAX_INPUTS = 500
 
 _LEAD_UP_LINES = 10  # from before the clip, as a quiet game may have named its level long ago
 _LOG_AFTER_NS = NS_PER_S // 2  # a line is read a little after it was written
@@ -27,9 +29,9 @@ _T = TypeVar("_T")
 class TimelineBuilder:
     """For one stream. The receiver's thread adds to `frames` and `context`."""
 
-    def __init__(self, log: LogHistory) -> None:
+    def __init__(self, log: LogHistory, inputs: InputHistory | None) -> None:
         self.frames, self.context = FrameHistory(), ContextHistory()
-        self._log = log
+        self._log, self._inputs = log, inputs
 
     def build(
         self, incident: Incident, from_ns: int, to_ns: int, markers: Sequence[Marker]
@@ -68,7 +70,20 @@ class TimelineBuilder:
                 _marker(marker, at_s(marker.time_ns))
                 for marker in _nearest(marked, MAX_MARKERS, lambda m: m.time_ns - start_ns)
             ],
+            inputs=[
+                Input(
+                    at_s=at_s(clocks.time_ns(press.from_ns)),
+                    until_s=at_s(clocks.time_ns(press.to_ns or press.from_ns)),
+                    device=press.device,
+                    name=press.name,
+                )
+                for press in self._presses(*map(clocks.clock_ns, (from_ns, start_ns, to_ns)))
+            ],
         )
+
+    def _presses(self, from_ns: int, start_ns: int, to_ns: int) -> list[Press]:
+        presses = self._inputs.between(from_ns, to_ns) if self._inputs else []
+        return _nearest(presses, MAX_INPUTS, lambda press: press.from_ns - start_ns)
 
 
 def _marker(marker: Marker, at_s: float) -> Event:

@@ -15,10 +15,9 @@ from Xlib.ext import ge, xinput
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.system import host
 from glitchwatch.system.hotkey.combination import KeyCombination
-from glitchwatch.system.x11 import connection
+from glitchwatch.system.x11 import connection, has_raw_events
 
 _WAIT_S = 0.1
-_VERSION = 2, 1  # the first whose raw events pass a grab
 _KEYSYMS = {"ctrl": "Control", "alt": "Alt", "shift": "Shift", "super": "Super"}
 
 
@@ -78,19 +77,8 @@ class X11Keyboard:
     def _subscribe(self) -> None:
         if not all(self._parts):
             raise GlitchwatchError("this keyboard layout lacks that key. Give --hotkey another")
-        if self._version() < _VERSION:
+        if not has_raw_events(self._display):
             raise GlitchwatchError("this X server lacks XInput 2.1")
         mask = xinput.RawKeyPressMask | xinput.RawKeyReleaseMask
         self._display.screen().root.xinput_select_events([(xinput.AllDevices, mask)])
         self._display.sync()
-
-    def _version(self) -> tuple[int, int]:
-        if not self._display.has_extension(xinput.extname):
-            return 0, 0
-        reply = xinput.XIQueryVersion(  # python-xlib's own call asks for 2.0
-            display=self._display.display,
-            opcode=self._display.display.get_extension_major(xinput.extname),
-            major_version=_VERSION[0],
-            minor_version=_VERSION[1],
-        )
-        return reply.major_version, reply.minor_version

@@ -23,6 +23,7 @@ def add_timeline(folder, text, many=1, **changes):
         **{"format": 1, "from_s": -2, "to_s": 2, "frames": [(-2, 16), (-1, 250), (-0.75, 16)]},
         "log": [{"at_s": -1, "source": text, "text": f"{text} in /home/ann/game"}] * many,
         "markers": [{"at_s": -1.5, "name": text, "value": {text: text}}] * many,
+        "inputs": [{"at_s": -1.2, "until_s": 0, "device": text, "name": text}] * many,
         "context": [
             {"at_s": -1.5, "name": text, "value": text},
             {"at_s": 1, "name": "password", "value": "hunter2"},

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from glitchwatch.runs.timeline import frame_history, log_history
+from glitchwatch.runs.timeline import frame_history, input_history, log_history
 from glitchwatch.sdk import protocol
 from glitchwatch.store.timeline import read_timeline
 from tests.daemon.rig import running
@@ -16,7 +16,7 @@ from tests.pipeline.scene import frames, ns
 def clock(monkeypatch):
     clock = SimpleNamespace(now_ns=0)
     clock.monotonic_ns = lambda: clock.now_ns + ns(500)
-    for module in frame_history, log_history:
+    for module in frame_history, input_history, log_history:
         monkeypatch.setattr(module, "time", clock)
     return clock
 
@@ -31,6 +31,8 @@ def test_an_incident_has_what_happened_during_its_clip(tmp_path, clock, monkeypa
             clock.now_ns = time_ns = frame.time_ns + late_ns
             if frame.sequence in (5, 75, 90, 128):
                 say([f"line {frame.sequence} made-up-value token=a1b2c3d4"])
+            if frame.sequence in (10, 11, 76, 77, 78):
+                rig.daemon.run.inputs.add("keys", "W", frame.sequence not in (11, 78))
             if frame.sequence == 85:
                 game.send(protocol.Marker, "door", {"api_key": "hunter2"}, time_ns=time_ns)
                 game.send(protocol.Context, {"level": "Caves"}, time_ns=time_ns)
@@ -44,6 +46,7 @@ def test_an_incident_has_what_happened_during_its_clip(tmp_path, clock, monkeypa
     assert timeline.log[1].text == "line 75 [hidden] token=[hidden]"
     assert [(at_s, ms) for at_s, ms in timeline.frames if ms != 100] == [(-1.05, 150)]
     assert [(marker.at_s, marker.name) for marker in timeline.markers] == [(0.5, "door")]
+    assert [(one.at_s, one.until_s, one.name) for one in timeline.inputs] == [(-0.4, -0.2, "W")]
     levels = [(change.at_s, change.value) for change in timeline.context if change.name == "level"]
     assert levels == [(timeline.from_s, "Docks"), (0.5, "Caves")]
     report = (saved.folder / "report.md").read_text()

@@ -43,7 +43,7 @@ function clipClock(video, clip) {
 }
 
 function clipTimelineOf(timeline, clock) {
-  const { from_s, to_s, frames, markers, context } = timeline;
+  const { from_s, to_s, frames, markers, context, inputs } = timeline;
   if (to_s <= from_s) return null;
   const share = (at_s) => Math.min(1, Math.max(0, (at_s - from_s) / (to_s - from_s)));
   const over = (start_s, end_s) => ({ left: percent(share(start_s)), width: percent(share(end_s) - share(start_s)) });
@@ -55,10 +55,15 @@ function clipTimelineOf(timeline, clock) {
   const tick = ([at_s]) => el("span", { class: "clip-tick", style: { left: percent(share(at_s)) } });
   const stretches = (changes) =>
     changes.map(([at_s, value], place) => value !== null && el("span", { class: "clip-stretch", style: over(at_s, changes[place + 1]?.[0] ?? to_s) }, value));
+  const inputLane = ([device, presses]) => {
+    const rows = stacked(presses).map((row) => el("div", {}, row.map(([at_s, until_s, , name]) => el("span", { class: "clip-stretch", style: over(at_s, until_s) }, name))));
+    return lane(capital(device), rows, (at_s) => heldAt(presses, at_s), "stack");
+  };
   const lanes = [
     frames.length > 0 && lane("Frame time", framePlot(timeline, share), (at_s) => latest(frames, at_s)?.toFixed(1).concat(" ms"), "plot"),
     markers.length > 0 && lane("Markers", markers.map(tick), (at_s) => latest(markers, at_s)),
     ...context.map(([key, changes]) => lane(key, stretches(changes), (at_s) => latest(changes, at_s))),
+    ...[...Map.groupBy(inputs, ([, , device]) => device)].map(inputLane),
   ];
   const rows = [...lanes.filter(Boolean), lane("", axisOf(timeline, share), signed, "axis")];
   const grid = el("div", { class: "clip-lanes" }, rows.flat(), scrubberOf(timeline, clock, share, over));
@@ -68,6 +73,22 @@ function clipTimelineOf(timeline, clock) {
 
 // The value of the last of these pairs that is not later than `at_s`.
 const latest = (pairs, at_s) => pairs.findLast(([when_s]) => when_s <= at_s + INSIDE_FRAME_S)?.[1];
+
+// In rows, so that what was held together does not overlap.
+function stacked(presses) {
+  const rows = [];
+  for (const press of presses) {
+    const free = rows.find((row) => row.at(-1)[1] < press[0]);
+    if (free) free.push(press);
+    else rows.push([press]);
+  }
+  return rows;
+}
+
+function heldAt(presses, now_s) {
+  const held = presses.filter(([at_s, until_s]) => at_s - FRAME_S <= now_s && now_s <= until_s + FRAME_S);
+  return held.map(([, , , name]) => name).join(" + ");
+}
 
 function framePlot({ frames, to_s }, share) {
   const top_ms = frames.reduce((most, [, length_ms]) => Math.max(most, length_ms), 1) * 1.25;
@@ -101,9 +122,10 @@ function scrubberOf({ from_s, to_s, length_s }, clock, share, over) {
 }
 
 // The same as text, for reading and copying.
-function eventList({ from_s, markers, context }, clock) {
+function eventList({ from_s, markers, context, inputs }, clock) {
   const changes = context.flatMap(([key, values]) => values.filter(([at_s]) => at_s > from_s).map(([at_s, value]) => [at_s, `${key}: ${value ?? "(removed)"}`]));
-  const events = [...markers, ...changes].sort(([one_s], [other_s]) => one_s - other_s);
+  const presses = inputs.map(([at_s, until_s, device, name]) => [at_s, `${capital(device)}: ${name}, ${(until_s - at_s).toFixed(2)} s`]);
+  const events = [...markers, ...changes, ...presses].sort(([one_s], [other_s]) => one_s - other_s);
   const list = () => el("div", { class: "timed-lines", tabindex: 0 }, events.map(([at_s, text]) => timedLine(at_s, text, clock)));
   return events.length > 0 && folded("events", count(events.length, "event"), list);
 }

@@ -1,0 +1,1 @@
+"""Records the tester's keys, mouse and pads, while the game has the focus."""
