@@ -96,7 +96,8 @@ def test_a_night_has_each_crash_once_with_its_video_and_log(soak, tmp_path, monk
     assert [marker.name for marker in fault.record.markers] == ["saving"]
     assert (status.record.crash.exit_status, status.record.crash.log) == (3, "")
     assert clip_length_s(fault) > 0.5 and clip_length_s(status) > 0.5
-    assert "FATAL:[hidden]" in (fault.folder / "report.md").read_text()
+    for name in "report.md", "timeline.json":
+        assert "FATAL:[hidden]" in (fault.folder / name).read_text()
     out = tmp_path / "out"
     assert not [p for p in out.rglob("*") if p.is_file() and b"not-for-the" in p.read_bytes()]
     assert cases(out / "junit.xml") == [("glitchwatch", "system-out"), *[("crash", "failure")] * 2]

@@ -32,7 +32,7 @@ def choose_game(is_wanted: bool, program: str | None, known: IsGame | None) -> I
 
 
 def started_by_us(window: DesktopWindow) -> bool:
-    with suppress(psutil.Error, ValueError):
+    with suppress(psutil.Error, OSError):
         if window.pid:
             return any(each.pid == os.getpid() for each in psutil.Process(window.pid).parents())
     return False
@@ -61,8 +61,12 @@ def shown_by(source: "Source") -> IsGame | None:
 
 
 def _program_of(window: DesktopWindow) -> str | None:
-    with suppress(psutil.Error, ValueError):
-        return _plain(psutil.Process(window.pid).name()) if window.pid else None
+    """Wine gives no name, but it does give the command line."""
+    if window.pid:
+        with suppress(psutil.Error, OSError):
+            return _plain(psutil.Process(window.pid).name())
+        with suppress(psutil.Error, OSError, IndexError):
+            return _plain(psutil.Process(window.pid).cmdline()[0])
     return None
 
 

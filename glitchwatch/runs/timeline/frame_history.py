@@ -11,6 +11,7 @@ from glitchwatch.core.frame import NS_PER_S, Frame
 
 _MAX_FRAMES = 16_384  # the longest clip at 150 frames a second
 _MAX_DELAY_NS = NS_PER_S  # beyond it, a sender's clock is taken to run fast
+_FRAMES_BEHIND = 3  # a hook reads a frame back while later ones are drawn, so also after a stall
 
 
 class Arrival(NamedTuple):
@@ -51,12 +52,13 @@ class ClockMap:
     """Converts between a stream's time and this machine's clock, near some of its frames."""
 
     def __init__(self, arrivals: Sequence[Arrival]) -> None:
-        self._times_ns = [arrival.time_ns for arrival in arrivals]
+        self._times_ns = times = [arrival.time_ns for arrival in arrivals]
         self._clocks_ns = clocks = [arrival.clock_ns for arrival in arrivals]
         for n in reversed(range(len(clocks) - 1)):
             # A frame that was held up on its way is given away by the next one coming too soon.
-            due_ns = clocks[n + 1] - (self._times_ns[n + 1] - self._times_ns[n])
-            clocks[n] = max(clocks[n] - _MAX_DELAY_NS, min(clocks[n], due_ns))
+            due_ns = clocks[n + 1] - (times[n + 1] - times[n])
+            readback_ns = times[min(n + _FRAMES_BEHIND, len(times) - 1)] - times[n]
+            clocks[n] = max(clocks[n] - readback_ns - _MAX_DELAY_NS, min(clocks[n], due_ns))
 
     def clock_ns(self, time_ns: int) -> int:
         return _convert(time_ns, self._times_ns, self._clocks_ns)

@@ -47,3 +47,9 @@ def test_frames_that_were_held_up_do_not_shift_the_clock():
     clocks = ClockMap([Arrival(ns(n / 10), n, ns(at_s)) for n, at_s in enumerate(arrived_s)])
     assert [clocks.time_ns(ns(at_s)) for at_s in (99, 100.25, 102)] == [ns(-1), ns(0.25), ns(2)]
     assert clocks.clock_ns(ns(0.25)) == ns(100.25)
+
+
+def test_nor_does_a_frame_that_a_hook_reads_back_only_after_a_stall():
+    shown_and_arrived_s = [(0, 110), (10, 110.02), (10.02, 110.04)]
+    clocks = ClockMap([Arrival(ns(a), 0, ns(b)) for a, b in shown_and_arrived_s])
+    assert clocks.time_ns(ns(104.02)) == ns(4)

@@ -1,6 +1,7 @@
 // What else happened during an incident's clip, on one time line. Times are from the incident's start.
 
 const MOST_TICKS = 10;
+const MOST_LABELS = 12; // a key with more values, such as the camera, shows only the one under the cursor
 const signed = (at_s, digits = 2) => `${at_s < 0 ? "−" : "+"}${Math.abs(at_s).toFixed(digits)} s`;
 
 // Fills itself in once the time line is there, which is after the clip has been drawn.
@@ -54,7 +55,7 @@ function clipTimelineOf(timeline, clock) {
   };
   const tick = ([at_s]) => el("span", { class: "clip-tick", style: { left: percent(share(at_s)) } });
   const stretches = (changes) =>
-    changes.map(([at_s, value], place) => value !== null && el("span", { class: "clip-stretch", style: over(at_s, changes[place + 1]?.[0] ?? to_s) }, value));
+    changes.map(([at_s, value], place) => value !== null && el("span", { class: "clip-stretch", style: over(at_s, changes[place + 1]?.[0] ?? to_s) }, changes.length <= MOST_LABELS && value));
   const inputLane = ([device, presses]) => {
     const rows = stacked(presses).map((row) => el("div", {}, row.map(([at_s, until_s, , name]) => el("span", { class: "clip-stretch", style: over(at_s, until_s) }, name))));
     return lane(capital(device), rows, (at_s) => heldAt(presses, at_s), "stack");
