@@ -45,7 +45,10 @@ class Win32KeysAndMouse:
         self._window = wintypes.HWND(handle)
         usages = _USAGE_MOUSE, _USAGE_KEYBOARD
         devices = (_RawInputDevice * 2)(
-            *((_GENERIC_DESKTOP, usage, _RIDEV_INPUTSINK, handle) for usage in usages)
+            *(
+                _RawInputDevice(_GENERIC_DESKTOP, usage, _RIDEV_INPUTSINK, handle)
+                for usage in usages
+            )
         )
         size_bytes = ctypes.sizeof(_RawInputDevice)
         if not (handle and user32.RegisterRawInputDevices(devices, len(devices), size_bytes)):

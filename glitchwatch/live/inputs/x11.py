@@ -102,5 +102,5 @@ class X11KeysAndMouse:
         return [Change(MOUSE, _BUTTONS.get(code, f"Button {code}"), is_down)]
 
     def _key_name(self, code: int) -> str:
-        name = self._names.get(self._display.keycode_to_keysym(code, 0), f"Key {code}")
+        name: str = self._names.get(self._display.keycode_to_keysym(code, 0), f"Key {code}")
         return name[0].upper() + name[1:].replace("_", " ")
