@@ -67,7 +67,7 @@ function clipTimelineOf(timeline, clock) {
     ...[...Map.groupBy(inputs, ([, , device]) => device)].map(inputLane),
   ];
   const rows = [...lanes.filter(Boolean), lane("", axisOf(timeline, share), signed, "axis")];
-  const grid = el("div", { class: "clip-lanes" }, rows.flat(), scrubberOf(timeline, clock, share, over));
+  const grid = el("div", { class: "clip-lanes" }, rows.flat(), clipCursorOf(timeline, clock, share, over));
   const about = timeline.frame_times && el("p", { class: "quiet" }, `Frame times: ${timeline.frame_times}.`);
   return el("section", {}, el("h4", {}, "During the clip"), grid, about, eventList(timeline, clock));
 }
@@ -110,7 +110,7 @@ function axisOf({ from_s, to_s }, share) {
 }
 
 // Lies over the tracks: the incident's span, the clip's position, and a slider that moves it.
-function scrubberOf({ from_s, to_s, length_s }, clock, share, over) {
+function clipCursorOf({ from_s, to_s, length_s }, clock, share, over) {
   const head = el("span", { class: "head" });
   const slider = el("input", { type: "range", min: from_s, max: to_s, step: "any", "aria-label": "Time in the clip" });
   slider.oninput = () => clock.seek(slider.valueAsNumber);
@@ -119,7 +119,7 @@ function scrubberOf({ from_s, to_s, length_s }, clock, share, over) {
     slider.value = at_s;
     slider.ariaValueText = signed(at_s);
   });
-  return el("div", { class: "scrubber" }, el("span", { class: "span", style: over(0, length_s) }), head, slider);
+  return el("div", { class: "clip-cursor" }, el("span", { class: "span", style: over(0, length_s) }), head, slider);
 }
 
 // The same as text, for reading and copying.
