@@ -69,6 +69,28 @@ Hotkey = Annotated[
 Sound = Annotated[
     bool, typer.Option("--sound", help="Make a sound for each incident and each manual clip.")
 ]
+Logs = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--log",
+        "--game-log",
+        metavar="FILE",
+        readable=False,
+        help="A log that the game writes, for its incidents. It may be repeated.",
+    ),
+]
+Inputs = Annotated[
+    bool,
+    typer.Option("--inputs", help="Record keys, mouse and pads while the game has the focus."),
+]
+InputsOf = Annotated[
+    str | None,
+    typer.Option(
+        "--inputs-of",
+        metavar="PROGRAM",
+        help="Record keys, mouse and pads while this program has the focus.",
+    ),
+]
 BaselineOption = Annotated[
     list[Path] | None,
     typer.Option(

@@ -17,10 +17,11 @@ from filelock import FileLock, Timeout
 from glitchwatch.clips import clip
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.incident import Incident
-from glitchwatch.store import DEFAULT_QUOTA_BYTES, bug_report, pictures
+from glitchwatch.store import DEFAULT_QUOTA_BYTES, bug_report, frame_plot, pictures
 from glitchwatch.store.author import has_gone, this_author
 from glitchwatch.store.index import Index, Listing, Saved
 from glitchwatch.store.record import FORMAT, IncidentRecord, RunRecord
+from glitchwatch.store.timeline import PLOT, TIMELINE, Timeline, timeline_if_readable
 from glitchwatch.system.atomic import rename, write_atomically, write_atomically_with
 
 _PENDING_S = 120  # one that is older was left by a killed process, perhaps on another machine
@@ -93,6 +94,9 @@ class Store:
             if found := _pending(draft / "pending.json") or _pending(draft / "incident.json"):
                 yield found
 
+    def draft_folder(self, id_: str) -> Path:
+        return self._unfinished / id_
+
     def withdraw(self, id_: str) -> None:
         """A pending incident is not to be saved."""
         shutil.rmtree(self._unfinished / id_, ignore_errors=True)
@@ -112,6 +116,12 @@ class Store:
                 _write_pictures(draft, incident)
             if video:
                 write_atomically_with(draft / "clip.mp4", lambda path: clip.write(video, path))
+
+    def draft_timeline(self, record: IncidentRecord, timeline: Timeline) -> None:
+        with self._drafting(record.id) as draft:
+            write_atomically(draft / TIMELINE, f"{timeline.to_json()}\n".encode())
+            if timeline.frames:
+                write_atomically(draft / PLOT, frame_plot.plot(timeline, record))
 
     def release(self, record: IncidentRecord) -> Saved:
         with self._drafting(record.id) as draft:
@@ -137,7 +147,9 @@ class Store:
     @contextmanager
     def _drafting(self, id_: str) -> Iterator[Path]:
         try:
-            yield self._unfinished / id_
+            yield self.draft_folder(id_)
+        except clip.ClipError:  # the incident is still saved, with the files copied for it
+            raise
         except BaseException:
             self.withdraw(id_)
             raise
@@ -228,7 +240,8 @@ def size_bytes(folder: Path) -> int:
 
 
 def _write_record(folder: Path, record: IncidentRecord) -> None:
-    report = bug_report.render(record, {path.name for path in folder.glob("*.jpg")})
+    names = {path.name for path in folder.glob("*")}
+    report = bug_report.render(record, names, timeline_if_readable(folder, record))
     write_atomically(folder / "report.md", report.encode())
     write_atomically(folder / "incident.json", f"{record.to_json(indent=2)}\n".encode())
 

@@ -17,7 +17,7 @@ GENERATOR = "glitchwatch report"
 _SCRIPTS = (
     *("elements", "source", "overview", "timeline", "filters", "builds", "list", "selection"),
     *("issue", "player", "media", "comparison", "messages", "live", "triage", "editing", "filing"),
-    *("keys", "start"),
+    *("clip-timeline", "log-view", "keys", "start"),
 )
 _MAX_PLAIN = 100  # issues, in the page for browsers that run no scripts
 
@@ -26,7 +26,7 @@ def render(summary: dict[str, Any]) -> bytes:
     page = _template("page.html").render(
         generator=f"{GENERATOR} {FORMAT}",
         policy=policy(summary["served"]),
-        style=_asset("page.css"),
+        style=_style(),
         script=_script(),
         summary=summary,
         status_word=lambda kind, status: UNDECIDED if status == NEW else status_word(kind, status),
@@ -37,7 +37,7 @@ def render(summary: dict[str, Any]) -> bytes:
 
 def render_problem(text: str) -> bytes:
     """For a person who opened an address that gives no report."""
-    return _template("problem.html").render(style=_asset("page.css"), text=text).encode()
+    return _template("problem.html").render(style=_style(), text=text).encode()
 
 
 @cache
@@ -47,7 +47,7 @@ def policy(served: bool) -> str:
     rules = [
         "default-src 'none'",
         f"script-src {_digest(_script())}" + ("" if served else f" {own}"),
-        f"style-src {_digest(_asset('page.css'))}",
+        f"style-src {_digest(_style())}",
         f"img-src {own} data:",
         f"media-src {own}",
         "base-uri 'none'",
@@ -61,6 +61,10 @@ def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.from_string(_asset(name))
+
+
+def _style() -> str:
+    return _asset("page.css") + _asset("clip-timeline.css")
 
 
 def _script() -> str:

@@ -21,7 +21,9 @@ from glitchwatch.report.page.contents import CLIP
 from glitchwatch.report.page.filer import Filer
 from glitchwatch.report.page.frame_times import frame_times
 from glitchwatch.report.page.guard import admit, security_headers
+from glitchwatch.report.page.reproduction import timeline_fields
 from glitchwatch.report.page.store_cache import StoreCache
+from glitchwatch.report.page.text import Text
 from glitchwatch.report.page.thumbnails import thumbnail
 
 # Listed, because on Windows `mimetypes` reads a registry that other programs change.
@@ -72,6 +74,8 @@ def _get(cache: StoreCache, filer: Filer, request: Request, path: str) -> Respon
             return _json(cache.comparison((int(earlier), int(later))))
         case ["files", key, "frames"] if clip := cache.file(key, CLIP):
             return _json(frame_times(clip))
+        case ["files", key, "timeline.json"] if saved := cache.incident(key):
+            return _json(timeline_fields(saved, Text(cache.store.out)))
         case ["files", key, name] if file := cache.file(key, name):
             return _file(request, file, _CACHED)
         case ["zips", name] if name in filer.zips:
