@@ -11,7 +11,6 @@ from glitchwatch.capture.hooks.wire import to_pixels
 from glitchwatch.clips.encoder import clip_size
 from glitchwatch.core.frame import NS_PER_S, Frame, Moment
 from glitchwatch.core.incident import Marker
-from glitchwatch.core.prediction import Prediction
 from glitchwatch.daemon.clock import StreamClock
 from glitchwatch.daemon.recording import LiveRecording
 from glitchwatch.daemon.reports import is_report, severity_of, title_of
@@ -36,7 +35,6 @@ _FEW_FRAMES = 12  # so one stream of 4K gets a warning, and one of 1440p does no
 _MIB = 1 << 20
 _SILENT_S = 3.0
 _RATE_WINDOW_S = 2.0
-_PREDICTIONS_SHOWN = 40
 _EARLY_MARKERS = 20
 
 
@@ -48,7 +46,6 @@ class StreamStatus:
     frames_per_s: float
     waiting: int  # steps in its queues
     latest: Frame | None
-    predictions: list[Prediction]  # the last few, oldest first
     ring_bytes: int
     ring_ms: int
 
@@ -70,7 +67,6 @@ class LiveStream(Stream):
         self.label = f"#{origin.source.stream} {', '.join(names) or origin.source.type}"
         self.silent_s = 0.0
         self.has_said_goodbye = False
-        self._predictions: deque[Prediction] = deque(maxlen=_PREDICTIONS_SHOWN)
         self._arrivals: deque[float] = deque(maxlen=1000)
         self._early_markers: deque[protocol.Marker] = deque(maxlen=_EARLY_MARKERS)
         self._context: Mapping[str, Any] = {}
@@ -184,8 +180,6 @@ class LiveStream(Stream):
     def on_examined(self, examined: Examined) -> None:
         for reason in self.run.model.fallback_reasons():
             self.run.warn_once("provider", reason)
-        if examined.prediction:
-            self._predictions.append(replace(examined.prediction, features=None))
 
     def account(self) -> StreamRecord:
         seen = super().account()
@@ -203,7 +197,6 @@ class LiveStream(Stream):
             + self._channel.results.qsize()
             + len(self.recording.steps),
             latest=self.pipeline.latest,
-            predictions=list(self._predictions.copy()),
             ring_bytes=self.recording.recorder.ring.size_bytes,
             ring_ms=self.recording.recorder.ring.length_ms,
         )

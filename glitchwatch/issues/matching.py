@@ -17,7 +17,7 @@ from glitchwatch.issues.signature import has_look, is_known_by_name
 from glitchwatch.issues.stored import DISMISSED, IssueRecord, Split
 from glitchwatch.store.record import Signature
 
-_MAX_EXAMPLES = 12
+_MAX_EXAMPLES, _MAX_CHANGES = 12, 100
 _MAX_UNDECIDED = 500  # of a game's issues are compared, so that the work stays linear
 _FAR_LONGER, _LENGTH_RANGE_S = 4, (0.5, 8.0)  # times; shorter or longer ones are all alike
 
@@ -113,6 +113,9 @@ def with_example(issue: IssueRecord, signature: Signature | None) -> IssueRecord
 def _added(examples: list[Signature], signature: Signature) -> list[Signature]:
     if signature in examples:
         return examples
+    if signature.kind == REGRESSION:  # accepting it must cover each place in which it has shown
+        is_known = any(covers(each, signature) for each in examples)
+        return examples if is_known else [*examples[: _MAX_CHANGES - 1], signature]
     if len(examples) < _MAX_EXAMPLES:
         return [*examples, signature]
     if any(is_no_worse(signature, each) for each in examples):

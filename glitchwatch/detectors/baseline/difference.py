@@ -20,12 +20,15 @@ from glitchwatch.detectors.baseline.change import Change, unit
 MIN_CELLS = 3  # 0.9% of the picture
 NEAR_NS = 3 * NS_PER_S + NS_PER_S // 4
 
+_RECENT_NS = 8 * NS_PER_S
 _NOVEL = 0.33  # the distance from which a cell belongs to a patch
 _SAME_WAY = 0.4  # cosine
 _TOP_CELLS = 6
 _COLOUR = np.array([0.005, 0.01, 0.01], np.float32)  # a unit of Lab, beside the features
 _OWN = 0.1  # by so much the pictures that gave a direction score higher along it than others do
 _SAME_SURFACE, _TINTED, _MIN_TINTED_CELLS = 0.25, 4.0, 7  # a distance; units of Lab
+_TINT_SAMPLES, _ALSO_SAME = 30, 0.1  # cells; a distance
+_CHANCE = 1.3  # the nearest colour among many pictures is nearer by chance
 _TINT = 0.025  # the strength of a unit of Lab
 
 
@@ -81,29 +84,52 @@ def strength_of(patch: Patch, own: Comparison, memory: Sequence[Comparison]) -> 
     """`memory` holds the comparisons before and after the patch's own, and that one."""
     new, old = own.new[patch.cells], own.old[patch.cells]
     if patch.is_tint:
-        olds = [old, *(cells[patch.cells] for cells, _ in own.others)]
-        return _TINT * min(float(np.linalg.norm(new.shift_from(each).mean(0))) for each in olds)
+        return _TINT * _tint(patch, own, memory)
     probe = _Probe(new, old)
-    near = [each for each in memory if abs(each.time_ns - own.time_ns) <= NEAR_NS]
+    offsets_ns = np.array([each.time_ns - own.time_ns for each in memory])
     added = _gap(
-        [probe.now(each.new, each.usable) - _OWN * (each is own) for each in near],
-        [max(probe.now(*view) for view in each.views) for each in near],
-        max(probe.now(*view) for each in memory for view in each.views),
+        offsets_ns,
+        [probe.now(each.new, each.usable) - _OWN * (each is own) for each in memory],
+        [max(probe.now(*view) for view in each.views) for each in memory],
     )
     missing = _gap(
+        offsets_ns,
         [  # what one good run lacks, a new one may lack too
             min(probe.then(*view) for view in each.views) - _OWN * (each.view == own.view)
-            for each in near
+            for each in memory
         ],
-        [probe.then(each.new, each.usable) for each in near],
-        max(probe.then(each.new, each.usable) for each in memory),
+        [probe.then(each.new, each.usable) for each in memory],
     )
     return max(added, missing)
 
 
-def _gap(own_run: Sequence[float], other_run: Sequence[float], other_run_ever: float) -> float:
+def _gap(offsets_ns: Any, own_run: Sequence[float], other_run: Sequence[float]) -> float:
     """Both view by view and at their best, since the other run may hold things that are similar."""
-    return float(np.mean(own_run) - np.mean(other_run) + max(own_run) - other_run_ever) / 2
+    own, other = np.array(own_run), np.array(other_run)
+    by_view = (own - other)[(offsets_ns > -_RECENT_NS) & (offsets_ns <= NEAR_NS)].mean()
+    return float(by_view + own[np.abs(offsets_ns) <= NEAR_NS].max() - other.max()) / 2
+
+
+def _tint(patch: Patch, own: Comparison, memory: Sequence[Comparison]) -> float:
+    """In units of Lab. A light that pulses, or a road with darker stretches, has little."""
+    new = own.new[patch.cells]
+    shift = min(np.linalg.norm(new.shift_from(v[patch.cells]).mean(axis=0)) for v, _ in own.views)
+    some = patch.cells[:: len(patch.cells) // _TINT_SAMPLES + 1]
+    new, old = own.new[some], own.old[some]
+    within = 1 - (new.features * old.features).sum(axis=1) + _ALSO_SAME
+    added = _least_shift(new, within, [view[used] for each in memory for view, used in each.views])
+    missing = _least_shift(old, within, [each.new[each.usable] for each in memory])
+    return float(min(shift, _CHANCE * max(added, missing)))
+
+
+def _least_shift(cells: Cells, within: Any, pictures: Sequence[Cells]) -> float:
+    """How near the pictures come to the cells' colours, where they show the same surface."""
+    least = np.full(len(cells), np.inf)
+    for picture in pictures:
+        distances = 1 - cells.features @ picture.features.T
+        shifts = np.linalg.norm(cells.shift_from(picture[distances.argmin(axis=1)]), axis=1)
+        least = np.where(distances.min(axis=1) <= within, np.minimum(least, shifts), least)
+    return float(np.median(least))
 
 
 class _Probe:

@@ -20,6 +20,7 @@ from glitchwatch.detectors.locate import tightest_box
 # Chosen on the `choose` games of benchmarks/builds.
 _FLOOR, _WEAKEST, _MOST = 0.07, 0.09, 0.19  # strengths
 _ENOUGH = 0.16  # strength-seconds over the floor, so that no one view is enough
+_FULL_SIZE = 7  # cells, or 2% of the picture; most things that are smaller belong to the play
 _SCREENSHOT = 0.12  # a screenshot has only one
 _SUREST = 0.4
 _DECAY = 0.04  # a second, while it does not show
@@ -127,7 +128,8 @@ def _extend(track: _Track, place: Place, heat: NDArray[np.float32], length_s: fl
     if place.match.is_screenshot:
         track.evidence = _ENOUGH * float(heat.max()) / _SCREENSHOT
     else:
-        track.evidence += (min(float(heat.max()), _MOST) - _FLOOR) * length_s
+        size = min(1.0, np.count_nonzero(heat) / _FULL_SIZE) ** 2
+        track.evidence += (min(float(heat.max()), _MOST) - _FLOOR) * size * length_s
     # The pair that is shown should differ in little else.
     if _worth(place, heat) > _worth(track.place, track.heat):
         track.place, track.heat = place, heat

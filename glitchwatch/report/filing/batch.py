@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.issues import RESOLVED, Issue, list_issues
+from glitchwatch.issues.filings import record_export
 from glitchwatch.report.filing.destination import Destination, file_issue, preview
 from glitchwatch.report.filing.outcome import Filed, Preview
 from glitchwatch.report.filing.web import RequestRefused
@@ -76,6 +78,9 @@ class _Batch:
             else:
                 succeeded &= filed.problem is None
                 self._say_filed(filed)
+                if filed.path:
+                    with suppress(GlitchwatchError):  # a read-only folder still gives its zip
+                        record_export(self.store, issue, issue.best)
         return succeeded
 
     def _say_filed(self, filed: Filed) -> None:

@@ -171,7 +171,7 @@ def _builds(incidents: Sequence[Saved], limits: TextLimits) -> Iterator[Line]:
 
 def _notes(issue: Issue) -> list[tuple[datetime, str]]:
     notes = [(note.time, note.text) for saved in issue.incidents for note in saved.record.notes]
-    return sorted(notes + [(change.time, change.note) for change in issue.history if change.note])
+    return sorted(notes + [(change.time, change.note) for change in issue.notes if change.note])
 
 
 def _note_lines(notes: Sequence[tuple[datetime, str]], limits: TextLimits) -> list[Line]:

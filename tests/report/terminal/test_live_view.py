@@ -37,7 +37,7 @@ def busy(tmp_path_factory):
         until(lambda: rig.daemon.run.tally.saved and not rig.daemon.status())
         for name in NAMES:
             rig.play(rig.sender(game=name), frames(1, [range(3, 5)] * (name == "c"), fps=5))
-        until(lambda: sum(len(stream.predictions) for stream in rig.daemon.status()) >= 24)
+        until(lambda: sum(each.account.frames_examined for each in rig.daemon.status()) >= 24)
         until(lambda: rig.daemon.run.tally.found == 2)
         yield rig
 
