@@ -113,7 +113,8 @@ def _gap(offsets_ns: Any, own_run: Sequence[float], other_run: Sequence[float]) 
 def _tint(patch: Patch, own: Comparison, memory: Sequence[Comparison]) -> float:
     """In units of Lab. A light that pulses, or a road with darker stretches, has little."""
     new = own.new[patch.cells]
-    shift = min(np.linalg.norm(new.shift_from(v[patch.cells]).mean(axis=0)) for v, _ in own.views)
+    shifts = (new.shift_from(view[patch.cells]).mean(axis=0) for view, _ in own.views)
+    shift = min(float(np.linalg.norm(each)) for each in shifts)
     some = patch.cells[:: len(patch.cells) // _TINT_SAMPLES + 1]
     new, old = own.new[some], own.old[some]
     within = 1 - (new.features * old.features).sum(axis=1) + _ALSO_SAME
