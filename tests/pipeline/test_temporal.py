@@ -113,7 +113,7 @@ def staged(kind, play):
 
 def effects_in(pictures):
     pipeline = Pipeline()
-    finder = EffectFinder(pipeline, Profile())
+    finder = EffectFinder(pipeline, Profile(), pytest.fail)
     routings = [*map(pipeline.feed, timed(pictures)), pipeline.flush()]
     latest = {each.key: each for routing in routings for each in finder.findings(routing)}
     return tuple(map(Effect.of, latest.values()))

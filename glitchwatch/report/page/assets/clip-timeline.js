@@ -87,7 +87,7 @@ function stacked(presses) {
 }
 
 function heldAt(presses, now_s) {
-  const held = presses.filter(([at_s, until_s]) => at_s - FRAME_S <= now_s && now_s <= until_s + FRAME_S);
+  const held = presses.filter(([at_s, until_s]) => at_s - USUAL_FRAME_S <= now_s && now_s <= until_s + USUAL_FRAME_S);
   return held.map(([, , , name]) => name).join(" + ");
 }
 
