@@ -119,7 +119,7 @@ def _tint(patch: Patch, own: Comparison, memory: Sequence[Comparison]) -> float:
     within = 1 - (new.features * old.features).sum(axis=1) + _ALSO_SAME
     added = _least_shift(new, within, [view[used] for each in memory for view, used in each.views])
     missing = _least_shift(old, within, [each.new[each.usable] for each in memory])
-    return float(min(shift, _CHANCE * max(added, missing)))
+    return min(float(shift), _CHANCE * max(added, missing))
 
 
 def _least_shift(cells: Cells, within: Any, pictures: Sequence[Cells]) -> float:

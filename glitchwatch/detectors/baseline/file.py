@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from glitchwatch import __version__
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import NS_PER_S, Pixels
-from glitchwatch.detectors.baseline.views import THUMBNAIL, KeptView
+from glitchwatch.detectors.baseline.views import FARTHEST, THUMBNAIL, KeptView
 
 FORMAT = 1
 SUFFIX = ".baseline"
@@ -48,7 +48,7 @@ class ViewEntry(_Stored):
     run: Annotated[int, Field(ge=0)]
     time_s: float
     level: str | None = None
-    camera: tuple[float, ...] = ()
+    camera: tuple[Annotated[float, Field(ge=-FARTHEST, le=FARTHEST)], ...] = ()
 
 
 class Contents(_Stored):
@@ -165,6 +165,15 @@ def holds_baseline(path: Path) -> bool:
             return _CONTENTS in archive.namelist()
     except _DAMAGE:
         return path.suffix.lower() == SUFFIX
+
+
+def count_views(path: Path) -> int:
+    """0 if it cannot be read."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return sum(name.endswith(".jpg") for name in archive.namelist())
+    except (*_DAMAGE, OSError):
+        return 0
 
 
 def _picture_name(number: int) -> str:

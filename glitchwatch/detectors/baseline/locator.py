@@ -10,13 +10,13 @@ from pathlib import Path
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.state import level_of
 from glitchwatch.detectors.baseline.baseline import Baseline
+from glitchwatch.detectors.baseline.cameras import SAME_POSE
 from glitchwatch.detectors.baseline.match import Match
 from glitchwatch.detectors.baseline.views import PERIOD_NS, camera_of, is_comparable, thumbnail_of
 from glitchwatch.motion.view import View
 
 _AHEAD = 4  # views after the last match's that may come next
 _EXPECTED = 0.75  # the unlikeness of one of those, or of one near the camera, counts this much
-_SAME_POSE = 0.15  # of the camera's usual step between views
 _MOST_RUNS = 4
 _LONGEST_NS = 2 * PERIOD_NS  # that one match stands for
 
@@ -92,7 +92,7 @@ class Locator:
         ):
             cost = (1 - likeness) * (_EXPECTED if number in expected else 1)
             costs[number] = cost * min(1, 0.2 + near.get(number, 1))
-        same_pose = {n for n, steps in near.items() if steps <= _SAME_POSE}
+        same_pose = {n for n, steps in near.items() if steps <= SAME_POSE}
         return _Pair(view.frame, dict(sorted(costs.items(), key=lambda c: c[1])), same_pose)
 
     def _best_of_each_run(self, pair: _Pair) -> tuple[int, ...]:

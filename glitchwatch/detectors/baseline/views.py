@@ -14,6 +14,7 @@ from glitchwatch.motion.view import View
 
 PERIOD_NS = NS_PER_S // 2
 THUMBNAIL = 32, 18
+FARTHEST = 1e15  # of a camera's numbers
 
 _PIXELS = 512 * 288
 _MAX_BYTES = 24_000  # of a video's picture, so that an hour fits in 200 MB
@@ -90,7 +91,7 @@ def shrunk(frame: Frame) -> Pixels:
 def camera_of(context: Mapping[str, Any]) -> tuple[float, ...]:
     """Its position and rotation, however they are nested. Empty if any is not finite."""
     numbers = _numbers([context.get("camera"), context.get("camera_rotation")])
-    is_usable = len(numbers) <= _MAX_CAMERA_NUMBERS and all(abs(each) < 1e15 for each in numbers)
+    is_usable = len(numbers) <= _MAX_CAMERA_NUMBERS and all(abs(n) < FARTHEST for n in numbers)
     return tuple(map(float, numbers)) if is_usable else ()
 
 

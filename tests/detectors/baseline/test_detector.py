@@ -167,3 +167,11 @@ def test_the_camera_places_a_run_in_which_nothing_looks_the_same():
         2.1, scenery=world("openttd"), context=lambda s: pose(s) | {"camera_rotation": [0] * 3}
     )
     assert compare(turned, baseline).coverage == 0
+
+
+def test_a_camera_that_stands_still_places_nothing():
+    def pose(_):
+        return {"camera": [0, 0, -10], "camera_rotation": [0, 0, 0]}
+
+    baseline = baseline_of(pan(2, context=pose))
+    assert compare(pan(1.1, scenery=world("openttd"), context=pose), baseline).coverage == 0

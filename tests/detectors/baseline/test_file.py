@@ -48,6 +48,9 @@ DAMAGE = {
     "few thumbnails": lambda data: with_member(data, "thumbnails.rgb", lambda old: old[:-1]),
     "no JSON": lambda data: with_member(data, "baseline.json", lambda _: b"[" * 10**5),
     "no runs": lambda data: with_fields(data, runs=[]),
+    "a far camera": lambda data: with_fields(
+        data, views=[{"run": 0, "time_s": 0, "camera": [1e308]}] * 2
+    ),
     "a word for a format": lambda data: with_fields(data, format="one"),
 }
 
