@@ -18,6 +18,7 @@ from glitchwatch.core.kinds import TEARING
 from glitchwatch.core.state import State, level_of, state_in
 from glitchwatch.detectors.baseline.locator import Locator
 from glitchwatch.detectors.baseline.match import Match
+from glitchwatch.detectors.baseline.views import PERIOD_NS
 from glitchwatch.detectors.change.flicker import Flicker
 from glitchwatch.detectors.change.gate import Gate
 from glitchwatch.detectors.change.model import shipped_model
@@ -36,6 +37,7 @@ from glitchwatch.profiles.profile import Profile
 _COVERED_NS = 2 * SAMPLE_PERIOD_NS  # the longest stretch that one examined frame counts for
 _MAX_FINDINGS = 12  # waiting for the examiner to catch up; each holds two frames
 _MAX_DELAYED = 8  # frames, which is the gate's whole reach at 60 a second
+_MAX_STILL_MATCHES = 1200  # ten minutes, in case a timestamp is wrong
 _NO_PROFILE = Profile()
 
 
@@ -55,7 +57,7 @@ class Pipeline:
         """`source` is engine, screen, video or screenshot."""
         self.coverage = Coverage()
         self.latest: Frame | None = None
-        self._is_screenshot = source == "screenshot"
+        self._is_screenshot, self._is_video = source == "screenshot", source == "video"
         if source == "engine":  # a hook reads whole back buffers, so any seam belongs to the scene
             profile = replace(profile, kinds_off=profile.kinds_off | {TEARING})
         self._observer, self._gate = Observer(profile, source), Gate(shipped_model())
@@ -149,8 +151,20 @@ class Pipeline:
         routing.record.append(Step(time_ns, self.latest.sequence))
         # No frame has the number -1, so that step only lets the tracker's time go on.
         sequence = -1 if self._has_gap else self.latest.sequence
-        routing.examine.append(Step(time_ns, sequence, playing=self._observer.is_playing(time_ns)))
+        step = Step(time_ns, sequence, playing=self._observer.is_playing(time_ns))
+        routing.examine.extend([*self._still_matches(self.latest.time_ns, step), step])
         return routing
+
+    def _still_matches(self, since_ns: int, until: Step) -> list[Step]:
+        """A video has no heartbeats, but one of variable rate may hold a frame for long."""
+        if not (self._locator and self._is_video) or self._has_gap:
+            return []
+        steps = []
+        for time_ns in range(since_ns + PERIOD_NS, until.time_ns, PERIOD_NS)[:_MAX_STILL_MATCHES]:
+            self._match = None  # it would come out of order
+            match = self._locator.wait(time_ns, repeat=True)
+            steps.append(replace(until, time_ns=time_ns, match=match))
+        return steps
 
     def _advance(self, routing: Routing, now_ns: int) -> Routing:
         while self._delayed and self._is_ready(self._delayed[0], now_ns):

@@ -11,26 +11,32 @@ from pathlib import Path
 from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.core.frame import Frame
 from glitchwatch.detectors.baseline.baseline import relative_name
-from glitchwatch.detectors.baseline.file import MAX_VIEWS, BaselineWriter, RunEntry, holds_baseline
+from glitchwatch.detectors.baseline.file import (
+    MAX_VIEWS,
+    BaselineWriter,
+    RunEntry,
+    count_views,
+    holds_baseline,
+)
 from glitchwatch.detectors.baseline.views import KeptView, ViewPicker
-from glitchwatch.runs.baseline_sources import BaselineSources, add_footage
+from glitchwatch.runs.baseline_sources import BaselineSources, add_footage, with_home
 from glitchwatch.runs.events import Notice
 from glitchwatch.system.atomic import write_atomically_with
 
 _MAX_WAITING = 8  # frames
+_LEAST_SHARE = 0.5  # of the views of the baseline that it replaces
 
 
 class BaselineSaver:
     """The file is written at the end, so a run that is killed leaves the old one whole."""
 
     def __init__(self, target: Path, compared: BaselineSources | None) -> None:
-        self._target, self._failure = target, ""
-        self._is_compared = False
+        self._target = target = with_home(target)
+        self._failure = ""
         try:
             if target.exists():
                 _check_replaceable(target)
-                saved = compared.files()[0] if compared else []
-                self._is_compared = any(path.exists() and target.samefile(path) for path in saved)
+            self._is_compared = compared is not None and compared.would_read(target)
             target.parent.mkdir(parents=True, exist_ok=True)
             self._file = tempfile.TemporaryFile(dir=target.parent)  # noqa: SIM115 - see `close`
         except OSError as error:
@@ -74,10 +80,12 @@ class BaselineSaver:
     def _save(self, fell_short: bool, has_regression: bool) -> Notice:
         self._thread.shutdown()
         target, why = self._target, ""
-        if fell_short and target.exists():
+        if fell_short and (self._is_compared or target.exists()):
             why = "this run could not be called clean"
         elif has_regression and self._is_compared:
             why = "this run has a regression that nobody has accepted"
+        elif self._is_compared and len(self._writer.views) < _LEAST_SHARE * count_views(target):
+            why = "this run has under half as many views"
         if why:
             target = target.with_name(f"{target.name}.new")
         if not (self._failure or self._writer.views):
@@ -91,7 +99,8 @@ class BaselineSaver:
         count = len(self._writer.views)
         saved = f"Saved a baseline of {count:,} view{'s' * (count > 1)} as {target}."
         saved += " It holds no more, so it lacks the run's end." * (count == MAX_VIEWS)
-        kept = f" {self._target} is kept as it was, since {why}." if why else ""
+        fate = "is kept as it was" if self._target.exists() else "is not written"
+        kept = f" {self._target} {fate}, since {why}." if why else ""
         return Notice(saved + kept, problem=bool(why))
 
     def close(self) -> None:

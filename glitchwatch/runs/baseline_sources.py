@@ -43,11 +43,19 @@ class BaselineSources:
         return cls(_absolute(paths), _absolute(scanned), game, fps) if paths else None
 
     def files(self) -> tuple[list[Path], list[Path]]:
-        """The baseline files, and the footage."""
+        """The baseline files, and the footage. What is scanned would only vouch for itself."""
         found = search(self.paths)
         saved = [path for path in found.media if is_baseline_file(path)]
         saved += [path for path in found.left_out if path.suffix.lower() == SUFFIX]
-        return saved, [path for path in found.media if path not in saved]
+        inner = [_real(p) for p in self.scanned if _is_inside(p, self.paths)]
+        footage = (path for path in found.media if path not in saved)
+        return saved, [f for f in footage if not any(map(_real(f).is_relative_to, inner))]
+
+    def would_read(self, file: Path) -> bool:
+        """Whether a baseline file of this name is part of the baseline, or will be next time."""
+        if file.exists():
+            return any(path.exists() and file.samefile(path) for path in self.files()[0])
+        return _is_inside(file, self.paths)
 
     def open(self, ignored: Sequence[Box]) -> Baseline:
         with ExitStack() as opened:
@@ -105,10 +113,23 @@ def add_footage(writer: BaselineWriter, path: Path, run: RunEntry, fps: float | 
     writer.runs.append(run)
     picker = ViewPicker()
     with Video(path, fps) as video:
-        for frame in filter(picker.wants, video.frames(PERIOD_NS)):
+        for frame in filter(picker.wants, video.frames(PERIOD_NS, with_held=True)):
             writer.add(number, KeptView.of(frame))
 
 
-def _absolute(paths: Sequence[Path]) -> tuple[Path, ...]:
+def with_home(path: Path) -> Path:
     """Windows' shells leave `~` to the program."""
-    return tuple(Path(os.path.expanduser(path)).absolute() for path in paths)  # noqa: PTH111
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises on an unknown user
+
+
+def _absolute(paths: Sequence[Path]) -> tuple[Path, ...]:
+    return tuple(with_home(path).absolute() for path in paths)
+
+
+def _is_inside(path: Path, folders: Sequence[Path]) -> bool:
+    return any(_real(folder) in _real(path).parents for folder in folders)
+
+
+def _real(path: Path) -> Path:
+    """Path.resolve raises on a link that leads to itself."""
+    return Path(os.path.realpath(path))

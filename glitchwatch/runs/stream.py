@@ -70,6 +70,7 @@ class Stream:
         for step in routing.record:
             self._recording.record(step)
         for step in routing.examine:
+            self._keep_if_still(step)
             self._channel.steps.put(step)
             self._ahead += 1
             while self._max_in_flight is not None and self._ahead > self._max_in_flight:
@@ -115,6 +116,12 @@ class Stream:
 
     def on_examined(self, examined: Examined) -> None:
         pass
+
+    def _keep_if_still(self, step: Step) -> None:
+        """A menu may come as one frame, between two views, and then only as heartbeats."""
+        latest = self.pipeline.latest
+        if self._keep and latest and step.frame is None and step.sequence == latest.sequence:
+            self._keep(replace(latest, time_ns=step.time_ns))
 
     def _track(self, examined: Examined) -> None:
         self._ahead -= 1

@@ -23,7 +23,7 @@ from glitchwatch.runs.stream import IncidentSink, Stream
 from glitchwatch.scanning.on_demand_ring import OnDemandRing
 from glitchwatch.scanning.recording import FileRecording
 from glitchwatch.store.record import Source, StreamRecord
-from glitchwatch.store.shortfalls import lack_of_baseline, lack_of_play
+from glitchwatch.store.shortfalls import lack_of_baseline, lack_of_play, too_brief_to_compare
 
 _AHEAD_BYTES = 64 << 20  # of decoded frames: enough to keep busy while the model is waited for
 _AHEAD_FRAMES = 16
@@ -94,6 +94,8 @@ def scan_file(
     problem = problem or (stream.failure and f"{path} was not fully examined. {stream.failure}")
     account, incidents = stream.account(), recording.incidents
     if video and not (problem or incidents) and (lack := lack_of_play([account])):
+        problem = f"{path} cannot be called clean. {lack}"
+    if video and not (problem or incidents) and (lack := too_brief_to_compare(account)):
         problem = f"{path} cannot be called clean. {lack}"
     if video and not problem and (lack := lack_of_baseline(account.baseline_coverage)):
         problem = f"{path} cannot be called clean. {lack}"

@@ -8,6 +8,7 @@ from glitchwatch.store.record import RunRecord, StreamRecord
 # Play may be this share of the time or, in a long run with breaks, this long.
 ENOUGH_PLAY, ENOUGH_PLAY_S = 0.25, 60.0
 ENOUGH_IN_BASELINE = 0.25
+ENOUGH_COMPARED_S = 2.0  # a change must last so long to be reported
 STARTING_S = 15  # a game's launch, which is not held against a short run
 INTERRUPTED = "The scan was interrupted before its last input."
 
@@ -50,6 +51,19 @@ def lack_of_baseline(share: float | None, of: str = "the time") -> str | None:
         f"The baseline has the view for only {int(share * 100)}% of {of}, which is too little to "
         "compare. It may be of another game, route or screen shape. Give the right one, or make a "
         "new one with --save-baseline."
+    )
+
+
+def too_brief_to_compare(video: StreamRecord) -> str | None:
+    """The cause and remedy, as sentences."""
+    share = video.baseline_coverage
+    if share is None or video.examined_s * share >= ENOUGH_COMPARED_S:
+        return None
+    if share < ENOUGH_IN_BASELINE and video.examined_s >= ENOUGH_COMPARED_S:
+        return None  # its length is not the cause
+    return (
+        f"Under {ENOUGH_COMPARED_S:g} s of it could be compared with the baseline, which is too "
+        "short for a change to show. Give a longer video, or screenshots."
     )
 
 

@@ -14,6 +14,7 @@ import glitchwatch as library
 from tests.cli.programs import json_lines
 from tests.detectors.baseline.test_detector import BALL
 from tests.detectors.baseline.tours import BUILDS, build, still
+from tests.glitchify.test_command import write_video
 
 GOOD, NO_BALL, BRICKS = (BUILDS / f"{name}.mp4" for name in ("good-1", "no-ball", "brick-walls"))
 
@@ -161,3 +162,9 @@ def test_saving_a_baseline_never_costs_another_file(scan, tmp_path):
         assert [run["name"] for run in json.loads(archive.read("baseline.json"))["runs"]] == [
             "a.png"
         ]
+
+
+def test_a_video_that_is_too_short_to_show_a_change_proves_nothing(scan, tmp_path):
+    write_video(tmp_path / "short.mkv", [frame.pixels for frame in build("good-1")[:30:3]])
+    code, _, errors = scan("short.mkv", "--baseline", BUILDS / "format-1.baseline")
+    assert code == 2 and "too short for a change to show" in errors

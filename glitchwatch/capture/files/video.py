@@ -54,15 +54,17 @@ class Video:
     def close(self) -> None:
         self._decoder.close()
 
-    def frames(self, every_ns: int = 0) -> Iterator[Frame]:
+    def frames(self, every_ns: int = 0, with_held: bool = False) -> Iterator[Frame]:
         """RGB frames, once through. A damaged file gives its sound frames, and then raises.
 
         A decoder's guesses look like glitches, so damage is skipped up to the next keyframe and
         shows as a gap in `sequence`. With `every_ns`, only the first of each such period is given.
+        `with_held` adds, after a period that has none, the frame that was left on show in it.
         """
         clock = _Clock(self._decoder.fps)
         damaged_at_ns, skipping, time_ns = None, False, None
         due_ns = 0
+        passed: tuple[av.VideoFrame, int] | None = None
         for sequence, decoded in enumerate(self._decoder.decode()):
             self._note_keyframe(sequence, decoded)
             if decoded is None or decoded.is_corrupt:
@@ -72,6 +74,9 @@ class Video:
                     damaged_at_ns = time_ns or 0
             elif decoded.key_frame or not skipping:
                 skipping, time_ns = False, clock.time_ns(decoded.time)
+                if passed and time_ns >= due_ns + every_ns:
+                    yield Frame(self._to_rgb(passed[0]), due_ns, passed[1])
+                passed = (decoded, sequence) if with_held and time_ns < due_ns else None
                 if time_ns >= due_ns:
                     due_ns = (time_ns // every_ns + 1) * every_ns if every_ns else 0
                     yield Frame(self._to_rgb(decoded), time_ns, sequence)
