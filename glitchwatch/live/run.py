@@ -30,7 +30,7 @@ from glitchwatch.runs.run import Run
 from glitchwatch.store import DEFAULT_QUOTA_BYTES
 from glitchwatch.store.folders import Pending, Store
 from glitchwatch.store.record import RunRecord
-from glitchwatch.store.shortfalls import live_shortfalls
+from glitchwatch.store.shortfalls import baseline_share, live_shortfalls
 from glitchwatch.system.hotkey.combination import NO_HOTKEY, KeyCombination
 from glitchwatch.system.signals import StopRequests
 
@@ -108,7 +108,8 @@ class LiveRun:
         run.model.close()  # Windows cannot replace a file that is open
         try:
             if run.baseline_saver:
-                self.view.show(run.baseline_saver.save(fell_short, self._has_regression))
+                coverage = baseline_share(self.daemon.accounts())
+                self.view.show(run.baseline_saver.save(fell_short, self._has_regression, coverage))
         except GlitchwatchError as error:
             return [str(error)]
         return []

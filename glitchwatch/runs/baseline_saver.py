@@ -24,6 +24,7 @@ from glitchwatch.runs.events import Notice
 from glitchwatch.system.atomic import write_atomically_with
 
 _MAX_WAITING = 8  # frames
+_LEAST_COVERAGE = 0.75
 _LEAST_SHARE = 0.5  # of the views of the baseline that it replaces
 
 
@@ -72,18 +73,20 @@ class BaselineSaver:
 
         return take
 
-    def save(self, fell_short: bool, has_regression: bool) -> Notice:
+    def save(self, fell_short: bool, has_regression: bool, coverage: float | None) -> Notice:
         """A good baseline is never replaced by a doubtful one. This is the saver's last use."""
         with closing(self):
-            return self._save(fell_short, has_regression)
+            return self._save(fell_short, has_regression, coverage)
 
-    def _save(self, fell_short: bool, has_regression: bool) -> Notice:
+    def _save(self, fell_short: bool, has_regression: bool, coverage: float | None) -> Notice:
         self._thread.shutdown()
         target, why = self._target, ""
         if fell_short and (self._is_compared or target.exists()):
             why = "this run could not be called clean"
         elif has_regression and self._is_compared:
             why = "this run has a regression that nobody has accepted"
+        elif self._is_compared and (coverage or 0) < _LEAST_COVERAGE:
+            why = "over a quarter of this run was compared with nothing"
         elif self._is_compared and len(self._writer.views) < _LEAST_SHARE * count_views(target):
             why = "this run has under half as many views"
         if why:
@@ -93,7 +96,7 @@ class BaselineSaver:
                 f"No baseline was saved as {target}: the run had no picture, or only black ones."
             )
         self._guarded(self._writer.close)
-        self._guarded(lambda: write_atomically_with(target, self._copy_to))
+        self._guarded(lambda: write_atomically_with(target.resolve(), self._copy_to))
         if self._failure:
             raise GlitchwatchError(self._cannot_write(self._failure))
         count = len(self._writer.views)

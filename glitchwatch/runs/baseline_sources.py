@@ -64,7 +64,7 @@ class BaselineSources:
             except (GlitchwatchError, OSError, MemoryError) as error:
                 raise GlitchwatchError(f"The baseline cannot be used. {explain(error)}.") from None
             self._check(files)
-            baseline = Baseline(files, ignored, self.scanned)
+            baseline = Baseline(files, ignored, self.scanned, any(map(Path.is_dir, self.paths)))
             opened.pop_all()
         return baseline
 

@@ -29,7 +29,7 @@ from glitchwatch.scanning.gate import Gate
 from glitchwatch.scanning.inputs import gather_inputs
 from glitchwatch.store.folders import Store
 from glitchwatch.store.record import RunRecord
-from glitchwatch.store.shortfalls import INTERRUPTED, losses
+from glitchwatch.store.shortfalls import INTERRUPTED, baseline_share, losses
 from glitchwatch.system.signals import StopRequests
 
 CLEAN, GLITCHES, COULD_NOT = 0, 1, 2
@@ -101,15 +101,17 @@ def run_scan(request: Request) -> int:
             code = _summarise(record, gate, scanned, len(inputs), request.json)
         if saver and not stop.count:
             model.close()  # Windows cannot replace a file that is open
-            _save_baseline(request, saver, gate, fell_short=code == COULD_NOT)
+            _save_baseline(request, saver, gate, record, fell_short=code == COULD_NOT)
         return code
 
 
-def _save_baseline(request: Request, saver: BaselineSaver, gate: Gate, fell_short: bool) -> None:
+def _save_baseline(
+    request: Request, saver: BaselineSaver, gate: Gate, record: RunRecord, fell_short: bool
+) -> None:
     run = RunEntry(game=request.game, build=request.build)
     for path in gate.read:
         saver.add_file(path, request.paths, run, request.fps)
-    notice = saver.save(fell_short, gate.has_regression)
+    notice = saver.save(fell_short, gate.has_regression, baseline_share(record.streams))
     if notice.problem:
         warn(notice.text)
     else:

@@ -168,3 +168,20 @@ def test_a_video_that_is_too_short_to_show_a_change_proves_nothing(scan, tmp_pat
     write_video(tmp_path / "short.mkv", [frame.pixels for frame in build("good-1")[:30:3]])
     code, _, errors = scan("short.mkv", "--baseline", BUILDS / "format-1.baseline")
     assert code == 2 and "too short for a change to show" in errors
+
+
+def test_pictures_that_nobody_compared_do_not_replace_the_baseline(scan, tmp_path):
+    save(tmp_path / "golden/a.png", shot("good-1"))
+    save(tmp_path / "shots/a.png", shot("good-1")), save(tmp_path / "shots/b.png", still("torcs-0"))
+    code, results, _ = scan("shots", "--baseline", "golden")
+    assert (code, [each["baseline_coverage"] for each in results]) == (0, [1, 0])
+
+    save(tmp_path / "golden/c.png", still("openttd-0"))
+    (tmp_path / "link.baseline").symlink_to("good.baseline")
+    assert scan("golden", "--save-baseline", "link.baseline")[0] == 0
+    good = (tmp_path / "good.baseline").read_bytes()
+    code, _, errors = scan(
+        "shots", "--baseline", "link.baseline", "--save-baseline", "link.baseline"
+    )
+    assert code == 0 and "compared with nothing" in errors
+    assert (tmp_path / "good.baseline").read_bytes() == good

@@ -34,9 +34,10 @@ class Baseline:
         files: Sequence[BaselineFile],
         ignored: Sequence[Box] = (),
         folders: Sequence[Path] = (),
+        is_folder: bool = False,
     ) -> None:
         """A screenshot's name is its path within the `folders` that are scanned."""
-        self._files, self._folders = files, folders
+        self._files, self._folders, self._is_folder = files, folders, is_folder
         self._starts = [0, *itertools.accumulate(len(file.contents.views) for file in files)]
         self.runs = [run for file in files for run in file.contents.runs]
         firsts = itertools.accumulate((len(file.contents.runs) for file in files), initial=0)
@@ -77,7 +78,7 @@ class Baseline:
 
     def named(self, screenshot: Path) -> list[int]:
         """The pictures that are its match, whatever they show."""
-        if len(self.views) == 1 and self._by_name:
+        if len(self.views) == 1 and self._by_name and not self._is_folder:
             return [0]
         return self._by_name.get(_stem(relative_name(screenshot, self._folders)), [])
 
