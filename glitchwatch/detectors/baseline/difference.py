@@ -92,12 +92,15 @@ def strength_of(patch: Patch, own: Comparison, memory: Sequence[Comparison]) -> 
         [probe.now(each.new, each.usable) - _OWN * (each is own) for each in memory],
         [max(probe.now(*view) for view in each.views) for each in memory],
     )
+
+    def in_every_good_run(seen: Comparison) -> float:
+        """What one of them lacks, a new run may lack too."""
+        first = probe.then(seen.old, seen.usable) - _OWN * (seen.view == own.view)
+        return min([first, *(probe.then(*view) for view in seen.others)])
+
     missing = _gap(
         offsets_ns,
-        [  # what one good run lacks, a new one may lack too
-            min(probe.then(*view) for view in each.views) - _OWN * (each.view == own.view)
-            for each in memory
-        ],
+        [in_every_good_run(each) for each in memory],
         [probe.then(each.new, each.usable) for each in memory],
     )
     return max(added, missing)
