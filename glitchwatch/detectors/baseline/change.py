@@ -33,9 +33,9 @@ class Change:
     def of(cls, new: Cells, old: Cells, is_tint: bool) -> Self:
         share = _TINT_COLOUR_SHARE if is_tint else _COLOUR_SHARE
         features = unit(new.features.mean(axis=0) - old.features.mean(axis=0))
-        shift = new.shift_from(old).mean(axis=0)
-        parts = features * (1 - share) ** 0.5, unit(shift) * share**0.5
-        return cls(np.concatenate(parts, dtype=np.float32), shift)
+        colour = unit(new.shift_from(old).mean(axis=0))
+        direction = np.concatenate([features * (1 - share) ** 0.5, colour * share**0.5])
+        return cls(direction.astype(np.float32), (new.colours - old.colours).mean(axis=0))
 
     def plus(self, other: "Change", times: float = 1.0) -> "Change":
         direction, shift = (
