@@ -3,10 +3,12 @@
 import shutil
 import tempfile
 import threading
+import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import IO
 
 from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.core.frame import Frame
@@ -43,6 +45,7 @@ class BaselineSaver:
         except OSError as error:
             raise GlitchwatchError(self._cannot_write(explain(error))) from None
         self._writer = BaselineWriter(self._file)
+        self._discard = weakref.finalize(self, _discard, self._writer, self._file)
         self._thread = ThreadPoolExecutor(1, "baseline")
         self._room = threading.Semaphore(_MAX_WAITING)
 
@@ -108,10 +111,7 @@ class BaselineSaver:
 
     def close(self) -> None:
         self._thread.shutdown()
-        with suppress(OSError, ValueError):
-            self._writer.abandon()
-        with suppress(OSError):
-            self._file.close()
+        self._discard()
 
     def _copy_to(self, path: Path) -> None:
         self._file.seek(0)
@@ -129,6 +129,14 @@ class BaselineSaver:
         return (
             f"The baseline cannot be saved as {self._target}: {cause}. Check that disk and folder."
         )
+
+
+def _discard(writer: BaselineWriter, file: IO[bytes]) -> None:
+    """Also if the run never starts: the zip would otherwise print a traceback as it goes."""
+    with suppress(OSError, ValueError):
+        writer.abandon()
+    with suppress(OSError):
+        file.close()
 
 
 def _check_replaceable(target: Path) -> None:

@@ -26,7 +26,7 @@ def save(target, compared, seconds, has_regression=False):
     take = saver.add_stream(RunEntry())
     for frame in pan(seconds, fps=2):
         take(frame)
-    return saver.save(False, has_regression)
+    return saver.save(False, has_regression, coverage=1)
 
 
 def test_a_regression_is_not_saved_into_the_folder_that_it_was_compared_with(tmp_path):
@@ -71,4 +71,4 @@ def test_a_live_frame_that_stays_on_show_is_kept(tmp_path):
     stream.feed(first)
     stream.feed(replace(menu, time_ns=ns(0.2)))
     stream.route(stream.pipeline.wait(ns(1)))
-    assert "2 views" in run.baseline_saver.save(False, False).text
+    assert "2 views" in run.baseline_saver.save(False, False, coverage=1).text
