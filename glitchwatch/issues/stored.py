@@ -1,6 +1,5 @@
 """The stored format of an issue: issues/ID.json. docs/formats.md describes it."""
 
-import json
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
@@ -8,8 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import AwareDatetime, Field
 
-from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.store.record import Signature, Stored
+from glitchwatch.store.record import Signature, Stored, read_stored
 
 FORMAT = 2  # format 1 has only decisions in its history
 
@@ -171,19 +169,4 @@ class IssueRecord(Stored):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        try:
-            fields = json.loads(path.read_bytes())
-            if fields["format"] > FORMAT:
-                raise GlitchwatchError(
-                    f"{path} is in format {fields['format']}, and this glitchwatch reads up to "
-                    f"{FORMAT}. Upgrade glitchwatch."
-                )
-            record = cls.model_validate(fields)
-            record.to_json()  # Python reads NaN, which is not JSON
-        except OSError as error:
-            raise GlitchwatchError(f"{path} cannot be read: {error.strerror}.") from error
-        except (KeyError, TypeError, ValueError, RecursionError) as error:
-            raise GlitchwatchError(
-                f"{path} is not a valid issue. Restore it, or delete it and decide again."
-            ) from error
-        return record
+        return read_stored(cls, path, "issue. Restore it, or delete it and decide again", FORMAT)

@@ -93,12 +93,10 @@ def scan_file(
         stream.end()
     problem = problem or (stream.failure and f"{path} was not fully examined. {stream.failure}")
     account, incidents = stream.account(), recording.incidents
-    if video and not (problem or incidents) and (lack := lack_of_play([account])):
-        problem = f"{path} cannot be called clean. {lack}"
-    if video and not (problem or incidents) and (lack := too_brief_to_compare(account)):
-        problem = f"{path} cannot be called clean. {lack}"
-    if video and not problem and (lack := lack_of_baseline(account.baseline_coverage)):
-        problem = f"{path} cannot be called clean. {lack}"
+    if video and not problem:
+        unproven = None if incidents else lack_of_play([account]) or too_brief_to_compare(account)
+        if lack := unproven or lack_of_baseline(account.baseline_coverage):
+            problem = f"{path} cannot be called clean. {lack}"
     return _result(path, max(stream.score, recording.score), incidents, account, problem)
 
 

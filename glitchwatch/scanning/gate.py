@@ -27,7 +27,7 @@ class Gate:
         self.read: list[Path] = []  # the inputs that have any picture
         self.has_regression = False
         self.unknown: str | None = None  # why its screenshots cannot be called clean
-        self._screenshots: list[StreamRecord] = []
+        self._compared: list[StreamRecord] = []
         self._store, self._build = store, build
         self._shortfalls: list[str] = []
         self._issues: dict[str, Issue] = {}  # by each id that they go by
@@ -51,14 +51,14 @@ class Gate:
         if result.account.frames:
             self.read.append(result.path)
         if result.account.baseline_coverage is not None:
-            self._screenshots += [result.account] * (result.account.source.type == "screenshot")
+            self._compared.append(result.account)
         error = result.error
         if not error and incidents and passed == len(incidents) and (error := _no_play(result)):
             self._shortfalls.append(error)
         return replace(result, incidents=incidents, error=error)
 
     def finish(self) -> None:
-        self.unknown = unknown_screenshots(self._screenshots)
+        self.unknown = unknown_screenshots(self._compared)
         self._shortfalls += filter(None, [self.unknown])
 
     def add_to_record(self, run: str) -> None:

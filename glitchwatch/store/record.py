@@ -43,13 +43,13 @@ class Stored(BaseModel):
 _S = TypeVar("_S", bound=Stored)
 
 
-def read_stored(cls: type[_S], path: Path, name_and_remedy: str) -> _S:
+def read_stored(cls: type[_S], path: Path, name_and_remedy: str, newest: int = FORMAT) -> _S:
     try:
         fields = json.loads(path.read_bytes())
-        if fields["format"] > FORMAT:
+        if fields["format"] > newest:
             raise GlitchwatchError(
                 f"{path} is in format {fields['format']}, and this glitchwatch reads up to "
-                f"{FORMAT}. Upgrade glitchwatch."
+                f"{newest}. Upgrade glitchwatch."
             )
         record = cls.model_validate(fields)
         record.to_json()  # Python reads NaN, which is not JSON

@@ -37,13 +37,15 @@ class Alignment:
 def align(new: Pixels, view: Pixels, shown: NDArray[np.bool_]) -> Alignment:
     """Only what is `shown` of a picture of SIZE counts."""
     now, then = _grey(new, SIZE), _grey(view, SIZE)
+
+    def better(best: Alignment, homography: Any) -> Alignment:
+        other = best if homography is None else _judged(now, then, homography, shown)
+        return other if other.agreement > best.agreement + _BETTER_BY else best
+
     best = _judged(now, then, np.eye(3), shown)
-    for fit in _fit_flow, _fit_features:
-        is_needed = fit is _fit_flow or best.agreement < _GOOD_FIT
-        if is_needed and (homography := fit(new, view)) is not None:
-            other = _judged(now, then, homography, shown)
-            best = other if other.agreement > best.agreement + _BETTER_BY else best
-    return best
+    if best.agreement + _BETTER_BY < 1:  # or no fit could do better
+        best = better(best, _fit_flow(now, then))
+    return better(best, _fit_features(new, view)) if best.agreement < _GOOD_FIT else best
 
 
 def follow(now: Any, then: Any) -> Any:
@@ -53,8 +55,8 @@ def follow(now: Any, then: Any) -> Any:
     return _PLACES + flow.calc(now, then, None)  # type: ignore[call-overload]
 
 
-def _fit_flow(new: Pixels, view: Pixels) -> Any:
-    places = follow(_grey(new, SIZE), _grey(view, SIZE))
+def _fit_flow(now: Any, then: Any) -> Any:
+    places = follow(now, then)
     grid = np.s_[4::10, 4::10]
     return _fit(_PLACES[grid].reshape(-1, 2), places[grid].reshape(-1, 2))
 

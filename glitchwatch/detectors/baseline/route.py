@@ -68,7 +68,8 @@ class Route:
         if match.is_screenshot:
             places = (place_of(self._baseline, match, number) for number in match.views)
             best = max(places, key=lambda each: each.alignment.agreement)
-            return [best] * (match.is_certain or best.alignment.agreement >= _LIKELY_SCREENSHOT)
+            is_known = match.is_certain or best.alignment.agreement >= _LIKELY_SCREENSHOT
+            return [best] if is_known else []
         place = place_of(self._baseline, match, match.views[0])
         if place.alignment.agreement >= _LIKELY:
             self._likely.append(match)

@@ -57,13 +57,11 @@ class ViewPicker:
             return False
         self._due_ns = (frame.time_ns // PERIOD_NS + 1) * PERIOD_NS
         thumbnail = thumbnail_of(view)
-        is_recent = self._last and frame.time_ns - self._last[0] < _LONGEST_GAP_NS
-        if (
-            self._last
-            and is_recent
-            and cv2.norm(thumbnail, self._last[1], cv2.NORM_INF) <= _UNCHANGED
-        ):
-            return False
+        if self._last:
+            last_ns, last = self._last
+            is_same = cv2.norm(thumbnail, last, cv2.NORM_INF) <= _UNCHANGED
+            if is_same and frame.time_ns - last_ns < _LONGEST_GAP_NS:
+                return False
         self._last = frame.time_ns, thumbnail
         return True
 
