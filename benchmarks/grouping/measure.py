@@ -73,6 +73,10 @@ def _name(bug, tick):
     return f"{bug if tick in FAULT_TICKS else 'clean'}-{tick}.png"
 
 
+def fault_of(bug: str) -> str:
+    return bug.rpartition("-")[0]
+
+
 def group(signatures):
     """The issue of each, as a run would give it, and the issues."""
     matcher, ids, issues = Matcher(), [], {}

@@ -12,7 +12,8 @@ from glitchwatch.issues.catalogue import Catalogue, id_from, write
 from glitchwatch.issues.issue import Issue
 from glitchwatch.issues.listing import list_issues
 from glitchwatch.issues.matching import Matcher, with_example, with_length
-from glitchwatch.issues.signature import signature_in, signature_of
+from glitchwatch.issues.migration import Migration
+from glitchwatch.issues.signature import quick_signature_of, signature_in, signature_of
 from glitchwatch.issues.stored import DISMISSED, RESOLVED, IssueRecord
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
@@ -24,6 +25,7 @@ class IssueAssigner:
 
     def __init__(self, store: Store) -> None:
         self._store, self._catalogue = store, Catalogue(store)
+        self._migration = Migration(store, self._catalogue)
         self._lock = threading.Lock()
         self._dismissed: list[IssueRecord] = []
         self._dismissals = Matcher()
@@ -36,8 +38,13 @@ class IssueAssigner:
         with self._lock:
             return list(self._catalogue.problems.values())
 
-    def seems_dismissed(self, game: str | None, incident: Incident) -> str | None:
-        """The dismissed issue that it is like so far. This waits for no disk."""
+    def seems_dismissed(self, game: str | None, incident: Incident) -> bool:
+        """A guess from what is known so far. This waits for no disk and no backbone."""
+        quick = quick_signature_of(incident) if self._dismissed else None
+        return quick is not None and self._dismissals.may_match(game, quick)
+
+    def silencer_of_unsaved(self, game: str | None, incident: Incident) -> str | None:
+        """The dismissed issue that covers it. This may run the backbone."""
         signature = signature_of(incident) if self._dismissed else None
         issue = signature and self._dismissals.match(game, signature)
         return issue.id if issue else None
@@ -81,6 +88,8 @@ class IssueAssigner:
                 # Its bug may be among incidents that were copied in, which a listing takes in.
                 self._has_listed = True
                 list_issues(self._store)
+            if signature:
+                self._migration.prepare_for(record.game, signature)
             try:
                 stack.enter_context(self._store.locked())
             except (OSError, GlitchwatchError):  # the next listing finds its issue

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.detectors.baseline import change
-from glitchwatch.issues import look
+from glitchwatch.issues import distance, features, look
 from glitchwatch.issues.issue import rank
-from glitchwatch.issues.signature import VERSION, has_look, is_known_by_name, numbers
+from glitchwatch.issues.signature import VERSIONS, features_in, has_look, is_known_by_name, numbers
 from glitchwatch.store.record import Signature
 
 _SAME_SCENE = 8  # levels of 255, on average
@@ -23,7 +23,7 @@ def covers(example: Signature, new: Signature) -> bool:
     if not is_no_worse(new, example):
         return False
     if has_look(example) and has_look(new):
-        return bool(look.surely_same(looks_of([new]), looks_of([example]))[0])
+        return bool(distance.is_repeat(looks_of([new]), looks_of([example]))[0])
     if (example.kind, example.key) != (new.kind, new.key):
         return False
     return is_known_by_name(new) or _is_same_scene(numbers(example), numbers(new))
@@ -38,23 +38,26 @@ def is_no_worse(new: Signature, example: Signature) -> bool:
 def is_usable(signature: Signature) -> bool:
     size = change.SIZE if signature.kind == REGRESSION else look.SIZE
     fits = not has_look(signature) or len(numbers(signature)) == size
-    return signature.version == VERSION and fits
+    stored = features_in(signature)
+    is_whole = stored is None or len(stored) == features.SIZE
+    return signature.version in VERSIONS and fits and is_whole
 
 
-def looks_of(signatures: list[Signature]) -> look.Looks:
+def looks_of(signatures: list[Signature]) -> distance.Rows:
     """All or none are regressions."""
-    rows = np.stack([numbers(each) for each in signatures])
-    return change.directions(rows) if signatures[0].kind == REGRESSION else look.comparable(rows)
+    if signatures[0].kind == REGRESSION:
+        return change.directions(np.stack([numbers(each) for each in signatures]))
+    return np.stack([distance.row_of(numbers(each), features_in(each)) for each in signatures])
 
 
-def likeness(signature: Signature, others: look.Looks) -> NDArray[np.float32]:
+def likeness(signature: Signature, others: distance.Rows) -> NDArray[np.float32]:
     """To each of the others. From `same_bug`, they are one."""
     own = looks_of([signature])
-    return others @ own[0] if signature.kind == REGRESSION else look.likeness(own, others)
+    return others @ own[0] if signature.kind == REGRESSION else distance.likeness(own, others)
 
 
 def same_bug(signature: Signature) -> float:
-    return change.SAME if signature.kind == REGRESSION else look.SAME_BUG
+    return change.SAME if signature.kind == REGRESSION else distance.SAME_BUG
 
 
 def _is_same_scene(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> bool:

@@ -1,11 +1,10 @@
-"""How a glitch looks, in a few hundred bytes, and how alike two looks are.
+"""A glitch's colours, grain, size and place, in a few hundred bytes and a few milliseconds.
 
 A look is a row of histograms. Each is kept as the roots of its shares, so that the product of
 two is 1 if they are equal and 0 if they have nothing in common. Changing what they hold needs a new
-version of the signature; changing the weights does not.
+version of the signature, and a new fit.
 """
 
-import itertools
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -18,12 +17,9 @@ from glitchwatch.core.frame import Frame
 from glitchwatch.core.kinds import ANOMALY, FLASH, FLICKER, SINGLE_FRAME_KINDS
 
 Look: TypeAlias = NDArray[np.uint8]
-Looks: TypeAlias = NDArray[np.float32]  # a row each
-
-SAME_BUG = 0.8
 
 _KINDS = (*SINGLE_FRAME_KINDS, FLASH, FLICKER, ANOMALY)
-_BINS = {
+PARTS = {
     "kind": len(_KINDS) + 1,  # the last is for a model's own kinds
     "colours": 64,  # where the model's heat is
     "hues": 64,  # of what changed, whatever the lighting
@@ -35,28 +31,7 @@ _BINS = {
     "new": 64,  # the colours that the whole picture has gained, wherever the camera has turned
     "extent": 6,  # how much of the picture those are
 }
-_ENDS = list(itertools.accumulate(_BINS.values()))
-_PARTS = {name: slice(end - _BINS[name], end) for name, end in zip(_BINS, _ENDS, strict=True)}
-SIZE = _ENDS[-1]
-
-_GEOMETRY = "broken_geometry"
-_BOX_FILLS, _CHANGE_FILLS = 0.7, 0.8  # in the last bins: 57% and 26% of the picture
-
-# What it costs to have nothing in common, as chosen with benchmarks/grouping. A tint has no grain
-# or place of its own, and black has no grain. Place alone never splits a bug: cameras move.
-# Geometry that fills the picture has the colours of whatever was nearest. A kind's own weights
-# hold only between two looks of that kind. Gain and extent count for little: clipping spoils the
-# one, and a turn of the camera the other.
-_WEIGHTS = {
-    "discoloration": {"kind": 0.1, "colours": 1.2, "hues": 0.35, "gain": 0.1},
-    "black_region": {"kind": 0.1, "colours": 0.5, "hues": 0.5, "place": 0.1, "size": 0.05},
-    _GEOMETRY: {"grain": 0.5, "place": 0.1},
-}
-_USUAL_WEIGHTS = {"kind": 0.1, "hues": 0.3, "new": 0.2, "grain": 0.5, "place": 0.1, "extent": 0.1}
-
-_SURELY_SAME_BUG = 0.9
-_SURELY_ALIKE = 0.75  # in each of these parts, whatever its weight:
-_TELLING_PARTS = "kind", "colours", "hues", "covered", "size"
+SIZE = sum(PARTS.values())
 
 _THUMBNAIL = 160, 90
 _SLACK = np.ones((7, 7), np.uint8)  # for what moved since the last clean frame
@@ -75,55 +50,19 @@ def look_of(worst: Frame, finding: Finding, before: Frame | None) -> Look:
     gained = np.maximum(shares - old_shares, 0)
     kind = _KINDS.index(finding.kind) if finding.kind in _KINDS else len(_KINDS)
     parts = {
-        "kind": np.arange(_BINS["kind"]) == kind,
+        "kind": np.arange(PARTS["kind"]) == kind,
         "colours": _colours(lit / 255, hot**2),
         "hues": _colours((lit + 4) / (lit.max(axis=2, keepdims=True) + 4), changed),
         "covered": _colours(was_lit / 255, changed),
-        "gain": _histogram([(_gain_stops(now, then) + 2) / 9], 1, _BINS["gain"]),
-        "grain": _histogram([np.log2(_edges(worst) / 2 + 1) / 7], changed, _BINS["grain"]),
+        "gain": _histogram([(_gain_stops(now, then) + 2) / 9], 1, PARTS["gain"]),
+        "grain": _histogram([np.log2(_edges(worst) / 2 + 1) / 7], changed, PARTS["grain"]),
         "place": cv2.resize(changed, (4, 4), interpolation=cv2.INTER_AREA).ravel(),
         "size": _area(finding.box.area),
         "new": gained**2 / (shares + 1) + 1e-6,
         "extent": _area(float(gained.sum()) / hot.size),
     }
-    roots = [np.sqrt(parts[name] / max(float(parts[name].sum()), 1e-9)) for name in _BINS]
+    roots = [np.sqrt(parts[name] / max(float(parts[name].sum()), 1e-9)) for name in PARTS]
     return np.asarray(np.round(np.concatenate(roots) * 255), np.uint8)
-
-
-def comparable(looks: Look) -> Looks:
-    return np.asarray(looks / 255, np.float32)
-
-
-def likeness(own: Looks, others: Looks) -> NDArray[np.float32]:
-    """Of one look to each of the others: 1 if equal, and less by each part's weighted distance."""
-    kind = int(own[0, _PARTS["kind"]].argmax())
-    name, agrees = (*_KINDS, "")[kind], others[:, _PARTS["kind"]][:, kind] > 0
-    usual = _weighed(own, others, _USUAL_WEIGHTS)
-    if name not in _WEIGHTS:
-        return usual
-    if name == _GEOMETRY:
-        agrees &= _fills_the_picture(own) & _fills_the_picture(others)
-    return np.where(agrees, _weighed(own, others, _WEIGHTS[name]), usual)
-
-
-def surely_same(own: Looks, others: Looks) -> NDArray[np.bool_]:
-    """Alike enough to be silenced. The same magenta on another object is not."""
-    sure = likeness(own, others) >= _SURELY_SAME_BUG
-    for name in _TELLING_PARTS:
-        sure &= others[:, _PARTS[name]] @ own[0, _PARTS[name]] >= _SURELY_ALIKE
-    return sure
-
-
-def _weighed(own: Looks, others: Looks, weights: dict[str, float]) -> NDArray[np.float32]:
-    weighted = np.zeros(SIZE, np.float32)
-    for name, weight in weights.items():
-        weighted[_PARTS[name]] = weight * own[0, _PARTS[name]]
-    return np.asarray(others @ weighted + (1 - sum(weights.values())), np.float32)
-
-
-def _fills_the_picture(looks: Looks) -> NDArray[np.bool_]:
-    boxed, changed = looks[:, _PARTS["size"]][:, -1], looks[:, _PARTS["extent"]][:, -2:]
-    return np.asarray((boxed > _BOX_FILLS) | ((changed**2).sum(axis=1) > _CHANGE_FILLS))
 
 
 def _plain(picture: Any) -> Any:
@@ -154,7 +93,7 @@ def _with_heat(change: Any, hot: Any) -> Any:
 
 
 def _area(share: float) -> Any:
-    return _histogram([1 + np.log2(share + 0.004) / 8], 1, _BINS["size"])
+    return _histogram([1 + np.log2(share + 0.004) / 8], 1, PARTS["size"])
 
 
 def _gain_stops(now: Any, then: Any) -> float:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, REGRESSION
 from glitchwatch.core.severity import CRITICAL
-from glitchwatch.issues import look
+from glitchwatch.issues.distance import Rows
 from glitchwatch.issues.likeness import covers, is_no_worse, is_usable, likeness, looks_of, same_bug
-from glitchwatch.issues.signature import has_look, is_known_by_name
+from glitchwatch.issues.signature import has_look, is_glitch, is_known_by_name
 from glitchwatch.issues.stored import DISMISSED, IssueRecord, Split
 from glitchwatch.store.record import Signature
 
@@ -32,7 +32,7 @@ class _Candidate:
 
     issue: IssueRecord
     examples: list[Signature]
-    looks: look.Looks | None  # a row for each example
+    looks: Rows | None  # a row for each example
     levels: frozenset[str]
     is_dismissed: bool
     splits: list[Split]
@@ -91,6 +91,18 @@ class Matcher:
         else:
             chosen = _most_alike(candidates, signature)
         return chosen.issue if chosen else None
+
+    def may_match(self, game: str | None, quick: Signature) -> bool:
+        """A guess from a signature that has no features yet. It leans to yes."""
+        if not is_glitch(quick):
+            return self.match(game, quick) is not None
+        group = self._groups.get(_family(game, quick))
+        return any(
+            any(is_no_worse(quick, example) for example in each.examples)
+            and each.looks is not None
+            and likeness(quick, each.looks).max() >= same_bug(quick)
+            for each in (group.candidates(quick.level) if group else [])
+        )
 
 
 def is_nearer(signature: Signature, these: Sequence[Signature], those: Sequence[Signature]) -> bool:
@@ -196,8 +208,7 @@ def _family(game: str | None, signature: Signature) -> _Family:
     """The model gives one bug several names, so its kinds are one family."""
     kind = signature.kind
     never_ended = kind in (FREEZE, BLACK_SCREEN) and signature.severity == CRITICAL
-    is_glitch = has_look(signature) and kind != REGRESSION
-    return game, "" if is_glitch else kind, signature.key, never_ended
+    return game, "" if is_glitch(signature) else kind, signature.key, never_ended
 
 
 def _preference(candidate: _Candidate, signature: Signature) -> tuple[bool, ...]:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.core.frame import Frame
+from glitchwatch.core.frame import Frame, Pixels
 from glitchwatch.core.incident import Incident
 from glitchwatch.core.kinds import (
     BLACK_SCREEN,
@@ -23,17 +23,33 @@ from glitchwatch.core.kinds import (
 )
 from glitchwatch.core.state import level_of
 from glitchwatch.issues.crashes import crash_key
+from glitchwatch.issues.features import features_of
 from glitchwatch.issues.look import look_of
 from glitchwatch.store.record import IncidentRecord, Signature, seconds
 
-VERSION = 1
+# Version 2 adds the features of a glitch. All else is still version 1, which older releases read.
+PLAIN, WITH_FEATURES = VERSIONS = 1, 2
 LOOKLESS = CRASH, FREEZE, HITCH, BLACK_SCREEN, TEARING  # these happen to any picture
 
 _SCENE = 12, 7
 
 
 def signature_of(incident: Incident) -> Signature | None:
-    """None for what pictures cannot group."""
+    """None for what pictures cannot group. For a glitch it runs the backbone, which is slow."""
+    signature = quick_signature_of(incident)
+    if signature is None or not is_glitch(signature):
+        return signature
+    before = incident.before.rgb() if incident.before else None
+    return with_features(signature, incident.worst.rgb(), before)
+
+
+def with_features(signature: Signature, worst: Pixels, before: Pixels | None) -> Signature:
+    features = base64.b64encode(features_of(worst, before).tobytes()).decode()
+    return signature.model_copy(update={"version": WITH_FEATURES, "features": features})
+
+
+def quick_signature_of(incident: Incident) -> Signature | None:
+    """With no features."""
     if incident.kind in (MANUAL, CRASH):
         return None
     if incident.kind == REPORT:
@@ -50,7 +66,7 @@ def signature_of(incident: Incident) -> Signature | None:
     elif incident.kind not in LOOKLESS:
         look = look_of(incident.worst, incident.finding, incident.before)
     return Signature(
-        version=VERSION,
+        version=PLAIN,
         kind=incident.kind,
         severity=incident.severity,
         level=_level(incident.kind, incident.context),
@@ -65,13 +81,13 @@ def signature_in(record: IncidentRecord) -> Signature | None:
     if record.kind == REPORT:
         return _of_report(record.title)
     length_s = round(record.end_s - record.start_s, 3)  # which may have grown since it was saved
-    if record.signature and record.signature.version == VERSION:
+    if record.signature and record.signature.version in VERSIONS:
         return record.signature.model_copy(update={"length_s": length_s})
     if record.kind not in LOOKLESS:
         return None
     key = crash_key(record.crash) if record.crash else ""
     return Signature(
-        version=VERSION,
+        version=PLAIN,
         kind=record.kind,
         severity=record.severity,
         level=_level(record.kind, record.context),
@@ -84,14 +100,35 @@ def has_look(signature: Signature) -> bool:
     return signature.kind not in LOOKLESS and not signature.key
 
 
+def is_glitch(signature: Signature) -> bool:
+    """Of the kinds that the fitted likeness compares."""
+    return has_look(signature) and signature.kind != REGRESSION
+
+
+def has_features(signature: Signature) -> bool:
+    return signature.version == WITH_FEATURES and is_glitch(signature)
+
+
+def lacks_features(signature: Signature) -> bool:
+    return signature.version == PLAIN and is_glitch(signature)
+
+
 def is_known_by_name(signature: Signature) -> bool:
     """A crash is known by its log, tearing is the display's doing, a studio's kind is a bug."""
     return signature.kind in (CRASH, TEARING) or bool(signature.key)
 
 
 def numbers(signature: Signature) -> NDArray[np.uint8]:
+    return _decoded(signature.look)
+
+
+def features_in(signature: Signature) -> NDArray[np.uint8] | None:
+    return _decoded(signature.features) if has_features(signature) else None
+
+
+def _decoded(text: Any) -> NDArray[np.uint8]:
     try:
-        return np.frombuffer(base64.b64decode(signature.look), np.uint8)
+        return np.frombuffer(base64.b64decode(text), np.uint8)
     except (TypeError, ValueError):
         return np.zeros(0, np.uint8)
 
@@ -99,7 +136,7 @@ def numbers(signature: Signature) -> NDArray[np.uint8]:
 def _of_report(title: str | None) -> Signature:
     """One title is one issue, whatever the level, severity or length."""
     key = hashlib.sha256((title or "").encode(errors="replace")).hexdigest()[:16]
-    return Signature(version=VERSION, kind=REPORT, key=key)
+    return Signature(version=PLAIN, kind=REPORT, key=key)
 
 
 def _level(kind: str, context: Mapping[str, Any]) -> str | None:

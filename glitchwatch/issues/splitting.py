@@ -184,5 +184,5 @@ def _signatures(incidents: Sequence[Saved]) -> list[Signature]:
 
 
 def _identity(signature: Signature) -> str:
-    """An incident may have lasted longer than the example that was taken of it."""
-    return signature.model_copy(update={"length_s": None}).to_json()
+    """An incident may have outlasted its example, and the example may have gained features."""
+    return signature.model_copy(update={"length_s": None, "version": 0, "features": ""}).to_json()

@@ -66,8 +66,11 @@ class Run:
         self.tally.announce(pending)
         return True
 
-    def seems_dismissed(self, game: str | None, incident: Incident) -> str | None:
-        return self.assigner.seems_dismissed(game, incident) if self.assigner else None
+    def seems_dismissed(self, game: str | None, incident: Incident) -> bool:
+        return self.assigner is not None and self.assigner.seems_dismissed(game, incident)
+
+    def silencer_of_unsaved(self, game: str | None, incident: Incident) -> str | None:
+        return self.assigner.silencer_of_unsaved(game, incident) if self.assigner else None
 
     def attach_jobs(self, id_: str, named: Sequence[str], is_remote: bool) -> list[Job]:
         """For a live incident, whose sender has `named` these files."""

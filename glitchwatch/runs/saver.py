@@ -1,12 +1,12 @@
 """Saves a run's incidents, gives each its issue, and keeps the quota."""
 
 from glitchwatch.clips.clip import ClipError
-from glitchwatch.core.errors import explain
+from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.core.incident import Incident
 from glitchwatch.issues import Issue
 from glitchwatch.issues.assigner import IssueAssigner
 from glitchwatch.issues.quota import Quota
-from glitchwatch.issues.signature import signature_in, signature_of
+from glitchwatch.issues.signature import quick_signature_of, signature_in, signature_of
 from glitchwatch.runs import attachments
 from glitchwatch.runs.events import Ended, IssueRaised, Lost, Notice, Silenced, Tell
 from glitchwatch.runs.jobs import Attach, Draft, Extend, Job, Publish
@@ -15,7 +15,7 @@ from glitchwatch.runs.tally import Tally
 from glitchwatch.store.folders import Store, size_bytes
 from glitchwatch.store.index import Saved
 from glitchwatch.store.machine import this_system
-from glitchwatch.store.record import FILES_ZIP, AttachedFile, IncidentRecord
+from glitchwatch.store.record import FILES_ZIP, AttachedFile, IncidentRecord, Signature
 from glitchwatch.store.rescans import Rescans
 from glitchwatch.store.scrubber import without_credentials
 from glitchwatch.store.timeline import Timeline
@@ -47,7 +47,7 @@ class Saver:
             if isinstance(job, Attach):
                 self._attach(job)
             elif isinstance(job, Draft):
-                record = _completed(job.record, job.incident)
+                record = _completed(job.record, quick_signature_of(job.incident))
                 self._store.announce(job.pending, (record, job.incident))
             else:
                 self._store.announce(job)
@@ -80,7 +80,7 @@ class Saver:
             self._problems.report("attach", f"{text} Check [attach] in the --profile.")
 
     def _publish(self, job: Publish) -> Saved:
-        record, raised = _completed(job.record, job.incident), None
+        record, raised = _completed(job.record, self._signature_of(job.incident)), None
         record = record.model_copy(update={"files": self._attached.pop(record.id, [])})
         if saved := self._rescans.earlier(record):
             self._store.withdraw(record.id)
@@ -101,6 +101,15 @@ class Saver:
         self._resume()
         self._keep_quota()
         return saved
+
+    def _signature_of(self, incident: Incident | None) -> Signature | None:
+        if incident is None:
+            return None
+        try:
+            return signature_of(incident)
+        except GlitchwatchError as error:  # the incident is still worth having
+            self._problems.report("backbone", f"Incidents are grouped less exactly: {error}")
+            return quick_signature_of(incident)
 
     def _tell_saved(self, saved: Saved, raised: Issue | None) -> None:
         self._tally.saved += 1
@@ -175,9 +184,9 @@ def _without_credentials(timeline: Timeline) -> Timeline:
     return Timeline.model_validate(dict(timeline) | fields)
 
 
-def _completed(record: IncidentRecord, incident: Incident | None) -> IncidentRecord:
+def _completed(record: IncidentRecord, signature: Signature | None) -> IncidentRecord:
     system = this_system().model_copy(update=record.system.model_dump(exclude_none=True))
-    signature = (incident and signature_of(incident)) or signature_in(record)
+    signature = signature or signature_in(record)
     # Only this process knows the credentials in the game's command line and environment.
     markers = [m.model_validate(without_credentials(m.model_dump())) for m in record.markers]
     said = {"context": without_credentials(record.context), "markers": markers}

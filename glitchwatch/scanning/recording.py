@@ -25,6 +25,7 @@ class FileRecording:
         self._recorder = Recorder(run, origin) if run.store else None
         self._incidents: dict[int, dict[str, Any]] = {}
         self._silenced_by: dict[int, str | None] = {}  # the dismissed issue, for each incident
+        self._unsettled: dict[int, Incident] = {}  # those that go on, when nothing is saved
         self._numbers: dict[str, int] = {}  # of the published incidents, by id
         self._starts_ns: dict[int, int] = {}  # of the incidents that await their clips
 
@@ -52,7 +53,9 @@ class FileRecording:
         for incident in incidents:
             number = incident.number
             if self._recorder is None:
-                self._silenced_by[number] = self._run.seems_dismissed(self._game, incident)
+                self._unsettled[number] = incident
+                if not incident.ongoing:
+                    self._settle(number)
             else:
                 if number not in self._silenced_by:
                     self._starts_ns[number] = incident.start.time_ns
@@ -62,8 +65,14 @@ class FileRecording:
 
     def close(self) -> None:
         self._save(stream_ended=True)
+        for number in list(self._unsettled):
+            self._settle(number)
         for issue in () if self._recorder else self._silenced_by.values():
             self._run.tally.count(issue)
+
+    def _settle(self, number: int) -> None:
+        incident = self._unsettled.pop(number)
+        self._silenced_by[number] = self._run.silencer_of_unsaved(self._game, incident)
 
     def _save(self, stream_ended: bool) -> None:
         if self._recorder is None:

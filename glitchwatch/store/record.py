@@ -132,7 +132,8 @@ class Signature(Stored):
     severity: str | None = None
     level: str | None = None
     key: str = ""  # must be equal
-    look: Any = ""  # must be near. In version 1, bytes in base 64
+    look: Any = ""  # must be near. Bytes in base 64
+    features: Any = ""  # the same, of a glitch in version 2
     length_s: float | None = None
 
 

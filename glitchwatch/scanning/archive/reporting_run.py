@@ -5,7 +5,7 @@ from pathlib import Path
 
 from glitchwatch.core.incident import Incident
 from glitchwatch.issues.matching import Matcher
-from glitchwatch.issues.signature import signature_of
+from glitchwatch.issues.signature import quick_signature_of, signature_of
 from glitchwatch.runs.events import Event, Notice
 from glitchwatch.runs.jobs import Extend, Job, Publish
 from glitchwatch.runs.model import LoadedModel
@@ -31,7 +31,12 @@ class ReportingRun(Run):
         items, self._items, self.has_pictures = tuple(self._items), [], False
         return Report(items, share, result, self.model.provider(), dict(self.tally.silenced))
 
-    def seems_dismissed(self, game: str | None, incident: Incident) -> str | None:
+    def seems_dismissed(self, game: str | None, incident: Incident) -> bool:
+        if self._dismissed is None or not (quick := quick_signature_of(incident)):
+            return False
+        return self._dismissed.may_match(game, quick)
+
+    def silencer_of_unsaved(self, game: str | None, incident: Incident) -> str | None:
         if self._dismissed is None or not (signature := signature_of(incident)):
             return None
         issue = self._dismissed.match(game, signature)

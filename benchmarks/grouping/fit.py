@@ -1,0 +1,118 @@
+"""Fits the likeness of glitches on train games, and writes the file that glitchwatch ships."""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from benchmarks.grouping import cache
+from benchmarks.grouping.measure import Pairs, fault_of, group, pairs, silencing
+from glitchwatch.corpus.games.recipe import load_recipe
+from glitchwatch.issues import distance, look
+from glitchwatch.issues.distance import Fit, Metric
+from glitchwatch.issues.likeness import looks_of
+from glitchwatch.issues.signature import is_glitch
+from glitchwatch.store.record import Signature
+
+Game = tuple[list[str], list[Signature]]  # each incident's bug, and its signature
+Regression = tuple[dict[str, float], float]  # the weights, and the log odds of two equal glitches
+
+_OTHER_SEED_WEIGHT = 0.2  # one fault with two seeds often gives the same picture
+_WEIGHT_DECAY = 0.3
+_LOG_ODDS = [step / 4 for step in range(-4, 9)]  # the limits that are tried
+_MAX_OTHERS_SILENCED = 0.005
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.grouping.fit", description=__doc__)
+    cache.add_arguments(parser)
+    parser.add_argument("--out", type=Path, default=distance.FILE)
+    arguments = parser.parse_args()
+    names = sorted(set(arguments.games))
+    if len(names) < 2 or any(load_recipe(name).split != "train" for name in names):
+        parser.error("give two games or more, all of the train split")
+    shown = cache.showings_by_game(arguments.frames, names, arguments.cached)
+    games = [cache.found(each) for each in shown.values()]
+    fit = Fit(
+        games=names,
+        with_features=fitted(games, list(distance.PARTS)),
+        without_features=fitted(games, list(look.PARTS)),
+    )
+    arguments.out.write_text(f"{fit.model_dump_json(indent=2)}\n")
+
+
+def fitted(games: list[Game], parts: list[str]) -> Metric:
+    """The limits are chosen on each game in turn, with weights from the others."""
+    folds = [(game, _regression([g for g in games if g is not game], parts)) for game in games]
+    grouped = {odds: _grouped(_each_game(folds, odds, odds)) for odds in _LOG_ODDS}
+    same_bug = max(grouped, key=lambda odds: _f1(grouped[odds]))
+    for repeat in (odds for odds in _LOG_ODDS if odds >= same_bug):
+        tally = sum((silencing(*game) for game in _each_game(folds, same_bug, repeat)), Counter())
+        if tally["other silenced"] <= _MAX_OTHERS_SILENCED * tally["other"]:
+            break
+    print(f"{len(parts)} parts, with each game left out: {grouped[same_bug]}; {dict(tally)}")
+    return _metric(_regression(games, parts), same_bug, repeat)
+
+
+def _grouped(games: Iterable[Game]) -> Pairs:
+    return sum((pairs(bugs, group(signatures)[0]) for bugs, signatures in games), Pairs())
+
+
+def _f1(counted: Pairs) -> float:
+    return 2 * counted.right / max(1, counted.together + counted.same_bug)
+
+
+def _each_game(
+    folds: list[tuple[Game, Regression]], same_bug: float, repeat: float
+) -> Iterator[Game]:
+    """While a game is current, the product matches by the weights that did not see it."""
+    for game, regression in folds:
+        metric = _metric(regression, same_bug, repeat)
+        fit = Fit(games=[], with_features=metric, without_features=metric)
+        with mock.patch.object(distance, "shipped_fit", lambda fit=fit: fit):
+            yield game
+
+
+def _metric(regression: Regression, same_bug: float, repeat: float) -> Metric:
+    weights, equal = regression
+    same_bug, repeat = (round(max(equal - odds, 0.01), 2) for odds in (same_bug, repeat))
+    return Metric(weights=weights, same_bug=same_bug, repeat=repeat)
+
+
+def _regression(games: list[Game], parts: list[str]) -> Regression:
+    """Logistic, of whether a pair is one bug. No difference may make a pair more alike."""
+    apart, is_same, counts = map(np.concatenate, zip(*map(_pairs_in, games), strict=True))
+    apart = apart[:, [list(distance.PARTS).index(name) for name in parts]]
+
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = values[1:]
+        odds = values[0] - apart @ weights
+        errors = counts * (expit(odds) - is_same)
+        total = counts @ (np.logaddexp(0, odds) - is_same * odds)
+        slopes = np.r_[errors.sum(), 2 * _WEIGHT_DECAY * weights - errors @ apart]
+        return total + _WEIGHT_DECAY * weights @ weights, slopes
+
+    bounds = [(None, None), *[(0, None)] * len(parts)]
+    equal, *weights = map(float, minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x)
+    return {name: round(weight, 2) for name, weight in zip(parts, weights, strict=True)}, equal
+
+
+def _pairs_in(game: Game) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each pair: its parts' distances, whether it is one bug, and how much it counts."""
+    glitches = [(bug, each) for bug, each in zip(*game, strict=True) if is_glitch(each)]
+    bugs, rows = np.array([bug for bug, _ in glitches]), looks_of([each for _, each in glitches])
+    faults = np.array([fault_of(bug) for bug in bugs])
+    one, other = np.triu_indices(len(bugs), 1)
+    apart = np.stack([distance.by_part(row[None], rows) for row in rows])[one, other]
+    is_same = bugs[one] == bugs[other]
+    is_other_seed = ~is_same & (faults[one] == faults[other])
+    return apart, is_same, np.where(is_other_seed, _OTHER_SEED_WEIGHT, 1.0)
+
+
+if __name__ == "__main__":
+    main()

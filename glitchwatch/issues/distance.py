@@ -1,0 +1,90 @@
+"""How far apart two glitches are, by weights that `python -m benchmarks.grouping.fit` has fitted.
+
+A glitch is a row of parts: its look's histograms, and then its features, or zeros if it has none.
+Each part has a length of 1, and the distance is a weighted sum of 1 less the parts' cosines.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, PositiveFloat
+
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.issues import features, look
+
+Rows: TypeAlias = NDArray[np.float32]
+
+FILE = Path(__file__).with_name("likeness.json")
+PARTS = look.PARTS | features.PARTS
+SAME_BUG = 0.8  # the likeness at the distance `same_bug`
+
+_SIZES = list(PARTS.values())
+_STARTS = np.cumsum(_SIZES) - _SIZES
+
+
+class Metric(BaseModel, frozen=True):
+    weights: dict[str, float]  # by part
+    same_bug: PositiveFloat  # up to this distance, two glitches are one issue
+    repeat: PositiveFloat  # and up to this one, dismissing one silences the other
+
+    def distances(self, by_part: NDArray[np.float32]) -> NDArray[np.float32]:
+        weights = np.array([self.weights.get(name, 0) for name in PARTS], np.float32)
+        return np.asarray(by_part @ weights, np.float32)
+
+
+class Fit(BaseModel, frozen=True):
+    format: Literal[1] = 1
+    signature: Literal[2] = 2  # the version that it describes
+    games: list[str]  # that it was fitted on
+    with_features: Metric
+    without_features: Metric  # if either glitch has none
+
+
+@cache
+def shipped_fit() -> Fit:
+    try:
+        return Fit.model_validate_json(FILE.read_bytes())
+    except (OSError, ValueError) as error:
+        raise GlitchwatchError(f"{FILE} cannot be loaded. Install glitchwatch again.") from error
+
+
+def row_of(histograms: look.Look, stored_features: NDArray[np.uint8] | None) -> Rows:
+    row = np.zeros(look.SIZE + features.SIZE, np.float32)
+    row[: look.SIZE] = histograms
+    if stored_features is not None:
+        row[look.SIZE :] = features.unpacked(stored_features)
+    lengths = np.sqrt(np.add.reduceat(row**2, _STARTS))
+    return np.asarray(row / np.repeat(np.maximum(lengths, 1e-6), _SIZES), np.float32)
+
+
+def by_part(own: Rows, others: Rows) -> NDArray[np.float32]:
+    """From one row to each of the others. A part that is zero in both is equal."""
+    apart = others - own
+    return np.asarray(np.add.reduceat(np.square(apart, out=apart), _STARTS, axis=1) / 2)
+
+
+def likeness(own: Rows, others: Rows) -> NDArray[np.float32]:
+    """Of one row to each of the others. It is 1 if they are equal."""
+    return 1 - (1 - SAME_BUG) * _in_limits(own, others, "same_bug")
+
+
+def is_repeat(own: Rows, others: Rows) -> NDArray[np.bool_]:
+    return _in_limits(own, others, "repeat") <= 1
+
+
+def _in_limits(
+    own: Rows, others: Rows, limit: Literal["same_bug", "repeat"]
+) -> NDArray[np.float32]:
+    fit, parts = shipped_fit(), by_part(own, others)
+    full, rough = (
+        metric.distances(parts) / getattr(metric, limit)
+        for metric in (fit.with_features, fit.without_features)
+    )
+    return np.where(_has_features(own) & _has_features(others), full, rough)
+
+
+def _has_features(rows: Rows) -> NDArray[np.bool_]:
+    return np.asarray(rows[:, look.SIZE :].any(axis=1))
