@@ -3,6 +3,7 @@
 import argparse
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
@@ -20,7 +21,34 @@ from glitchwatch.issues.signature import is_glitch
 from glitchwatch.store.record import Signature
 
 Game = tuple[list[str], list[Signature]]  # each incident's bug, and its signature
-Regression = tuple[dict[str, float], float]  # the weights, and the log odds of two equal glitches
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    parts: list[str]
+    site: str  # the part that says what a glitch is on
+    site_share: float  # of one bug's alike pairs, that count as being on the same thing
+
+
+@dataclass(frozen=True, slots=True)
+class Regression:
+    weights: dict[str, float]
+    equal_odds: float  # the log odds of two equal glitches
+    site: str
+    same_site: float
+
+    def metric(self, same_bug_odds: float, repeat_odds: float) -> Metric:
+        return Metric(
+            weights=self.weights,
+            same_bug=round(max(self.equal_odds - same_bug_odds, 0.01), 2),
+            repeat=round(max(self.equal_odds - repeat_odds, 0.01), 2),
+            site=self.site,
+            same_site=self.same_site,
+        )
+
+
+_WITH_FEATURES = Inputs(list(distance.PARTS), "site", 0.95)
+_WITHOUT_FEATURES = Inputs(list(look.PARTS), "covered", 0.9)  # colours tell fewer objects apart
 
 _OTHER_SEED_WEIGHT = 0.2  # one fault with two seeds often gives the same picture
 _WEIGHT_DECAY = 0.3
@@ -40,23 +68,23 @@ def main() -> None:
     games = [cache.found(each) for each in shown.values()]
     fit = Fit(
         games=names,
-        with_features=fitted(games, list(distance.PARTS)),
-        without_features=fitted(games, list(look.PARTS)),
+        with_features=fitted(games, _WITH_FEATURES),
+        without_features=fitted(games, _WITHOUT_FEATURES),
     )
     arguments.out.write_text(f"{fit.model_dump_json(indent=2)}\n")
 
 
-def fitted(games: list[Game], parts: list[str]) -> Metric:
+def fitted(games: list[Game], inputs: Inputs) -> Metric:
     """The limits are chosen on each game in turn, with weights from the others."""
-    folds = [(game, _regression([g for g in games if g is not game], parts)) for game in games]
+    folds = [(game, _regression([g for g in games if g is not game], inputs)) for game in games]
     grouped = {odds: _grouped(_each_game(folds, odds, odds)) for odds in _LOG_ODDS}
     same_bug = max(grouped, key=lambda odds: _f1(grouped[odds]))
     for repeat in (odds for odds in _LOG_ODDS if odds >= same_bug):
         tally = sum((silencing(*game) for game in _each_game(folds, same_bug, repeat)), Counter())
         if tally["other silenced"] <= _MAX_OTHERS_SILENCED * tally["other"]:
             break
-    print(f"{len(parts)} parts, with each game left out: {grouped[same_bug]}; {dict(tally)}")
-    return _metric(_regression(games, parts), same_bug, repeat)
+    print(f"{len(inputs.parts)} parts, with each game left out: {grouped[same_bug]}; {dict(tally)}")
+    return _regression(games, inputs).metric(same_bug, repeat)
 
 
 def _grouped(games: Iterable[Game]) -> Pairs:
@@ -72,21 +100,16 @@ def _each_game(
 ) -> Iterator[Game]:
     """While a game is current, the product matches by the weights that did not see it."""
     for game, regression in folds:
-        metric = _metric(regression, same_bug, repeat)
+        metric = regression.metric(same_bug, repeat)
         fit = Fit(games=[], with_features=metric, without_features=metric)
         with mock.patch.object(distance, "shipped_fit", lambda fit=fit: fit):
             yield game
 
 
-def _metric(regression: Regression, same_bug: float, repeat: float) -> Metric:
-    weights, equal = regression
-    same_bug, repeat = (round(max(equal - odds, 0.01), 2) for odds in (same_bug, repeat))
-    return Metric(weights=weights, same_bug=same_bug, repeat=repeat)
-
-
-def _regression(games: list[Game], parts: list[str]) -> Regression:
+def _regression(games: list[Game], inputs: Inputs) -> Regression:
     """Logistic, of whether a pair is one bug. No difference may make a pair more alike."""
     apart, is_same, counts = map(np.concatenate, zip(*map(_pairs_in, games), strict=True))
+    parts = inputs.parts
     apart = apart[:, [list(distance.PARTS).index(name) for name in parts]]
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -99,7 +122,10 @@ def _regression(games: list[Game], parts: list[str]) -> Regression:
 
     bounds = [(None, None), *[(0, None)] * len(parts)]
     equal, *weights = map(float, minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x)
-    return {name: round(weight, 2) for name, weight in zip(parts, weights, strict=True)}, equal
+    alike = apart[is_same & (apart @ weights <= equal)]
+    same_site = float(np.quantile(alike[:, parts.index(inputs.site)], inputs.site_share))
+    by_name = {name: round(weight, 2) for name, weight in zip(parts, weights, strict=True)}
+    return Regression(by_name, equal, inputs.site, round(same_site, 3))
 
 
 def _pairs_in(game: Game) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -28,11 +28,20 @@ _STARTS = np.cumsum(_SIZES) - _SIZES
 class Metric(BaseModel, frozen=True):
     weights: dict[str, float]  # by part
     same_bug: PositiveFloat  # up to this distance, two glitches are one issue
-    repeat: PositiveFloat  # and up to this one, dismissing one silences the other
+    repeat: PositiveFloat  # and up to this one, dismissing one silences the other,
+    site: str  # provided that this part, which says what a glitch is on,
+    same_site: float  # is no further apart than this
 
     def distances(self, by_part: NDArray[np.float32]) -> NDArray[np.float32]:
         weights = np.array([self.weights.get(name, 0) for name in PARTS], np.float32)
         return np.asarray(by_part @ weights, np.float32)
+
+    def likeness(self, by_part: NDArray[np.float32]) -> NDArray[np.float32]:
+        return 1 - (1 - SAME_BUG) * self.distances(by_part) / self.same_bug
+
+    def is_repeat(self, by_part: NDArray[np.float32]) -> NDArray[np.bool_]:
+        is_same_site = by_part[:, list(PARTS).index(self.site)] <= self.same_site
+        return np.asarray(is_same_site & (self.distances(by_part) <= self.repeat))
 
 
 class Fit(BaseModel, frozen=True):
@@ -68,21 +77,15 @@ def by_part(own: Rows, others: Rows) -> NDArray[np.float32]:
 
 def likeness(own: Rows, others: Rows) -> NDArray[np.float32]:
     """Of one row to each of the others. It is 1 if they are equal."""
-    return 1 - (1 - SAME_BUG) * _in_limits(own, others, "same_bug")
+    fit, parts = shipped_fit(), by_part(own, others)
+    full, rough = fit.with_features.likeness(parts), fit.without_features.likeness(parts)
+    return np.where(_has_features(own) & _has_features(others), full, rough)
 
 
 def is_repeat(own: Rows, others: Rows) -> NDArray[np.bool_]:
-    return _in_limits(own, others, "repeat") <= 1
-
-
-def _in_limits(
-    own: Rows, others: Rows, limit: Literal["same_bug", "repeat"]
-) -> NDArray[np.float32]:
+    """Alike enough to be silenced. The same magenta on another object is not."""
     fit, parts = shipped_fit(), by_part(own, others)
-    full, rough = (
-        metric.distances(parts) / getattr(metric, limit)
-        for metric in (fit.with_features, fit.without_features)
-    )
+    full, rough = fit.with_features.is_repeat(parts), fit.without_features.is_repeat(parts)
     return np.where(_has_features(own) & _has_features(others), full, rough)
 
 

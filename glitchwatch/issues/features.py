@@ -1,4 +1,4 @@
-"""What appeared in a picture, in the backbone's features. It takes about 0.2 s.
+"""What appeared in a picture, and on what, in the backbone's features. It takes about 0.2 s.
 
 A patch counts by how unlike it is to every patch of the other picture, so a camera that turns
 changes little. Changing what is stored, or the backbone, needs a new version of the signature and
@@ -20,6 +20,7 @@ PARTS = {
     "appeared": dinov2.WIDTH,  # the new patches
     "instead_of_lost": dinov2.WIDTH,  # those, less the patches that have gone
     "instead_of_covered": dinov2.WIDTH,  # those, less what was in their place
+    "site": dinov2.WIDTH,  # what was in their place
 }
 SIZE = sum(PARTS.values())  # bytes
 
@@ -34,7 +35,7 @@ def features_of(worst: Pixels, before: Pixels | None) -> NDArray[np.uint8]:
     then = np.broadcast_to(now.mean(axis=0), now.shape) if before is None else _patches(before)
     unlike = 1 - unit(now) @ unit(then).T
     new, lost = _shares(unlike.min(axis=1)), _shares(unlike.min(axis=0))
-    parts = np.stack([new @ now, new @ now - lost @ then, new @ (now - then)])
+    parts = np.stack([new @ now, new @ now - lost @ then, new @ (now - then), new @ then])
     # Roots are stored, since a few numbers are far larger than the rest.
     roots = np.sign(parts) * np.sqrt(np.abs(unit(parts))) * 127
     return np.asarray(np.round(roots.ravel() + 128), np.uint8)

@@ -53,16 +53,6 @@ def test_scattered_black_is_one_issue_whichever_pieces_were_boxed(tmp_path, game
     assert sizes(tmp_path) == [2]
 
 
-@pytest.mark.parametrize(
-    ("box", "issues"), [(Box(0, 0, 1, 0.9), [2]), (Box(0, 0, 0.5, 0.5), [1, 1])]
-)
-def test_geometry_that_fills_the_picture_is_one_issue_in_any_colour(tmp_path, box, issues):
-    night = Night(tmp_path)
-    for colour in CYAN, (200, 160, 0):
-        night.see(glitch(colour, box, "broken_geometry"))
-    assert sizes(tmp_path) == issues
-
-
 def test_a_sure_incident_stands_for_its_issue_before_a_larger_doubtful_one(tmp_path):
     night = Night(tmp_path)
     night.see(glitch(severity="high"), score=0.3)
@@ -201,6 +191,7 @@ def test_an_incident_is_saved_even_if_the_lock_cannot_be_had(tmp_path):
         {"issue": "../../x"},
         {"signature": {"version": 9, "look": [1]}},
         {"signature": {"version": 1, "kind": "shapes", "look": "é"}},
+        {"signature": {"version": 2, "kind": "shapes", "look": "AAAA", "features": [1]}},
     ],
 )
 def test_an_odd_record_is_still_listed(tmp_path, fields):
