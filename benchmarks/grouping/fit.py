@@ -110,7 +110,7 @@ def _regression(games: list[Game], inputs: Inputs) -> Regression:
     """Logistic, of whether a pair is one bug. No difference may make a pair more alike."""
     apart, is_same, counts = map(np.concatenate, zip(*map(_pairs_in, games), strict=True))
     parts = inputs.parts
-    apart = apart[:, [list(distance.PARTS).index(name) for name in parts]]
+    apart = apart[:, [distance.PARTS.index(name) for name in parts]]
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
         weights = values[1:]

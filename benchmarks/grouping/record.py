@@ -29,7 +29,9 @@ _SEE_THROUGH = "lost_channel", "wireframe", "bad_indices"
 
 def record(name, library, out):
     recipe = _small(load_recipe(name))
-    scene = [scene for scene in recipe.scenes if scene.faults][-1]
+    if not (scenes := [scene for scene in recipe.scenes if scene.faults]):
+        raise SystemExit(f"Faults cannot be injected into {name}. Leave that game out.")
+    scene = scenes[-1]
     install(recipe.packages)
     bugs, seen = [], DuplicateFilter()
     for launch in range(_LAUNCHES):

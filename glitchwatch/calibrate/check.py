@@ -6,12 +6,12 @@ from pathlib import Path
 
 from glitchwatch.calibrate.preview import picture_in, save_preview
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.calibration.stored import sample_of
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.profiles.file import create_profile, read_profile
-from glitchwatch.profiles.profile import Profile
 from glitchwatch.report.terminal.console import say, warn
+from glitchwatch.runs.calibration import sample_of
 from glitchwatch.runs.loading import load_model
+from glitchwatch.runs.model import LoadedModel
 
 
 def check_profile(file: Path, on: Path | None, new: bool, model: str) -> None:
@@ -26,14 +26,15 @@ def check_profile(file: Path, on: Path | None, new: bool, model: str) -> None:
     for caveat in loaded.caveats:
         warn(caveat)
     say(f"{file} is valid.")
-    for line in _settings(loaded.profile):
+    for line in _settings(loaded):
         say(f"  {line}")
     picture = sample_of(read) if picture is None else picture
     hint = " To draw it on the game, add --on SCREENSHOT." if picture is None else ""
     say(f"The preview is {save_preview(read, picture)}.{hint}")
 
 
-def _settings(profile: Profile) -> Iterator[str]:
+def _settings(model: LoadedModel) -> Iterator[str]:
+    profile = model.profile
     by_kind = "".join(f", {kind} {level:g}" for kind, level in profile.sensitivity_by_kind.items())
     yield f"Sensitivity: {profile.sensitivity:g}{by_kind}"
     yield f"Kinds off: {', '.join(sorted(profile.kinds_off)) or 'none'}"
@@ -42,7 +43,7 @@ def _settings(profile: Profile) -> Iterator[str]:
     yield f"Clips: from {profile.clips.before_s:g} s before to {profile.clips.after_s:g} s after"
     for each in profile.calibrations:
         yield f"Calibrated for {each.model} ({each.sha256[:8]}) on {each.frames} frames"
-    if kinds := Counter(effect.kind for effect in profile.effects):
-        yield f"Intended effects: {', '.join(f'{n} {kind}' for kind, n in kinds.items())}"
+    if kinds := Counter(example.kind for example in model.intended):
+        yield f"Intended: {', '.join(f'{n} {kind}' for kind, n in kinds.items())}"
     if not profile.calibrations:
         yield "Not calibrated"

@@ -7,31 +7,30 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from glitchwatch.calibrate import messages
 from glitchwatch.calibrate.footage import Footage
 from glitchwatch.calibrate.preview import is_preview, save_preview
-from glitchwatch.calibrate.sampler import Sampler
+from glitchwatch.calibrate.streams import LearningStream, read_file
 from glitchwatch.capture.agent import run_agent
 from glitchwatch.capture.source import Source
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Daemon, Settings
-from glitchwatch.detectors.calibration.fitting import fit
-from glitchwatch.detectors.calibration.stored import keep
 from glitchwatch.detectors.runtime import Device
-from glitchwatch.profiles.file import read_profile, real_path
+from glitchwatch.issues.memory import to_arrays
+from glitchwatch.profiles.file import new_memory_path, read_profile, real_path, save_calibration
+from glitchwatch.profiles.memory_file import SAMPLE, write_memory
 from glitchwatch.profiles.preview import unpacked_sample
-from glitchwatch.profiles.profile import Profile
+from glitchwatch.profiles.profile import Calibration, Profile
 from glitchwatch.report import wording
 from glitchwatch.report.terminal.console import say, say_json, warn
 from glitchwatch.report.terminal.progress import Bar
 from glitchwatch.runs.events import Event, Notice, Tell
-from glitchwatch.runs.loading import first_stage_only, load_ensemble
+from glitchwatch.runs.loading import load_ensemble, with_settings
 from glitchwatch.runs.problems import Problems
 from glitchwatch.runs.run import Run
 from glitchwatch.scanning.inputs import gather_inputs
@@ -39,6 +38,7 @@ from glitchwatch.scanning.run import COULD_NOT
 from glitchwatch.sdk import Client
 from glitchwatch.system.signals import StopRequests
 
+_FEWEST_FRAMES = 4
 _POLL_S = 0.05
 _PROGRESS_EVERY_S = 15.0
 
@@ -47,21 +47,21 @@ _Feed = Callable[[str, threading.Event], None]
 
 
 class Job:
-    def __init__(self, path: Path, model: str, device: Device, json: bool) -> None:
-        self._path, self._json = path, json
-        self._profile = _checked(path)
-        self._ensemble = load_ensemble(model, device)
-        self._footage = Footage(self._ensemble, self._profile)
+    def __init__(self, path: Path, model: str, device: Device, trust: bool, json: bool) -> None:
+        self._path, self._json, profile = path, json, _checked(path)
+        self._model = with_settings(load_ensemble(model, device), profile)
+        self._footage = Footage(profile, trust)
         self._problems: list[str] = []
 
     def read_files(self, paths: Sequence[Path]) -> None:
         inputs = [path for path in gather_inputs(paths, None) if not is_preview(path)]
         with StopRequests() as stop, (bar := Bar(len(inputs), stop)).shown():
+            run = Run("calibrate", self._model, None, bar.tell)
             on_failure = self._failure_reporter(bar.tell)
             for number, path in enumerate(inputs, 1):
                 bar.begin(number, path)
                 try:
-                    all(map(bar.advance, self._footage.read(path, on_failure)))
+                    all(map(bar.advance, read_file(run, self._footage, path, on_failure)))
                 except GlitchwatchError as error:
                     self._problems.append(str(error))
                     bar.tell(Notice(str(error)))
@@ -78,16 +78,19 @@ class Job:
 
         self._receive(ANY_FREE_PORT, duration_s, feed)
 
-    def finish(self, trust: bool) -> int:
+    def finish(self) -> int:
         """Returns the exit code."""
-        info, log = self._ensemble.info, self._footage.effects
-        effects = [each.effect for each in log.occurrences]
+        footage = self._footage
+        if footage.frames < _FEWEST_FRAMES:
+            raise GlitchwatchError(
+                f"Calibrating takes at least {_FEWEST_FRAMES} different pictures, and the footage "
+                f"has {footage.frames}. Give ten seconds or more of play. The profile was not "
+                "changed."
+            )
         with StopRequests():  # a second Ctrl-C must not cost minutes of play
-            result = fit(self._footage.shots, info, self._profile, trust)
-            sample = self._footage.sample(list(result.learned))
-            memory = keep(self._path, self._ensemble, result, effects, sample)
-            preview = self._preview(unpacked_sample(sample))
-        warnings = messages.warnings(result) + messages.effect_warnings(log)
+            memory, calibration = self._keep()
+            preview = self._preview(unpacked_sample(footage.sample))
+        warnings = list(messages.warnings(footage))
         for line in warnings:
             warn(line)
         if self._json:
@@ -95,22 +98,33 @@ class Job:
             say_json(
                 {name: path and str(path.absolute()) for name, path in paths.items()}
                 | {
-                    "frames": len(result.learned),
-                    "duration_s": round(self._footage.duration_s, 1),
-                    "thresholds": dict(result.thresholds),
-                    "left_out": messages.listed(result.left_out),
-                    "doubtful": messages.listed(result.doubtful),
-                    "effects": messages.listed_effects(log),
+                    "frames": footage.frames,
+                    "duration_s": round(footage.duration_s, 1),
+                    "thresholds": dict(calibration.thresholds),
+                    "left_out": messages.listed(footage.left_out),
+                    "doubtful": messages.listed(s for s in footage.learned if not s.is_effect),
+                    "effects": messages.listed(s for s in footage.learned if s.is_effect),
                     "warnings": warnings,
                     "errors": self._problems,
                 }
             )
         else:
-            frames = wording.count(len(result.learned), "frame")
-            say(f"Calibrated {self._path} for the model {info.name} on {frames}.")
+            say(f"Calibrated {self._path} on {wording.count(footage.frames, 'frame')}.")
             shown = f" The preview is {preview}." if preview else ""
             say(f"Keep {memory.name} beside it.{shown}")
         return COULD_NOT if self._problems else 0
+
+    def _keep(self) -> tuple[Path, Calibration]:
+        """Write the memory, and then the profile that names it."""
+        footage, model = self._footage, self._model.used
+        memory, arrays = new_memory_path(self._path, model.sha256), to_arrays(footage.examples)
+        if footage.sample is not None:
+            arrays[SAMPLE] = footage.sample
+        write_memory(memory, arrays)
+        name = f"{model.name} {model.version}"
+        calibration = Calibration(name, model.sha256, memory.name, footage.frames, {})
+        save_calibration(self._path, calibration)
+        return memory, calibration
 
     def _failure_reporter(self, tell: Tell) -> Callable[[str], None]:
         """A detector that fails does so on every frame, and is reported once."""
@@ -132,35 +146,30 @@ class Job:
             return None
 
     def _receive(self, address: str, duration_s: float | None, feed: _Feed | None) -> None:
-        sampler = Sampler(self._footage.effects, self._failure_reporter(_show))
+        make_stream = partial(LearningStream, self._footage, self._failure_reporter(_show))
+        settings = Settings(address, tell_status=not feed, make_stream=make_stream)
+        daemon = Daemon(Run("calibrate", self._model, None, _show), settings)
         done = threading.Event()
-        model = replace(first_stage_only(self._ensemble), profile=self._profile)
-        run = Run("calibrate", model, None, _show)
-        settings = Settings(address, tell_status=not feed, make_stream=sampler.make_stream)
-        daemon = Daemon(run, settings)
         with StopRequests() as stop, ThreadPoolExecutor(1) as pool:
             daemon.start()
             try:
                 feeding = feed and pool.submit(feed, daemon.address, done)
                 where = "Capturing" if feed else f"Listening on {daemon.address}"
                 _tell(f"{where}. Play as usual, and press Ctrl-C to finish.")
-                self._learn(daemon, sampler, duration_s, stop, feeding)
+                self._wait(daemon, duration_s, stop, feeding)
             finally:
                 done.set()
                 pool.shutdown()
                 daemon.stop()
-            while taken := sampler.take():
-                self._footage.add(*taken)
         if feeding and (error := feeding.exception()):
-            if not (self._footage.shots and isinstance(error, GlitchwatchError)):
+            if not (self._footage.frames and isinstance(error, GlitchwatchError)):
                 raise error
             self._problems.append(str(error))
             warn(str(error))
 
-    def _learn(
+    def _wait(
         self,
         daemon: Daemon,
-        sampler: Sampler,
         duration_s: float | None,
         stop: StopRequests,
         feeding: Future[None] | None,
@@ -168,15 +177,12 @@ class Job:
         told_s = time.monotonic()
         deadline_s = told_s + (duration_s or math.inf)
         while not (stop.count or time.monotonic() >= deadline_s or (feeding and feeding.done())):
-            if taken := sampler.take():
-                self._footage.add(*taken)
-            elif self._footage.shots and not (duration_s or daemon.status()):
+            if self._footage.frames and not (duration_s or daemon.status()):
                 return  # every sender has left
-            else:
-                time.sleep(_POLL_S)
+            time.sleep(_POLL_S)
             if time.monotonic() - told_s >= _PROGRESS_EVERY_S:
                 told_s, played = time.monotonic(), wording.clock(self._footage.duration_s)
-                _tell(f"{played} of play, {wording.count(len(self._footage.shots), 'frame')} kept.")
+                _tell(f"{played} of play, {len(self._footage.examples)} learned as intended.")
 
 
 def _checked(path: Path) -> Profile:

@@ -53,8 +53,7 @@ class Rule(Detector):
             found = self.on_change(sample.change)
         else:
             found = self.on_stillness(sample.stillness) if sample.stillness else None
-        is_new = not self._ongoing and self.state is not State.LOADING
-        if found is None or (is_new and self.profile.is_expected(found)):
+        if found is None:
             return ended
         self._ongoing = found if found.ongoing else None
         return [*ended, found]

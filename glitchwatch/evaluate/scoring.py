@@ -18,7 +18,6 @@ from glitchwatch.core.box import Box
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.prediction import Model, Prediction
-from glitchwatch.detectors.calibration.stored import fitted
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.profiled import ProfiledModel
@@ -30,6 +29,7 @@ from glitchwatch.evaluate.records import Record, Truth, Verdict
 from glitchwatch.evaluate.sheets import thumbnail
 from glitchwatch.pipeline.sampled import SecondStage
 from glitchwatch.profiles.file import read_profile
+from glitchwatch.runs.calibration import fitted
 
 _TASKS_AHEAD_PER_JOB = 4
 

@@ -1,19 +1,20 @@
 """Gives each incident of a run its issue, as it is saved."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from datetime import datetime
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.core.incident import Incident
+from glitchwatch.issues import intended
 from glitchwatch.issues.builds import has_returned
 from glitchwatch.issues.catalogue import Catalogue, id_from, write
 from glitchwatch.issues.issue import Issue
 from glitchwatch.issues.listing import list_issues
-from glitchwatch.issues.matching import Matcher, with_example, with_length
+from glitchwatch.issues.matching import with_example, with_length
 from glitchwatch.issues.migration import Migration
-from glitchwatch.issues.signature import quick_signature_of, signature_in, signature_of
+from glitchwatch.issues.signature import signature_in
+from glitchwatch.issues.silencer import Silencer
 from glitchwatch.issues.stored import DISMISSED, RESOLVED, IssueRecord
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
@@ -23,12 +24,13 @@ from glitchwatch.store.record import IncidentRecord, Signature
 class IssueAssigner:
     """For any thread."""
 
-    def __init__(self, store: Store) -> None:
-        self._store, self._catalogue = store, Catalogue(store)
+    def __init__(self, store: Store, examples: Sequence[Signature] = ()) -> None:
+        """The examples are the profile's, of what is intended."""
+        self._store, self._catalogue, self._examples = store, Catalogue(store), examples
         self._migration = Migration(store, self._catalogue)
         self._lock = threading.Lock()
         self._dismissed: list[IssueRecord] = []
-        self._dismissals = Matcher()
+        self.silencer = Silencer((), examples)
         self._regressed: set[tuple[str, datetime]] = set()
         self._has_listed = False
         self._refresh()
@@ -37,17 +39,6 @@ class IssueAssigner:
     def problems(self) -> list[str]:
         with self._lock:
             return list(self._catalogue.problems.values())
-
-    def seems_dismissed(self, game: str | None, incident: Incident) -> bool:
-        """A guess from what is known so far. This waits for no disk and no backbone."""
-        quick = quick_signature_of(incident) if self._dismissed else None
-        return quick is not None and self._dismissals.may_match(game, quick)
-
-    def silencer_of_unsaved(self, game: str | None, incident: Incident) -> str | None:
-        """The dismissed issue that covers it. This may run the backbone."""
-        signature = signature_of(incident) if self._dismissed else None
-        issue = signature and self._dismissals.match(game, signature)
-        return issue.id if issue else None
 
     def silencer_of(self, record: IncidentRecord) -> str | None:
         """The issue of a saved incident, if that is dismissed."""
@@ -99,8 +90,8 @@ class IssueAssigner:
                 return save(
                     record.model_copy(update={"issue": self._catalogue.claim(record)})
                 ), None
-            known = self._match(record.game, signature)
-            issue = with_example(known or self._new_issue(record), signature)
+            known, new = self._choose(record, signature)
+            issue = with_example(known or new, signature)
             # The folder goes first: a listing can make the issue's file from it.
             saved = save(record.model_copy(update={"issue": issue.id}))
             if issue is not known:
@@ -108,6 +99,19 @@ class IssueAssigner:
                 with suppress(OSError):
                     write(self._store, issue)
         return saved, self._regression(issue, saved) if known else Issue.of(issue, [saved])
+
+    def _choose(
+        self, record: IncidentRecord, signature: Signature | None
+    ) -> tuple[IssueRecord | None, IssueRecord]:
+        """Its issue if that exists, and the one to make if not. A confirmed bug is not intended."""
+        known = self._match(record.game, signature)
+        example = signature and intended.example_of(self._examples, signature, record.ongoing)
+        if not example or (known and known.is_confirmed):
+            return known, self._new_issue(record)
+        new = intended.issue_of(example, record.game)
+        if (id_ := self._catalogue.resolve(new.id)) in self._catalogue.problems:
+            return known, self._new_issue(record)
+        return self._catalogue.issues.get(id_ or ""), new
 
     def _issue_of(self, record: IncidentRecord) -> IssueRecord | None:
         return self._catalogue.issues.get(
@@ -119,7 +123,7 @@ class IssueAssigner:
         issues = self._catalogue.issues.values()
         dismissed = [issue for issue in issues if issue.history and issue.decided == DISMISSED]
         if dismissed != self._dismissed:
-            self._dismissed, self._dismissals = dismissed, Matcher(dismissed)
+            self._dismissed, self.silencer = dismissed, Silencer(dismissed, self._examples)
 
     def _match(self, game: str | None, signature: Signature | None) -> IssueRecord | None:
         return self._catalogue.matcher.match(game, signature) if signature else None

@@ -1,7 +1,8 @@
 """How far apart two glitches are, by weights that `python -m benchmarks.grouping.fit` has fitted.
 
-A glitch is a row of parts: its look's histograms, and then its features, or zeros if it has none.
-Each part has a length of 1, and the distance is a weighted sum of 1 less the parts' cosines.
+A glitch is a row of parts: its look's histograms, and then its features and tones, or zeros if it
+has none. The distance is a weighted sum over the parts. For all but the tones, that is 1 less
+their cosine.
 """
 
 from functools import cache
@@ -13,15 +14,17 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, PositiveFloat
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.issues import features, look
+from glitchwatch.issues import features, look, tones
 
 Rows: TypeAlias = NDArray[np.float32]
 
 FILE = Path(__file__).with_name("likeness.json")
-PARTS = look.PARTS | features.PARTS
+PARTS = *look.PARTS, *features.PARTS, "tones"
+FEATURES_SIZE = features.SIZE + tones.SIZE
 SAME_BUG = 0.8  # the likeness at the distance `same_bug`
 
-_SIZES = list(PARTS.values())
+_SIZES = *look.PARTS.values(), *features.PARTS.values()
+_TONES_AT = sum(_SIZES)
 _STARTS = np.cumsum(_SIZES) - _SIZES
 
 
@@ -40,7 +43,7 @@ class Metric(BaseModel, frozen=True):
         return 1 - (1 - SAME_BUG) * self.distances(by_part) / self.same_bug
 
     def is_repeat(self, by_part: NDArray[np.float32]) -> NDArray[np.bool_]:
-        is_same_site = by_part[:, list(PARTS).index(self.site)] <= self.same_site
+        is_same_site = by_part[:, PARTS.index(self.site)] <= self.same_site
         return np.asarray(is_same_site & (self.distances(by_part) <= self.repeat))
 
 
@@ -60,19 +63,30 @@ def shipped_fit() -> Fit:
         raise GlitchwatchError(f"{FILE} cannot be loaded. Install glitchwatch again.") from error
 
 
-def row_of(histograms: look.Look, stored_features: NDArray[np.uint8] | None) -> Rows:
-    row = np.zeros(look.SIZE + features.SIZE, np.float32)
-    row[: look.SIZE] = histograms
+def row_of(histograms: look.Look | None, stored_features: NDArray[np.uint8] | None) -> Rows:
+    row = np.zeros(look.SIZE + FEATURES_SIZE, np.float32)
+    if histograms is not None:
+        row[: look.SIZE] = histograms
     if stored_features is not None:
-        row[look.SIZE :] = features.unpacked(stored_features)
-    lengths = np.sqrt(np.add.reduceat(row**2, _STARTS))
-    return np.asarray(row / np.repeat(np.maximum(lengths, 1e-6), _SIZES), np.float32)
+        row[look.SIZE : _TONES_AT] = features.unpacked(stored_features[: features.SIZE])
+        row[_TONES_AT:] = stored_features[features.SIZE :]
+    lengths = np.sqrt(np.add.reduceat(row[:_TONES_AT] ** 2, _STARTS))
+    row[:_TONES_AT] /= np.repeat(np.maximum(lengths, 1e-6), _SIZES)
+    return row
 
 
 def by_part(own: Rows, others: Rows) -> NDArray[np.float32]:
     """From one row to each of the others. A part that is zero in both is equal."""
-    apart = others - own
-    return np.asarray(np.add.reduceat(np.square(apart, out=apart), _STARTS, axis=1) / 2)
+    apart = others[:, :_TONES_AT] - own[:, :_TONES_AT]
+    cosines = np.add.reduceat(np.square(apart, out=apart), _STARTS, axis=1) / 2
+    return np.column_stack([cosines, tones.apart(own[:, _TONES_AT:], others[:, _TONES_AT:])])
+
+
+def change_in_common(one: Rows, other: Rows) -> float:
+    """The cosine of what two rows say has changed. It is 0 if nothing has."""
+    start = _STARTS[PARTS.index("change")]
+    change = slice(start, start + features.PARTS["change"])
+    return float(one[change] @ other[change])
 
 
 def likeness(own: Rows, others: Rows) -> NDArray[np.float32]:

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from glitchwatch.core.box import Box
 from glitchwatch.core.frame import Pixels
 from glitchwatch.detectors import dinov2
 from glitchwatch.detectors.baseline.change import unit
@@ -18,24 +19,27 @@ from glitchwatch.detectors.still.second_stage import shipped_stage
 
 PARTS = {
     "appeared": dinov2.WIDTH,  # the new patches
-    "instead_of_lost": dinov2.WIDTH,  # those, less the patches that have gone
-    "instead_of_covered": dinov2.WIDTH,  # those, less what was in their place
+    "change": dinov2.WIDTH,  # those, less what was in their place
     "site": dinov2.WIDTH,  # what was in their place
 }
 SIZE = sum(PARTS.values())  # bytes
 
-# On the train games, blocks 6 and 9 added nothing, and powers of 2 and 8 did worse.
+# On the train games, blocks 6 and 9 add nothing, and powers of 2 and 8 do worse.
 _BLOCK, _NOVELTY_POWER = dinov2.BLOCKS.index(3), 4
+_OUTSIDE_THE_BOX = 0.05  # the worth of a patch there: a box may hold one piece of many
 _CACHED_PICTURES = 16  # a still view is the clean frame of many incidents
 
 
-def features_of(worst: Pixels, before: Pixels | None) -> NDArray[np.uint8]:
+def features_of(worst: Pixels, before: Pixels | None, box: Box) -> NDArray[np.uint8]:
     """A screenshot has no clean frame, so its average patch stands in."""
     now = _patches(worst)
     then = np.broadcast_to(now.mean(axis=0), now.shape) if before is None else _patches(before)
-    unlike = 1 - unit(now) @ unit(then).T
-    new, lost = _shares(unlike.min(axis=1)), _shares(unlike.min(axis=0))
-    parts = np.stack([new @ now, new @ now - lost @ then, new @ (now - then), new @ then])
+    worth = np.full((dinov2.ROWS, dinov2.COLUMNS), _OUTSIDE_THE_BOX, np.float32)
+    worth[box.slices(*worth.shape)] = 1
+    novelty = (1 - unit(now) @ unit(then).T).min(axis=1)
+    new = (novelty**_NOVELTY_POWER + 1e-12) * worth.ravel()
+    new /= new.sum()
+    parts = np.stack([new @ now, new @ (now - then), new @ then])
     # Roots are stored, since a few numbers are far larger than the rest.
     roots = np.sign(parts) * np.sqrt(np.abs(unit(parts))) * 127
     return np.asarray(np.round(roots.ravel() + 128), np.uint8)
@@ -44,11 +48,6 @@ def features_of(worst: Pixels, before: Pixels | None) -> NDArray[np.uint8]:
 def unpacked(stored: NDArray[np.uint8]) -> NDArray[np.float32]:
     roots = (stored.astype(np.float32) - 128) / 127
     return np.asarray(roots * np.abs(roots), np.float32)
-
-
-def _shares(novelty: NDArray[np.float32]) -> NDArray[np.float32]:
-    weights = novelty**_NOVELTY_POWER + 1e-12
-    return np.asarray(weights / weights.sum(), np.float32)
 
 
 def _patches(picture: Pixels) -> NDArray[np.float32]:

@@ -5,12 +5,20 @@ from numpy.typing import NDArray
 
 from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.detectors.baseline import change
-from glitchwatch.issues import distance, features, look
+from glitchwatch.issues import distance, look
 from glitchwatch.issues.issue import rank
-from glitchwatch.issues.signature import VERSIONS, features_in, has_look, is_known_by_name, numbers
+from glitchwatch.issues.signature import (
+    VERSIONS,
+    features_in,
+    has_look,
+    is_glitch,
+    is_known_by_name,
+    numbers,
+)
 from glitchwatch.store.record import Signature
 
 _SAME_SCENE = 8  # levels of 255, on average
+_SAME_CAPTION = 0.7  # a cosine
 _LONGER, _LONGER_S = 1.5, 0.5  # a repeat may last so many times as long, and so much more
 
 
@@ -20,18 +28,38 @@ def covers(example: Signature, new: Signature) -> bool:
         return False
     if REGRESSION in (example.kind, new.kind):  # an asset is the same, near or far, brief or long
         return example.kind == new.kind and change.surely_same(numbers(example), numbers(new))
-    if not is_no_worse(new, example):
-        return False
-    if has_look(example) and has_look(new):
+    return is_no_worse(new, example) and is_repeat(example, new)
+
+
+def is_repeat(example: Signature, new: Signature) -> bool:
+    """In look or scene, whatever the level and the length. Both are usable."""
+    if is_glitch(example) and is_glitch(new):
         return bool(distance.is_repeat(looks_of([new]), looks_of([example]))[0])
     if (example.kind, example.key) != (new.kind, new.key):
         return False
     return is_known_by_name(new) or _is_same_scene(numbers(example), numbers(new))
 
 
+def may_be_repeat(example: Signature, quick: Signature) -> bool:
+    """A guess about a glitch that has no features yet."""
+    if not (is_glitch(example) and is_glitch(quick)):
+        return False
+    return bool(likeness(quick, looks_of([example]))[0] >= same_bug(quick))
+
+
+def has_same_caption(example: Signature, new: Signature) -> bool:
+    """Whether the same thing appeared as two freezes began. What only moved is never alike."""
+    rows = (distance.row_of(None, features_in(each)) for each in (example, new))
+    return example.kind == new.kind and distance.change_in_common(*rows) >= _SAME_CAPTION
+
+
 def is_no_worse(new: Signature, example: Signature) -> bool:
     if new.level != example.level or rank(new.severity) > rank(example.severity):
         return False
+    return is_no_longer(new, example)
+
+
+def is_no_longer(new: Signature, example: Signature) -> bool:
     return example.length_s is None or (new.length_s or 0) <= example.length_s * _LONGER + _LONGER_S
 
 
@@ -39,7 +67,7 @@ def is_usable(signature: Signature) -> bool:
     size = change.SIZE if signature.kind == REGRESSION else look.SIZE
     fits = not has_look(signature) or len(numbers(signature)) == size
     stored = features_in(signature)
-    is_whole = stored is None or len(stored) == features.SIZE
+    is_whole = stored is None or len(stored) == distance.FEATURES_SIZE
     return signature.version in VERSIONS and fits and is_whole
 
 

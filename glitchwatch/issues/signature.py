@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from glitchwatch.core.box import Box
 from glitchwatch.core.frame import Frame, Pixels
 from glitchwatch.core.incident import Incident
 from glitchwatch.core.kinds import (
@@ -25,9 +26,10 @@ from glitchwatch.core.state import level_of
 from glitchwatch.issues.crashes import crash_key
 from glitchwatch.issues.features import features_of
 from glitchwatch.issues.look import look_of
+from glitchwatch.issues.tones import tones_of
 from glitchwatch.store.record import IncidentRecord, Signature, seconds
 
-# Version 2 adds the features of a glitch. All else is still version 1, which older releases read.
+# Version 2 adds the features of a glitch or a freeze. All else is still version 1.
 PLAIN, WITH_FEATURES = VERSIONS = 1, 2
 LOOKLESS = CRASH, FREEZE, HITCH, BLACK_SCREEN, TEARING  # these happen to any picture
 
@@ -35,16 +37,19 @@ _SCENE = 12, 7
 
 
 def signature_of(incident: Incident) -> Signature | None:
-    """None for what pictures cannot group. For a glitch it runs the backbone, which is slow."""
+    """None for what pictures cannot group. It may run the backbone, which is slow."""
     signature = quick_signature_of(incident)
-    if signature is None or not is_glitch(signature):
+    if signature is None or not _takes_features(signature):
         return signature
     before = incident.before.rgb() if incident.before else None
-    return with_features(signature, incident.worst.rgb(), before)
+    return with_features(signature, incident.worst.rgb(), before, incident.finding.box)
 
 
-def with_features(signature: Signature, worst: Pixels, before: Pixels | None) -> Signature:
-    features = base64.b64encode(features_of(worst, before).tobytes()).decode()
+def with_features(
+    signature: Signature, worst: Pixels, before: Pixels | None, box: Box
+) -> Signature:
+    described = np.r_[features_of(worst, before, box), tones_of(worst, before)]
+    features = base64.b64encode(described.tobytes()).decode()
     return signature.model_copy(update={"version": WITH_FEATURES, "features": features})
 
 
@@ -106,7 +111,7 @@ def is_glitch(signature: Signature) -> bool:
 
 
 def has_features(signature: Signature) -> bool:
-    return signature.version == WITH_FEATURES and is_glitch(signature)
+    return signature.version == WITH_FEATURES and _takes_features(signature)
 
 
 def lacks_features(signature: Signature) -> bool:
@@ -124,6 +129,11 @@ def numbers(signature: Signature) -> NDArray[np.uint8]:
 
 def features_in(signature: Signature) -> NDArray[np.uint8] | None:
     return _decoded(signature.features) if has_features(signature) else None
+
+
+def _takes_features(signature: Signature) -> bool:
+    """A freeze's show its caption, if it has one."""
+    return is_glitch(signature) or signature.kind == FREEZE
 
 
 def _decoded(text: Any) -> NDArray[np.uint8]:

@@ -26,6 +26,7 @@ def with_calibration(text: str, calibration: Calibration) -> str:
     if "format" not in top:
         top["format"] = 1
     if not _replace(parts, fields):
+        fields = {key: value for key, value in fields.items() if value != {}}
         if "calibration" in top:  # as an inline array, which no [[table]] may extend
             top["calibration"].append(fields)
         else:

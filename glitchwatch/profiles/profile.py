@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from glitchwatch.core.box import Box
-from glitchwatch.core.finding import Finding
-from glitchwatch.profiles.effect import Effect
 
 NORMAL_SENSITIVITY = 0.5
 LOADING_LIMIT_S = 120.0
@@ -36,13 +34,13 @@ class AttachRules:
 
 @dataclass(frozen=True, slots=True)
 class Calibration:
-    """How one model responds to the game's clean play."""
+    """What one model found in the game's clean play."""
 
     model: str  # its name and version, for messages
     sha256: str
     memory: str  # the name of a file beside the profile
     frames: int
-    thresholds: Mapping[str, float]  # a specialist's score at or above this is a glitch
+    thresholds: Mapping[str, float]  # of specialists' scores. Only earlier releases fitted any
     has_anomaly_memory: bool = False  # from an earlier release; it is never used or written
 
 
@@ -58,7 +56,6 @@ class Profile:
     calibrations: tuple[Calibration, ...] = ()  # oldest first, and one for each model
     loading_limit_s: float = LOADING_LIMIT_S
     attach: AttachRules = AttachRules()
-    effects: tuple[Effect, ...] = ()  # from a calibration's memory, once that has been read
 
     @property
     def ignored_boxes(self) -> tuple[Box, ...]:
@@ -70,9 +67,3 @@ class Profile:
     def threshold_offset(self, kind: str) -> float:
         """By how many logits its sensitivity lowers a threshold."""
         return (self.sensitivity_of(kind) - NORMAL_SENSITIVITY) * _LOGITS_PER_SENSITIVITY
-
-    def is_expected(self, finding: Finding) -> bool:
-        """Whether calibrating has shown that the game means to do this."""
-        known = [each for each in self.effects if each.kind == finding.kind]
-        new = Effect.of(finding) if known else None
-        return any(new and effect.excuses(new, finding.ongoing) for effect in known)

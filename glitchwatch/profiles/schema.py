@@ -223,7 +223,7 @@ class _Calibration(_Table):
     frames: int
     thresholds: dict[
         Annotated[str, AfterValidator(_threshold_key)], Annotated[float, _number(0, 1)]
-    ]
+    ] = Field(default_factory=dict)
 
 
 _SWITCH: Any = Annotated[bool | float, PlainValidator(_switch)], True

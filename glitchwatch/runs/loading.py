@@ -7,14 +7,15 @@ from pathlib import Path
 
 import cv2
 
-from glitchwatch.detectors.calibration.stored import fitted
 from glitchwatch.detectors.contract import Detector
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
-from glitchwatch.detectors.still.profiled import ProfiledModel
+from glitchwatch.detectors.still.profiled import Judge, ProfiledModel
 from glitchwatch.detectors.still.second_stage import second_stage_for
 from glitchwatch.profiles.file import read_profile
+from glitchwatch.profiles.profile import Profile
 from glitchwatch.runs.baseline_sources import BaselineSources
+from glitchwatch.runs.calibration import fitted
 from glitchwatch.runs.model import LoadedModel
 from glitchwatch.store.record import ModelUsed, ProfileUsed
 from glitchwatch.system.entry_points import installed_detectors
@@ -31,9 +32,8 @@ def load_model(
     own_kinds = [kind for detector in detectors for kind in detector.kinds]
     file = read_profile(profile, own_kinds) if profile else None
     ensemble = load_ensemble(name_or_file, device)
-    model = replace(first_stage_only(ensemble), plugins=plugins)
     if file is None:
-        return replace(model, second_stage=second_stage_for(ensemble, None))
+        return replace(_loaded(ensemble, None), plugins=plugins)
     suited = fitted(file, ensemble)
     profile_used = ProfileUsed(
         name=file.path.stem,
@@ -42,13 +42,17 @@ def load_model(
         calibration=suited.calibration,
     )
     return replace(
-        model,
-        still=ProfiledModel(ensemble, suited.judge),
-        profile=suited.judge.profile,
+        _loaded(ensemble, suited.judge),
         profile_used=profile_used,
+        intended=suited.intended,
         caveats=suited.caveats,
-        second_stage=second_stage_for(ensemble, suited.judge),
+        plugins=plugins,
     )
+
+
+def with_settings(ensemble: Ensemble, profile: Profile) -> LoadedModel:
+    """With no calibration or plug-ins."""
+    return _loaded(ensemble, Judge(ensemble.info, profile))
 
 
 def with_baseline(model: LoadedModel, sources: BaselineSources | None) -> LoadedModel:
@@ -60,13 +64,14 @@ def load_ensemble(name_or_file: str | Path, device: Device) -> Ensemble:
     return Ensemble(name_or_file, device)
 
 
-def first_stage_only(ensemble: Ensemble) -> LoadedModel:
-    """With no profile, second stage or plug-ins."""
+def _loaded(ensemble: Ensemble, judge: Judge | None) -> LoadedModel:
     return LoadedModel(
-        ensemble,
+        ProfiledModel(ensemble, judge) if judge else ensemble,
         ModelUsed(name=ensemble.info.name, version=ensemble.info.version, sha256=ensemble.sha256),
         lambda: ensemble.provider,
+        judge.profile if judge else Profile(),
         fallback_reasons=partial(_fallback_reasons, ensemble),
+        second_stage=second_stage_for(ensemble, judge),
     )
 
 

@@ -14,7 +14,7 @@ from glitchwatch.detectors.still.second_stage import shipped_stage
 from glitchwatch.pipeline.sampled import SampledDetectors, SecondStage
 from glitchwatch.pipeline.steps import Step
 from glitchwatch.profiles.profile import Profile
-from glitchwatch.store.record import ModelUsed, ProfileUsed
+from glitchwatch.store.record import ModelUsed, ProfileUsed, Signature
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +24,7 @@ class LoadedModel:
     provider: Callable[[], str]  # asked afresh each time, since a runtime can fall back
     profile: Profile = field(default_factory=Profile)  # which `still` already honours
     profile_used: ProfileUsed | None = None
+    intended: tuple[Signature, ...] = ()  # from the profile's calibration
     caveats: tuple[str, ...] = ()  # what of the profile this model cannot honour
     fallback_reasons: Callable[[], Sequence[str]] = tuple  # why part of its work has left the GPU
     second_stage: SecondStage | None = None

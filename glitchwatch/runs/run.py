@@ -8,6 +8,7 @@ from pathlib import Path
 from glitchwatch.core.errors import explain
 from glitchwatch.core.incident import Incident
 from glitchwatch.issues.assigner import IssueAssigner
+from glitchwatch.issues.silencer import Silencer
 from glitchwatch.runs.attachments import Wanted
 from glitchwatch.runs.baseline_saver import BaselineSaver
 from glitchwatch.runs.events import Tell
@@ -44,7 +45,9 @@ class Run:
         self.messages_refused = 0
         self.log, self.inputs = LogHistory(), InputHistory()
         self.tally, self._problems = Tally(tell), Problems(tell)
-        self.assigner = IssueAssigner(known) if (known := store or dismissals) else None
+        known = store or dismissals
+        self.assigner = IssueAssigner(known, model.intended) if known else None
+        self._silencer = Silencer((), model.intended)
         self.saver: Saver | None = None
         self.baseline_saver: BaselineSaver | None = None  # is given every stream's frames
         if store and self.assigner:
@@ -60,17 +63,15 @@ class Run:
 
     def announce(self, pending: Pending, incident: Incident) -> bool:
         """Count and tell a new incident. False if it seems dismissed: saving it settles that."""
-        if self.seems_dismissed(pending.game, incident):
+        if self.silencer.may_silence(pending.game, incident):
             self.tally.hold(pending)
             return False
         self.tally.announce(pending)
         return True
 
-    def seems_dismissed(self, game: str | None, incident: Incident) -> bool:
-        return self.assigner is not None and self.assigner.seems_dismissed(game, incident)
-
-    def silencer_of_unsaved(self, game: str | None, incident: Incident) -> str | None:
-        return self.assigner.silencer_of_unsaved(game, incident) if self.assigner else None
+    @property
+    def silencer(self) -> Silencer:
+        return self.assigner.silencer if self.assigner else self._silencer
 
     def attach_jobs(self, id_: str, named: Sequence[str], is_remote: bool) -> list[Job]:
         """For a live incident, whose sender has `named` these files."""

@@ -72,7 +72,7 @@ class FileRecording:
 
     def _settle(self, number: int) -> None:
         incident = self._unsettled.pop(number)
-        self._silenced_by[number] = self._run.silencer_of_unsaved(self._game, incident)
+        self._silenced_by[number] = self._run.silencer.issue_of(self._game, incident)
 
     def _save(self, stream_ended: bool) -> None:
         if self._recorder is None:

@@ -9,12 +9,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from glitchwatch.calibrate import footage
 from glitchwatch.core.box import Box
 from glitchwatch.core.frame import Frame
 from glitchwatch.detectors.change.detector import ChangeDetector
 from glitchwatch.detectors.stalls.hitch import Hitch
-from glitchwatch.runs import loading
+from glitchwatch.profiles.file import read_profile
 from glitchwatch.sdk import protocol
 from tests.cli.programs import json_lines, write_video
 from tests.daemon.rig import Sender
@@ -35,8 +34,8 @@ def run(glitchwatch, tmp_path):
     write_video(tmp_path / "clean.mkv", play(10))
     Image.fromarray(scene(90, (MAGENTA, RIGHT))).save(tmp_path / "broken.png")
 
-    def call(command, *rest, model="m.onnx"):
-        flags = "--model", model, "--device", "cpu", "--profile", "game.toml"
+    def call(command, *rest, model="m.onnx", profile="game.toml"):
+        flags = "--model", model, "--device", "cpu", *(["--profile", profile] if profile else [])
         return glitchwatch(command, *flags, *rest)
 
     return call
@@ -47,11 +46,11 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new, 1))
 
 
-def broken_in_its_fifth_second():
+def broken_in_its_fifth_second(box=RIGHT):
     for n in range(32):
         pixels = np.roll(scene(100), 3 * n, 1)
         if n // 4 == 4:
-            pixels[Box(*RIGHT).slices(*pixels.shape[:2])] = MAGENTA
+            pixels[Box(*box).slices(*pixels.shape[:2])] = MAGENTA
         yield Frame(pixels, ns(n / 4), n)
 
 
@@ -108,32 +107,42 @@ def test_a_clip_can_be_longer_than_the_usual_ring(run, tmp_path):
 
 
 def test_glitched_footage_and_an_unreadable_file_are_named_and_the_rest_is_learned(run, tmp_path):
-    write_video(tmp_path / "bad.mkv", play(10, [(MAGENTA, LEFT)], during=[3, 4]))
+    write_video(tmp_path / "bad.mkv", broken_in_its_fifth_second(LEFT))
     code, _, errors = run("calibrate", "bad.mkv", "absent.mp4")
     assert code == 2
     assert "absent.mp4" in errors
-    assert "not learned: bad.mkv from 3.00 s to 4.50 s (missing_texture)" in errors
+    assert "not learned: bad.mkv from 4.00 s to 5.00 s (missing_texture)" in errors
     assert run("scan", "bad.mkv", "--no-save")[0] == 1
+    assert run("calibrate", "bad.mkv", "--trust")[0] == 0
+    assert [run("scan", name, "--no-save")[0] for name in ("bad.mkv", "broken.png")] == [0, 1]
 
 
-def test_copies_count_once_and_long_footage_is_thinned(run, tmp_path, monkeypatch):
+def test_copies_count_once(run, tmp_path):
     shutil.copy(tmp_path / "clean.mkv", tmp_path / "copy.mkv")
     assert json_lines(run("calibrate", "clean.mkv", "copy.mkv", "--json")[1])[0]["frames"] == 20
-    monkeypatch.setattr(footage, "MAX_SHOTS", 8)
-    assert 4 <= json_lines(run("calibrate", "clean.mkv", "--json")[1])[0]["frames"] <= 8
 
 
-def test_thresholds_serve_their_own_model_and_none_is_lost(run, tmp_path):
-    write_video(tmp_path / "art.mkv", play(3, [(FAINT_CYAN, RIGHT)], during=[1]))
+def test_art_that_the_model_flags_is_learned_for_any_model(run, tmp_path):
     Image.fromarray(scene(90, (FAINT_CYAN, RIGHT))).save(tmp_path / "art.png")
-    code, _, errors = run("calibrate", "art.mkv")
-    assert (code, "own look: art.mkv from 1.00 s to 1.50 s (shader)" in errors) == (0, True)
+    assert run("scan", "art.png", "--no-save", profile=None)[0] == 1
+    code, output, errors = run("calibrate", "clean.mkv", "art.png", "--json")
+    (result,) = json_lines(output)
+    assert result["doubtful"] == [{"source": "art.png", "time_s": None, "kind": "shader"}]
+    assert (code, "silenced: art.png (shader)" in errors) == (0, True)
     write_seeing_model(tmp_path / "plain.onnx", features="", gains=(), offsets=())
-    code, _, errors = run("scan", "art.png", "--no-save", model="plain.onnx")
-    assert (code, "its thresholds are not" in errors) == (1, True)
-    assert run("calibrate", "art.mkv", model="plain.onnx")[0] == 0
-    assert run("scan", "art.png", "--no-save", model="plain.onnx")[::2] == (0, "")
-    assert run("scan", "art.png", "--no-save")[::2] == (0, "")
+    for model in "m.onnx", "plain.onnx":
+        assert run("scan", "art.png", "--no-save", model=model)[::2] == (0, "")
+    assert [run("scan", name)[0] for name in ("art.png", "broken.png")] == [0, 1]
+
+
+def test_calibrating_again_ends_the_thresholds_of_an_earlier_release(run, tmp_path):
+    shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
+    write_seeing_model(tmp_path / "plain.onnx", features="", gains=(), offsets=())
+    assert "its thresholds are not" in run("scan", "broken.png", "--no-save", model="plain.onnx")[2]
+    assert run("calibrate", "clean.mkv")[0] == 0
+    assert [
+        each.thresholds for each in read_profile(tmp_path / "game.toml").profile.calibrations
+    ] == [{}]
 
 
 def test_a_profile_of_format_1_works_and_warns_of_its_anomaly_memory(run, tmp_path):
@@ -147,7 +156,7 @@ def test_a_profile_of_format_1_works_and_warns_of_its_anomaly_memory(run, tmp_pa
     assert "no longer used" not in run("scan", "broken.png", "--no-save")[2]
     edit(tmp_path / "game.toml", "anomaly = false", "anomaly = true")
     with np.load(json_lines(run("calibrate", "clean.mkv", "--json")[1])[0]["memory"]) as stored:
-        assert {name for name in stored if not name.startswith("effect")} == {"format", "sample"}
+        assert set(stored) == {"format", "intended", "sample"}
     assert run("scan", "broken.png", "--no-save")[::2] == (1, "")
 
 
@@ -156,10 +165,12 @@ def test_a_memory_that_cannot_be_used_is_refused_and_calibrating_mends_it(run, t
     with np.load(memory) as stored:
         arrays = dict(stored)
     spoiled = [
-        ({"format": 2}, "Upgrade"),
+        ({"format": 3}, "Upgrade"),
         ({"sample": np.array([{}])}, "is damaged"),  # pickled
         ({"effect_kind": ["flash"]}, "is damaged"),
-        ({name: [1] for name in arrays if name.startswith("effect")}, "is damaged"),
+        ({f"effect_{name}": [1] for name in ("kind", "s", "pictures", "where")}, "is damaged"),
+        ({"intended": [b"{}"]}, "is damaged"),
+        ({"intended": [b'{"version": 2, "kind": "flash"}']}, "is damaged"),
     ]
     for changes, said in spoiled:
         with memory.open("wb") as file:
@@ -210,10 +221,8 @@ def calibrated_live(run, frames, exit_code=0):
     return json_lines(output)[0]
 
 
-def test_an_engine_is_learned_from_until_it_leaves(run, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(loading, "second_stage_for", lambda *_: pytest.fail("It is never used."))
-        assert calibrated_live(run, play(6))["frames"] == 12
+def test_an_engine_is_learned_from_until_it_leaves(run):
+    assert calibrated_live(run, play(6))["frames"] == 12
     assert run("scan", "broken.png", "--no-save")[0] == 1
 
 
@@ -244,8 +253,7 @@ def test_a_screen_that_never_changes_is_too_little(run, x_display, monkeypatch, 
     assert not (tmp_path / "game.toml").exists()
 
 
-def test_the_preview_of_thinned_footage_is_not_its_opening_screen(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(footage, "MAX_SHOTS", 12)
+def test_the_preview_is_not_the_opening_screen(run, tmp_path):
     opening = Frame(np.zeros_like(scene(0)), 0, 0)
     write_video(tmp_path / "long.mkv", [opening, *list(play(7, fps=2))[1:13]])
     assert run("calibrate", "long.mkv")[0] == 0

@@ -2,13 +2,11 @@ import numpy as np
 import pytest
 
 from glitchwatch.core.box import Box
-from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.calibration.fitting import Shot, fit
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble, Reading
 from glitchwatch.detectors.still.evidence import evidence_of
 from glitchwatch.detectors.still.ignoring import painted_over
-from glitchwatch.detectors.still.profiled import Judge, ProfiledModel, Sight, see
+from glitchwatch.detectors.still.profiled import Judge, ProfiledModel, Sight
 from glitchwatch.profiles.profile import Profile, Region
 from tests.detectors.seeing_model import (
     CYAN,
@@ -29,24 +27,8 @@ def model(tmp_path_factory):
     return Ensemble(write_seeing_model(tmp_path_factory.mktemp("m") / "m.onnx"), Device.CPU)
 
 
-def shots_of(model, pictures, source="play"):
-    sights = see(model, Profile(), pictures)
-    return [Shot(source, float(n), s.evidence) for n, s in enumerate(sights)]
-
-
-@pytest.fixture(scope="module")
-def clean(model):
-    return shots_of(model, [scene(n) for n in range(16)])
-
-
-@pytest.fixture(scope="module")
-def fitted(model, clean):
-    return fit(clean, model.info, Profile())
-
-
-def examine(model, profile, picture, fitted=None):
-    thresholds = fitted.thresholds if fitted else {}
-    return ProfiledModel(model, Judge(model.info, profile, thresholds)).examine([picture])[0]
+def examine(model, profile, picture, thresholds=None):
+    return ProfiledModel(model, Judge(model.info, profile, thresholds or {})).examine([picture])[0]
 
 
 @pytest.mark.parametrize("patches", [(), ((MAGENTA, LEFT),), ((FAINT_CYAN, RIGHT),)])
@@ -59,12 +41,9 @@ def test_a_profile_of_defaults_changes_no_finding(model, patches):
     assert ours.score == pytest.approx(plain.score, abs=1e-5)
 
 
-@pytest.mark.parametrize("calibrated", [False, True])
+@pytest.mark.parametrize("fitted", [{}, {"missing_texture": 0.378, "shader": 0.378}])
 @pytest.mark.parametrize("profile", [IGNORING_LEFT, NO_MAGENTA])
-def test_what_is_silenced_neither_leaks_nor_hides_a_fainter_glitch(
-    model, fitted, profile, calibrated
-):
-    fitted = fitted if calibrated else None
+def test_what_is_silenced_neither_leaks_nor_hides_a_fainter_glitch(model, fitted, profile):
     assert examine(model, Profile(), scene(99, (MAGENTA, LEFT)), fitted).glitch
     assert not examine(model, profile, scene(99, (MAGENTA, LEFT)), fitted).glitch
     both = examine(model, profile, scene(99, (MAGENTA, LEFT), (FAINT_CYAN, RIGHT)), fitted)
@@ -113,38 +92,7 @@ def test_a_kind_is_switched_off_in_a_model_with_no_heat_or_gains(model, shader, 
     assert (prediction.glitch, prediction.kind) == (flagged, "shader")
 
 
-def test_blatant_glitches_are_left_out_unless_trusted(model, clean):
-    picture = scene(70, (CYAN, RIGHT))
-    (glitched,) = shots_of(model, [picture], "more")
-    wary = fit([*clean, glitched], model.info, Profile())
-    assert wary.left_out == {glitched: "shader"}
-    assert examine(model, Profile(), picture, wary).kind == "shader"
-    assert examine(model, Profile(), picture, wary).glitch
-    trusting = fit([*clean, glitched], model.info, Profile(), trust=True)
-    assert (trusting.left_out, trusting.doubtful) == ({}, {glitched: "shader"})
-    assert not examine(model, Profile(), picture, trusting).glitch
-
-
-def test_a_rare_faint_alarm_is_learned_and_named(model, clean):
-    picture = scene(70, (FAINT_CYAN, RIGHT))
-    (faint,) = shots_of(model, [picture], "more")
-    result = fit([*clean, faint], model.info, Profile())
-    assert (result.left_out, result.doubtful) == ({}, {faint: "shader"})
-    assert not examine(model, Profile(), picture, result).glitch
-
-
-def test_art_that_always_raises_a_faint_alarm_is_learned_and_other_glitches_still_count(model):
-    styled = shots_of(model, [scene(n, (FAINT_CYAN, RIGHT)) for n in range(12)])
-    result = fit(styled, model.info, Profile())
-    assert set(result.doubtful) == set(styled)
-    assert not examine(model, Profile(), scene(50, (FAINT_CYAN, RIGHT)), result).glitch
-    broken = scene(50, (FAINT_CYAN, RIGHT), ((175, 0, 175), LEFT))
-    assert examine(model, Profile(), broken, result).kind == "missing_texture"
-
-
-def test_footage_that_is_all_glitch_or_too_short_is_refused(model, clean):
-    broken = shots_of(model, [scene(n, (MAGENTA, LEFT)) for n in range(6)])
-    with pytest.raises(GlitchwatchError, match=r"looks glitched.*missing_texture.*--trust"):
-        fit(broken, model.info, Profile())
-    with pytest.raises(GlitchwatchError, match="at least 4 different pictures"):
-        fit(clean[:3], model.info, Profile())
+def test_the_thresholds_that_an_earlier_release_fitted_are_honoured(model):
+    art, raised = scene(70, (FAINT_CYAN, RIGHT)), {"shader": 0.999, "combiner": 0.999}
+    assert examine(model, Profile(), art).glitch
+    assert not examine(model, Profile(), art, raised).glitch

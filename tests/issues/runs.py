@@ -48,9 +48,9 @@ def regression(level=None, asset=0):
 class Night:
     """One run."""
 
-    def __init__(self, out, build=None, game="Quest", quota_bytes=10**9):
+    def __init__(self, out, build=None, game="Quest", quota_bytes=10**9, intended=()):
         self.events, self.labels = [], {"game": game, "build": build}
-        model = make_run(out).model
+        model = replace(make_run(out).model, intended=tuple(intended))
         self.run = Run("test", model, Store(out, quota_bytes), self.events.append)
 
     def see(self, incident=None, clip_bytes=0, **fields):

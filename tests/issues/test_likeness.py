@@ -59,7 +59,7 @@ def versions(out):
 
 def test_the_shipped_fit_weighs_every_part():
     fit = distance.shipped_fit()
-    assert fit.with_features.weights.keys() == distance.PARTS.keys()
+    assert tuple(fit.with_features.weights) == distance.PARTS
     assert fit.with_features.repeat <= fit.with_features.same_bug
 
 
@@ -82,7 +82,7 @@ def test_the_backbone_runs_only_when_an_incident_is_saved(tmp_path, backbone_cal
     Night(tmp_path).see()
     set_status(Store(tmp_path), only_issue(tmp_path), "dismissed")
     run = Night(tmp_path).run
-    assert [run.seems_dismissed("Quest", each) for each in (glitch(), glitch(BLACK))] == [
+    assert [run.silencer.may_silence("Quest", each) for each in (glitch(), glitch(BLACK))] == [
         True,
         False,
     ]

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 import pytest
 
-from glitchwatch.calibrate.effects import EffectFinder
 from glitchwatch.core.box import WHOLE_PICTURE
 from glitchwatch.core.frame import Frame
 from glitchwatch.detectors.registry import EVERY_FRAME
@@ -18,7 +17,6 @@ from glitchwatch.detectors.still.profiled import Judge, ProfiledModel
 from glitchwatch.pipeline import source_check as source
 from glitchwatch.pipeline.pipeline import Pipeline
 from glitchwatch.pipeline.sampled import SampledDetectors
-from glitchwatch.profiles.effect import Effect
 from glitchwatch.profiles.profile import Profile, Region
 from glitchwatch.runs.examiner import END
 from tests.pipeline.scene import frames as numbered
@@ -111,14 +109,6 @@ def staged(kind, play):
     return lead + [wrong(n) for n in range(count)] + play(4, AT + count), count / FPS
 
 
-def effects_in(pictures):
-    pipeline = Pipeline()
-    finder = EffectFinder(pipeline, Profile(), pytest.fail)
-    routings = [*map(pipeline.feed, timed(pictures)), pipeline.flush()]
-    latest = {each.key: each for routing in routings for each in finder.findings(routing)}
-    return tuple(map(Effect.of, latest.values()))
-
-
 KINDS = sorted({"flash", *(kind for detector in EVERY_FRAME for kind in detector.kinds)})
 
 
@@ -140,74 +130,6 @@ class TestContract:
 
     def test_it_is_normal_while_loading(self, kind, play):
         assert not Watched(timed(staged(kind, play)[0], game_state="loading")).kinds()
-
-    def test_an_effect_excuses_its_own_kind_and_no_other(self, kind, play):
-        pictures = staged(kind, play)[0]
-        others = [e for other in KINDS if other != kind for e in effects_in(staged(other, play)[0])]
-        assert not Watched(timed(pictures), effects=effects_in(pictures)).kinds()
-        assert Watched(timed(pictures), effects=tuple(others)).kinds() == [kind]
-
-
-@pytest.mark.parametrize(("count", "reported"), [(20, True), (38, False), (44, False), (70, True)])
-def test_an_intended_black_screen_has_its_own_length(play, count, reported):
-    def dark(frames):
-        return play(AT) + [play(1)[0] * 0] * frames + play(4, AT + frames)
-
-    found = Watched(timed(dark(count)), effects=effects_in(dark(40))).incidents()
-    assert [each.start.sequence for each in found] == [AT] * reported
-
-
-@pytest.mark.parametrize(("colour", "kinds"), [((0, 220, 10), []), ((250, 0, 250), ["flash"])])
-def test_an_intended_flash_has_its_own_colours_anywhere(play, colour, kinds):
-    pictures = play(AT, 20)
-    pictures[30][70:130, 130:230] = colour
-    assert Watched(timed(pictures), effects=effects_in(staged("flash", play)[0])).kinds() == kinds
-
-
-def test_a_learned_flicker_does_not_hide_another_beside_it(play):
-    def flickering(other_from):
-        pictures = play(AT + 30)
-        for n in range(10, len(pictures), 2):
-            pictures[n][PATCH] = 20, 30, 160
-            if n >= other_from:
-                pictures[n][80:130, 195:245] = 0, 255, 0
-        return pictures
-
-    learned = effects_in(flickering(np.inf))
-    assert not Watched(timed(flickering(np.inf)), effects=learned).kinds()
-    (found,) = Watched(timed(flickering(AT)), effects=learned).incidents()
-    assert found.kind == "flicker"
-    assert found.start.time_ns / 1e9 == pytest.approx(AT / FPS, abs=0.3)
-
-
-def test_a_learned_pause_is_known_by_its_caption_and_a_rest_only_for_a_while(play):
-    def stop(at, seconds, caption=""):
-        still = cv2.putText(play(1, at)[0], caption, (105, 20), 0, 0.4, (255, 0, 255), 2)
-        return play(AT, at - AT) + [still] * FPS * seconds + play(4, at + 1)
-
-    paused, rested = effects_in(stop(40, 4, "pause")), effects_in(stop(40, 4))
-    assert Watched(timed(stop(60, 25, "pause"))).kinds() == ["freeze"]
-    assert not Watched(timed(stop(60, 25, "pause")), effects=paused).kinds()
-    assert Watched(timed(stop(60, 4)), effects=paused + rested).kinds() == ["freeze"]
-    assert not Watched(timed(stop(40, 15)), effects=rested).kinds()
-    assert Watched(timed(stop(40, 25)), effects=rested).kinds() == ["freeze"]
-
-
-@pytest.mark.parametrize(("at", "hud"), [(40, 200), (56, 0), (72, 0), (88, 0)])
-def test_the_moving_edges_of_flat_tiles_are_no_caption(at, hud):
-    colours = np.array([(110, 160, 230)] * 3 + [(150, 90, 40), (40, 160, 50)], np.uint8)
-    level = np.random.default_rng(0).choice(colours, (9, 48)).repeat(16, 0).repeat(16, 1)
-
-    def stop(at, seconds, hud=0):
-        places = [*range(at - AT, at), *[at] * FPS * seconds, at + 1]
-        pictures = [level[:, 4 * n : 4 * n + 256].copy() for n in places]
-        for picture in pictures:
-            picture[:16, :70] = hud
-        return pictures
-
-    rested = effects_in(stop(40, 4))
-    assert [effect.kind for effect in rested] == ["freeze"]
-    assert Watched(timed(stop(at, 22, hud)), effects=rested).kinds() == ["freeze"]
 
 
 def test_neither_a_hook_nor_a_slide_show_has_tears(play):

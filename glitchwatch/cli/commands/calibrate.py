@@ -33,13 +33,13 @@ def calibrate(
     fps: Fps = DEFAULT_FPS,
     duration: options.Duration = None,
     trust: Annotated[
-        bool, typer.Option("--trust", help="Learn every frame, even those that look glitched.")
+        bool, typer.Option("--trust", help="Learn everything, even blatant glitches.")
     ] = False,
     model: options.Model = "default",
     device: options.DeviceOption = Device.AUTO,
     json: options.Json = False,
 ) -> None:
-    """Learn thresholds and intended effects from clean play, and keep them in a profile."""
+    """Learn from clean play what the game means to do, and keep that in a profile."""
     on_screen = any(flag is not None for flag in (monitor, region, window))
     if bool(clean) + (listen is not None) + on_screen > 1:
         raise GlitchwatchError(
@@ -52,11 +52,11 @@ def calibrate(
     from glitchwatch.calibrate import run as calibrating
     from glitchwatch.capture.picker import choose_source
 
-    job = calibrating.Job(profile, model, device, json)
+    job = calibrating.Job(profile, model, device, trust, json)
     if clean:
         job.read_files(clean)
     elif listen is not None:
         job.listen(listen, duration)
     else:
         job.capture(choose_source(monitor, region, window), fps, duration)
-    raise typer.Exit(job.finish(trust))
+    raise typer.Exit(job.finish())

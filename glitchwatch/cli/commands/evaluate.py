@@ -15,7 +15,6 @@ _ALWAYS = {"model", "profile", "out", "json"}
 _ONLY_WITH_PLAY = {"duration", "stage", "fps"}
 # For each mode, the flags that go with it, and why the others do not.
 _MODES = {
-    "calibrate": ({"corpus", "split"}, "takes all of a corpus's stills and faults as they are"),
     "video": (set(), "judges files as they are"),
     "play": ({"seed", "height", *_ONLY_WITH_PLAY}, "judges games as they are played"),
 }
@@ -90,9 +89,6 @@ def evaluate(
             help="The game's .toml profile. With --video or --play, also a folder of GAME.toml.",
         ),
     ] = None,
-    calibrate: Annotated[
-        bool, typer.Option("--calibrate", help="Calibrate on part of each game, test on the rest.")
-    ] = False,
     seed: Annotated[int, typer.Option(metavar="N", help="Chooses the stills and glitches.")] = 0,
     jobs: Annotated[int, typer.Option(min=1, max=60, metavar="N", help="Processes to use.")] = 1,
     out: Annotated[
@@ -159,7 +155,6 @@ def evaluate(
         recipes, options = chosen_recipes(play, height), PlayOptions(duration, stage, fps, seed)
         evaluate_play(recipes, options, _one_model(model), profile, out, json)
     else:
-        from glitchwatch.evaluate.calibration.run import evaluate_calibrated
         from glitchwatch.evaluate.plan import Settings
         from glitchwatch.evaluate.run import evaluate_frames
 
@@ -167,10 +162,7 @@ def evaluate(
         counts, path = (per_kind, max_clean, max_faults), str(profile) if profile else None
         settings = Settings(splits, preset.value, *counts, height, crf, seed, path)
         models = model or ["default"]
-        if calibrate and corpus:
-            evaluate_calibrated(corpus, models, settings, out, json)
-        else:
-            evaluate_frames(corpus, clean or [], glitched or [], models, settings, jobs, out, json)
+        evaluate_frames(corpus, clean or [], glitched or [], models, settings, jobs, out, json)
 
 
 def _check_flags(context: typer.Context) -> None:

@@ -157,8 +157,7 @@ class ChangeDetector(Detector):
         named = self._findings(candidate, margin) if candidate.looks_broken else []
         if state_in(candidate.first.frame.context) is State.CUTSCENE:
             return named  # a film may flash
-        flashes = self._findings(candidate, margin, FLASH)
-        return [each for each in flashes if not self.profile.is_expected(each)] + named
+        return self._findings(candidate, margin, FLASH) + named
 
     def _findings(
         self, candidate: Candidate, margin: float, kind: str | None = None

@@ -8,7 +8,7 @@ from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S, Frame, Moment
 from glitchwatch.core.kinds import FLICKER
 from glitchwatch.core.odds import sigmoid
-from glitchwatch.detectors.change.model import NEVER, Logits, heat_of, shipped_model, total
+from glitchwatch.detectors.change.model import Logits, heat_of, shipped_model, total
 from glitchwatch.detectors.change.window import TICK_NS
 from glitchwatch.detectors.contract import Detector, Sample
 from glitchwatch.detectors.locate import box_around
@@ -28,23 +28,22 @@ class Flicker(Detector):
         super().__init__(profile)
         limit = shipped_model().limits.flicker  # for the sum of its swings' logits
         self._limit = limit * 0.5 ** (profile.threshold_offset(FLICKER) / _LEEWAY_TO_HALVE)
+        self._is_on = FLICKER not in profile.kinds_off
         self._open: Finding | None = None
         self._sum, self._best, self._is_reported = 0.0, -np.inf, False
-        self._expected: Mask | None = None  # the cells in which an intended flicker is going on
-        self._expected_ns = 0
 
     def feed(self, sample: Sample) -> list[Finding]:
         if sample.change and sample.hint:
             found = self._see(sample.change, sample.hint.flicker)
         else:
             found = self._wait(sample.time_ns)
-        return [found] if found else []
+        return [found] if found and self._is_on else []
 
     def finish(self) -> list[Finding]:
-        return [replace(self._open, ongoing=False)] if self._open and self._is_reported else []
+        is_due = self._is_reported and self._is_on
+        return [replace(self._open, ongoing=False)] if self._open and is_due else []
 
     def _see(self, change: Change, logits: Logits) -> Finding | None:
-        logits = self._unexpected(logits, change.moment.time_ns)
         logit = total(logits)
         # At a high frame rate, each swing is mostly judged on what its neighbours were.
         worth = min(1, change.interval_ns / TICK_NS)
@@ -58,18 +57,10 @@ class Flicker(Detector):
         score = max(self._open.score, float(sigmoid(self._sum / self._limit - 1)))
         scores = {FLICKER: score}
         self._open = replace(self._open, end=change.moment, score=score, specialists=scores)
-        if not self._is_reported and self._sum >= self._limit:
-            is_off = FLICKER in self.profile.kinds_off
-            self._is_reported = not (is_off or self.profile.is_expected(self._open))
-            if not self._is_reported:
-                where = spread(heat_of(logits) > 0)
-                self._expected = where if self._expected is None else where | self._expected
-                self._expected_ns, self._open, self._sum = change.moment.time_ns, None, 0.0
+        self._is_reported |= self._sum >= self._limit
         return self._open if self._is_reported else None
 
     def _wait(self, time_ns: int) -> Finding | None:
-        if time_ns - self._expected_ns > _GONE_NS:
-            self._expected = None
         if self._open is None or time_ns - self._open.end.time_ns <= _GONE_NS:
             return None
         ended = replace(self._open, ongoing=False) if self._is_reported else None
@@ -78,22 +69,11 @@ class Flicker(Detector):
 
     @property
     def cells(self) -> Mask | None:
-        """Where a flicker is going on, even if it is intended."""
-        if not (self._open and self._is_reported):
-            return self._expected
-        own = spread(np.asarray(self._open.heat) > 0)
-        return np.asarray(own if self._expected is None else own | self._expected)
+        """Where a flicker is going on, even if that kind is off."""
+        return spread(np.asarray(self._open.heat) > 0) if self._open and self._is_reported else None
 
     def may_report(self, frame: Frame) -> bool:
         return self._open is not None and self._open.worst is frame
-
-    def _unexpected(self, logits: Logits, now_ns: int) -> Logits:
-        """So that an intended flicker hides no other."""
-        if self._expected is None:
-            return logits
-        if total(logits[self._expected]) >= _MIN_LOGIT:
-            self._expected_ns = now_ns
-        return np.where(self._expected, NEVER, logits)
 
     def _finding(self, change: Change, logits: Logits) -> Finding:
         start: Moment = self._open.start if self._open else change.moment

@@ -83,9 +83,8 @@ def shipped_stage() -> SecondStage:
 
 
 def second_stage_for(ensemble: Ensemble, judge: Judge | None) -> "partial[Prediction] | None":
-    """None for another model, or a calibrated one: what they were taught must stand."""
-    is_calibrated = judge is not None and bool(judge.thresholds)
-    if is_calibrated or ensemble.info.name != "default":
+    """None for another model, or a profile with thresholds: what they were taught must stand."""
+    if (judge and judge.thresholds) or ensemble.info.name != "default":
         return None
     if (stage := shipped_stage()).fusion.first_stage != ensemble.sha256:
         return None

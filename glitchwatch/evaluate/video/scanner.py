@@ -89,8 +89,9 @@ class _ModelScan:
         self._judge, self._pictures = judge, pictures
         self._source_s = 0.0
         self._detections: dict[int, dict[str, Any]] = {}
-        self._without_pictures: dict[int, Incident] = {}
+        self._unsettled: dict[int, Incident] = {}
         run = Run("evaluate", model, None, lambda _event: None)
+        self._silencer = run.silencer
         origin = Origin(Source(type="video", name=judge, stream=0))
         self._stream = BlockingStream(run, origin, self, max_in_flight=0)
 
@@ -104,8 +105,8 @@ class _ModelScan:
         self._check()
 
     def detections(self) -> tuple[Detection, ...]:
-        for number in list(self._without_pictures):
-            self._picture(number)
+        for number in list(self._unsettled):
+            self._settle(number)
         return tuple(Detection(**fields) for fields in self._detections.values())
 
     def record(self, step: Step) -> None:
@@ -115,9 +116,9 @@ class _ModelScan:
         for incident in incidents:
             fields = self._detections.setdefault(incident.number, {"shown_s": self._source_s})
             fields |= summary_fields(incident)
-            self._without_pictures[incident.number] = incident
+            self._unsettled[incident.number] = incident
             if not incident.ongoing:
-                self._picture(incident.number)
+                self._settle(incident.number)
 
     def close(self) -> None:
         self._stream.close()
@@ -127,8 +128,11 @@ class _ModelScan:
             self.close()
             raise GlitchwatchError(f"The footage was not judged. {self._stream.failure}")
 
-    def _picture(self, number: int) -> None:
-        incident, stem = self._without_pictures.pop(number), f"{self._judge}-{number}"
+    def _settle(self, number: int) -> None:
+        incident, stem = self._unsettled.pop(number), f"{self._judge}-{number}"
+        if self._silencer.issue_of(None, incident):
+            del self._detections[number]
+            return
         for field, name, frame in (
             ("picture", f"{stem}.jpg", incident.worst),
             ("before", f"{stem}-before.jpg", incident.before),

@@ -3,9 +3,7 @@
 import os
 from pathlib import Path
 
-from glitchwatch.core.incident import Incident
-from glitchwatch.issues.matching import Matcher
-from glitchwatch.issues.signature import quick_signature_of, signature_of
+from glitchwatch.issues.silencer import Silencer
 from glitchwatch.runs.events import Event, Notice
 from glitchwatch.runs.jobs import Extend, Job, Publish
 from glitchwatch.runs.model import LoadedModel
@@ -25,22 +23,11 @@ class ReportingRun(Run):
             self.store = Store(Path(os.devnull))  # a scan records clips only for a store
         self.has_pictures = False
         self._items: list[Item] = []
-        self._dismissed = Matcher(setup.dismissed) if setup.dismissed else None
+        self._silencer = Silencer(setup.dismissed, model.intended)
 
     def report(self, share: float, result: FileResult | None = None) -> Report:
         items, self._items, self.has_pictures = tuple(self._items), [], False
         return Report(items, share, result, self.model.provider(), dict(self.tally.silenced))
-
-    def seems_dismissed(self, game: str | None, incident: Incident) -> bool:
-        if self._dismissed is None or not (quick := quick_signature_of(incident)):
-            return False
-        return self._dismissed.may_match(game, quick)
-
-    def silencer_of_unsaved(self, game: str | None, incident: Incident) -> str | None:
-        if self._dismissed is None or not (signature := signature_of(incident)):
-            return None
-        issue = self._dismissed.match(game, signature)
-        return issue.id if issue else None
 
     def warn_once(self, topic: str, text: str) -> None:
         if (problem := Problem(topic, text)) not in self._items:

@@ -1,22 +1,20 @@
-"""Joins a model to a profile's calibration: keeps a new one, and finds the one that suits."""
+"""Finds the calibration of a profile that suits a model, and reads what it holds."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import ANOMALY
-from glitchwatch.detectors.calibration.effects import from_arrays, to_arrays
-from glitchwatch.detectors.calibration.fitting import Fit
-from glitchwatch.detectors.calibration.memory_file import SAMPLE, damaged, read_memory, write_memory
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.profiled import COMBINER, Judge
-from glitchwatch.profiles.effect import Effect
-from glitchwatch.profiles.file import ProfileFile, new_memory_path, save_calibration
+from glitchwatch.issues.memory import from_arrays
+from glitchwatch.profiles.file import ProfileFile
+from glitchwatch.profiles.memory_file import SAMPLE, damaged, read_memory
 from glitchwatch.profiles.preview import unpacked_sample
 from glitchwatch.profiles.profile import Calibration
 from glitchwatch.profiles.schema import nearest
+from glitchwatch.store.record import Signature
 
 _AGAIN = "Run `glitchwatch calibrate` with this model; the profile loses nothing by it."
 
@@ -24,36 +22,20 @@ _AGAIN = "Run `glitchwatch calibrate` with this model; the profile loses nothing
 @dataclass(frozen=True, slots=True)
 class Fitted:
     judge: Judge
+    intended: tuple[Signature, ...]
     calibration: str  # full or none
     caveats: tuple[str, ...]
 
 
-def keep(
-    path: Path,
-    ensemble: Ensemble,
-    fit: Fit,
-    effects: Sequence[Effect],
-    sample: Pixels | None,
-) -> Path:
-    """Write the memory, and then the profile that names it. Returns the memory's path."""
-    info, memory = ensemble.info, new_memory_path(path, ensemble.sha256)
-    arrays = to_arrays(effects)
-    write_memory(memory, arrays if sample is None else {**arrays, SAMPLE: sample})
-    name, frames = f"{info.name} {info.version}", len(fit.learned)
-    save_calibration(path, Calibration(name, ensemble.sha256, memory.name, frames, fit.thresholds))
-    return memory
-
-
 def fitted(file: ProfileFile, ensemble: Ensemble) -> Fitted:
-    """As much of the profile as this model can honour."""
+    """As much of the profile as this model can honour. What is intended serves any model."""
     info, profile, newest_first = ensemble.info, file.profile, file.profile.calibrations[::-1]
     own = next((each for each in newest_first if each.sha256 == ensemble.sha256), None)
     if own:
         _check_thresholds(file, own, (*info.kinds, COMBINER))
-    if newest_first:  # effects owe nothing to a model
-        profile = replace(profile, effects=_effects(file, own or newest_first[0]))
     judge = Judge(info, profile, own.thresholds if own else {})
-    return Fitted(judge, "full" if own else "none", tuple(_caveats(file, ensemble, own)))
+    intended = _intended(file, own or newest_first[0]) if newest_first else ()
+    return Fitted(judge, intended, "full" if own else "none", tuple(_caveats(file, ensemble, own)))
 
 
 def sample_of(file: ProfileFile) -> Pixels | None:
@@ -66,7 +48,7 @@ def sample_of(file: ProfileFile) -> Pixels | None:
 
 def _caveats(file: ProfileFile, ensemble: Ensemble, own: Calibration | None) -> Iterator[str]:
     info, profile = ensemble.info, file.profile
-    if profile.calibrations and not own:
+    if profile.calibrations and not own and profile.calibrations[-1].thresholds:
         newest = profile.calibrations[-1]
         yield (
             f"{file.path} was calibrated with the model {newest.model} ({newest.sha256[:8]}), and "
@@ -87,11 +69,11 @@ def _caveats(file: ProfileFile, ensemble: Ensemble, own: Calibration | None) -> 
         )
 
 
-def _effects(file: ProfileFile, calibration: Calibration) -> tuple[Effect, ...]:
+def _intended(file: ProfileFile, calibration: Calibration) -> tuple[Signature, ...]:
     path = file.memory_path(calibration)
     try:
         return from_arrays(read_memory(path))
-    except (KeyError, ValueError, TypeError) as error:
+    except (ValueError, TypeError) as error:
         raise damaged(path) from error
 
 

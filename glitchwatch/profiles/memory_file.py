@@ -1,4 +1,4 @@
-"""The file beside a profile with its effects and a sample frame: plain arrays in a NumPy .npz."""
+"""The file beside a profile with what is intended, and a sample frame: a NumPy .npz."""
 
 import io
 import zipfile
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.system.atomic import write_atomically
 
-FORMAT = 1
+FORMAT = 2
 SAMPLE = "sample"  # a frame of the game, as the bytes of a JPEG, for previews
 
 _MAX_BYTES = 64 << 20  # unpacked

@@ -1,1 +1,0 @@
-"""What `calibrate` has learned of one game, as the detectors use it."""

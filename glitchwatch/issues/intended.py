@@ -1,0 +1,53 @@
+"""What `calibrate` saw in clean footage, which the game must therefore mean to do.
+
+A repeat of it is saved like any incident, under an issue that starts dismissed. That issue has no
+examples of its own, so it silences nothing once the profile has gone or is calibrated again.
+"""
+
+from collections.abc import Sequence
+
+from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH
+from glitchwatch.issues import likeness
+from glitchwatch.issues.catalogue import id_from
+from glitchwatch.issues.issue import rank
+from glitchwatch.issues.stored import DISMISSED, IssueRecord
+from glitchwatch.store.record import Signature
+
+_NOTE = "Intended: the profile was calibrated on footage that shows this."
+_SAME_LENGTH, _JITTER_S = 0.15, 0.04  # a game times its effects, give or take a frame
+_LASTING_S = 1.0  # what stays this long stays for as long as the player looks at it
+_LONGEST_REST_S = 20.0  # a game can also hang on a picture on which it often rests
+
+
+def example_of(examples: Sequence[Signature], new: Signature, ongoing: bool) -> Signature | None:
+    """The first that it repeats. One that goes on counts while it could still prove a repeat."""
+    return next((each for each in examples if _repeats(each, new, ongoing)), None)
+
+
+def may_repeat(examples: Sequence[Signature], quick: Signature) -> bool:
+    """A guess from the start of an incident, with no features yet. It leans to yes."""
+    return example_of(examples, quick, ongoing=True) is not None or any(
+        each.kind == quick.kind == FREEZE or likeness.may_be_repeat(each, quick)
+        for each in examples
+    )
+
+
+def issue_of(example: Signature, game: str | None) -> IssueRecord:
+    issue = IssueRecord(id=id_from(f"{game} {example.kind} {example.look}"), game=game)
+    return issue.with_change(status=DISMISSED, note=_NOTE)
+
+
+def _repeats(example: Signature, new: Signature, ongoing: bool) -> bool:
+    """Unlike a dismissal, this holds in any level, since footage names none."""
+    usual_s, length_s = example.length_s or 0, new.length_s or 0
+    if example.kind in (BLACK_SCREEN, HITCH):
+        over_s = length_s - usual_s if ongoing else abs(length_s - usual_s)
+        return new.kind == example.kind and over_s <= _SAME_LENGTH * usual_s + _JITTER_S
+    if example.kind == FREEZE:
+        if likeness.is_repeat(example, new):
+            return length_s <= max(_LONGEST_REST_S, 2 * usual_s)
+        return likeness.has_same_caption(example, new)  # such as "paused", over another scene
+    is_no_worse = rank(new.severity) <= rank(example.severity) and (
+        usual_s >= _LASTING_S or likeness.is_no_longer(new, example)
+    )
+    return is_no_worse and likeness.is_repeat(example, new)
