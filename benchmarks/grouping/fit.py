@@ -2,7 +2,7 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -37,10 +37,10 @@ class Regression:
     site: str
     same_site: float
 
-    def metric(self, same_bug_odds: float, repeat_odds: float) -> Metric:
+    def metric(self, repeat_odds: float) -> Metric:
         return Metric(
             weights=self.weights,
-            same_bug=round(max(self.equal_odds - same_bug_odds, 0.01), 2),
+            same_bug=round(self.equal_odds, 2),
             repeat=round(max(self.equal_odds - repeat_odds, 0.01), 2),
             site=self.site,
             same_site=self.same_site,
@@ -52,8 +52,8 @@ _WITHOUT_FEATURES = Inputs(list(look.PARTS), "covered", 0.9)  # colours tell few
 
 _OTHER_SEED_WEIGHT = 0.2  # one fault with two seeds often gives the same picture
 _WEIGHT_DECAY = 0.3
-_LOG_ODDS = [step / 4 for step in range(-4, 9)]  # the limits that are tried
-_MAX_OTHERS_SILENCED = 0.005
+_LOG_ODDS = [step / 4 for step in range(9)]  # the limits that are tried
+_MAX_OTHERS_SILENCED = 0.002
 
 
 def main() -> None:
@@ -65,9 +65,11 @@ def main() -> None:
     if len(names) < 2 or any(load_recipe(name).split != "train" for name in names):
         parser.error("give two games or more, all of the train split")
     shown = cache.showings_by_game(arguments.frames, names, arguments.cached)
-    games = [cache.found(each) for each in shown.values()]
+    found = {name: cache.found(each) for name, each in shown.items()}
+    found = {name: game for name, game in found.items() if sum(map(is_glitch, game[1])) > 1}
+    games = list(found.values())
     fit = Fit(
-        games=names,
+        games=list(found),
         with_features=fitted(games, _WITH_FEATURES),
         without_features=fitted(games, _WITHOUT_FEATURES),
     )
@@ -75,32 +77,21 @@ def main() -> None:
 
 
 def fitted(games: list[Game], inputs: Inputs) -> Metric:
-    """The limits are chosen on each game in turn, with weights from the others."""
+    """Two glitches are one bug from even odds. Silencing may take more, by each game in turn."""
     folds = [(game, _regression([g for g in games if g is not game], inputs)) for game in games]
-    grouped = {odds: _grouped(_each_game(folds, odds, odds)) for odds in _LOG_ODDS}
-    same_bug = max(grouped, key=lambda odds: _f1(grouped[odds]))
-    for repeat in (odds for odds in _LOG_ODDS if odds >= same_bug):
-        tally = sum((silencing(*game) for game in _each_game(folds, same_bug, repeat)), Counter())
+    grouped = sum((pairs(bugs, group(each)[0]) for bugs, each in _each_game(folds, 0)), Pairs())
+    for repeat in _LOG_ODDS:
+        tally = sum((silencing(*game) for game in _each_game(folds, repeat)), Counter())
         if tally["other silenced"] <= _MAX_OTHERS_SILENCED * tally["other"]:
             break
-    print(f"{len(inputs.parts)} parts, with each game left out: {grouped[same_bug]}; {dict(tally)}")
-    return _regression(games, inputs).metric(same_bug, repeat)
+    print(f"{len(inputs.parts)} parts, with each game left out: {grouped}; {dict(tally)}")
+    return _regression(games, inputs).metric(repeat)
 
 
-def _grouped(games: Iterable[Game]) -> Pairs:
-    return sum((pairs(bugs, group(signatures)[0]) for bugs, signatures in games), Pairs())
-
-
-def _f1(counted: Pairs) -> float:
-    return 2 * counted.right / max(1, counted.together + counted.same_bug)
-
-
-def _each_game(
-    folds: list[tuple[Game, Regression]], same_bug: float, repeat: float
-) -> Iterator[Game]:
+def _each_game(folds: list[tuple[Game, Regression]], repeat: float) -> Iterator[Game]:
     """While a game is current, the product matches by the weights that did not see it."""
     for game, regression in folds:
-        metric = regression.metric(same_bug, repeat)
+        metric = regression.metric(repeat)
         fit = Fit(games=[], with_features=metric, without_features=metric)
         with mock.patch.object(distance, "shipped_fit", lambda fit=fit: fit):
             yield game

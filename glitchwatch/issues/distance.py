@@ -63,10 +63,9 @@ def shipped_fit() -> Fit:
         raise GlitchwatchError(f"{FILE} cannot be loaded. Install glitchwatch again.") from error
 
 
-def row_of(histograms: look.Look | None, stored_features: NDArray[np.uint8] | None) -> Rows:
+def row_of(histograms: look.Look, stored_features: NDArray[np.uint8] | None) -> Rows:
     row = np.zeros(look.SIZE + FEATURES_SIZE, np.float32)
-    if histograms is not None:
-        row[: look.SIZE] = histograms
+    row[: look.SIZE] = histograms
     if stored_features is not None:
         row[look.SIZE : _TONES_AT] = features.unpacked(stored_features[: features.SIZE])
         row[_TONES_AT:] = stored_features[features.SIZE :]
@@ -80,13 +79,6 @@ def by_part(own: Rows, others: Rows) -> NDArray[np.float32]:
     apart = others[:, :_TONES_AT] - own[:, :_TONES_AT]
     cosines = np.add.reduceat(np.square(apart, out=apart), _STARTS, axis=1) / 2
     return np.column_stack([cosines, tones.apart(own[:, _TONES_AT:], others[:, _TONES_AT:])])
-
-
-def change_in_common(one: Rows, other: Rows) -> float:
-    """The cosine of what two rows say has changed. It is 0 if nothing has."""
-    start = _STARTS[PARTS.index("change")]
-    change = slice(start, start + features.PARTS["change"])
-    return float(one[change] @ other[change])
 
 
 def likeness(own: Rows, others: Rows) -> NDArray[np.float32]:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from glitchwatch.core.kinds import BLACK_SCREEN, FREEZE, HITCH
 from glitchwatch.issues import likeness
+from glitchwatch.issues.caption import is_same_caption
 from glitchwatch.issues.catalogue import id_from
 from glitchwatch.issues.issue import rank
 from glitchwatch.issues.stored import DISMISSED, IssueRecord
@@ -27,8 +28,7 @@ def example_of(examples: Sequence[Signature], new: Signature, ongoing: bool) -> 
 def may_repeat(examples: Sequence[Signature], quick: Signature) -> bool:
     """A guess from the start of an incident, with no features yet. It leans to yes."""
     return example_of(examples, quick, ongoing=True) is not None or any(
-        each.kind == quick.kind == FREEZE or likeness.may_be_repeat(each, quick)
-        for each in examples
+        likeness.may_be_repeat(each, quick) for each in examples
     )
 
 
@@ -46,7 +46,7 @@ def _repeats(example: Signature, new: Signature, ongoing: bool) -> bool:
     if example.kind == FREEZE:
         if likeness.is_repeat(example, new):
             return length_s <= max(_LONGEST_REST_S, 2 * usual_s)
-        return likeness.has_same_caption(example, new)  # such as "paused", over another scene
+        return is_same_caption(example.caption, new.caption)
     is_no_worse = rank(new.severity) <= rank(example.severity) and (
         usual_s >= _LASTING_S or likeness.is_no_longer(new, example)
     )

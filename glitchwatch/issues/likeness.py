@@ -18,7 +18,6 @@ from glitchwatch.issues.signature import (
 from glitchwatch.store.record import Signature
 
 _SAME_SCENE = 8  # levels of 255, on average
-_SAME_CAPTION = 0.7  # a cosine
 _LONGER, _LONGER_S = 1.5, 0.5  # a repeat may last so many times as long, and so much more
 
 
@@ -45,12 +44,6 @@ def may_be_repeat(example: Signature, quick: Signature) -> bool:
     if not (is_glitch(example) and is_glitch(quick)):
         return False
     return bool(likeness(quick, looks_of([example]))[0] >= same_bug(quick))
-
-
-def has_same_caption(example: Signature, new: Signature) -> bool:
-    """Whether the same thing appeared as two freezes began. What only moved is never alike."""
-    rows = (distance.row_of(None, features_in(each)) for each in (example, new))
-    return example.kind == new.kind and distance.change_in_common(*rows) >= _SAME_CAPTION
 
 
 def is_no_worse(new: Signature, example: Signature) -> bool:

@@ -10,10 +10,9 @@ from glitchwatch.core.box import box_of
 from glitchwatch.core.finding import Finding
 from glitchwatch.core.frame import NS_PER_S, Frame, Moment
 from glitchwatch.core.incident import Incident
-from glitchwatch.core.kinds import FREEZE
 from glitchwatch.core.severity import HIGH
 from glitchwatch.issues.likeness import is_usable
-from glitchwatch.issues.signature import quick_signature_of, signature_of
+from glitchwatch.issues.signature import quick_signature_of
 from glitchwatch.store.record import Signature
 
 _EXAMPLES = "intended"
@@ -38,7 +37,7 @@ def from_arrays(arrays: Mapping[str, NDArray[Any]]) -> tuple[Signature, ...]:
 
 
 def _described(kind: Any, length_s: Any, pictures: Any, where: Any) -> Signature:
-    """Format 1 kept thumbnails. They suit the histograms; only a caption needs the backbone."""
+    """Format 1 kept thumbnails. They suit the histograms, and are too small for the backbone."""
     layout = pictures.shape, pictures.dtype, where.shape, where.dtype
     if layout != ((2, *_EFFECT_SHAPE, 3), np.uint8, _EFFECT_SHAPE, bool) or not where.any():
         raise ValueError("not an effect")
@@ -46,6 +45,6 @@ def _described(kind: Any, length_s: Any, pictures: Any, where: Any) -> Signature
     during, before = (Frame(picture, 0, 0) for picture in pictures)
     finding = Finding(kind, 1.0, *span, during, before, box_of(where), where.astype(np.float32))
     incident = Incident(0, kind, (kind,), 1.0, HIGH, *span, False, {}, finding, before)
-    if not (signature := (signature_of if kind == FREEZE else quick_signature_of)(incident)):
+    if not (signature := quick_signature_of(incident)):
         raise ValueError("not an effect")
     return signature

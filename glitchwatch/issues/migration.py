@@ -17,7 +17,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 from glitchwatch.issues.catalogue import Catalogue, write
 from glitchwatch.issues.likeness import is_usable, likeness, looks_of
-from glitchwatch.issues.signature import has_features, is_glitch, lacks_features, with_features
+from glitchwatch.issues.signature import has_features, lacks_features, with_features
 from glitchwatch.issues.stored import IssueRecord, Split
 from glitchwatch.store.folders import Store
 from glitchwatch.store.index import Saved
@@ -35,7 +35,7 @@ class Migration:
 
     def prepare_for(self, game: str | None, new: Signature) -> None:
         """If the folder cannot be changed now, a later run tries again."""
-        if not (is_glitch(new) and has_features(new) and (old := self._nearest_old(game, new))):
+        if not (has_features(new) and (old := self._nearest_old(game, new))):
             return
         self._tried.update(old)
         with suppress(OSError, GlitchwatchError):

@@ -23,13 +23,14 @@ from glitchwatch.core.kinds import (
     TEARING,
 )
 from glitchwatch.core.state import level_of
+from glitchwatch.issues.caption import caption_of
 from glitchwatch.issues.crashes import crash_key
 from glitchwatch.issues.features import features_of
 from glitchwatch.issues.look import look_of
 from glitchwatch.issues.tones import tones_of
 from glitchwatch.store.record import IncidentRecord, Signature, seconds
 
-# Version 2 adds the features of a glitch or a freeze. All else is still version 1.
+# Version 2 adds the features of a glitch. All else is still version 1.
 PLAIN, WITH_FEATURES = VERSIONS = 1, 2
 LOOKLESS = CRASH, FREEZE, HITCH, BLACK_SCREEN, TEARING  # these happen to any picture
 
@@ -37,9 +38,9 @@ _SCENE = 12, 7
 
 
 def signature_of(incident: Incident) -> Signature | None:
-    """None for what pictures cannot group. It may run the backbone, which is slow."""
+    """None for what pictures cannot group. For a glitch it runs the backbone, which is slow."""
     signature = quick_signature_of(incident)
-    if signature is None or not _takes_features(signature):
+    if signature is None or not is_glitch(signature):
         return signature
     before = incident.before.rgb() if incident.before else None
     return with_features(signature, incident.worst.rgb(), before, incident.finding.box)
@@ -59,13 +60,15 @@ def quick_signature_of(incident: Incident) -> Signature | None:
         return None
     if incident.kind == REPORT:
         return _of_report(incident.title)
-    look, key = None, ""
+    look, key, caption = None, "", ""
     if incident.finding.is_from_plugin:
         key = incident.kind  # its detector has said what it is
     elif incident.kind == REGRESSION:
         look = incident.finding.change
     elif incident.kind in (FREEZE, HITCH):
         look = _scene(incident.worst)
+        if incident.kind == FREEZE and incident.before:
+            caption = caption_of(incident.worst, incident.before)
     elif incident.kind == BLACK_SCREEN and incident.before:
         look = _scene(incident.before)
     elif incident.kind not in LOOKLESS:
@@ -77,6 +80,7 @@ def quick_signature_of(incident: Incident) -> Signature | None:
         level=_level(incident.kind, incident.context),
         key=key,
         look="" if look is None else base64.b64encode(look.tobytes()).decode(),
+        caption=caption,
         length_s=seconds(incident.end.time_ns - incident.start.time_ns),
     )
 
@@ -111,7 +115,7 @@ def is_glitch(signature: Signature) -> bool:
 
 
 def has_features(signature: Signature) -> bool:
-    return signature.version == WITH_FEATURES and _takes_features(signature)
+    return signature.version == WITH_FEATURES and is_glitch(signature)
 
 
 def lacks_features(signature: Signature) -> bool:
@@ -129,11 +133,6 @@ def numbers(signature: Signature) -> NDArray[np.uint8]:
 
 def features_in(signature: Signature) -> NDArray[np.uint8] | None:
     return _decoded(signature.features) if has_features(signature) else None
-
-
-def _takes_features(signature: Signature) -> bool:
-    """A freeze's show its caption, if it has one."""
-    return is_glitch(signature) or signature.kind == FREEZE
 
 
 def _decoded(text: Any) -> NDArray[np.uint8]:

@@ -134,6 +134,7 @@ class Signature(Stored):
     key: str = ""  # must be equal
     look: Any = ""  # must be near. Bytes in base 64
     features: Any = ""  # the same, of a glitch in version 2
+    caption: str = ""  # of a freeze
     length_s: float | None = None
 
 

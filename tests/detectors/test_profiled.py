@@ -70,9 +70,9 @@ def test_painting_over_forgets_the_regions_and_keeps_the_rest(size, boxes):
     assert np.array_equal(np.where(inside, picture, painted), picture)
 
 
-def test_ignoring_everything_flags_nothing(model, fitted):
+def test_ignoring_everything_flags_nothing(model):
     profile = Profile(ignored=(Region(Box(0, 0, 1, 1)),))
-    assert not examine(model, profile, scene(0, (MAGENTA, LEFT)), fitted).glitch
+    assert not examine(model, profile, scene(0, (MAGENTA, LEFT))).glitch
 
 
 def test_sensitivity_moves_the_threshold_for_all_kinds_or_for_one(model):
