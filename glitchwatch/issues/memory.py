@@ -42,7 +42,8 @@ def _described(kind: Any, length_s: Any, pictures: Any, where: Any) -> Signature
     if layout != ((2, *_EFFECT_SHAPE, 3), np.uint8, _EFFECT_SHAPE, bool) or not where.any():
         raise ValueError("not an effect")
     kind, span = str(kind), (Moment(0, 0), Moment(round(min(length_s, 1e6) * NS_PER_S), 1))
-    during, before = (Frame(picture, 0, 0) for picture in pictures)
+    doubled = pictures.repeat(2, axis=1).repeat(2, axis=2)  # so that a thumbnail is the original
+    during, before = (Frame(picture, 0, 0) for picture in doubled)
     finding = Finding(kind, 1.0, *span, during, before, box_of(where), where.astype(np.float32))
     incident = Incident(0, kind, (kind,), 1.0, HIGH, *span, False, {}, finding, before)
     if not (signature := quick_signature_of(incident)):

@@ -100,7 +100,7 @@ def test_a_dismissal_covers_a_merge_and_spares_what_is_split_off(folder):
     assert folder.later(glitch(), *hitches) == [None] * 3
     new = folder.split(c)
     assert folder.later(glitch(), *hitches) == [None, None, new.id]
-    assert not IssueAssigner(folder.store).seems_dismissed("Quest", hitches[1])
+    assert not IssueAssigner(folder.store).silencer.may_silence("Quest", hitches[1])
     assert folder.see(None, crash=CRASH)
 
 
