@@ -1,17 +1,30 @@
-"""What the Godot 3 add-on and the C# client cost the game's thread for one 1080p frame."""
+"""What the Godot 3 add-on, the C# client and the Vulkan layer cost a game for one 1080p frame."""
 
+import os
 import re
+import statistics
+from pathlib import Path
 
 from benchmarks.screen import GAME_SIZE
+from glitchwatch.capture.hooks.build import build_hook
+from glitchwatch.capture.hooks.hook import Hook
+from glitchwatch.capture.hooks.launch import Launch
+from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus.games.screen import virtual_screen
 from glitchwatch.doctor.benchmark.figures import Figure
-from tests.hooks import rig
+from glitchwatch.doctor.benchmark.footage import FULL_HD
+from tests.hooks import rig, vulkan_rig
 from tests.hooks.engine_contract import dead_address, puppet
 from tests.hooks.test_godot import godot, install
 from tests.hooks.test_unity import build_puppet
 
 
 def figures(bench):
+    yield from engines(bench)
+    yield from vulkan(bench)
+
+
+def engines(bench):
     folder = bench.folder()
     commands = {
         "C#": ["mono", str(build_puppet(folder))],
@@ -33,3 +46,39 @@ def costs_us(command, folder, address, display):
         game.do("time")
         found = re.findall(r"^cost: (.+?) ([\d.]+) us", game.log(), re.MULTILINE)
     return {part: float(cost_us) for part, cost_us in found}
+
+
+def vulkan(bench):
+    """Every frame is read. lavapipe makes the GPU's copy on a core, and its present waits for
+    that, as a GPU's does not. So the game's own CPU time is given too."""
+    game = vulkan_rig.build_game(bench.folder())
+    launch = Launch((), Hook.VULKAN, build_hook(Hook.VULKAN), 0)
+    with virtual_screen(*FULL_HD) as screen, dead_address() as nobody, rig.daemon() as daemon:
+        alone = os.environ | vulkan_rig.lavapipe() | {"DISPLAY": screen.display}
+        ways = {
+            "alone": alone,
+            "no daemon": launch.environment(nobody, Path(os.devnull), alone),
+            "sending": launch.environment(daemon.address, Path(os.devnull), alone),
+        }
+        times = {name: present_us(bench, game, env, daemon) for name, env in ways.items()}
+        if not daemon.frames():
+            raise GlitchwatchError("The Vulkan layer sent no frame.")
+    for name in "no daemon", "sending":
+        for part, cost_us in times[name].items():
+            yield Figure(f"Vulkan, {name}: {part}", cost_us, "us", "alone", times["alone"][part])
+
+
+def present_us(bench, game, env, daemon):
+    cpu_us, wall_us = [], []
+    with vulkan_rig.playing([game], env) as tell:
+        tell("resize {} {}".format(*FULL_HD))
+        tell("draw 10 30")
+        for _ in range(5 if bench.short else 200):
+            del daemon.messages[:-10]  # it would keep every frame
+            tell("draw 1 30")
+            cpu_us.append(tell("cpu_us"))
+            wall_us.append(tell("wall_us"))
+    return {
+        "CPU time of a present": statistics.median(cpu_us),
+        "length of a present": statistics.median(wall_us),
+    }

@@ -3,9 +3,9 @@
 import threading
 import time
 from collections.abc import Sequence
-from enum import StrEnum
 from typing import TYPE_CHECKING
 
+from glitchwatch.capture.hooks.hook import Hook
 from glitchwatch.core.errors import GlitchwatchError
 
 if TYPE_CHECKING:
@@ -17,20 +17,16 @@ _TICK_S = 0.2
 _FIRST_FRAME_S = 20.0  # then the user is told what is known, though the game may yet draw
 
 
-class Hook(StrEnum):
-    OPENGL = "opengl"
-
-
 def hook_feed(hook: Hook, command: Sequence[str], fps: float) -> "Feed":
     """Checks the command and builds the hook now. The feed runs the game, and ends with it."""
     from glitchwatch.capture.hooks.game import HookedGame
-    from glitchwatch.capture.hooks.opengl import prepare_launch
+    from glitchwatch.capture.hooks.launch import prepare_launch
 
     if not command:
         raise GlitchwatchError(
             f"--hook needs the command that starts the game. Write: --hook {hook} -- GAME"
         )
-    launch = prepare_launch(command, fps)
+    launch = prepare_launch(hook, command, fps)
 
     def feed(daemon: "Daemon", done: threading.Event) -> None:
         with HookedGame(launch, daemon.address, daemon.run.log.add) as game:

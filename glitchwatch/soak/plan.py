@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from glitchwatch.capture.hooks.opengl import Launch
+from glitchwatch.capture.hooks.launch import Launch
 
 
 @dataclass(frozen=True, slots=True)

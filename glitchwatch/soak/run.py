@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from glitchwatch.capture.hooks.opengl import prepare_launch
+from glitchwatch.capture.hooks.hook import Hook
+from glitchwatch.capture.hooks.launch import prepare_launch
 from glitchwatch.capture.screen.backends import list_monitors
 from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.issues.standing import NO_BUILD
@@ -37,11 +38,11 @@ def starting(results: Results) -> Iterator[None]:
         raise
 
 
-def checked(plan: Plan, hooked: bool) -> Plan:
+def checked(plan: Plan, hook: Hook | None) -> Plan:
     """Refuses what is sure to fail, and decides how the game is watched and what is hidden."""
     plan = replace(plan, secret_variables=SECRET_VARIABLES, secrets=known_credentials(plan.command))
-    if hooked:
-        return replace(plan, by_screen=False, hook=prepare_launch(plan.command, plan.fps))
+    if hook:
+        return replace(plan, by_screen=False, hook=prepare_launch(hook, plan.command, plan.fps))
     plan = replace(plan, command=_resolved(plan.command))
     try:
         if plan.by_screen:

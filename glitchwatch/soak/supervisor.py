@@ -95,7 +95,7 @@ class Supervisor:
         logs = make_log_folder(run.store.out, run.id)
         if self._plan.hook:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="glitchwatch-"))
-            notes = HookNotes(Path(folder, "notes"))
+            notes = HookNotes(Path(folder, "notes"), self._plan.hook.hook)
         keep_awake = stack.enter_context(KeepAwake(partial(run.warn_once, "awake")))
         game_log = Log(logs / "game.log", self._plan.secrets, run.log.add)
         driver_log = Log(logs / "driver.log", self._plan.secrets)

@@ -2,13 +2,7 @@
  * machine with a C compiler. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "../c/glitchwatch.h"
-
-#define EXPORT __attribute__((visibility("default")))
-#define MS ((int64_t)1000000)
+#include "../common/common.h"
 
 /* interpose.c */
 
@@ -30,7 +24,6 @@ typedef struct {
 bool find_surface(const Swap *swap, Surface *surface);
 bool measure_surface(const Swap *swap, Surface *surface);
 void *find_gl_function(const Swap *swap, const char *name);
-void *system_dlsym(void *library, const char *name);
 
 /* readback.c. Functions that call OpenGL need the reader's context to be current. */
 
@@ -58,7 +51,3 @@ void before_destroying(Api api, void *display, void *context, void *current);
 /* For the game, which finds them with dlsym. `severity` is a glitchwatch_severity. */
 EXPORT void glitchwatch_opengl_report(const char *title, int severity);
 EXPORT void glitchwatch_opengl_await_reports(void);
-
-/* visibility.c */
-
-bool is_window_hidden(uint32_t window);

@@ -15,9 +15,11 @@ import numpy as np
 import pytest
 
 from glitchwatch.capture.hooks import game as hooked_game
-from glitchwatch.capture.hooks.opengl import Launch, build_hook
+from glitchwatch.capture.hooks.build import build_hook
+from glitchwatch.capture.hooks.hook import Hook
+from glitchwatch.capture.hooks.launch import Launch
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.live.hooking import Hook, hook_feed
+from glitchwatch.live.hooking import hook_feed
 from glitchwatch.live.run import LiveRun
 from glitchwatch.sdk.protocol import Goodbye, Heartbeat, Hello
 from glitchwatch.store.folders import Store
@@ -46,7 +48,7 @@ def built(tmp_path_factory):
         patch.setenv("XDG_CACHE_HOME", str(folder / "my cache"))
         patch.setenv("LP_NUM_THREADS", "0")
         patch.setenv("CC", "gcc -Wall -Wextra -Werror")
-        build_hook()
+        build_hook(Hook.OPENGL)
         yield folder
 
 
@@ -59,7 +61,8 @@ def play(built, x_display, tmp_path):
     @contextmanager
     def playing(address, *how, fps=EVERY_FRAME, env=None):
         base = {**os.environ, "DISPLAY": x_display, **(env or {})}
-        env = Launch((), build_hook(), fps).environment(address, tmp_path / "notes", base)
+        launch = Launch((), Hook.OPENGL, build_hook(Hook.OPENGL), fps)
+        env = launch.environment(address, tmp_path / "notes", base)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with subprocess.Popen(command(built, *how), env=env, **pipes) as process:
             watchdog = threading.Timer(DEADLINE_S, process.kill)
@@ -378,7 +381,8 @@ def test_a_running_game_is_examined_for_the_cause(script, built, tmp_path, text,
     subprocess.run(["gcc", "-shared", "-xc", os.devnull, "-o", "libvulkan.so.1"], check=True)
     launch = Launch(
         ("sh", "-c", text.replace("play", f"sleep 600 | {shlex.join(command(built))}")),
-        build_hook(),
+        Hook.OPENGL,
+        build_hook(Hook.OPENGL),
         30,
     )
     with hooked_game.HookedGame(launch, unused_address()) as game:
@@ -407,19 +411,19 @@ def test_what_can_be_checked_is_refused_at_once(built, tmp_path, monkeypatch):
 
 def test_the_hook_is_compiled_once_and_failures_are_explained(built, tmp_path, monkeypatch):
     monkeypatch.setenv("CC", "false")
-    assert build_hook().is_file()
+    assert build_hook(Hook.OPENGL).is_file()
     (tmp_path / "file").touch()
     for cache, told in ("file", "can write to"), ("a:b", "another folder"), ("new", "failed"):
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / cache))
         with pytest.raises(GlitchwatchError, match=told):
-            build_hook()
+            build_hook(Hook.OPENGL)
     monkeypatch.delenv("CC")
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(GlitchwatchError, match="no C compiler"):
-        build_hook()
+        build_hook(Hook.OPENGL)
 
 
 def test_other_preloaded_libraries_stay():
-    launch = Launch(("game",), Path("/cache/hook.so"), 30)
+    launch = Launch(("game",), Hook.OPENGL, Path("/cache/hook.so"), 30)
     env = launch.environment("tcp://127.0.0.1:1", Path("notes"), {"LD_PRELOAD": "overlay.so"})
     assert env["LD_PRELOAD"] == "/cache/hook.so:overlay.so"

@@ -29,7 +29,8 @@ def test_a_fresh_install_runs_the_demo_and_scans(version, wheel, tmp_path):
     run("p/bin/python", "-m", "venv", "venv")
     run("venv/bin/pip", "install", "--quiet", "--no-compile", wheel)
     assert "No module named 'torch'" in run("venv/bin/python", "-c", "import torch", code=1)
-    run("venv/bin/python", "-c", "import glitchwatch.capture.hooks.opengl as h; h.build_hook()")
+    build_hooks = "import glitchwatch.capture.hooks.build as b; [*map(b.build_hook, b.Hook)]"
+    run("venv/bin/python", "-c", build_hooks)
     glitchwatch = "venv/bin/glitchwatch"
     for command in "doctor", "demo", "report":
         run(glitchwatch, command)

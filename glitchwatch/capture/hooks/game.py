@@ -1,4 +1,4 @@
-"""A game that `watch` runs with the OpenGL hook, for as long as it draws."""
+"""A game that `watch` runs with a hook, for as long as it draws."""
 
 import os
 import shutil
@@ -10,8 +10,8 @@ from typing import Self
 
 import psutil
 
+from glitchwatch.capture.hooks.launch import Launch
 from glitchwatch.capture.hooks.notes import HookNotes
-from glitchwatch.capture.hooks.opengl import Launch
 from glitchwatch.core.text import printable
 from glitchwatch.system.processes.exits import Exit
 from glitchwatch.system.processes.lines import TakeLines
@@ -28,7 +28,7 @@ class HookedGame:
     def __init__(self, launch: Launch, address: str, take_lines: TakeLines | None = None) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="glitchwatch-game-"))
         self._log = Log(self._folder / "game.log", take=take_lines)
-        self._notes = HookNotes(self._folder / "notes")
+        self._notes = HookNotes(self._folder / "notes", launch.hook)
         self._keeps_log = False
         self._drawing_at_s = time.monotonic()
         self._log.path.touch()

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from glitchwatch.capture.hooks.hook import Hook
 from glitchwatch.cli import options
 from glitchwatch.cli.fail_on import FailOn, FailOnOption
 from glitchwatch.cli.filing import Webhook
@@ -12,7 +13,6 @@ from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
 from glitchwatch.cli.source import DEFAULT_FPS, Fps
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
-from glitchwatch.live.hooking import Hook
 from glitchwatch.system.signals import StopRequests
 
 
@@ -155,7 +155,7 @@ def soak(
         )
         results = Results(Store(out, quota), junit or out / "junit.xml", report or out / "report")
         with starting(results):
-            supervisor = Supervisor(checked(plan, hooked=hook is not None))
+            supervisor = Supervisor(checked(plan, hook))
             address = listen or ANY_FREE_PORT
             settings = Settings(address, game, build, make_stream=supervisor.make_stream)
             is_game = of_program(process) if process else started_by_us

@@ -3,13 +3,14 @@ from typing import Annotated
 import typer
 
 from glitchwatch.capture.cards.levels import Levels
+from glitchwatch.capture.hooks.hook import Hook
 from glitchwatch.cli import options
 from glitchwatch.cli.filing import Webhook
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
 from glitchwatch.cli.source import DEFAULT_FPS, Card, CardRange, Fps, Monitor, Region, Window
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
-from glitchwatch.live.hooking import Hook, hook_feed
+from glitchwatch.live.hooking import hook_feed
 from glitchwatch.system.signals import StopRequests
 
 Command = Annotated[
@@ -52,8 +53,8 @@ def watch(
     where = monitor, region, window, card, card_range
     if hook is None and command:
         raise GlitchwatchError(
-            f"To start {command[0]!r}, add --hook opengl. For a game that is running already, give"
-            " --window TITLE, in quotes if it has spaces."
+            f"To start {command[0]!r}, add --hook opengl or --hook vulkan. For a game that is"
+            " running already, give --window TITLE, in quotes if it has spaces."
         )
     if hook is None:
         from glitchwatch.capture.picker import choose_source

@@ -1,9 +1,15 @@
-/* Asks the X server whether a window is on show. It has a connection of its own, since the game's
- * may not be used from another thread. One thread calls it. */
+/* Whether a window is on show. One thread calls it. It has its own connection to the X server,
+ * since the game's may not be used from another thread. */
+#include "common.h"
+
+#ifdef _WIN32
+bool is_window_hidden(uintptr_t window) {
+  return IsIconic((HWND)window) || !IsWindowVisible((HWND)window);
+}
+
+#else
 #include <dlfcn.h>
 #include <stdlib.h>
-
-#include "hook.h"
 
 enum { MAP_STATE_OFFSET = 26, VIEWABLE = 2 }; /* in the reply to GetWindowAttributes */
 
@@ -27,13 +33,14 @@ static void connect_once(void) {
 }
 
 /* False if it cannot tell, as for a drawable made by glXCreateWindow. */
-bool is_window_hidden(uint32_t window) {
+bool is_window_hidden(uintptr_t window) {
   if (!has_tried) connect_once();
   if (!connection) return false;
   void *error = NULL;
-  uint8_t *reply = take_reply(connection, ask(connection, window), &error);
+  uint8_t *reply = take_reply(connection, ask(connection, (uint32_t)window), &error);
   bool is_hidden = reply && reply[MAP_STATE_OFFSET] != VIEWABLE;
   free(reply);
   free(error);
   return is_hidden;
 }
+#endif
