@@ -138,7 +138,7 @@ class Hello(_Message):
 @dataclass(frozen=True, slots=True)
 class Welcome(_Message):
     daemon: str = ""  # its version, for people
-    # What the daemon accepts beyond this file's messages and formats. Later releases add names.
+    # What the daemon accepts beyond the first release's messages and formats, as FEATURES.
     features: Sequence[str] = field(default_factory=list)
 
 

@@ -142,7 +142,8 @@ def _srgb_of_light() -> Pixels:
 def _tone_map(light: NDArray[np.float64]) -> NDArray[np.float64]:
     """White is 1. The curve is fixed, since one that followed the picture would add flicker."""
     excess = (light - _KNEE).clip(0) / (1 - _KNEE)
-    return np.minimum(light, _KNEE) + (1 - _KNEE) * excess / (1 + excess)
+    mapped: NDArray[np.float64] = np.minimum(light, _KNEE) + (1 - _KNEE) * excess / (1 + excess)
+    return mapped
 
 
 def _to_srgb(light: NDArray[np.float64]) -> Pixels:
