@@ -112,7 +112,8 @@ class Relay:
                     self._note(reply)
                     if isinstance(reply, protocol.Welcome):
                         # A later daemon may accept what this relay would refuse.
-                        peer.reply(protocol.encode(replace(reply, features=[])))
+                        shared = [name for name in protocol.FEATURES if name in reply.features]
+                        peer.reply(protocol.encode(replace(reply, features=shared)))
                     else:
                         peer.reply([*parts])
 

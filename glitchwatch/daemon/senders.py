@@ -129,7 +129,7 @@ class Senders:
                 return protocol.Refusal(hello.stream_id, protocol.BUSY, reason)
             self._open(hello)
         self._sending[hello.stream_id].silent_s = 0.0
-        return protocol.Welcome(hello.stream_id, __version__)
+        return protocol.Welcome(hello.stream_id, __version__, protocol.FEATURES)
 
     def _open(self, hello: protocol.Hello) -> None:
         number = len(self._accounts) + len(self.streams) + 1

@@ -60,8 +60,8 @@ def _describe_array(shape: tuple[int, ...], item: str, named: PixelFormat | None
             " for a plain buffer, pass width and height"
         )
     height, width, channels = shape
-    if item in ("e", "<e") and channels == 4 and named in (None, PixelFormat.RGBA16F):
-        return Layout(width, height, width * 8, PixelFormat.RGBA16F)
+    if item in ("e", "<e") and channels == 4 and (named is None or named.bytes_per_pixel == 8):
+        return Layout(width, height, width * 8, named or PixelFormat.RGBA16F)
     if not item.endswith("B"):
         raise ValueError(f"an array must hold uint8, or float16 RGBA, not items of format {item!r}")
     if named is not None and named.bytes_per_pixel != channels:

@@ -56,6 +56,8 @@ GAME_STATES = "playing", "loading", "menu", "cutscene", "paused"  # any other va
 REPORT = "glitchwatch_report"  # a key of a marker's data, whose value is a severity
 REPORT_SEVERITIES = "low", "medium", "high", "critical"  # any other value means medium
 MAX_REPORT_LENGTH = 2000  # characters of a report's name that are read
+HDR = "hdr"  # the feature of the pixel formats 8 to 10
+FEATURES = (HDR,)  # what this release's welcome names
 
 # The codes of a Refusal. A sender treats one that it does not know as BUSY.
 UNKNOWN_STREAM = "unknown_stream"  # send Hello and Context again
@@ -81,14 +83,28 @@ class PixelFormat(IntEnum):
     BGRA = 4
     RGB10A2 = 5
     BGR10A2 = 6
-    RGBA16F = 7  # linear light; the others are as the screen shows them
+    RGBA16F = 7  # linear light; those above are as the screen shows them
+    # These need the feature HDR.
+    RGB10A2_PQ = 8
+    BGR10A2_PQ = 9
+    RGBA16F_SCRGB = 10
+
+    @property
+    def without_hdr(self) -> "PixelFormat":
+        """The format with the same layout, which every daemon accepts."""
+        return PixelFormat[self.name.partition("_")[0]]
 
     @property
     def bytes_per_pixel(self) -> int:
         return _BYTES_PER_PIXEL.get(self, 4)
 
 
-_BYTES_PER_PIXEL = {PixelFormat.RGB: 3, PixelFormat.BGR: 3, PixelFormat.RGBA16F: 8}
+_BYTES_PER_PIXEL = {
+    PixelFormat.RGB: 3,
+    PixelFormat.BGR: 3,
+    PixelFormat.RGBA16F: 8,
+    PixelFormat.RGBA16F_SCRGB: 8,
+}
 
 
 class Compression(IntEnum):

@@ -45,7 +45,11 @@ typedef enum glitchwatch_format {
   GLITCHWATCH_BGRA = 4,
   GLITCHWATCH_RGB10A2 = 5, /* 32 bits, red in the low 10 */
   GLITCHWATCH_BGR10A2 = 6, /* 32 bits, blue in the low 10 */
-  GLITCHWATCH_RGBA16F = 7  /* four half floats, linear light */
+  GLITCHWATCH_RGBA16F = 7, /* four half floats, linear light, white at 1 */
+  /* HDR, laid out as the three above. The daemon tone-maps these. */
+  GLITCHWATCH_RGB10A2_PQ = 8, /* HDR10: the PQ curve, and BT.2020's primaries */
+  GLITCHWATCH_BGR10A2_PQ = 9,
+  GLITCHWATCH_RGBA16F_SCRGB = 10 /* linear light, 80 nits at 1 */
 } glitchwatch_format;
 
 typedef enum glitchwatch_state {
@@ -559,15 +563,22 @@ GWI_SSSE3 static void gwi_copy_bands(uint8_t *to, const uint8_t *from, size_t st
 static int gwi_has_vectors(void) { return 0; }
 #endif
 
+/* The format with the same layout, which every daemon accepts. */
+static glitchwatch_format gwi_without_hdr(glitchwatch_format format) {
+  if (format == GLITCHWATCH_RGB10A2_PQ) return GLITCHWATCH_RGB10A2;
+  if (format == GLITCHWATCH_BGR10A2_PQ) return GLITCHWATCH_BGR10A2;
+  return format == GLITCHWATCH_RGBA16F_SCRGB ? GLITCHWATCH_RGBA16F : format;
+}
+
 static size_t gwi_row_bytes(const glitchwatch_frame *frame) {
-  if (frame->format == GLITCHWATCH_RGBA16F) return (size_t)frame->width * 8;
+  if (gwi_without_hdr(frame->format) == GLITCHWATCH_RGBA16F) return (size_t)frame->width * 8;
   return (size_t)frame->width * (frame->format <= GLITCHWATCH_BGR ? 3 : 4);
 }
 
 static int gwi_is_valid(const glitchwatch_frame *frame) {
   return frame && frame->pixels && frame->format >= GLITCHWATCH_RGB &&
-         frame->format <= GLITCHWATCH_RGBA16F && frame->width && frame->width <= GWI_MAX_SIDE &&
-         frame->height && frame->height <= GWI_MAX_SIDE &&
+         frame->format <= GLITCHWATCH_RGBA16F_SCRGB && frame->width &&
+         frame->width <= GWI_MAX_SIDE && frame->height && frame->height <= GWI_MAX_SIDE &&
          (!frame->stride_bytes || frame->stride_bytes >= gwi_row_bytes(frame)) &&
          (uint64_t)gwi_row_bytes(frame) * frame->height <= GWI_MAX_FRAME_BYTES;
 }
@@ -680,6 +691,7 @@ struct glitchwatch_client {
   gwi_context *sent_context;
   int64_t greet_at_ns, beat_at_ns;
   int reply_part, reply_type;
+  int daemon_lacks_hdr; /* by its latest welcome */
   size_t input_size;
   uint8_t input[GWI_MAX_JSON_BYTES + 16];
 };
@@ -1014,10 +1026,12 @@ static int gwi_write_message(glitchwatch_client *client, gwi_type type, const gw
   at = gwi_put_little(at + 16, stamp->sequence, 8);
   at = gwi_put_little(at, (uint64_t)stamp->time_ns, 8);
   if (layout) {
+    const glitchwatch_format format =
+        client->daemon_lacks_hdr ? gwi_without_hdr(layout->format) : layout->format;
     at = gwi_put_little(at, layout->width, 4);
     at = gwi_put_little(at, layout->height, 4);
     at = gwi_put_little(at, layout->stride_bytes, 4);
-    at = gwi_put_little(at, (uint64_t)layout->format, 1 + 1);
+    at = gwi_put_little(at, (uint64_t)format, 1 + 1);
     at = gwi_put_little(at, layout->bottom_up != 0, 1 + 1);
   }
   at = gwi_put_part_start(at, 2, size);
@@ -1065,6 +1079,7 @@ static void gwi_take_reply(glitchwatch_client *client, const char *body) {
   if (client->reply_type == GWI_WELCOME) {
     if (client->link == GWI_REFUSED) gwi_resume(client, GWI_WELCOMED);
     client->link = GWI_WELCOMED;
+    client->daemon_lacks_hdr = !strstr(body, "\"hdr\"");
   } else if (client->reply_type == GWI_REFUSAL && gwi_has_code(body, "\"unknown_stream\"")) {
     /* In any other state, it answers what was in flight before the latest hello. */
     if (client->link == GWI_WELCOMED) gwi_resume(client, GWI_GREETED), client->greet_at_ns = 0;

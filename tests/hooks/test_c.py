@@ -155,6 +155,24 @@ def test_its_bytes_are_the_fixtures(driver):
         assert expect("goodbye").sequence == number + 2
 
 
+@pytest.mark.parametrize(("features", "formats"), [(["hdr"], [8, 9, 10]), ([], [5, 6, 7])])
+def test_hdr_formats_are_named_only_to_a_daemon_that_has_them(driver, features, formats):
+    with Listener() as listener, game(driver, listener.address) as call:
+
+        def receive(kind):
+            while True:
+                assert listener.socket.poll(DEADLINE_S * 1000)
+                listener.route, *parts = listener.socket.recv_multipart()
+                if isinstance(message := protocol.decode(parts), kind):
+                    return message
+
+        listener.reply(protocol.Welcome(receive(Hello).stream_id, features=features))
+        until(lambda: call("connected"))
+        for pixel_format, wanted in zip((8, 9, 10), formats, strict=True):
+            assert call("send", 2, 2, 0, pixel_format, 0, 32, bytes(32)) == OK
+            assert receive(FrameMessage).pixel_format == wanted
+
+
 def test_every_format_and_row_order_gives_the_same_picture(connected):
     for name in RAW_FRAMES:
         assert rgb(send(*connected, *fixture_frame(name))).tolist() == FIXTURES["rgb_rows"], name
@@ -242,7 +260,7 @@ def test_a_decimal_comma_stays_out_of_the_json(driver, tmp_path):
 
 def test_wrong_arguments_are_refused_and_cost_nothing(connected):
     call, witness = connected
-    for layout in (0, 2, 0, RGB), (2, 16385, 0, RGB), (2, 2, 5, RGB), (2, 2, 0, 0), (2, 2, 0, 8):
+    for layout in (0, 2, 0, RGB), (2, 16385, 0, RGB), (2, 2, 5, RGB), (2, 2, 0, 0), (2, 2, 0, 11):
         assert call("send", *layout, *TINY[4:]) == INVALID
     assert call("send", 16384, 16384, 0, RGB, *TINY[4:]) == call("send", *TINY[:6], None) == INVALID
     assert call("text", None, "x") == call("state", 5) == call("status", 3, None) == INVALID

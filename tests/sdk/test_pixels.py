@@ -65,6 +65,25 @@ def test_ten_bits_keep_their_top_eight_over_many_bands():
     assert np.array_equal(rgb_of(raw(words, PixelFormat.BGR10A2)), levels[..., ::-1] >> 2)
 
 
+def test_hdr10_gives_the_levels_of_known_brightnesses():
+    codes = np.uint32([[0, 390, 594, 769, 1023]])  # 0, 26, 203, 1,000 and 10,000 nits
+    greys = rgb_of(raw(codes * np.uint32(1 | 1 << 10 | 1 << 20), PixelFormat.RGB10A2_PQ))
+    assert np.allclose(greys[0].T, [0, 101, 240, 253, 255], atol=1)
+
+
+def test_one_picture_looks_the_same_in_hdr10_and_in_scrgb():
+    levels = np.random.default_rng(0).integers(40, 220, (101, 700, 3))
+    nits = 203 * ((levels / 255 + 0.055) / 1.055) ** 2.4
+    halves = np.float16(np.dstack([nits / 80, np.ones(levels.shape[:2])]))
+    assert np.array_equal(rgb_of(raw(halves, PixelFormat.RGBA16F_SCRGB)), levels)
+    to_bt2020 = [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]]
+    power = (nits @ np.transpose(to_bt2020) / 10000) ** 0.1593017578125
+    codes = np.rint(1023 * ((0.8359375 + 18.8515625 * power) / (1 + 18.6875 * power)) ** 78.84375)
+    for pixel_format, shifts in ("RGB10A2_PQ", [0, 10, 20]), ("BGR10A2_PQ", [20, 10, 0]):
+        words = (np.uint32(codes) << np.uint32(shifts)).sum(2, np.uint32) | np.uint32(3 << 30)
+        assert np.allclose(rgb_of(raw(words, PixelFormat[pixel_format])), levels, atol=4)
+
+
 def test_a_jpeg_obeys_the_bottom_up_flag_and_not_exif():
     exif = Image.Exif()
     exif[0x0112] = 6  # turned a quarter

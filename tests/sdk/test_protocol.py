@@ -80,7 +80,7 @@ FAULTS = [
     (patched("frame RGB", 52, 16385, 4), "2x16385"),
     (patched("frame RGB", 56, 2), "bytes, not pixels"),
     (patched("frame RGB", 56, 2**28, 4), "the limit is"),
-    (patched("frame RGB", 60, 9), "pixel format 9"),
+    (patched("frame RGB", 60, 99), "pixel format 99"),
     (patched("frame RGB", 61, 2), "compression 2"),
     (patched("frame RGB", 61, 1), "not a whole JPEG"),
     (patched("frame RGBA", 60, 7), "takes 16 bytes"),
