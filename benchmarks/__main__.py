@@ -47,6 +47,7 @@ USUAL = {
     "send": row_in("send"),
     "send_c": row_in("send_c"),
     "hooks": row_in("engine_hooks"),
+    "direct3d": row_in("direct3d"),
     "glitchify": row_in("glitchify"),
 }
 ON_REQUEST = {name: row_in(name) for name in ("endurance", "kills", "soak", "compression")}
