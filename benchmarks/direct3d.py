@@ -4,8 +4,6 @@ Mesa draws and copies on the CPU here, so a frame's time holds work that a GPU w
 go over loopback to another process, which takes them in but examines none.
 """
 
-import time
-
 from benchmarks.send import NO_DAEMON_TARGET_MS
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus.games.screen import virtual_screen
@@ -16,6 +14,7 @@ from tests.hooks.engine_contract import dead_address
 from tests.platforms import direct3d_rig as rig
 
 SIZE = 1920, 1080
+PAUSE_MS = 33  # after each frame, as in a game that waits for the screen
 WARM_UP = 8  # twice round the ring
 
 
@@ -40,7 +39,7 @@ def figures(bench):
                 _, alone_ms = means_ms(game, frames)
                 game.do("captures", 1)
                 call_ms, frame_ms = means_ms(game, frames)
-                if game.do("dropped") > frames / 2:
+                if game.do("dropped") > (WARM_UP + frames) / 2:
                     raise GlitchwatchError("Most frames were dropped. Is the machine busy?")
             name = f"Direct3D {version}"
             yield Figure(f"{name}: a frame, sent", frame_ms, "ms", "the game alone", alone_ms)
@@ -49,8 +48,7 @@ def figures(bench):
 
 
 def means_ms(game, frames):
-    """The wall time of the call, and of a whole frame."""
-    game.do("draw", WARM_UP)
-    start = time.perf_counter()
-    call_ms = game.do("draw", frames)
-    return call_ms, (time.perf_counter() - start) * 1000 / frames
+    """The wall time of the call, and of a frame without its pause."""
+    game.do("draw", WARM_UP, PAUSE_MS)
+    game.do("draw", frames, PAUSE_MS)
+    return game.do("capture_ms") / frames, game.do("frame_ms") / frames

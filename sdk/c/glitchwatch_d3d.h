@@ -84,7 +84,11 @@ enum {
 #if defined(__cplusplus) && !defined(CINTERFACE)
 #define GWI_CALL(object, method, ...) (object)->method(__VA_ARGS__)
 #define GWI_CALL0(object, method) (object)->method()
+#ifdef _MSC_VER
 #define GWI_GET_DESC(object, desc) (*(desc) = (object)->GetDesc())
+#else
+#define GWI_GET_DESC(object, desc) (object)->GetDesc(desc)
+#endif
 #else
 #define GWI_CALL(object, method, ...) (object)->lpVtbl->method(object, __VA_ARGS__)
 #define GWI_CALL0(object, method) (object)->lpVtbl->method(object)
@@ -124,6 +128,7 @@ typedef struct gwi_slot {
   glitchwatch_frame frame; /* with no pixels */
   DXGI_FORMAT format;
   ID3D11Texture2D *staging;
+  ID3D11Query *copied;
   ID3D12Resource *buffer;
   ID3D12CommandAllocator *allocator;
   ID3D12GraphicsCommandList *list;
@@ -264,6 +269,7 @@ static int gwi_fit_slot(glitchwatch_d3d *watch, gwi_slot *slot, UINT width, UINT
 static void gwi_free_slots(glitchwatch_d3d *watch) {
   for (gwi_slot *slot = watch->slots; slot < watch->slots + GLITCHWATCH_RING_SLOTS; slot++) {
     GWI_RELEASE(slot->staging);
+    GWI_RELEASE(slot->copied);
     GWI_RELEASE(slot->list);
     GWI_RELEASE(slot->allocator);
     GWI_RELEASE(slot->buffer);
@@ -302,6 +308,7 @@ static int gwi_resolve11(glitchwatch_d3d *watch, ID3D11Texture2D *back, D3D11_TE
 
 /* These copies change none of the context's state. */
 static int gwi_copy11(glitchwatch_d3d *watch, gwi_slot *slot, ID3D11Texture2D *back) {
+  const D3D11_QUERY_DESC event = {D3D11_QUERY_EVENT, 0};
   D3D11_TEXTURE2D_DESC desc;
   int has_samples;
   GWI_CALL(back, GetDesc, &desc);
@@ -314,9 +321,12 @@ static int gwi_copy11(glitchwatch_d3d *watch, gwi_slot *slot, ID3D11Texture2D *b
   if (!slot->staging &&
       !GWI_TRY(watch, watch->device11, CreateTexture2D, &desc, NULL, &slot->staging))
     return 0;
+  if (!slot->copied && !GWI_TRY(watch, watch->device11, CreateQuery, &event, &slot->copied))
+    return 0;
   if (has_samples && !gwi_resolve11(watch, back, desc)) return 0;
   GWI_CALL(watch->context, CopySubresourceRegion, (ID3D11Resource *)slot->staging, 0, 0, 0, 0,
            (ID3D11Resource *)(has_samples ? watch->resolved : back), 0, NULL);
+  GWI_CALL(watch->context, End, (ID3D11Asynchronous *)slot->copied);
   return 1;
 }
 
@@ -332,8 +342,13 @@ static int gwi_start11(glitchwatch_d3d *watch, gwi_slot *slot, IDXGISwapChain *c
 static int gwi_finish11(glitchwatch_d3d *watch, gwi_slot *slot) {
   ID3D11Resource *staging = (ID3D11Resource *)slot->staging;
   D3D11_MAPPED_SUBRESOURCE memory = {NULL, 0, 0};
-  HRESULT mapped = GWI_CALL(watch->context, Map, staging, 0, D3D11_MAP_READ,
-                            D3D11_MAP_FLAG_DO_NOT_WAIT, &memory);
+  HRESULT mapped;
+  /* The query comes first, since Wine's Map waits whatever its flag says. */
+  if (GWI_CALL(watch->context, GetData, (ID3D11Asynchronous *)slot->copied, NULL, 0,
+               D3D11_ASYNC_GETDATA_DONOTFLUSH) == S_FALSE)
+    return 0;
+  mapped = GWI_CALL(watch->context, Map, staging, 0, D3D11_MAP_READ, D3D11_MAP_FLAG_DO_NOT_WAIT,
+                    &memory);
   if (mapped == DXGI_ERROR_WAS_STILL_DRAWING) return 0;
   slot->frame.stride_bytes = memory.RowPitch;
   if (gwi_send_mapped(watch, slot, mapped, memory.pData))
@@ -536,7 +551,8 @@ static int gwi_attach_tag(glitchwatch_d3d *watch, IDXGISwapChain *chain) {
   GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS,
                      (LPCWSTR)(const void *)&methods, &module);
   key.Data1 = (unsigned long)(uintptr_t)watch; /* so that another watch's tag stays */
-  tag->methods = &methods, tag->references = 1, tag->watch = watch;
+  tag->methods = &methods, tag->watch = watch;
+  tag->references = 1;
   InterlockedIncrement(&watch->users);
   is_attached = GWI_TRY(watch, chain, SetPrivateDataInterface, GWI_ID(key), (IUnknown *)tag);
   if (is_attached) tag->chain_id = watch->chain_id;
@@ -688,7 +704,10 @@ glitchwatch_d3d *glitchwatch_d3d_open(const glitchwatch_options *options) {
   }
   InitializeSRWLock(&watch->lock);
   glitchwatch_ring_init(&watch->ring, watch->client);
-  watch->users = 1, watch->chain_id = 1, watch->hdr = -1, watch->opened_ms = GetTickCount64();
+  watch->users = 1;
+  watch->chain_id = 1;
+  watch->hdr = -1;
+  watch->opened_ms = GetTickCount64();
   SetThreadpoolTimer(watch->timer, &at_once, GWI_WATCH_MS, 0);
   return watch;
 }

@@ -1,7 +1,7 @@
 /* A Direct3D game that obeys one order a line, and answers each with a line. C or C++.
  * Usage: direct3d_game 11|12
  *
- * Its picture is red in the top left 8x8 pixels, and elsewhere (1/4, 1/2, the frame's number % 5 / 4).
+ * Its picture is red in the top left 8x8 pixels, and elsewhere (1/4, 1/2, frame number % 5 / 4).
  * A back buffer with several samples has no red. It borrows the header's macros for COM calls.
  */
 #define GLITCHWATCH_IMPLEMENTATION
@@ -18,7 +18,7 @@ DEFINE_GUID(heap_id, 0x8efb471d, 0x616c, 0x4f49, 0x90, 0xf7, 0x12, 0x7b, 0xb7, 0
 static const float red[4] = {1, 0, 0, 1};
 static const D3D12_COMMAND_LIST_TYPE direct = D3D12_COMMAND_LIST_TYPE_DIRECT;
 static int is_12, number, captures = 1;
-static double capture_ms;
+static double capture_ms, frame_ms; /* sums over the latest order to draw */
 static glitchwatch_d3d *watch;
 static IDXGIFactory2 *factory;
 static IDXGISwapChain3 *chains[2];
@@ -157,6 +157,7 @@ static void draw12(IDXGISwapChain3 *chain, const float *colour) {
 
 static void draw(int pause_ms) {
   const float colour[4] = {0.25f, 0.5f, (float)(++number % 5) / 4, 1};
+  const double began_ms = now_ms();
   MSG message;
   glitchwatch_set_number(glitchwatch_d3d_client(watch), "number", number);
   for (int which = 0; which < 2; which++) {
@@ -169,6 +170,7 @@ static void draw(int pause_ms) {
     MUST(chains[which], Present, 0, 0);
   }
   while (PeekMessageA(&message, NULL, 0, 0, PM_REMOVE)) DispatchMessageA(&message);
+  frame_ms += now_ms() - began_ms;
   if (pause_ms) Sleep((DWORD)pause_ms);
 }
 
@@ -229,10 +231,9 @@ static double obey(const char *order, const int *with) {
   } else if (IS("resize")) {
     wait_for_gpu();
     MUST(chains[0], ResizeBuffers, 0, (UINT)with[0], (UINT)with[1], (DXGI_FORMAT)with[2], 0);
-  } else if (IS("draw")) { /* gives the time in the call, for each frame */
-    capture_ms = 0;
+  } else if (IS("draw")) {
+    capture_ms = frame_ms = 0;
     for (int count = 0; count < with[0]; count++) draw(with[1]);
-    return capture_ms / with[0];
   } else if (IS("capture")) { /* with no drawing, which would wait for the GPU */
     for (int count = 0; count < with[0]; count++) glitchwatch_d3d_capture(watch, chains[0], queue);
   } else if (IS("misuse")) {
@@ -249,6 +250,8 @@ static double obey(const char *order, const int *with) {
     return GWI_CALL0(device, Release);
   } else if (IS("connected")) return glitchwatch_connected(glitchwatch_d3d_client(watch));
   else if (IS("dropped")) return (double)glitchwatch_dropped(glitchwatch_d3d_client(watch));
+  else if (IS("capture_ms")) return capture_ms;
+  else if (IS("frame_ms")) return frame_ms;
   else if (IS("number")) return number;
   else if (IS("captures")) captures = with[0];
   else if (IS("hdr")) glitchwatch_d3d_set_hdr(watch, with[0]);
@@ -276,5 +279,8 @@ int main(int argc, char **argv) {
     fflush(stdout);
   }
   glitchwatch_d3d_close(watch);
+  /* Wine may crash if a program exits while it is still drawing. */
+  if (device12 && SUCCEEDED(GWI_CALL0(device12, GetDeviceRemovedReason))) wait_for_gpu();
+  if (device11 || device12) destroy();
   return 0;
 }

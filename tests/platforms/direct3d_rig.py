@@ -38,7 +38,8 @@ def wine(folder, display):
     (folder / "prefix").mkdir(exist_ok=True)
     subprocess.run(["wineserver", "--persistent"], env=environment, check=True)
     try:
-        subprocess.run(["wineboot"], env=environment, check=True)  # or its services hold our pipes
+        # Now, or its services hold our pipes.
+        subprocess.run(["wineboot"], env=environment, check=True, stderr=subprocess.DEVNULL)
         yield environment
     finally:
         for flag in "--kill", "--wait":
@@ -74,7 +75,7 @@ def started(program, version, environment, address, fps=0):
         try:
             yield Game(process, Path(errors.name))
             process.stdin.close()
-            assert process.wait() == 0
+            assert process.wait() == 0, f"the game exited with {process.returncode}"
         finally:
             watchdog.cancel()
             process.kill()

@@ -85,26 +85,32 @@ def wait_for_status(witness, status, words="", start=0):
     until(has_come)
 
 
+def assert_a_late_gpu_costs_frames_and_no_wait(game, witness):
+    game.do("block")
+    before = game.do("dropped")
+    game.do("capture", 20)  # it would never answer if it waited
+    assert game.do("dropped") - before >= 16
+    game.do("mend")
+    assert_draws(game, witness)
+
+
 @both
-def test_frames_are_true_through_each_resize_and_the_last_one_arrives(watched, version):
+def test_frames_are_true_through_each_resize(watched, version):
     with watched(version, "C++") as (game, witness):
         assert_draws(game, witness)
         for width, height, layout in (333, 77, BGRA), (64, 200, RGBA), (64, 200, TEN_BITS):
             game.do("resize", width, height, layout)  # fails if a back buffer is still held
             assert_draws(game, witness, (width, height))
-        game.do("draw", 1)
-        last = game.do("number")
         game.do("close")
         witness.wait(Goodbye)
         for frame, values in with_contexts(witness):  # those under way at a resize too
             colour = np.array([0.25, 0.5, values["number"] % 5 / 4])
             assert_shows(frame, colour, (frame.width, frame.height))
-        assert values["number"] == last
         assert (game.do("destroy"), witness.problems()) == (0, [])
         assert "glitchwatch" not in game.log()
 
 
-def test_srgb_and_several_samples(watched):
+def test_srgb_several_samples_half_floats_and_hdr10(watched):
     with watched(11, chain=(100, 60, BGRA_SRGB, 1)) as (game, witness):
         frame, colour = next_frame(game, witness)
         assert_shows(frame, srgb(colour), (100, 60))
@@ -115,9 +121,8 @@ def test_srgb_and_several_samples(watched):
         frame, colour = next_frame(game, witness)
         assert_shows(frame, srgb(colour), (90, 50), corner=None)
 
-
-def test_half_floats_and_hdr10(watched):
-    with watched(11, chain=(100, 60, HALF, 1)) as (game, witness):
+        game.do("destroy")
+        game.do("chain", 100, 60, HALF, 1)
         frame, colour = next_frame(game, witness)
         assert frame.pixel_format is PixelFormat.RGBA16F_SCRGB
         white = 80 / 203  # scRGB's 1, as a share of the daemon's white
@@ -125,7 +130,7 @@ def test_half_floats_and_hdr10(watched):
         game.do("hdr", 0)
         frame, colour = next_frame(game, witness)
         assert_shows(frame, srgb(colour), (100, 60))
-    with watched(12, chain=(100, 60, TEN_BITS, 1)) as (game, witness):
+        game.do("resize", 100, 60, TEN_BITS)
         game.do("hdr", 1)
         frame, colour = next_frame(game, witness)
         assert frame.pixel_format is PixelFormat.RGB10A2_PQ
@@ -136,24 +141,13 @@ def test_half_floats_and_hdr10(watched):
 
 
 @both
-def test_a_gpu_that_is_behind_costs_frames_and_never_a_wait(watched, version):
-    with watched(version) as (game, witness):
-        assert_draws(game, witness)
-        game.do("block")
-        before = game.do("dropped")
-        game.do("capture", 20)  # it would never answer if it waited
-        assert game.do("dropped") - before >= 16
-        game.do("mend")
-        assert_draws(game, witness)
-        assert witness.problems() == []
-
-
-@both
-def test_a_removed_device_is_an_incident_and_a_new_one_is_watched(watched, version):
+def test_it_outlasts_a_late_gpu_and_reports_a_removed_device(watched, version):
     cause = {11: "the GPU hung (0x887A0006)", 12: "an invalid call (0x887A0001)"}[version]
     title = f"Direct3D device removed: {cause}"
     with watched(version) as (game, witness):
         assert_draws(game, witness)
+        assert_a_late_gpu_costs_frames_and_no_wait(game, witness)
+        assert witness.problems() == []
         assert game.do("destroy", 1) == 0  # no reference of ours keeps the device alive
         wait_for_status(witness, SourceStatus.DOWN, "device was removed")
         assert witness.reports() == [(title, "critical")]
@@ -193,9 +187,11 @@ def test_of_two_swap_chains_the_larger_is_followed(watched):
         assert game.do("destroy") == 0  # the tags outlive the watch
 
 
-def test_presents_between_frames_are_not_drops(watched):
+def test_presents_between_frames_are_not_drops_and_closing_sends_the_last(watched):
     with watched(11, fps=0.01) as (game, witness):
+        game.do("block")
         game.do("draw", 10)
+        game.do("mend")
         game.do("close")
         assert (witness.wait(Goodbye).dropped, len(witness.frames())) == (0, 1)
 
@@ -222,6 +218,7 @@ def test_it_says_why_there_are_no_frames_and_then_recovers(watched):
         game.do("resize", 100, 60, RGBA)
         assert_draws(game, witness)
         game.do("starve")
+        until(lambda: game.do("draw", 1) or "Map failed" in game.log())
         game.do("draw", 3, 5)
         assert_says("Map failed with 0x8007000E. Memory ran out")
         start = len(witness.messages)

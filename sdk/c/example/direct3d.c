@@ -40,5 +40,10 @@ int main(void) {
     Sleep(1000 / FPS);
   }
   glitchwatch_d3d_close(watch); /* 3 */
+
+  back->lpVtbl->Release(back);
+  swap_chain->lpVtbl->Release(swap_chain);
+  context->lpVtbl->Release(context);
+  device->lpVtbl->Release(device);
   return 0;
 }
