@@ -8,8 +8,10 @@ from contextlib import closing, contextmanager
 from glitchwatch.capture.camera import Camera, ScreenCamera
 from glitchwatch.capture.cards.devices import CardSource
 from glitchwatch.capture.screen.backends import CaptureDown, Screen
+from glitchwatch.capture.screen.desktop import uses_portal
 from glitchwatch.capture.screen.follow import OutOfView, Settling
-from glitchwatch.capture.source import Source
+from glitchwatch.capture.screen.game_window import GameWindow
+from glitchwatch.capture.source import SharedSource, Source
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 from glitchwatch.sdk import Client, SourceStatus
@@ -60,12 +62,24 @@ def _safely(say: Say) -> Say:
 
 
 @contextmanager
-def _open_camera(source: Source, fps: float, warn: Say) -> Iterator[Camera]:
+def _open_camera(
+    source: Source, fps: float, warn: Say, is_stopped: Callable[[], bool]
+) -> Iterator[Camera]:
     if isinstance(source, CardSource):
         from glitchwatch.capture.cards.camera import CardCamera  # FFmpeg is slow to load
 
         with closing(CardCamera(source, fps)) as camera:
             yield camera
+    elif isinstance(source, SharedSource):
+        from glitchwatch.capture.screen.wayland.camera import ShareCamera  # only Linux has D-Bus
+
+        with closing(ShareCamera(source.share, fps, source.region)) as shared:
+            yield shared
+    elif isinstance(source, GameWindow) and uses_portal():
+        from glitchwatch.capture.screen.wayland.game import open_game_camera
+
+        with open_game_camera(source, fps, warn, is_stopped) as of_game:
+            yield of_game
     else:
         with closing(Screen(warn)) as screen, source.locator() as locate:
             yield ScreenCamera(screen, locate)
@@ -93,7 +107,7 @@ class _Agent:
     def run(self) -> None:
         try:
             self._client.set_status(SourceStatus.DOWN, "capture is starting")
-            with _open_camera(self._source, self._fps, self._warn) as camera:
+            with _open_camera(self._source, self._fps, self._warn, lambda: self._stopped) as camera:
                 due_s = time.perf_counter()
                 while not self._stopped:
                     pause_s = self._step(camera)

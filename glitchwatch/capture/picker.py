@@ -7,6 +7,7 @@ from glitchwatch.capture.cards.devices import CardSource, find_card, list_cards
 from glitchwatch.capture.cards.levels import Levels
 from glitchwatch.capture.screen import backends
 from glitchwatch.capture.screen.backends import Monitors
+from glitchwatch.capture.screen.desktop import uses_portal
 from glitchwatch.capture.screen.follow import find_window
 from glitchwatch.capture.screen.geometry import Rect
 from glitchwatch.capture.source import (
@@ -28,15 +29,25 @@ def choose_source(
     window: str | None,
     card: str | None = None,
     card_range: Levels = Levels.AUTO,
+    choose_again: bool = False,
 ) -> Source:
     """Checks the flags against the real screen. With none, asks if there is a terminal."""
+    check_choose_again(choose_again, is_screen=card is None)
     if card is None:
         if card_range is not Levels.AUTO:
             raise GlitchwatchError("--card-range needs --card.")
-        return _screen_source(monitor, region, window)
+        return _screen_source(monitor, region, window, choose_again)
     if (monitor, region, window) != (None, None, None):
         raise GlitchwatchError("--card cannot go with --window, --monitor or --region. Give one.")
     return _card_source(card, card_range)
+
+
+def check_choose_again(choose_again: bool, is_screen: bool) -> None:
+    if choose_again and not (is_screen and uses_portal()):
+        raise GlitchwatchError(
+            "--choose-again is for capturing a Wayland desktop, where the choice is remembered."
+            " Leave it out."
+        )
 
 
 def _card_source(wanted: str, levels: Levels) -> Source:
@@ -45,13 +56,24 @@ def _card_source(wanted: str, levels: Levels) -> Source:
     return CardSource.among(cards, find_card(cards, wanted), levels)
 
 
-def _screen_source(monitor: int | None, region: str | None, window: str | None) -> Source:
-
+def _screen_source(
+    monitor: int | None, region: str | None, window: str | None, choose_again: bool
+) -> Source:
     if window is not None:
         if monitor is not None or region is not None:
             raise GlitchwatchError("--window cannot go with --monitor or --region. Give one.")
-        return _window_source(window)
+        if not window.strip():
+            raise GlitchwatchError("--window is empty. Give part of the game window's title.")
     area = None if region is None else _parse_region(region)
+    if uses_portal():
+        from glitchwatch.capture.screen.wayland.choice import choose_share
+
+        try:
+            return choose_share(monitor, area, window, choose_again, _tell)
+        except KeyboardInterrupt:
+            raise SystemExit(0) from None
+    if window is not None:
+        return WindowSource(find_window(list_windows(), window), window)
     monitors = backends.list_monitors()
     if monitor is not None:
         corner = MonitorSource(monitor).area(monitors)
@@ -67,13 +89,6 @@ def _screen_source(monitor: int | None, region: str | None, window: str | None) 
         " To capture the game alone, pass --window TITLE."
     )
     return MonitorSource(monitors.primary)
-
-
-def _window_source(title: str) -> Source:
-
-    if not title.strip():
-        raise GlitchwatchError("--window is empty. Give part of the game window's title.")
-    return WindowSource(find_window(list_windows(), title), title)
 
 
 def _parse_region(text: str) -> Rect:

@@ -1,9 +1,9 @@
-"""What to capture: a monitor, a region, a window or a capture card."""
+"""What to capture: a monitor, a region, a window, a Wayland share or a capture card."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from glitchwatch.capture.cards.devices import CardSource
 from glitchwatch.capture.screen.backends import CaptureDown, Monitors, list_monitors
@@ -12,6 +12,9 @@ from glitchwatch.capture.screen.follow import WindowFollower, choosable
 from glitchwatch.capture.screen.game_window import GameWindow
 from glitchwatch.capture.screen.geometry import DesktopWindow, Rect
 from glitchwatch.core.text import printable
+
+if TYPE_CHECKING:
+    from glitchwatch.capture.screen.wayland.share import Share
 
 Locator: TypeAlias = Callable[[Monitors], Rect]
 """Gives the area to capture now, or raises OutOfView or CaptureDown."""
@@ -67,8 +70,21 @@ class WindowSource:
             yield lambda monitors: follower.area(monitors.areas)
 
 
+@dataclass(frozen=True, slots=True)
+class SharedSource:
+    """What a Wayland desktop shares."""
+
+    share: "Share"
+    region: Rect | None = None
+
+    @property
+    def name(self) -> str:
+        whole = f"the shared {self.share.kind}"
+        return f"region {self.region} of {whole}" if self.region else whole
+
+
 ScreenSource: TypeAlias = MonitorSource | RegionSource | WindowSource | GameWindow
-Source: TypeAlias = ScreenSource | CardSource
+Source: TypeAlias = ScreenSource | SharedSource | CardSource
 
 
 def list_windows() -> list[DesktopWindow]:

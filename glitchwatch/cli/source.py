@@ -31,6 +31,10 @@ Window = Annotated[
     str | None,
     typer.Option("--window", metavar="TITLE", help="Capture the window with this in its title."),
 ]
+ChooseAgain = Annotated[
+    bool,
+    typer.Option("--choose-again", help="On Wayland, ask again which window or monitor to share."),
+]
 Card = Annotated[
     str | None,
     typer.Option(

@@ -13,7 +13,7 @@ import mss
 import numpy as np
 
 from glitchwatch.capture.screen import hdr
-from glitchwatch.capture.screen.desktop import check_screen
+from glitchwatch.capture.screen.desktop import check_screen, uses_portal
 from glitchwatch.capture.screen.duplication import LOCKED, Duplication, DuplicationError
 from glitchwatch.capture.screen.geometry import Rect
 from glitchwatch.core.errors import GlitchwatchError
@@ -44,8 +44,9 @@ class Monitors:
 
 
 def list_monitors() -> Monitors:
+    """Raises GlitchwatchError if there is no screen to capture. Wayland lists none."""
     check_screen()
-    return _list_monitors()
+    return Monitors((), 1) if uses_portal() else _list_monitors()
 
 
 def _list_monitors() -> Monitors:

@@ -7,14 +7,15 @@ from glitchwatch.capture.screen.geometry import Desktop
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.system import host
 
-_OTHER_WAYS = (
+OTHER_WAYS = (
     "use `watch --hook opengl` or a capture card (--card), send frames from the game with the SDK,"
     " or record a video and `glitchwatch scan` it."
 )
-WAYLAND = (
-    "This is a Wayland session, whose screen glitchwatch cannot capture. Log in to an X11 (Xorg)"
-    f" session, run the game under Xephyr with DISPLAY set to it, {_OTHER_WAYS}"
-)
+
+
+def uses_portal() -> bool:
+    """A real X server, such as Xephyr, is captured as on X11 even from a Wayland session."""
+    return host.name() == "linux" and host.is_wayland_session() and not _has_real_x_server()
 
 
 def check_screen() -> None:
@@ -23,7 +24,7 @@ def check_screen() -> None:
 
         check_permission()
     elif host.name() != "win32":
-        _check_x11()
+        _check_linux()
 
 
 def open_desktop() -> Desktop:
@@ -40,14 +41,15 @@ def open_desktop() -> Desktop:
     return X11Desktop()
 
 
-def _check_x11() -> None:
-    if host.is_wayland_session():
-        if not _has_real_x_server():
-            raise GlitchwatchError(WAYLAND)
+def _check_linux() -> None:
+    if uses_portal():
+        from glitchwatch.capture.screen.wayland.share import abilities
+
+        abilities()
     elif not os.environ.get("DISPLAY"):
         raise GlitchwatchError(
             "There is no screen to capture: DISPLAY is not set. Set it to the game's display,"
-            f" {_OTHER_WAYS}"
+            f" {OTHER_WAYS}"
         )
 
 

@@ -29,7 +29,7 @@ class GameWindow:
         # True while the game has no window, or is behind its own dialog, or does not respond.
         self.is_game_at_fault = True
         self.problem = "no window of the game was found"  # the last reason for having no picture
-        self._pids, self._is_locked = pids, is_locked
+        self._pids, self.is_locked = pids, is_locked
         self._title = title and title.casefold()
         self._handle: int | None = None
         self._follower: WindowFollower | None = None
@@ -44,7 +44,7 @@ class GameWindow:
     def _locate(self, desktop: Desktop, monitors: Monitors) -> Rect:
         pause_s = _SEARCH_AGAIN_S if self._is_in_view else _SEARCH_S
         self._is_in_view = False
-        if self._is_locked():
+        if self.is_locked():
             self.problem = LOCKED
             raise OutOfView(LOCKED)
         if time.monotonic() - self._searched_at_s > pause_s:

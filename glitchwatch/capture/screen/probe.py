@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from glitchwatch.capture.screen import hdr
 from glitchwatch.capture.screen.backends import Screen
+from glitchwatch.capture.screen.desktop import uses_portal
 from glitchwatch.capture.screen.duplication import Duplication, DuplicationError
 from glitchwatch.capture.screen.geometry import Rect
 from glitchwatch.core.errors import GlitchwatchError
@@ -20,6 +21,8 @@ class BackendProbe:
 
 def probe_capture() -> list[BackendProbe]:
     """This system's backends, best first. The agent uses the first that works."""
+    if uses_portal():  # which has a check of its own
+        return []
     try:
         with closing(Screen(warn=lambda _: None)) as screen:
             monitors = screen.monitors()

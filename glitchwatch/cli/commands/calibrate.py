@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from glitchwatch.cli import options
-from glitchwatch.cli.source import DEFAULT_FPS, Fps, Monitor, Region, Window
+from glitchwatch.cli.source import DEFAULT_FPS, ChooseAgain, Fps, Monitor, Region, Window
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
 
@@ -30,6 +30,7 @@ def calibrate(
     monitor: Monitor = None,
     region: Region = None,
     window: Window = None,
+    choose_again: ChooseAgain = False,
     fps: Fps = DEFAULT_FPS,
     duration: options.Duration = None,
     trust: Annotated[
@@ -40,7 +41,7 @@ def calibrate(
     json: options.Json = False,
 ) -> None:
     """Learn thresholds and intended effects from clean play, and keep them in a profile."""
-    on_screen = any(flag is not None for flag in (monitor, region, window))
+    on_screen = choose_again or any(flag is not None for flag in (monitor, region, window))
     if bool(clean) + (listen is not None) + on_screen > 1:
         raise GlitchwatchError(
             "Calibrate from one place: files, --listen, or the screen (--window, --monitor or "
@@ -58,5 +59,7 @@ def calibrate(
     elif listen is not None:
         job.listen(listen, duration)
     else:
-        job.capture(choose_source(monitor, region, window), fps, duration)
+        job.capture(
+            choose_source(monitor, region, window, choose_again=choose_again), fps, duration
+        )
     raise typer.Exit(job.finish(trust))

@@ -8,7 +8,16 @@ import typer
 
 from glitchwatch.capture.cards.levels import Levels
 from glitchwatch.cli.options import Build, Duration, Game
-from glitchwatch.cli.source import DEFAULT_FPS, Card, CardRange, Fps, Monitor, Region, Window
+from glitchwatch.cli.source import (
+    DEFAULT_FPS,
+    Card,
+    CardRange,
+    ChooseAgain,
+    Fps,
+    Monitor,
+    Region,
+    Window,
+)
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.sdk.protocol import DEFAULT_ADDRESS
 
@@ -61,6 +70,7 @@ def capture(
     monitor: Monitor = None,
     region: Region = None,
     window: Window = None,
+    choose_again: ChooseAgain = False,
     card: Card = None,
     card_range: CardRange = Levels.AUTO,
     fps: Fps = DEFAULT_FPS,
@@ -86,12 +96,13 @@ def capture(
         named = {"monitor": monitor, "region": region, "window": window, "card": card}
         given = {name: value is not None for name, value in named.items()}
         given |= {"card-range": card_range is not Levels.AUTO, "fps": fps != DEFAULT_FPS}
+        given |= {"choose-again": choose_again}
         _refuse_with_relay(given | {"game": game is not None, "build": build is not None})
         sending.relay_hooks(listen or DEFAULT_ADDRESS, to, duration)
     elif listen is not None:
         raise GlitchwatchError("--listen needs --relay. The daemon's address goes in --connect.")
     else:
-        source = choose_source(monitor, region, window, card, card_range)
+        source = choose_source(monitor, region, window, card, card_range, choose_again)
         sending.send_screen(source, fps, game, build, to, duration)
 
 

@@ -1,7 +1,8 @@
 import re
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,11 +10,14 @@ from glitchwatch.cli import options
 from glitchwatch.cli.fail_on import FailOn, FailOnOption
 from glitchwatch.cli.filing import Webhook
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
-from glitchwatch.cli.source import DEFAULT_FPS, Fps
+from glitchwatch.cli.source import DEFAULT_FPS, ChooseAgain, Fps
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.live.hooking import Hook
 from glitchwatch.system.signals import StopRequests
+
+if TYPE_CHECKING:
+    from glitchwatch.soak.plan import Plan
 
 
 class By(StrEnum):
@@ -100,6 +104,7 @@ def soak(
     by: ByOption = By.AUTO,
     hook: HookOption = None,
     window: Window = None,
+    choose_again: ChooseAgain = False,
     listen: Listen = None,
     fps: Fps = DEFAULT_FPS,
     process: Process = None,
@@ -155,7 +160,8 @@ def soak(
         )
         results = Results(Store(out, quota), junit or out / "junit.xml", report or out / "report")
         with starting(results):
-            supervisor = Supervisor(checked(plan, hooked=hook is not None))
+            plan = checked(plan, hooked=hook is not None)
+            supervisor = Supervisor(_with_screen_shared(plan, choose_again, stop))
             address = listen or ANY_FREE_PORT
             settings = Settings(address, game, build, make_stream=supervisor.make_stream)
             is_game = of_program(process) if process else started_by_us
@@ -176,6 +182,28 @@ def soak(
             )
         criteria = Criteria(fail_on.criterion, min_examined, duration)
         raise typer.Exit(run_soak(live, supervisor, results, criteria, stop, json))
+
+
+def _with_screen_shared(plan: "Plan", choose_again: bool, stop: StopRequests) -> "Plan":
+    from glitchwatch.capture.picker import check_choose_again
+    from glitchwatch.capture.screen.desktop import uses_portal
+    from glitchwatch.report.terminal.console import warn
+
+    check_choose_again(choose_again, plan.by_screen)
+    if not (plan.by_screen and uses_portal()):
+        return plan
+    from glitchwatch.capture.screen.wayland.game import share_for_soak
+
+    try:
+        share_for_soak(
+            plan.window, plan.limits.warm_up_s, choose_again, warn, lambda: stop.count > 0
+        )
+    except GlitchwatchError as error:
+        if plan.window or stop.count or not plan.by_sdk:
+            raise
+        warn(f"{error} Until then, the game must send its own frames, as with --source sdk.")
+        return replace(plan, by_screen=False)
+    return plan
 
 
 def _check(by: By, hook: Hook | None, texts: dict[str, str | None]) -> None:

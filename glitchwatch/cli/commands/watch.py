@@ -6,7 +6,16 @@ from glitchwatch.capture.cards.levels import Levels
 from glitchwatch.cli import options
 from glitchwatch.cli.filing import Webhook
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
-from glitchwatch.cli.source import DEFAULT_FPS, Card, CardRange, Fps, Monitor, Region, Window
+from glitchwatch.cli.source import (
+    DEFAULT_FPS,
+    Card,
+    CardRange,
+    ChooseAgain,
+    Fps,
+    Monitor,
+    Region,
+    Window,
+)
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.live.hooking import Hook, hook_feed
@@ -26,6 +35,7 @@ def watch(
     monitor: Monitor = None,
     region: Region = None,
     window: Window = None,
+    choose_again: ChooseAgain = False,
     card: Card = None,
     card_range: CardRange = Levels.AUTO,
     hook: HookOption = None,
@@ -58,7 +68,9 @@ def watch(
     if hook is None:
         from glitchwatch.capture.picker import choose_source
 
-        source = choose_source(*where)
+        source = choose_source(*where, choose_again)
+    elif choose_again:
+        raise GlitchwatchError("--choose-again is for the screen, so it cannot go with --hook.")
     elif where != (None, None, None, None, Levels.AUTO):
         raise GlitchwatchError("--hook cannot go with --window, --monitor, --region or --card.")
     elif not command:

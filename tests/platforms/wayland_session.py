@@ -1,0 +1,125 @@
+"""A private desktop session: its own bus, and on request PipeWire, headless sway and the portal."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from jeepney import message_bus
+from jeepney.io.blocking import open_dbus_connection
+
+from tests.sdk.listener import DEADLINE_S
+
+_NOBODY = 65534
+# No services are started on demand, so nothing of the machine's own desktop is reached.
+_BUS = """<busconfig><type>session</type><listen>unix:path={path}</listen>
+<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/>
+</policy></busconfig>"""
+_SWAY = """output HEADLESS-1 resolution {size}
+default_border none
+xwayland disable
+swaybg_command -
+"""
+_INHERITED = "DISPLAY", "WAYLAND_SOCKET", "SWAYSOCK", "PIPEWIRE_REMOTE", "PIPEWIRE_RUNTIME_DIR"
+
+
+def wait_for(condition, what=""):
+    deadline_s = time.monotonic() + DEADLINE_S
+    while not (result := condition()):
+        assert time.monotonic() < deadline_s, f"still waiting for {what or condition}"
+        time.sleep(0.02)
+    return result
+
+
+class Session:
+    def __init__(self, folder, stack):
+        self.folder, self._stack = folder, stack
+        self.variables = {
+            "XDG_SESSION_TYPE": "wayland",
+            "XDG_CURRENT_DESKTOP": "sway",
+            "XDG_RUNTIME_DIR": str(folder),
+            "DBUS_SESSION_BUS_ADDRESS": f"unix:path={folder}/bus",
+            "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={folder}/no-bus",
+            "WAYLAND_DISPLAY": f"{folder}/sway/wayland-1",
+            **{f"XDG_{n.upper()}_HOME": f"{folder}/{n}" for n in ("config", "data", "state")},
+        }
+        (folder / "bus.conf").write_text(_BUS.format(path=folder / "bus"))
+        self.start("dbus-daemon", "--nofork", f"--config-file={folder}/bus.conf")
+        wait_for((folder / "bus").exists)
+
+    def enter(self, monkeypatch):
+        for name in _INHERITED:
+            monkeypatch.delenv(name, raising=False)
+        for name, value in self.variables.items():
+            monkeypatch.setenv(name, value)
+
+    def start(self, *command, more=(), **how):
+        inherited = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+        with (self.folder / f"{Path(command[0]).name}.log").open("ab") as log:
+            how = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log} | how
+            process = subprocess.Popen(command, env=inherited | self.variables | dict(more), **how)
+        self._stack.enter_context(process)
+        self._stack.callback(process.kill)
+        return process
+
+    def start_pipewire(self):
+        self.pipewire = self.start("pipewire")
+        wait_for((self.folder / "pipewire-0").exists)
+        self.start("wireplumber", "--config-file", "policy.conf")  # without the machine's devices
+
+    def start_sway(self, size):
+        home = self.folder / "sway"
+        home.mkdir(mode=0o700)
+        (home / "config").write_text(_SWAY.format(size=size))
+        how = {}
+        if os.getuid() == 0:  # sway is for ordinary users
+            self.folder.chmod(0o711)
+            os.chown(home, _NOBODY, _NOBODY)
+            how = {"user": _NOBODY, "group": _NOBODY, "extra_groups": []}
+        more = {"WLR_BACKENDS": "headless", "WLR_RENDERER": "pixman", "XDG_RUNTIME_DIR": str(home)}
+        self.start("sway", "--config", home / "config", more=more, cwd=home, **how)
+        self._sway_socket = wait_for(lambda: next(home.glob("sway-ipc.*"), None), "sway")
+        self.tell_sway("nop")
+
+    def tell_sway(self, command):
+        words = ["swaymsg", "--socket", self._sway_socket, command]
+        subprocess.run(words, check=True, capture_output=True, timeout=DEADLINE_S)
+
+    def start_portal(self, wlr):
+        """With `wlr`, the real back end, which asks the script `chooser` instead of a person."""
+        self.start("/usr/libexec/xdg-permission-store")
+        self.await_name("org.freedesktop.impl.portal.PermissionStore")
+        if wlr:
+            self.choose("HEADLESS-1")
+            settings = self.folder / "wlr.ini"
+            chooser = f"chooser_type=simple\nchooser_cmd=sh {self.folder}/chooser"
+            settings.write_text(f"[screencast]\n{chooser}\n")
+            self.wlr = self.start("/usr/libexec/xdg-desktop-portal-wlr", f"--config={settings}")
+            self.await_name("org.freedesktop.impl.portal.desktop.wlr")
+        self.portal = self.start("/usr/libexec/xdg-desktop-portal")
+        self.await_name("org.freedesktop.portal.Desktop")
+
+    def choose(self, output):
+        """An empty name cancels the dialog."""
+        answer = f"echo {output}" if output else ""
+        (self.folder / "chooser").write_text(f"echo >> {self.folder}/dialogs\n{answer}\n")
+
+    @property
+    def dialogs(self):
+        path = self.folder / "dialogs"
+        return len(path.read_text()) if path.exists() else 0
+
+    def await_name(self, name):
+        with open_dbus_connection(self.variables["DBUS_SESSION_BUS_ADDRESS"]) as bus:
+            wait_for(lambda: bus.send_and_get_reply(message_bus.NameHasOwner(name)).body[0], name)
+
+
+@contextmanager
+def private_session():
+    with ExitStack() as stack:
+        folder = Path(tempfile.mkdtemp(prefix="wayland-"))  # a socket's path must be short
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        yield Session(folder, stack)
