@@ -13,7 +13,7 @@ from jeepney.io.blocking import open_dbus_connection
 
 from tests.sdk.listener import DEADLINE_S
 
-_NOBODY = 65534
+_SWAY_ROOT = Path(__file__).parents[2] / ".venv" / "sway" / "usr"  # from scripts/fetch-sway
 # No services are started on demand, so nothing of the machine's own desktop is reached.
 _BUS = """<busconfig><type>session</type><listen>unix:path={path}</listen>
 <policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/>
@@ -34,6 +34,13 @@ def wait_for(condition, what=""):
     return result
 
 
+def _unpacked(program):
+    """With its own C library, which is newer than the system's."""
+    assert _SWAY_ROOT.is_dir(), "Run scripts/fetch-sway."
+    loader = next(_SWAY_ROOT.glob("lib/*-linux-gnu/ld-linux*"))
+    return loader, "--library-path", loader.parent, _SWAY_ROOT / program
+
+
 class Session:
     def __init__(self, folder, stack):
         self.folder, self._stack = folder, stack
@@ -43,7 +50,7 @@ class Session:
             "XDG_RUNTIME_DIR": str(folder),
             "DBUS_SESSION_BUS_ADDRESS": f"unix:path={folder}/bus",
             "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={folder}/no-bus",
-            "WAYLAND_DISPLAY": f"{folder}/sway/wayland-1",
+            "WAYLAND_DISPLAY": "wayland-1",
             **{f"XDG_{n.upper()}_HOME": f"{folder}/{n}" for n in ("config", "data", "state")},
         }
         (folder / "bus.conf").write_text(_BUS.format(path=folder / "bus"))
@@ -58,7 +65,7 @@ class Session:
 
     def start(self, *command, more=(), **how):
         inherited = {name: value for name, value in os.environ.items() if name not in _INHERITED}
-        with (self.folder / f"{Path(command[0]).name}.log").open("ab") as log:
+        with (self.folder / "log").open("ab") as log:
             how = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log} | how
             process = subprocess.Popen(command, env=inherited | self.variables | dict(more), **how)
         self._stack.enter_context(process)
@@ -71,40 +78,41 @@ class Session:
         self.start("wireplumber", "--config-file", "policy.conf")  # without the machine's devices
 
     def start_sway(self, size):
-        home = self.folder / "sway"
-        home.mkdir(mode=0o700)
-        (home / "config").write_text(_SWAY.format(size=size))
-        how = {}
-        if os.getuid() == 0:  # sway is for ordinary users
-            self.folder.chmod(0o711)
-            os.chown(home, _NOBODY, _NOBODY)
-            how = {"user": _NOBODY, "group": _NOBODY, "extra_groups": []}
-        more = {"WLR_BACKENDS": "headless", "WLR_RENDERER": "pixman", "XDG_RUNTIME_DIR": str(home)}
-        self.start("sway", "--config", home / "config", more=more, cwd=home, **how)
-        self._sway_socket = wait_for(lambda: next(home.glob("sway-ipc.*"), None), "sway")
+        (self.folder / "sway.conf").write_text(_SWAY.format(size=size))
+        more = {"WLR_BACKENDS": "headless", "WLR_RENDERER": "pixman"}
+        self.start(*_unpacked("bin/sway"), "--config", self.folder / "sway.conf", more=more)
+        self._sway_socket = wait_for(lambda: next(self.folder.glob("sway-ipc.*"), None), "sway")
         self.tell_sway("nop")
 
     def tell_sway(self, command):
-        words = ["swaymsg", "--socket", self._sway_socket, command]
+        words = [*_unpacked("bin/swaymsg"), "--socket", self._sway_socket, command]
         subprocess.run(words, check=True, capture_output=True, timeout=DEADLINE_S)
 
-    def start_portal(self, wlr):
-        """With `wlr`, the real back end, which asks the script `chooser` instead of a person."""
+    def start_wlr_portal(self):
+        """It asks the script `chooser`, as it would ask a person."""
+        self.choose("HEADLESS-1")
+        settings = self.folder / "wlr.ini"
+        chooser = f"chooser_type=simple\nchooser_cmd=sh {self.folder}/chooser"
+        settings.write_text(f"[screencast]\n{chooser}\n")
+        command = *_unpacked("libexec/xdg-desktop-portal-wlr"), f"--config={settings}"
+        self.start(*command, more={"XDPW_PERSIST_MODE": "permanent"})
+        self.start_portal("org.freedesktop.impl.portal.desktop.wlr", "ScreenCast")
+
+    def start_portal(self, back_end, *interfaces):
+        """The real front end, which checks each request and issues the restore tokens."""
         self.start("/usr/libexec/xdg-permission-store")
         self.await_name("org.freedesktop.impl.portal.PermissionStore")
-        if wlr:
-            self.choose("HEADLESS-1")
-            settings = self.folder / "wlr.ini"
-            chooser = f"chooser_type=simple\nchooser_cmd=sh {self.folder}/chooser"
-            settings.write_text(f"[screencast]\n{chooser}\n")
-            self.wlr = self.start("/usr/libexec/xdg-desktop-portal-wlr", f"--config={settings}")
-            self.await_name("org.freedesktop.impl.portal.desktop.wlr")
-        self.portal = self.start("/usr/libexec/xdg-desktop-portal")
+        self.await_name(back_end)
+        names = "".join(f"org.freedesktop.impl.portal.{name};" for name in interfaces)
+        listing = f"[portal]\nDBusName={back_end}\nInterfaces={names}\nUseIn=sway\n"
+        (self.folder / "only.portal").write_text(listing)
+        more = {"XDG_DESKTOP_PORTAL_DIR": str(self.folder)}
+        self.portal = self.start("/usr/libexec/xdg-desktop-portal", more=more)
         self.await_name("org.freedesktop.portal.Desktop")
 
     def choose(self, output):
         """An empty name cancels the dialog."""
-        answer = f"echo {output}" if output else ""
+        answer = f"echo Monitor: {output}" if output else ""
         (self.folder / "chooser").write_text(f"echo >> {self.folder}/dialogs\n{answer}\n")
 
     @property

@@ -196,7 +196,7 @@ def _with_screen_shared(plan: "Plan", choose_again: bool, stop: StopRequests) ->
 
     try:
         share_for_soak(
-            plan.window, plan.limits.warm_up_s, choose_again, warn, lambda: stop.count > 0
+            plan.window, plan.fps, plan.limits.warm_up_s, choose_again, warn, lambda: stop.count > 0
         )
     except GlitchwatchError as error:
         if plan.window or stop.count or not plan.by_sdk:

@@ -43,7 +43,7 @@ class Listener:
 
     def _listen(self) -> None:
         try:
-            with closing(_open_keyboard(self.combination)) as keyboard:
+            with closing(_open_keyboard(self.combination, self._warn)) as keyboard:
                 self.is_listening = True
                 while not self._stopped:
                     if keyboard.pressed():
@@ -58,7 +58,7 @@ class Listener:
             self.is_listening = False
 
 
-def _open_keyboard(combination: KeyCombination) -> Keyboard:
+def _open_keyboard(combination: KeyCombination, warn: Callable[[str], None]) -> Keyboard:
     if host.name() == "win32":
         from glitchwatch.system.hotkey.win32 import Win32Keyboard
 
@@ -67,6 +67,10 @@ def _open_keyboard(combination: KeyCombination) -> Keyboard:
         from glitchwatch.system.hotkey.quartz import QuartzKeyboard
 
         return QuartzKeyboard(combination)
+    if host.is_wayland_session():
+        from glitchwatch.system.hotkey.wayland import WaylandKeyboard
+
+        return WaylandKeyboard(combination, warn)
     from glitchwatch.system.hotkey.x11 import X11Keyboard
 
     return X11Keyboard(combination)

@@ -13,7 +13,6 @@ from Xlib import XK, X, display, error
 from Xlib.ext import ge, xinput
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.system import host
 from glitchwatch.system.hotkey.combination import KeyCombination
 from glitchwatch.system.x11 import connection, has_raw_events
 
@@ -24,8 +23,7 @@ _KEYSYMS = {"ctrl": "Control", "alt": "Alt", "shift": "Shift", "super": "Super"}
 class X11Keyboard:
     def __init__(self, combination: KeyCombination) -> None:
         if not os.environ.get("DISPLAY"):
-            why = "Wayland allows none" if host.is_wayland_session() else "DISPLAY is not set"
-            raise GlitchwatchError(why)
+            raise GlitchwatchError("DISPLAY is not set")
         self._combination = combination
         self._down: set[int] = set()  # of the combination's own keys only
         with connection():
@@ -40,6 +38,9 @@ class X11Keyboard:
     def close(self) -> None:
         with suppress(error.ConnectionClosedError, OSError):
             self._display.close()
+
+    def is_xwayland(self) -> bool:
+        return bool(self._display.has_extension("XWAYLAND"))
 
     def pressed(self) -> bool:
         found = False

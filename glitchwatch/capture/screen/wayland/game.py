@@ -1,5 +1,6 @@
 """What a soak sees of its game on Wayland, where no program can find another's window."""
 
+import atexit
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -36,13 +37,15 @@ class GameSharing:
     current: ClassVar["GameSharing | None"] = None  # a process runs one soak
 
     wish: Wish
-    monitor: Share | None
+    monitor: ShareCamera | None
     window_after_s: float
     choose_again: bool
+    say: Say
 
 
 def share_for_soak(
     title: str | None,
+    fps: float,
     window_after_s: float,
     choose_again: bool,
     say: Say,
@@ -50,13 +53,15 @@ def share_for_soak(
 ) -> None:
     """Before the first launch, while someone may still be there to answer."""
     if title is None:
-        monitor = start_share(_MONITOR, say, choose_again, is_cancelled)
+        # One stream for all launches: sway's portal dies if a still screen's is opened again.
+        monitor = ShareCamera(start_share(_MONITOR, say, choose_again, is_cancelled), fps)
+        atexit.register(monitor.close)
         say("All that is on the monitor is examined and saved, so the game should fill it.")
-        GameSharing.current = GameSharing(_MONITOR, monitor, 0.0, False)
+        GameSharing.current = GameSharing(_MONITOR, monitor, 0.0, False, say)
     else:
         check_kinds(wish := window_wish(title), abilities())
         say(f"The window is asked for {window_after_s:g} s after each launch (--warm-up).")
-        GameSharing.current = GameSharing(wish, None, window_after_s, choose_again)
+        GameSharing.current = GameSharing(wish, None, window_after_s, choose_again, say)
 
 
 @contextmanager
@@ -68,22 +73,21 @@ def open_game_camera(
     window.is_game_at_fault, window.problem = False, "the desktop has shared nothing yet"
     with ExitStack() as stack:
         try:
-            share = sharing.monitor or stack.enter_context(
-                closing(_share_window(sharing, say, is_stopped))
-            )
-            camera = stack.enter_context(closing(ShareCamera(share, fps)))
+            if (camera := sharing.monitor) is None:
+                share = stack.enter_context(closing(_share_window(sharing, is_stopped)))
+                camera = stack.enter_context(closing(ShareCamera(share, fps)))
         except GlitchwatchError as error:
-            yield _GameCamera(window, error, say)
+            yield _GameCamera(window, error, say, is_stopped)
         else:
-            yield _GameCamera(window, camera, say, is_window=sharing.monitor is None)
+            yield _GameCamera(window, camera, say, is_stopped, is_window=sharing.monitor is None)
 
 
-def _share_window(sharing: GameSharing, say: Say, is_stopped: Callable[[], bool]) -> Share:
+def _share_window(sharing: GameSharing, is_stopped: Callable[[], bool]) -> Share:
     """Asked for too soon, a desktop shows its dialog and forgets the choice."""
     due_s = time.monotonic() + sharing.window_after_s
     while not is_stopped():
         if time.monotonic() >= due_s:
-            share = start_share(sharing.wish, say, sharing.choose_again, is_stopped)
+            share = start_share(sharing.wish, sharing.say, sharing.choose_again, is_stopped)
             sharing.choose_again = False
             return share
         time.sleep(_POLL_S)
@@ -97,6 +101,7 @@ class _GameCamera:
     window: GameWindow
     camera: ShareCamera | GlitchwatchError
     warn: Say
+    is_stopped: Callable[[], bool]
     is_window: bool = False
 
     def take(self, wanted: bool) -> Shot | None:
@@ -109,7 +114,7 @@ class _GameCamera:
             self.window.problem = explain(error)
             if self.is_window and isinstance(error, ShareEnded):  # a restart follows
                 raise Settling("the window is closed, or no longer shared") from None
-            if not isinstance(error, CaptureDown):
+            if not (isinstance(error, CaptureDown) or self.is_stopped()):
                 self.warn(str(error))
             raise OutOfView(self.window.problem) from None
 

@@ -21,6 +21,7 @@ _RESTORING_S = 2.0  # any longer, and there is a dialog after all
 _REMEMBERS_FROM = 4  # the portal's version
 _UNTIL_REVOKED = 2
 _CURSOR_HIDDEN = 1  # a pointer that moves would hide a freeze
+_ANY_NODE = 0xFFFFFFFF  # with which PipeWire would choose one for us
 _INSTALL = (
     "Install PipeWire, xdg-desktop-portal and your desktop's part of it (xdg-desktop-portal-gnome,"
     " -kde or -wlr), and log in again."
@@ -147,6 +148,8 @@ class _Asking:
         if not results.get("streams"):
             raise Refused("nothing was chosen")
         node, stream = results["streams"][0]
+        if node == _ANY_NODE:
+            raise PortalError("the desktop portal names no PipeWire stream")
         kind = self._kind(plain(stream))
         if self._wish.kinds == Kind.WINDOW != kind:
             with suppress(OSError):

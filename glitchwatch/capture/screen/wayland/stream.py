@@ -89,7 +89,7 @@ class VideoStream:
             while held := self._library.pw_stream_dequeue_buffer(self._stream):
                 stack.callback(self._library.pw_stream_queue_buffer, self._stream, held)
                 waiting.append(held.contents.contents)
-            if self._format and self.is_streaming:
+            if self._format and self.is_streaming and not self.ending:
                 self._keep_newest(waiting, self._format)
 
     def _keep_newest(self, buffers: Sequence[pw.Buffer], video: VideoFormat) -> None:
