@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from jeepney import (
+from jeepney import (  # type: ignore[import-untyped]
     DBusAddress,
     HeaderFields,
     MatchRule,
@@ -17,7 +17,7 @@ from jeepney import (
     message_bus,
     new_method_call,
 )
-from jeepney.io.blocking import open_dbus_connection
+from jeepney.io.blocking import open_dbus_connection  # type: ignore[import-untyped]
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable

@@ -68,8 +68,9 @@ def test_a_timed_capture_that_no_daemon_took_exits_2(desk):
     assert (process.returncode, "nothing was examined" in errors) == (2, True)
 
 
-def test_wayland_gets_one_explanation(monkeypatch):
+def test_wayland_with_no_portal_gets_one_explanation(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_SESSION_TYPE", "wayland")
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path}/none")
     monkeypatch.delenv("DISPLAY", raising=False)
     with running("--connect", unused_address()) as process:
         (line,) = process.communicate(timeout=DEADLINE_S)[1].splitlines()
@@ -77,7 +78,10 @@ def test_wayland_gets_one_explanation(monkeypatch):
     assert all(word in line for word in ("Wayland", "X11", "SDK", "scan"))
 
 
-def test_under_wayland_a_real_x_server_works_and_xwayland_does_not(desk, monkeypatch):
+def test_under_wayland_a_real_x_server_works_and_xwayland_needs_the_portal(
+    desk, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path}/none")
     monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-0")
     assert choose_source(1, None, None).name == "monitor 1"
     monkeypatch.setattr(X11Desktop, "is_xwayland", lambda _: True)

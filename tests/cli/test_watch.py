@@ -75,8 +75,9 @@ def test_wrong_flags_are_explained(glitchwatch, monkeypatch, arguments, complain
     assert (code, output, complaint in errors) == (2, "", True)
 
 
-def test_wayland_gets_one_explanation(glitchwatch, monkeypatch):
+def test_wayland_with_no_portal_gets_one_explanation(glitchwatch, monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_SESSION_TYPE", "wayland")
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path}/none")
     monkeypatch.delenv("DISPLAY", raising=False)
     code, output, errors = glitchwatch("watch")
     (line,) = (output + errors).splitlines()

@@ -1,6 +1,8 @@
 """A private desktop session: its own bus, and on request PipeWire, headless sway and the portal."""
 
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -11,11 +13,14 @@ from pathlib import Path
 from jeepney import message_bus
 from jeepney.io.blocking import open_dbus_connection
 
+from glitchwatch.capture.hooks.wire import to_pixels
 from tests.sdk.listener import DEADLINE_S
 
-_SWAY_ROOT = Path(__file__).parents[2] / ".venv" / "sway" / "usr"  # from scripts/fetch-sway
-# No services are started on demand, so nothing of the machine's own desktop is reached.
-_BUS = """<busconfig><type>session</type><listen>unix:path={path}</listen>
+_REPOSITORY = Path(__file__).parents[2]
+_SWAY_ROOT = _REPOSITORY / ".venv" / "sway" / "usr"  # from scripts/fetch-sway
+# It starts only the services in its own folder, so nothing of the machine's own desktop is reached.
+_BUS = """<busconfig><type>session</type><listen>unix:path={folder}/bus</listen>
+<servicedir>{folder}/services</servicedir>
 <policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/>
 </policy></busconfig>"""
 _SWAY = """output HEADLESS-1 resolution {size}
@@ -23,6 +28,7 @@ default_border none
 xwayland disable
 swaybg_command -
 """
+WLR = "org.freedesktop.impl.portal.desktop.wlr"
 _INHERITED = "DISPLAY", "WAYLAND_SOCKET", "SWAYSOCK", "PIPEWIRE_REMOTE", "PIPEWIRE_RUNTIME_DIR"
 
 
@@ -32,6 +38,11 @@ def wait_for(condition, what=""):
         assert time.monotonic() < deadline_s, f"still waiting for {what or condition}"
         time.sleep(0.02)
     return result
+
+
+def rgb(frame):
+    pixels, order = to_pixels(frame)
+    return pixels[..., 2::-1] if order.name.startswith("BGR") else pixels[..., :3]
 
 
 def _unpacked(program):
@@ -50,14 +61,20 @@ class Session:
             "XDG_RUNTIME_DIR": str(folder),
             "DBUS_SESSION_BUS_ADDRESS": f"unix:path={folder}/bus",
             "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={folder}/no-bus",
+            "PYTHONPATH": str(_REPOSITORY),
+            "XDPW_PERSIST_MODE": "permanent",
+            "SDL_VIDEODRIVER": "wayland",
+            "LP_NUM_THREADS": "1",
             "WAYLAND_DISPLAY": "wayland-1",
             **{f"XDG_{n.upper()}_HOME": f"{folder}/{n}" for n in ("config", "data", "state")},
         }
-        (folder / "bus.conf").write_text(_BUS.format(path=folder / "bus"))
+        (folder / "bus.conf").write_text(_BUS.format(folder=folder))
+        (folder / "services").mkdir()
         self.start("dbus-daemon", "--nofork", f"--config-file={folder}/bus.conf")
         wait_for((folder / "bus").exists)
 
-    def enter(self, monkeypatch):
+    def enter(self, monkeypatch, state_parent):
+        self.variables["XDG_STATE_HOME"] = str(state_parent / "state")
         for name in _INHERITED:
             monkeypatch.delenv(name, raising=False)
         for name, value in self.variables.items():
@@ -86,23 +103,30 @@ class Session:
 
     def tell_sway(self, command):
         words = [*_unpacked("bin/swaymsg"), "--socket", self._sway_socket, command]
-        subprocess.run(words, check=True, capture_output=True, timeout=DEADLINE_S)
+        return subprocess.check_output(words, text=True, timeout=DEADLINE_S)
+
+    def await_window(self):
+        """Gives the name by which the portal's chooser knows it."""
+        pattern = r'"foreign_toplevel_identifier": "(\w+)"'
+        return wait_for(lambda: re.search(pattern, self.tell_sway("--type=get_tree")))[1]
 
     def start_wlr_portal(self):
         """It asks the script `chooser`, as it would ask a person."""
-        self.choose("HEADLESS-1")
+        self.choose("Monitor: HEADLESS-1")
         settings = self.folder / "wlr.ini"
         chooser = f"chooser_type=simple\nchooser_cmd=sh {self.folder}/chooser"
         settings.write_text(f"[screencast]\n{chooser}\n")
         command = *_unpacked("libexec/xdg-desktop-portal-wlr"), f"--config={settings}"
-        self.start(*command, more={"XDPW_PERSIST_MODE": "permanent"})
-        self.start_portal("org.freedesktop.impl.portal.desktop.wlr", "ScreenCast")
+        # As on a desktop, the bus starts it, and starts it again after a crash. It ends with sway.
+        service = f"[D-BUS Service]\nName={WLR}\nExec={shlex.join(map(str, command))}\n"
+        (self.folder / "services" / f"{WLR}.service").write_text(service)
+        self.ask_bus(message_bus.ReloadConfig())
+        self.start_portal(WLR, "ScreenCast")
 
     def start_portal(self, back_end, *interfaces):
         """The real front end, which checks each request and issues the restore tokens."""
         self.start("/usr/libexec/xdg-permission-store")
         self.await_name("org.freedesktop.impl.portal.PermissionStore")
-        self.await_name(back_end)
         names = "".join(f"org.freedesktop.impl.portal.{name};" for name in interfaces)
         listing = f"[portal]\nDBusName={back_end}\nInterfaces={names}\nUseIn=sway\n"
         (self.folder / "only.portal").write_text(listing)
@@ -110,10 +134,14 @@ class Session:
         self.portal = self.start("/usr/libexec/xdg-desktop-portal", more=more)
         self.await_name("org.freedesktop.portal.Desktop")
 
-    def choose(self, output):
-        """An empty name cancels the dialog."""
-        answer = f"echo Monitor: {output}" if output else ""
-        (self.folder / "chooser").write_text(f"echo >> {self.folder}/dialogs\n{answer}\n")
+    def choose(self, answer):
+        """An empty answer cancels the dialog."""
+        printing = f"echo {answer}" if answer else ""
+        (self.folder / "chooser").write_text(f"echo >> {self.folder}/dialogs\n{printing}\n")
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text()
 
     @property
     def dialogs(self):
@@ -121,8 +149,11 @@ class Session:
         return len(path.read_text()) if path.exists() else 0
 
     def await_name(self, name):
+        wait_for(lambda: self.ask_bus(message_bus.NameHasOwner(name))[0], name)
+
+    def ask_bus(self, message):
         with open_dbus_connection(self.variables["DBUS_SESSION_BUS_ADDRESS"]) as bus:
-            wait_for(lambda: bus.send_and_get_reply(message_bus.NameHasOwner(name)).body[0], name)
+            return bus.send_and_get_reply(message).body
 
 
 @contextmanager
@@ -130,4 +161,6 @@ def private_session():
     with ExitStack() as stack:
         folder = Path(tempfile.mkdtemp(prefix="wayland-"))  # a socket's path must be short
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
-        yield Session(folder, stack)
+        session = Session(folder, stack)
+        stack.callback(lambda: print(session.log[-3000:]))  # shown if a test fails
+        yield session

@@ -54,7 +54,7 @@ def test_x11_hears_the_chord_while_the_game_has_the_keyboard(desk, grabbed):
     desk.x.sync()
     while desk.x.pending_events():
         desk.x.next_event()
-    with closing(listener._open_keyboard(CHORD)) as keyboard:
+    with closing(listener._open_keyboard(CHORD, print)) as keyboard:
         assert fires(keyboard, "key", "ctrl+shift+F8")
         assert not fires(keyboard, "key", "F8", "ctrl+F8", "ctrl+shift+F7", "Num_Lock", "Caps_Lock")
         assert desk.root.query_pointer().mask == X.Mod2Mask | X.LockMask
@@ -140,7 +140,7 @@ def windows(monkeypatch):
 )
 def test_windows_hears_each_press_once(windows, posted, seen):
     keys = {0x11, 0x10, 0x77}
-    with closing(listener._open_keyboard(CHORD)) as keyboard:
+    with closing(listener._open_keyboard(CHORD, print)) as keyboard:
         assert list(windows.registered.values()) == [(0x4006, 0x77)]
         assert "another program has it" in complaint()
         for _ in range(2):
@@ -165,7 +165,7 @@ def test_macos_hears_each_press_once_if_allowed(monkeypatch):
     assert "Input Monitoring" in complaint()
     state.allowed = True
     assert "no such key" in complaint(KeyCombination.parse("pause"))
-    keyboard = listener._open_keyboard(CHORD)
+    keyboard = listener._open_keyboard(CHORD, print)
     assert not keyboard.pressed()
     state.flags = 0x70100  # Control, Shift and Caps Lock
     assert [keyboard.pressed(), keyboard.pressed()] == [True, False]

@@ -67,8 +67,10 @@ class WaylandKeyboard:
             self._lose_shortcut(error)
 
     def close(self) -> None:
-        for way in filter(None, (self._x11, self._shortcut)):
-            way.close()
+        if self._x11:
+            self._x11.close()
+        if self._shortcut:
+            self._shortcut.close()
 
     def pressed(self) -> bool:
         is_pressed = bool(self._x11 and self._x11.pressed())

@@ -1,5 +1,6 @@
 """Takes pictures of a share, and tells a still screen from a stream that has stopped."""
 
+import threading
 import time
 
 import numpy as np
@@ -11,36 +12,78 @@ from glitchwatch.capture.screen.geometry import Rect
 from glitchwatch.capture.screen.wayland.picture import Picture
 from glitchwatch.capture.screen.wayland.share import Share, ShareEnded
 from glitchwatch.capture.screen.wayland.stream import VideoStream
+from glitchwatch.core.errors import GlitchwatchError
 
 FIRST_PICTURE_S = 10.0
 SETTLE_S = 1.0  # a change of size pauses the stream
+
+_STARTING_S = 2.0
+_REOPENINGS = 3  # in a row
 
 # The desktop's pace is not ours. At the same rate, we would take some pictures twice and miss some.
 _PICTURES_A_SHOT = 2
 
 
 class ShareCamera:
-    """A desktop sends a picture only when it changes, so a working stream's last is repeated."""
+    """A desktop sends a picture only when it changes, so a working stream's last is repeated.
+
+    Closing it ends the share.
+    """
 
     def __init__(self, share: Share, fps: float, region: Rect | None = None) -> None:
-        self._share, self._region = share, region
-        self._stream = VideoStream(share.open_pipewire(), share.node, _PICTURES_A_SHOT * fps)
-        self._worked_at_s = time.monotonic()
+        self._share, self._fps, self._region = share, fps, region
+        self._lock = threading.Lock()  # a soak's launches each have a thread
         self._last: tuple[Picture, Shot] | None = None
+        self._missing_since_s: float | None = None
+        self._reopenings_left = _REOPENINGS
+        self._open_stream()
 
     def take(self, wanted: bool) -> Shot | None:
-        self._share.check()
-        if self._stream.ending:
-            raise ShareEnded(self._stream.ending)
-        if (picture := self._stream.picture) is None:
-            raise self._why_no_picture()
-        self._worked_at_s = time.monotonic()
-        if self._last is None or self._last[0] is not picture:
-            self._last = picture, self._cut(picture)
-        return self._last[1]
+        with self._lock:
+            self._share.check()
+            if (picture := self._stream.picture) is None or not self._stream.is_streaming:
+                self._missing_since_s = self._missing_since_s or time.monotonic()
+                if (waited_s := time.monotonic() - self._missing_since_s) >= SETTLE_S:
+                    self._recover()
+                raise self._why_no_picture(waited_s)
+            self._missing_since_s, self._reopenings_left = None, _REOPENINGS
+            if self._last is None or self._last[0] is not picture:
+                self._last = picture, self._cut(picture)
+            return self._last[1]
 
     def close(self) -> None:
         self._stream.close()
+        self._share.close()
+
+    def _open_stream(self) -> None:
+        remote, max_fps = self._share.open_pipewire(), _PICTURES_A_SHOT * self._fps
+        self._stream = VideoStream(remote, self._share.node, max_fps)
+        self._opened_at_s = time.monotonic()
+
+    def _recover(self) -> None:
+        """After a change of size, sway's portal often goes silent or crashes.
+
+        A share that the user has stopped is not started again: by now the portal has said so.
+        """
+        stream = self._stream
+        if stream.ending and self._last is None:
+            raise GlitchwatchError(
+                f"No picture came ({stream.ending}). Update PipeWire and the desktop's portal, or"
+                " use --hook."
+            )
+        if stream.ending:
+            if not (self._reopenings_left and (restored := self._share.restored())):
+                raise ShareEnded(stream.ending)
+            self._share = restored
+        elif not (self._reopenings_left and self._is_silent()):
+            return
+        self._reopenings_left -= 1
+        stream.close()
+        self._open_stream()
+
+    def _is_silent(self) -> bool:
+        has_had_time = time.monotonic() - self._opened_at_s > _STARTING_S
+        return self._stream.is_streaming and not self._stream.damage and has_had_time
 
     def _cut(self, picture: Picture) -> Shot:
         pixels, region = picture.pixels, self._region
@@ -54,14 +97,14 @@ class ShareCamera:
             pixels = pixels[region.top : region.bottom, region.left : region.right]
         return Shot(np.ascontiguousarray(pixels), picture.pixel_format)
 
-    def _why_no_picture(self) -> Exception:
-        stream, waited_s = self._stream, time.monotonic() - self._worked_at_s
-        if waited_s < (SETTLE_S if stream.has_had_picture else FIRST_PICTURE_S):
+    def _why_no_picture(self, waited_s: float) -> Exception:
+        stream, has_worked = self._stream, self._last is not None
+        if waited_s < (SETTLE_S if has_worked else FIRST_PICTURE_S):
             return Settling("waiting for the desktop's picture")
         if stream.damage:
             return CaptureDown(f"{stream.damage}. Update the desktop's portal, or use --hook.")
-        if stream.has_had_picture:
-            return OutOfView("the desktop has paused sharing; bring the game into view")
+        if has_worked:
+            return OutOfView("the desktop has stopped sending pictures; bring the game into view")
         if stream.is_streaming:
             return CaptureDown(
                 f"The desktop sends no picture of the {self._share.kind}. Bring it into view, or"

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntFlag
 from typing import Any
 
@@ -18,6 +18,7 @@ DIALOG_S = 120.0
 
 _POLL_S = 0.1
 _RESTORING_S = 2.0  # any longer, and there is a dialog after all
+_RESTART_S = 15.0  # for a portal that has crashed
 _REMEMBERS_FROM = 4  # the portal's version
 _UNTIL_REVOKED = 2
 _CURSOR_HIDDEN = 1  # a pointer that moves would hide a freeze
@@ -51,8 +52,6 @@ class Abilities:
 
 
 class ShareEnded(GlitchwatchError):
-    """It is never started again unasked, since the user may have stopped it."""
-
     def __init__(self, cause: str) -> None:
         super().__init__(
             f"Sharing has ended ({cause}), so nothing after that was examined. It ends when the"
@@ -65,6 +64,7 @@ class Share:
     """Lasts until it is closed, or the process ends."""
 
     portal: Portal
+    wish: Wish
     kind: Kind
     node: int  # PipeWire's
 
@@ -82,6 +82,17 @@ class Share:
                 f"PipeWire cannot be reached: {error}. Check that pipewire is running."
             ) from None
         return int(remote.to_raw_fd())
+
+    def restored(self) -> "Share | None":
+        """The same monitor anew, if the desktop gives it with no dialog. A window may be gone."""
+        if self.kind is Kind.WINDOW or self.wish.name not in read_tokens():
+            return None
+        self.close()
+        deadline_s = time.monotonic() + _RESTART_S
+        wish = replace(self.wish, kinds=self.kind)
+        with suppress(GlitchwatchError):
+            return start_share(wish, lambda _: None, False, lambda: time.monotonic() > deadline_s)
+        return None
 
     def close(self) -> None:
         self.portal.close()
@@ -158,7 +169,7 @@ class _Asking:
         self._remember(results.get("restore_token"))
         if not self._has_told:
             self._say(f"The {kind} chosen before is shared. To choose another: --choose-again.")
-        return Share(portal, kind, node)
+        return Share(portal, self._wish, kind, node)
 
     def _options(self, token: str | None) -> Options:
         kinds = int(self._wish.kinds & self._able.kinds)

@@ -21,8 +21,8 @@ class VideoStream:
 
     def __init__(self, remote: int, node: int, max_fps: float) -> None:
         """It takes over the file descriptor `remote`."""
-        self.picture: Picture | None = None  # None unless it is what the screen shows now
-        self.has_had_picture = self.is_streaming = False
+        self.picture: Picture | None = None  # while streaming, what the screen shows now
+        self.is_streaming = False
         self.damage: str | None = None  # why the newest picture is missing
         self.ending: str | None = None  # why there will be no more
         self._library = pw.load()
@@ -40,6 +40,7 @@ class VideoStream:
 
     def close(self) -> None:
         self._stack.close()
+        self.is_streaming, self.picture = False, None
 
     def _connect(self, stack: ExitStack, remote: int, node: int, max_fps: float) -> None:
         library = self._library
@@ -72,12 +73,12 @@ class VideoStream:
             said = f": {error.decode(errors='replace')}" if error else ""
             self.ending = self.ending or f"PipeWire has closed the stream{said}"
         if not self.is_streaming:
-            self.picture = None
+            self.picture = self.damage = None
 
     def _on_param(self, which: int, pod: int | None) -> None:
         if which != params.FORMAT:
             return
-        self._format = None
+        self._format = self.picture = None
         if pod:
             size_bytes = 8 + ctypes.c_uint32.from_address(pod).value
             self._format = params.read_format(ctypes.string_at(pod, size_bytes))
@@ -89,14 +90,14 @@ class VideoStream:
             while held := self._library.pw_stream_dequeue_buffer(self._stream):
                 stack.callback(self._library.pw_stream_queue_buffer, self._stream, held)
                 waiting.append(held.contents.contents)
-            if self._format and self.is_streaming and not self.ending:
+            if self._format and not self.ending:
                 self._keep_newest(waiting, self._format)
 
     def _keep_newest(self, buffers: Sequence[pw.Buffer], video: VideoFormat) -> None:
         try:
             pictures = (read_picture(buffer, video) for buffer in reversed(buffers))
             if picture := next(filter(None, pictures), None):
-                self.picture, self.damage, self.has_had_picture = picture, None, True
+                self.picture, self.damage = picture, None
         except Damaged as damage:
             self.picture, self.damage = None, str(damage)
 
