@@ -86,6 +86,17 @@ def test_a_region_is_cut_from_the_monitor_and_must_fit(sway):
         seen.status("down", "not all on the shared monitor, which is 200x100")
 
 
+def test_xwayland_is_not_taken_for_a_screen(sway, monkeypatch):
+    read_end, write_end = os.pipe()
+    sway.start("Xwayland", "-rootless", "-displayfd", str(write_end), pass_fds=[write_end])
+    os.close(write_end)
+    with os.fdopen(read_end) as pipe:
+        monkeypatch.setenv("DISPLAY", f":{int(pipe.readline())}")
+    source = choose_source(None, None, None)
+    source.share.close()
+    assert source.name == "the shared monitor"
+
+
 def test_a_window_is_captured_alone_until_it_closes(sway):
     sway.tell_sway("gaps outer all set 30")
     game = sway.start(*GAME, "freeze", "600")

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from jeepney import message_bus
@@ -43,6 +43,13 @@ def wait_for(condition, what=""):
 def rgb(frame):
     pixels, order = to_pixels(frame)
     return pixels[..., 2::-1] if order.name.startswith("BGR") else pixels[..., :3]
+
+
+def _end(process):
+    process.terminate()  # so that a soak ends its game, and Xwayland removes its socket
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(5)
+    process.kill()
 
 
 def _unpacked(program):
@@ -86,7 +93,7 @@ class Session:
             how = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log} | how
             process = subprocess.Popen(command, env=inherited | self.variables | dict(more), **how)
         self._stack.enter_context(process)
-        self._stack.callback(process.kill)
+        self._stack.callback(_end, process)
         return process
 
     def start_pipewire(self):

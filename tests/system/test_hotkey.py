@@ -72,7 +72,7 @@ def test_x11_hears_the_chord_while_the_game_has_the_keyboard(desk, grabbed):
 def test_x11_follows_a_change_of_layout(desk):
     xdotool("key", "x")  # makes its keyboard the one whose layout counts
     q, a = (desk.x.keysym_to_keycode(ord(letter)) for letter in "qa")
-    with closing(listener._open_keyboard(KeyCombination.parse("ctrl+a"))) as keyboard:
+    with closing(listener._open_keyboard(KeyCombination.parse("ctrl+a"), print)) as keyboard:
         assert fires(keyboard, "key", f"ctrl+{a}")
         desk.x.change_keyboard_mapping(q, [(ord("a"), ord("A"))])
         desk.x.change_keyboard_mapping(a, [(ord("q"), ord("Q"))])

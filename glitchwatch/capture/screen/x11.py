@@ -9,6 +9,7 @@ from Xlib.ext import res
 
 from glitchwatch.capture.screen.geometry import Cover, DesktopWindow, Placement, Rect
 from glitchwatch.system.x11 import connection
+from glitchwatch.system.xwayland import is_xwayland
 
 _FRAME_DEPTH = 3  # window managers wrap a program's window in up to this many of their own
 
@@ -28,7 +29,7 @@ class X11Desktop:
             self._display.close()
 
     def is_xwayland(self) -> bool:
-        return bool(self._display.has_extension("XWAYLAND"))
+        return is_xwayland(self._display)
 
     def windows(self, untitled: bool = False) -> list[DesktopWindow]:
         found = []

@@ -15,6 +15,7 @@ from Xlib.ext import ge, xinput
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.system.hotkey.combination import KeyCombination
 from glitchwatch.system.x11 import connection, has_raw_events
+from glitchwatch.system.xwayland import is_xwayland
 
 _WAIT_S = 0.1
 _KEYSYMS = {"ctrl": "Control", "alt": "Alt", "shift": "Shift", "super": "Super"}
@@ -40,7 +41,7 @@ class X11Keyboard:
             self._display.close()
 
     def is_xwayland(self) -> bool:
-        return bool(self._display.has_extension("XWAYLAND"))
+        return is_xwayland(self._display)
 
     def pressed(self) -> bool:
         found = False
