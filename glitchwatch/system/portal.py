@@ -69,6 +69,13 @@ class Portal:
         self._is_closed = True
         self._bus.close()
 
+    def end_session(self) -> None:
+        """Unlike `close`, it waits until the desktop has let go of what the session held."""
+        with suppress(PortalError):
+            session = DBusAddress(self.session, _NAME, _PREFIX + "Session")
+            self._send(new_method_call(session, "Close"))
+        self.close()
+
     def create_session(self) -> None:
         options = {"session_handle_token": ("s", _new_token())}
         results = self.response(self.request("CreateSession", "", (), options), _REPLY_S)

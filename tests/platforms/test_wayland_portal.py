@@ -102,7 +102,7 @@ def test_a_still_picture_is_live_and_a_paused_or_damaged_stream_is_not(cast):
         seen.order(b"c")
         seen.status("down", "damaged")
         seen.order(b"n")
-        seen.next(FrameMessage, lambda frame: number(frame) == first + 1)
+        seen.next(FrameMessage, lambda frame: number(frame) > first)
         seen.order(b"p")
         seen.status("hidden", "stopped sending")
         seen.order(b"r")

@@ -88,7 +88,9 @@ def test_a_region_is_cut_from_the_monitor_and_must_fit(sway):
 
 def test_xwayland_is_not_taken_for_a_screen(sway, monkeypatch):
     read_end, write_end = os.pipe()
-    sway.start("Xwayland", "-rootless", "-displayfd", str(write_end), pass_fds=[write_end])
+    sway.start(
+        "Xwayland", "-rootless", "-noreset", "-displayfd", str(write_end), pass_fds=[write_end]
+    )
     os.close(write_end)
     with os.fdopen(read_end) as pipe:
         monkeypatch.setenv("DISPLAY", f":{int(pipe.readline())}")
@@ -100,6 +102,7 @@ def test_xwayland_is_not_taken_for_a_screen(sway, monkeypatch):
 def test_a_window_is_captured_alone_until_it_closes(sway):
     sway.tell_sway("gaps outer all set 30")
     game = sway.start(*GAME, "freeze", "600")
+    wait_for(lambda: "drawn at 262x120" in sway.log)
     sway.choose(f"Window: {sway.await_window()}")
     with capturing(window="Scroller") as seen:
         await_game(seen, (262, 120))

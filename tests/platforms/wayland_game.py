@@ -16,9 +16,11 @@ if __name__ == "__main__":
     pygame.display.set_caption("Scroller")
     blocks = np.random.default_rng(0).integers(60, 200, (8, 6, 3), np.uint8)
     scene = pygame.surfarray.make_surface(blocks.repeat(64, 0).repeat(64, 1))
-    started_s, clock, drawn = time.monotonic(), pygame.time.Clock(), None
+    started_s, clock = time.monotonic(), pygame.time.Clock()
+    drawn = told = None
     while True:
-        pygame.event.get()
+        if pygame.event.get(pygame.QUIT):
+            break
         played_s = min(time.monotonic() - started_s, moving_s)
         if played_s == moving_s and ending == "crash":
             os._exit(3)
@@ -29,4 +31,6 @@ if __name__ == "__main__":
             for n, colour in enumerate(CORNERS):
                 screen.fill(colour, (n % 2 * (width - 8), n // 2 * (height - 8), 8, 8))
             pygame.display.flip()
+            if told != (told := (width, height)):
+                print(f"drawn at {width}x{height}", flush=True)
         clock.tick(30)

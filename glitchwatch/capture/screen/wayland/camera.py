@@ -18,6 +18,7 @@ FIRST_PICTURE_S = 10.0
 SETTLE_S = 1.0  # a change of size pauses the stream
 
 _STARTING_S = 2.0
+_DAMAGED_S = 4.0
 _REOPENINGS = 3  # in a row
 
 # The desktop's pace is not ours. At the same rate, we would take some pictures twice and miss some.
@@ -44,7 +45,7 @@ class ShareCamera:
             if (picture := self._stream.picture) is None or not self._stream.is_streaming:
                 self._missing_since_s = self._missing_since_s or time.monotonic()
                 if (waited_s := time.monotonic() - self._missing_since_s) >= SETTLE_S:
-                    self._recover()
+                    self._recover(waited_s)
                 raise self._why_no_picture(waited_s)
             self._missing_since_s, self._reopenings_left = None, _REOPENINGS
             if self._last is None or self._last[0] is not picture:
@@ -60,7 +61,7 @@ class ShareCamera:
         self._stream = VideoStream(remote, self._share.node, max_fps)
         self._opened_at_s = time.monotonic()
 
-    def _recover(self) -> None:
+    def _recover(self, waited_s: float) -> None:
         """After a change of size, sway's portal often goes silent or crashes.
 
         A share that the user has stopped is not started again: by now the portal has said so.
@@ -71,19 +72,21 @@ class ShareCamera:
                 f"No picture came ({stream.ending}). Update PipeWire and the desktop's portal, or"
                 " use --hook."
             )
-        if stream.ending:
-            if not (self._reopenings_left and (restored := self._share.restored())):
-                raise ShareEnded(stream.ending)
+        is_due = bool(self._reopenings_left and (stream.ending or self._is_silent(waited_s)))
+        if is_due and (restored := self._share.restored()):
             self._share = restored
-        elif not (self._reopenings_left and self._is_silent()):
+        elif stream.ending:
+            raise ShareEnded(stream.ending)
+        elif not is_due:
             return
         self._reopenings_left -= 1
         stream.close()
         self._open_stream()
 
-    def _is_silent(self) -> bool:
+    def _is_silent(self, waited_s: float) -> bool:
         has_had_time = time.monotonic() - self._opened_at_s > _STARTING_S
-        return self._stream.is_streaming and not self._stream.damage and has_had_time
+        may_mend = self._stream.damage and waited_s < _DAMAGED_S
+        return self._stream.is_streaming and has_had_time and not may_mend
 
     def _cut(self, picture: Picture) -> Shot:
         pixels, region = picture.pixels, self._region

@@ -87,7 +87,7 @@ class Share:
         """The same monitor anew, if the desktop gives it with no dialog. A window may be gone."""
         if self.kind is Kind.WINDOW or self.wish.name not in read_tokens():
             return None
-        self.close()
+        self.portal.end_session()
         deadline_s = time.monotonic() + _RESTART_S
         wish = replace(self.wish, kinds=self.kind)
         with suppress(GlitchwatchError):
