@@ -21,7 +21,7 @@ from glitchwatch.sdk.protocol import FrameMessage
 from tests.capture.desk import watching
 from tests.platforms.wayland_game import CORNERS
 from tests.platforms.wayland_session import WLR, private_session, rgb, wait_for
-from tests.sdk.listener import DEADLINE_S
+from tests.sdk.listener import DEADLINE_S, unused_address
 
 GAME = sys.executable, Path(__file__).with_name("wayland_game.py")
 GLITCHWATCH = sys.executable, "-m", "glitchwatch"
@@ -86,17 +86,18 @@ def test_a_region_is_cut_from_the_monitor_and_must_fit(sway):
         seen.status("down", "not all on the shared monitor, which is 200x100")
 
 
-def test_xwayland_is_not_taken_for_a_screen(sway, monkeypatch):
+def test_xwayland_is_not_taken_for_a_screen(sway):
     read_end, write_end = os.pipe()
     sway.start(
         "Xwayland", "-rootless", "-noreset", "-displayfd", str(write_end), pass_fds=[write_end]
     )
     os.close(write_end)
     with os.fdopen(read_end) as pipe:
-        monkeypatch.setenv("DISPLAY", f":{int(pipe.readline())}")
-    source = choose_source(None, None, None)
-    source.share.close()
-    assert source.name == "the shared monitor"
+        display = {"DISPLAY": f":{int(pipe.readline())}"}
+    # In a process of its own, since python-xlib cannot talk to two kinds of server.
+    words = "capture", "--connect", unused_address(), "--duration", "0.1"
+    sway.start(*GLITCHWATCH, *words, more=display).wait(DEADLINE_S)
+    assert "Capturing the shared monitor" in sway.log
 
 
 def test_a_window_is_captured_alone_until_it_closes(sway):
