@@ -31,6 +31,7 @@ from glitchwatch.cli.commands import (
     soak,
     train,
     watch,
+    window,
 )
 from glitchwatch.cli.help import hide_python_types
 from glitchwatch.core.errors import GlitchwatchError
@@ -38,7 +39,17 @@ from glitchwatch.core.text import printable
 
 COULD_NOT_DO_THE_JOB = 2
 
-_BESIDE_A_GAME = "demo", "watch", "daemon", "capture", "calibrate", "scan", "soak", "evaluate"
+_BESIDE_A_GAME = (
+    "app",
+    "demo",
+    "watch",
+    "daemon",
+    "capture",
+    "calibrate",
+    "scan",
+    "soak",
+    "evaluate",
+)
 
 hide_python_types()
 app = typer.Typer(
@@ -50,6 +61,7 @@ app = typer.Typer(
 for _command in (
     demo.demo,
     watch.watch,
+    window.app,
     daemon.daemon,
     capture.capture,
     scan.scan,

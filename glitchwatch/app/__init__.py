@@ -1,0 +1,1 @@
+"""`glitchwatch app`: a window for testers, in front of `watch` and `report --serve`."""

@@ -1,0 +1,71 @@
+"""The window that the tester picks, and the program behind it."""
+
+import ctypes
+import os
+import sys
+import time
+from contextlib import suppress
+from ctypes import wintypes
+
+import psutil
+
+from glitchwatch.capture.screen.geometry import Desktop, DesktopWindow
+from glitchwatch.capture.source import list_windows
+
+# How long a game may have no window: between display modes, and when it starts itself again.
+_RUNNING_GRACE_S, _EXITED_GRACE_S = 20.0, 3.0
+_SW_RESTORE = 9
+
+
+def other_windows() -> list[DesktopWindow]:
+    """In an order that stays the same when another comes to the front."""
+    others = [window for window in list_windows() if window.pid != os.getpid()]
+    return sorted(others, key=lambda window: (window.app, window.handle))
+
+
+def program_name(window: DesktopWindow) -> str | None:
+    """It names the game in reports. A title would not do: many hold a frame rate or a level."""
+    with suppress(psutil.Error):
+        if window.pid:
+            name = psutil.Process(window.pid).name()
+            return name[:-4] if name.lower().endswith(".exe") else name
+    return None
+
+
+def bring_to_front(window: DesktopWindow) -> None:
+    """Windows allows it only while the tester is still in our window."""
+    if sys.platform == "win32":
+        user32, handle = ctypes.WinDLL("user32"), wintypes.HWND(window.handle)
+        if user32.IsIconic(handle):
+            user32.ShowWindowAsync(handle, _SW_RESTORE)
+        user32.SetForegroundWindow(handle)
+
+
+class GamePresence:
+    """Tells a game that has closed from one that is replacing its window."""
+
+    def __init__(self, desktop: Desktop, window: DesktopWindow) -> None:
+        self._desktop, self._window = desktop, window
+        self._seen_at_s = time.monotonic()
+
+    def has_closed(self) -> bool:
+        placement = self._desktop.locate(self._window.handle)
+        if placement and placement.window.pid == self._window.pid:
+            found: DesktopWindow | None = placement.window
+        else:
+            found = next(filter(self._is_successor, self._desktop.windows()), None)
+        if found:
+            self._window, self._seen_at_s = found, time.monotonic()
+        grace_s = _RUNNING_GRACE_S if self._is_running() else _EXITED_GRACE_S
+        return time.monotonic() - self._seen_at_s > grace_s
+
+    def _is_successor(self, window: DesktopWindow) -> bool:
+        last = self._window
+        return window.app == last.app and last.title.casefold() in window.title.casefold()
+
+    def _is_running(self) -> bool:
+        try:
+            pid = self._window.pid
+            return not pid or psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        except psutil.Error as error:
+            return not isinstance(error, psutil.NoSuchProcess)

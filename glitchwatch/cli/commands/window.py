@@ -1,0 +1,73 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from glitchwatch.cli import options
+from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
+from glitchwatch.cli.source import DEFAULT_FPS, Fps
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.detectors.runtime import Device
+from glitchwatch.system.hotkey.combination import NO_HOTKEY, KeyCombination
+
+if TYPE_CHECKING:
+    from glitchwatch.live.run import LiveRun
+
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        "--out",
+        metavar="DIR",
+        show_default=f"{options.DEFAULT_OUT} in your home folder",
+        help="Where incidents are kept.",
+    ),
+]
+
+
+def app(
+    fps: Fps = DEFAULT_FPS,
+    hotkey: options.Hotkey = options.DEFAULT_HOTKEY,
+    logs: options.Logs = None,
+    out: Out = None,
+    quota: Quota = DEFAULT_QUOTA_BYTES,
+    baseline: options.BaselineOption = None,
+    profile: options.ProfileOption = None,
+    model: options.Model = "default",
+    device: options.DeviceOption = Device.AUTO,
+    game: options.Game = None,
+    build: options.Build = None,
+) -> None:
+    """Open a window in which a tester picks the game, plays, and gets the triage page."""
+    combination = None if hotkey.strip().lower() == NO_HOTKEY else KeyCombination.parse(hotkey)
+    # A double click may start us in any folder, and ours is replaced by the next release.
+    folder = (out or Path.home() / options.DEFAULT_OUT).absolute()
+    try:
+        import tkinter  # noqa: F401
+    except ImportError as error:
+        raise GlitchwatchError(
+            f"This Python has no Tk ({error}). Install it (python3-tk on Debian and Ubuntu),"
+            " or use `glitchwatch watch`."
+        ) from None
+    from glitchwatch.app.window import show
+
+    def make_run(program: str | None, sound: bool) -> "LiveRun":
+        from glitchwatch.daemon.listener import ANY_FREE_PORT
+        from glitchwatch.daemon.server import Settings
+        from glitchwatch.live.run import LiveRun
+
+        return LiveRun(
+            "watch",
+            Settings(ANY_FREE_PORT, game or program, build, tell_status=False),
+            folder,
+            model,
+            device,
+            json=False,
+            profile=profile,
+            hotkey=hotkey,
+            sound=sound,
+            quota_bytes=quota,
+            baseline=baseline or (),
+            logs=logs or (),
+        )
+
+    show(make_run, folder, fps, combination)

@@ -1,0 +1,1 @@
+"""Builds the Windows download. `scripts/build-windows-zip` runs it."""
