@@ -4,13 +4,15 @@ import ctypes
 import os
 import sys
 import time
-from contextlib import suppress
 from ctypes import wintypes
 
 import psutil
 
 from glitchwatch.capture.screen.geometry import Desktop, DesktopWindow
 from glitchwatch.capture.source import list_windows
+from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.live.inputs.game_focus import _program_of
+from glitchwatch.system import host
 
 # How long a game may have no window: between display modes, and when it starts itself again.
 _RUNNING_GRACE_S, _EXITED_GRACE_S = 20.0, 3.0
@@ -19,17 +21,15 @@ _SW_RESTORE = 9
 
 def other_windows() -> list[DesktopWindow]:
     """In an order that stays the same when another comes to the front."""
+    if host.name() == "linux" and host.is_wayland_session():
+        raise GlitchwatchError("Wayland lets no program list windows. Use `glitchwatch watch`.")
     others = [window for window in list_windows() if window.pid != os.getpid()]
     return sorted(others, key=lambda window: (window.app, window.handle))
 
 
 def program_name(window: DesktopWindow) -> str | None:
     """It names the game in reports. A title would not do: many hold a frame rate or a level."""
-    with suppress(psutil.Error):
-        if window.pid:
-            name = psutil.Process(window.pid).name()
-            return name[:-4] if name.lower().endswith(".exe") else name
-    return None
+    return _program_of(window)
 
 
 def bring_to_front(window: DesktopWindow) -> None:
@@ -56,6 +56,7 @@ class GamePresence:
             found = next(filter(self._is_successor, self._desktop.windows()), None)
         if found:
             self._window, self._seen_at_s = found, time.monotonic()
+            return False
         grace_s = _RUNNING_GRACE_S if self._is_running() else _EXITED_GRACE_S
         return time.monotonic() - self._seen_at_s > grace_s
 
@@ -64,8 +65,4 @@ class GamePresence:
         return window.app == last.app and last.title.casefold() in window.title.casefold()
 
     def _is_running(self) -> bool:
-        try:
-            pid = self._window.pid
-            return not pid or psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.Error as error:
-            return not isinstance(error, psutil.NoSuchProcess)
+        return not self._window.pid or psutil.pid_exists(self._window.pid)

@@ -1,7 +1,11 @@
-"""What the window shows of a playtest."""
+"""What the window shows of a playtest, and the updates that its process sends."""
 
+from collections import deque
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import TypeAlias
+
+_LINES_KEPT = 200
 
 
 class Phase(Enum):
@@ -17,15 +21,34 @@ class Line:
     problem: bool = False
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
+class Status:
+    phase: Phase
+    line: Line
+    run_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    text: str
+
+
+Update: TypeAlias = Line | Status | Failure
+
+
 class Progress:
-    """The playtest's thread writes it, and the window's reads it."""
+    def __init__(self) -> None:
+        self.phase = Phase.STARTING
+        self.status = Line("This can take a minute. Then this window makes way for the game.")
+        self.lines: deque[Line] = deque(maxlen=_LINES_KEPT)
+        self.run_id: str | None = None  # once there is a run to triage
+        self.failure: str | None = None
 
-    phase: Phase = Phase.STARTING
-    status: Line = Line("The first start can take a minute.")
-    lines: tuple[Line, ...] = ()
-    run_id: str | None = None  # once there is a run to triage
-    failure: str | None = None
-
-    def add(self, text: str, problem: bool = False) -> None:
-        self.lines = (*self.lines[-199:], Line(text, problem))
+    def apply(self, update: Update) -> None:
+        match update:
+            case Line():
+                self.lines.append(update)
+            case Status():
+                self.phase, self.status, self.run_id = update.phase, update.line, update.run_id
+            case Failure():
+                self.failure = update.text

@@ -1,6 +1,8 @@
-"""A live run as the window's lines. The log gets the plain lines as well."""
+"""A live run as updates for the window. The log gets the plain lines as well."""
 
-from glitchwatch.app.progress import Line, Phase, Progress
+from collections.abc import Callable
+
+from glitchwatch.app.progress import Line, Phase, Status, Update
 from glitchwatch.daemon.server import Daemon
 from glitchwatch.issues.titles import title
 from glitchwatch.report import wording
@@ -14,38 +16,40 @@ _TYPED_COMMAND = "glitchwatch note"  # here, notes are written on the triage pag
 
 
 class WindowView(PlainLines):
-    def __init__(self, daemon: Daemon, progress: Progress) -> None:
+    def __init__(self, daemon: Daemon, send: Callable[[Update], None]) -> None:
         super().__init__(daemon)
-        self._progress = progress
+        self._send = send
+        self._status: Status | None = None
 
     def open(self, has_keys: bool) -> None:
-        super().open(has_keys)
-        self._progress.status = Line("Waiting for the first picture.")
-        self._progress.phase = Phase.WATCHING
+        super().open(has_keys=False)
+        self._set(Phase.WATCHING, Line("Waiting for the first picture."))
 
     def show(self, event: Event) -> None:
         super().show(event)
         match event:
             case Notice(text, problem) if _TYPED_COMMAND not in text:
-                self._progress.add(text, problem)
+                self._send(Line(text, problem))
             case Saved(record=record):
                 name = title(record.kind, record, [record])
-                self._progress.add(f"Saved at {wording.clock(record.start_s)}: {name}")
+                self._send(Line(f"Saved at {wording.clock(record.start_s)}: {name}"))
 
     def refresh(self) -> None:
         super().refresh()
         for stream in self._daemon.status()[-1:]:
-            if problems := health.problems(stream):
-                self._progress.status = Line("; ".join(problems).capitalize() + ".", True)
-            else:
-                self._progress.status = Line(f"Examined {health.examined(stream)}.")
+            problems = health.problems(stream)
+            text = "; ".join(problems).capitalize() or f"Examined {health.examined(stream)}"
+            self._set(Phase.WATCHING, Line(f"{text}.", bool(problems)))
 
     def close(self) -> None:
-        self._progress.status = Line("This takes a few seconds.")
-        self._progress.phase = Phase.FINISHING
+        self._set(Phase.FINISHING, Line("This takes a few seconds."))
 
     def summarise(self, run: RunRecord) -> None:
         super().summarise(run)
         for line in wording.summary(run, by_stream=False):
-            self._progress.add(line)
-        self._progress.run_id = run.id
+            self._send(Line(line))
+
+    def _set(self, phase: Phase, line: Line) -> None:
+        if (status := Status(phase, line, self._daemon.run.id)) != self._status:
+            self._status = status
+            self._send(status)

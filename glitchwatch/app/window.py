@@ -9,14 +9,17 @@ from pathlib import Path
 from tkinter import messagebox
 
 from glitchwatch.app.game import bring_to_front, other_windows, program_name
-from glitchwatch.app.playtest import MakeRun, Playtest
+from glitchwatch.app.playtest import Playtest
 from glitchwatch.app.progress import Line, Phase
 from glitchwatch.app.results import Results
 from glitchwatch.app.widgets import TITLE, Widgets, offer
-from glitchwatch.capture.screen.geometry import DesktopWindow
+from glitchwatch.capture.screen.geometry import DesktopWindow, Rect
 from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.system.hotkey.combination import KeyCombination
 from glitchwatch.system.signals import StopRequests
+
+Start = Callable[[DesktopWindow, bool], Playtest]
+"""From the game's window, and whether to make sounds."""
 
 _TICK_MS = 200
 _RELIST_S = 1.0
@@ -28,7 +31,7 @@ _HEADINGS = {
 }
 
 
-def show(make_run: MakeRun, out: Path, fps: float, hotkey: KeyCombination | None) -> None:
+def show(start: Start, out: Path, hotkey: KeyCombination | None) -> None:
     """Returns when the window has been closed, and the clips are finished."""
     # On Windows this makes the process DPI aware, which must come before Tk measures the screen.
     with suppress(GlitchwatchError):  # the window says why
@@ -40,9 +43,7 @@ def show(make_run: MakeRun, out: Path, fps: float, hotkey: KeyCombination | None
             f"The window cannot be opened: {error}. `glitchwatch watch` needs none."
         ) from None
     with closing(Results(out)) as results, StopRequests() as signals:
-        window = Window(
-            root, lambda game, sound: Playtest(game, make_run, fps, sound), results, hotkey
-        )
+        window = Window(root, start, results, hotkey)
 
         def tick() -> None:
             root.after(_TICK_MS, root.destroy if signals.count else tick)
@@ -53,17 +54,12 @@ def show(make_run: MakeRun, out: Path, fps: float, hotkey: KeyCombination | None
             root.mainloop()
         finally:
             if window.playtest:
-                window.playtest.stop()
-                window.playtest.join()
+                window.playtest.finish()
 
 
 class Window:
     def __init__(
-        self,
-        root: tk.Tk,
-        start: Callable[[DesktopWindow, bool], Playtest],
-        results: Results,
-        hotkey: KeyCombination | None,
+        self, root: tk.Tk, start: Start, results: Results, hotkey: KeyCombination | None
     ) -> None:
         self.playtest: Playtest | None = None
         self.widgets = Widgets(root)
@@ -89,10 +85,18 @@ class Window:
 
     def close(self) -> None:
         """During a playtest it acts as Stop, since the triage page would close with the window."""
-        if self.playtest and self._phase is not Phase.ENDED:
-            self.playtest.stop()
-        else:
-            self._root.destroy()
+        playtest = self.playtest
+        if playtest and self._phase is Phase.STARTING:
+            playtest.abort()
+        elif playtest and self._phase is not Phase.ENDED:
+            if not playtest.is_stopping:
+                playtest.stop()
+                return
+            question = "Quit now, and lose the clips that are not finished?"
+            if not messagebox.askyesno("Still saving", question, default="no", parent=self._root):
+                return
+            playtest.abort()
+        self._root.destroy()
 
     def _pick(self) -> None:
         self.playtest = self._phase = None
@@ -125,6 +129,7 @@ class Window:
             self.refresh()
 
     def _follow(self, playtest: Playtest) -> None:
+        playtest.poll()
         progress, phase = playtest.progress, playtest.progress.phase
         if phase is not self._phase:
             self._phase = phase
@@ -133,19 +138,27 @@ class Window:
             hint = self._hint * (phase is Phase.WATCHING)
             status = progress.status
             self.widgets.say(_HEADINGS[phase], Line(status.text + hint, status.problem))
-        self.widgets.fill_log(progress.lines)
+        self.widgets.fill_log(tuple(progress.lines))
 
     def _enter(self, phase: Phase, playtest: Playtest) -> None:
         if phase is Phase.STARTING:  # so that a double click on Start is not a click on Stop
             offer(self.widgets.main, "Stop", None)
         elif phase is Phase.WATCHING:
             offer(self.widgets.main, "Stop", playtest.stop)
-            self._root.lower()  # a covered game is not captured
-            bring_to_front(playtest.window)
+            self._make_way(playtest)
         elif phase is Phase.FINISHING:
             offer(self.widgets.main, "Stop", None)
         else:
             self._end(playtest)
+
+    def _make_way(self, playtest: Playtest) -> None:
+        """A covered game is not captured. Beside the game, the window stays in view."""
+        root = self._root
+        bring_to_front(playtest.window)
+        corner = root.winfo_rootx(), root.winfo_rooty()
+        if playtest.is_behind(Rect.sized(*corner, root.winfo_width(), root.winfo_height())):
+            root.lower()
+            root.iconify()
 
     def _end(self, playtest: Playtest) -> None:
         progress, run_id = playtest.progress, playtest.progress.run_id
@@ -160,8 +173,8 @@ class Window:
             self.widgets.say("The results are in your browser", advice)
         if run_id:
             offer(self.widgets.page, "Show the results", lambda: self._results.open_page(run_id))
-            progress.add(f"The results are kept in {self._results.out}")
-            progress.add(f"If no browser opens, go to {self._results.open_page(run_id)}")
+            progress.apply(Line(f"The results are kept in {self._results.out}"))
+            progress.apply(Line(f"If no browser opens, go to {self._results.open_page(run_id)}"))
 
     def _show_error(self, _kind: object, error: BaseException, _trace: object) -> None:
         """Tk would only print it, where a tester sees nothing."""

@@ -1,8 +1,10 @@
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from glitchwatch.capture.screen.geometry import DesktopWindow
 from glitchwatch.cli import options
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
 from glitchwatch.cli.source import DEFAULT_FPS, Fps
@@ -48,20 +50,18 @@ def app(
             f"This Python has no Tk ({error}). Install it (python3-tk on Debian and Ubuntu),"
             " or use `glitchwatch watch`."
         ) from None
+    from glitchwatch.app.game import program_name
+    from glitchwatch.app.playtest import Playtest
     from glitchwatch.app.window import show
 
-    def make_run(program: str | None, sound: bool) -> "LiveRun":
-        from glitchwatch.daemon.listener import ANY_FREE_PORT
-        from glitchwatch.daemon.server import Settings
-        from glitchwatch.live.run import LiveRun
-
-        return LiveRun(
-            "watch",
-            Settings(ANY_FREE_PORT, game or program, build, tell_status=False),
-            folder,
-            model,
-            device,
-            json=False,
+    def start(window: DesktopWindow, sound: bool) -> Playtest:
+        make_run = partial(
+            _live_run,
+            game or program_name(window),
+            build,
+            out=folder,
+            model=model,
+            device=device,
             profile=profile,
             hotkey=hotkey,
             sound=sound,
@@ -69,5 +69,15 @@ def app(
             baseline=baseline or (),
             logs=logs or (),
         )
+        return Playtest(window, make_run, fps)
 
-    show(make_run, folder, fps, combination)
+    show(start, folder, combination)
+
+
+def _live_run(game: str | None, build: str | None, **flags: Any) -> "LiveRun":
+    from glitchwatch.daemon.listener import ANY_FREE_PORT
+    from glitchwatch.daemon.server import Settings
+    from glitchwatch.live.run import LiveRun
+
+    settings = Settings(ANY_FREE_PORT, game, build, tell_status=False)
+    return LiveRun("watch", settings, json=False, **flags)
