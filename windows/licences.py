@@ -94,8 +94,8 @@ def _wheel(wheel: Distribution) -> Part:
             texts["-".join([part for part in file.parts[1:] if part != "licenses"][-3:])] = path
     if not texts:
         raise BuildError(f"{wheel.name} has no licence text. Pin a release that has one.")
-    fields = wheel.metadata
-    stated = fields.get("License-Expression") or fields.get("License") or ""
+    fields = wheel.metadata.json
+    stated = str(fields.get("license_expression") or fields.get("license") or "")
     is_a_name = 0 < len(stated) < 80 and "\n" not in stated
     return Part(wheel.name, wheel.version, stated if is_a_name else "see its folder", texts)
 

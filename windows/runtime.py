@@ -67,8 +67,8 @@ def _compile(standard: Path, program: Path, work: Path) -> None:
     """Python could not keep bytecode in a read-only folder, and every start would be slow."""
     fetch(work / "python", [f"python={PYTHON}"])
     # By hash, since unpacking changes the files' times.
-    compile_all = work / "python/bin/python", "-I", "-m", "compileall", "-q", "-j0"
-    compile_all += "--invalidation-mode", "checked-hash"
+    flags = "-q", "-j0", "--invalidation-mode", "checked-hash"
+    compile_all = work / "python/bin/python", "-I", "-m", "compileall", *flags
     run(*compile_all, "-s", program, program / PACKAGES)
     run(*compile_all, "-b", "-s", standard, standard)
     with zipfile.ZipFile(program / f"{_STEM}.zip", "w") as archive:  # one file unpacks faster

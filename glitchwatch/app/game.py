@@ -46,13 +46,13 @@ class GamePresence:
 
     def __init__(self, desktop: Desktop, window: DesktopWindow) -> None:
         self._desktop, self._window = desktop, window
+        self._first_title = window.title.casefold()
         self._seen_at_s = time.monotonic()
 
     def has_closed(self) -> bool:
-        placement = self._desktop.locate(self._window.handle)
-        if placement and placement.window.pid == self._window.pid:
-            found: DesktopWindow | None = placement.window
-        else:
+        last, placement = self._window, self._desktop.locate(self._window.handle)
+        found = placement and placement.window
+        if not found or (found.app, found.pid) != (last.app, last.pid):  # handles are reused
             found = next(filter(self._is_successor, self._desktop.windows()), None)
         if found:
             self._window, self._seen_at_s = found, time.monotonic()
@@ -61,8 +61,11 @@ class GamePresence:
         return time.monotonic() - self._seen_at_s > grace_s
 
     def _is_successor(self, window: DesktopWindow) -> bool:
-        last = self._window
-        return window.app == last.app and last.title.casefold() in window.title.casefold()
+        """One that the capture goes on with."""
+        is_alike = (
+            window.title == self._window.title or self._first_title in window.title.casefold()
+        )
+        return is_alike and window.app == self._window.app
 
     def _is_running(self) -> bool:
         return not self._window.pid or psutil.pid_exists(self._window.pid)

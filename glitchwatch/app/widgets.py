@@ -18,8 +18,10 @@ class Widgets:
         body_font = font.nametofont("TkDefaultFont")
         em = body_font.metrics("linespace")  # so that it grows with the display's scale
         root.title(TITLE)
-        root.geometry(f"{36 * em}x{23 * em}")
-        root.minsize(32 * em, 18 * em)
+        width = min(36 * em, root.winfo_screenwidth() * 9 // 10)
+        height = min(23 * em, root.winfo_screenheight() * 9 // 10)
+        root.geometry(f"{width}x{height}")
+        root.minsize(min(width, 32 * em), min(height, 18 * em))
         root.iconphoto(True, _icon())
         self._heading_font = body_font.copy()
         self._heading_font.configure(size=round(1.5 * body_font.cget("size")), weight="bold")

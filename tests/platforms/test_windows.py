@@ -1,16 +1,20 @@
-"""The Windows build, in a real Windows Python under Wine."""
+"""The Windows zip, unpacked and run under Wine."""
 
 import json
 import os
+import re
 import shutil
 import subprocess
+import zipfile
 from contextlib import contextmanager
+from importlib.metadata import distributions
 from pathlib import Path
 
 import psutil
 import pytest
 
 from glitchwatch.store.folders import Store
+from tests.app.tester import AppWindow, issue_titles, note_opened, opened, press_hotkey
 from tests.cli.programs import PATIENCE_S, json_lines, next_event, write_magenta_model, write_video
 from tests.clips.made import decode
 from tests.daemon.rig import until
@@ -22,9 +26,18 @@ MAGENTA = "--model", "magenta.onnx", "--device", "cpu", "--json"
 
 
 @pytest.fixture(scope="module")
-def installed(wheel, tmp_path_factory):
+def download(wheel, tmp_path_factory):
+    out = tmp_path_factory.mktemp("zip")
+    flags = "--wheel", wheel, "--out", out, "--level", "0"
+    subprocess.run([REPOSITORY / "scripts/build-windows-zip", *flags], check=True)
+    (archive,) = out.iterdir()
+    return archive
+
+
+@pytest.fixture(scope="module")
+def installed(download, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wine")
-    subprocess.run([REPOSITORY / "scripts/install-in-wine", wheel, folder, "3.11"], check=True)
+    subprocess.run([REPOSITORY / "scripts/install-in-wine", download, folder], check=True)
     sdk = REPOSITORY / "sdk/c"
     sources = {"game": Path(__file__).with_name("game.c"), "example": sdk / "example/main.c"}
     for name, source in sources.items():
@@ -36,6 +49,7 @@ def installed(wheel, tmp_path_factory):
 class Windows:
     def __init__(self, folder):
         self.folder = folder
+        self.unpacked = (folder / "unpacked").resolve()
 
     @contextmanager
     def started(self, *command):
@@ -48,7 +62,16 @@ class Windows:
                 process.kill()
 
     def glitchwatch(self, *arguments):
-        return self.started(self.folder / "windows/python.exe", "-m", "glitchwatch", *arguments)
+        return self.started(self.unpacked / "program/python.exe", "-m", "glitchwatch", *arguments)
+
+    def message_box(self, *command):
+        """What the program says in its message box, which is then closed."""
+        with self.started(*command) as program:
+            reader = [self.folder / "python", Path(__file__).with_name("message_box.py")]
+            pipes = {"input": b"", "capture_output": True}
+            said = subprocess.run(reader, timeout=PATIENCE_S, check=True, **pipes).stdout
+            assert program.wait(PATIENCE_S) == 2
+        return said.decode()
 
     def run(self, *arguments):
         command = [self.folder / "python", "-m", "glitchwatch", *arguments]
@@ -62,6 +85,7 @@ class Windows:
 @pytest.fixture
 def windows(installed, x_display, monkeypatch, tmp_path):
     monkeypatch.setenv("DISPLAY", x_display)
+    monkeypatch.setenv("PATH", f"{note_opened(tmp_path).parent}:{os.environ['PATH']}")
     write_magenta_model(tmp_path / "magenta.onnx")
     for name in "game.exe", "example.exe":
         shutil.copy(installed / name, tmp_path)
@@ -141,3 +165,70 @@ def test_the_c_hook_sends_to_the_daemon(windows):
     assert (found["game"], found["kind"]) == ("C example", "missing_texture")
     assert (found["context"]["level"], found["markers"][0]["name"]) == ("yard", "checkpoint")
     assert json.loads((saved()[0].folder / "incident.json").read_text())["id"] == found["id"]
+
+
+def test_a_tester_double_clicks_picks_the_game_plays_and_gets_the_triage_page(windows, monkeypatch):
+    for name in "PYTHONPATH", "PYTHONHOME", "TCL_LIBRARY", "TK_LIBRARY":  # of another Python
+        monkeypatch.setenv(name, f"Z:{Path.cwd()}")
+    for name in "numpy.py", "tkinter.py", "init.tcl":
+        Path(name).write_text("not ours")
+    exe, prefix = windows.unpacked / "glitchwatch.exe", windows.folder / "prefix"
+    files = {file: file.stat().st_mtime_ns for file in windows.unpacked.rglob("*")}
+    with windows.started(exe, "--model", "magenta.onnx"):
+        window = AppWindow()
+        with windows.started(exe) as second:
+            assert second.wait(PATIENCE_S) == 0
+        (log,) = prefix.rglob("glitchwatch.log")
+        with windows.started("game.exe", "wgp"):
+            window.start_watching_the_first()
+            until(lambda: "to save a clip" in log.read_text())
+            press_hotkey()
+            until(lambda: "Pending: manual" in log.read_text())
+            Path("go").touch()
+            (address,) = until(opened)
+        titles = issue_titles(address)
+    assert {"Marked by the tester", "Missing texture at the bottom right"} <= titles
+    (out,) = prefix.glob("drive_c/users/*/glitchwatch-out")
+    incidents = Store(out).listing().incidents
+    assert all(one.record.game == "game" and decode(one.folder / "clip.mp4") for one in incidents)
+    assert "Traceback" not in log.read_text()
+    # So the folder may be read-only, and may be replaced.
+    assert files == {file: file.stat().st_mtime_ns for file in windows.unpacked.rglob("*")}
+
+
+def test_what_stops_the_window_from_opening_is_shown(windows):
+    exe = windows.unpacked / "glitchwatch.exe"
+    alone = shutil.copy(exe, ".")  # as Explorer runs it from inside a zip
+    assert "Extract All" in windows.message_box(alone)
+    assert "勇者" in windows.message_box(exe, "--hotkey", "ctrl+勇者")
+
+
+def test_the_zip_has_the_libraries_that_windows_lacks_and_none_for_wine(download, installed):
+    with zipfile.ZipFile(download) as archive:
+        names = archive.namelist()
+    shipped = {Path(name).name.lower() for name in names}
+    assert not shipped & {"bcryptprimitives.dll", "ucrtbase.dll"}
+    # Wine has its own copy of the C++ runtime, so running there would not show that it is missing.
+    binaries = [name for name in names if name.endswith((".dll", ".pyd", ".exe"))]
+    runtime = re.compile(rb"\0((?:vcruntime|msvcp|concrt)140[\w-]*\.dll)(?=\0)")
+    contents = ((installed / "unpacked" / name).read_bytes().lower() for name in binaries)
+    needed = {name.decode() for content in contents for name in runtime.findall(content)}
+    assert "msvcp140.dll" in needed and needed <= shipped
+    assert max(map(len, names)) < 130  # half of what Explorer can unpack
+
+
+def test_the_zip_has_the_licences_of_what_it_holds(installed):
+    packages = installed / "windows/Lib/site-packages"
+    licences = installed / "unpacked/licences"
+    index = (licences / "Read me.txt").read_text()
+
+    def text(part):
+        return " ".join(file.read_text(errors="replace") for file in (licences / part).iterdir())
+
+    for wheel in distributions(path=[str(packages)]):
+        assert f"{wheel.name} {wheel.version}:" in index and len(text(wheel.name)) > 500
+    assert all(library.name in index for library in packages.glob("av.libs/*.dll"))
+    for part in "x264", "x265", "FFmpeg":
+        assert "GNU GENERAL PUBLIC LICENSE" in text(part)
+        assert re.search(rf"^{part} .*GPL.*\n(    In: .*\n)+    Source: https", index, re.M)
+    assert "PYTHON SOFTWARE FOUNDATION" in text("python") and "Apache License" in text("models")
