@@ -40,7 +40,7 @@ def show(start: Start, out: Path, hotkey: KeyCombination | None) -> None:
         root = tk.Tk(className=TITLE)
     except tk.TclError as error:
         raise GlitchwatchError(
-            f"The window cannot be opened: {error}. `glitchwatch watch` needs none."
+            f"The window cannot be opened. `glitchwatch watch` needs none.\n{str(error).strip()}"
         ) from None
     with closing(Results(out)) as results, StopRequests() as signals:
         window = Window(root, start, results, hotkey)
