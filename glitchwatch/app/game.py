@@ -11,7 +11,7 @@ import psutil
 from glitchwatch.capture.screen.geometry import Desktop, DesktopWindow
 from glitchwatch.capture.source import list_windows
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.live.inputs.game_focus import _program_of
+from glitchwatch.live.inputs.game_focus import program_of
 from glitchwatch.system import host
 
 # How long a game may have no window: between display modes, and when it starts itself again.
@@ -29,7 +29,7 @@ def other_windows() -> list[DesktopWindow]:
 
 def program_name(window: DesktopWindow) -> str | None:
     """It names the game in reports. A title would not do: many hold a frame rate or a level."""
-    return _program_of(window)
+    return program_of(window)
 
 
 def bring_to_front(window: DesktopWindow) -> None:

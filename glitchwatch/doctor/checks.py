@@ -23,6 +23,7 @@ from glitchwatch.daemon.keys import permission_warning, read_rig_key
 from glitchwatch.daemon.probe import probe_daemon
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.doctor.wayland import check_wayland
 from glitchwatch.sdk.dialer import Verdict
 from glitchwatch.store import pictures
 from glitchwatch.store.machine import this_system
@@ -45,6 +46,7 @@ def run_checks(out: Path, model: str, device: Device) -> Iterator[Check]:
     checks: dict[str, Callable[[], Iterator[Check]]] = {
         "system": _system,
         "capture": _capture,
+        "wayland": check_wayland,
         "onnxruntime": _runtime_packages,
         "model": lambda: _model(model, device),
         "encoder": _encoder,

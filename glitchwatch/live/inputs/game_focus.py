@@ -39,7 +39,7 @@ def started_by_us(window: DesktopWindow) -> bool:
 
 
 def of_program(name: str) -> IsGame:
-    return lambda window: _program_of(window) == _plain(name)
+    return lambda window: program_of(window) == _plain(name)
 
 
 def shown_by(source: "Source") -> IsGame | None:
@@ -49,18 +49,18 @@ def shown_by(source: "Source") -> IsGame | None:
     if not isinstance(source, WindowSource):
         return None
     chosen, title = source.window, source.title
-    program = _program_of(chosen)
+    program = program_of(chosen)
 
     def is_game(window: DesktopWindow) -> bool:
         if (window.handle, window.pid) == (chosen.handle, chosen.pid):
             return True
         has_title = bool(title) and title.casefold() in window.title.casefold()
-        return has_title and program is not None and _program_of(window) == program
+        return has_title and program is not None and program_of(window) == program
 
     return is_game
 
 
-def _program_of(window: DesktopWindow) -> str | None:
+def program_of(window: DesktopWindow) -> str | None:
     """Wine gives no name, but it does give the command line."""
     if window.pid:
         with suppress(psutil.Error, OSError):

@@ -13,6 +13,7 @@ from Xlib import X, display, error
 from Xlib.ext import screensaver
 
 from glitchwatch.system.presence.inhibitor import Inhibitor
+from glitchwatch.system.xwayland import is_xwayland
 
 SYSTEMD = Path("/run/systemd/system")  # is there if systemd runs
 
@@ -54,7 +55,7 @@ class LinuxSession:
             return bool(os.environ.get("WAYLAND_DISPLAY"))
         terminal = self._x.get_atom("XFree86_VT")
         is_xorg = self._x.screen().root.get_full_property(terminal, X.AnyPropertyType)
-        return bool(is_xorg or self._x.has_extension("XWAYLAND"))
+        return bool(is_xorg or is_xwayland(self._x))
 
     def _is_saver_on(self) -> bool:
         if self._x is None:
