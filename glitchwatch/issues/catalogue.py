@@ -93,6 +93,11 @@ class Catalogue:
         self._aliases |= dict.fromkeys(issue.aliases, issue.id)
         self.matcher.put(issue)
 
+    def decided(self) -> list[IssueRecord]:
+        """Those with a history or a ticket. One that cannot be read stands as an undecided one."""
+        issues = [issue for issue in self.issues.values() if issue.history or issue.tickets]
+        return issues + [IssueRecord(id=id_, game=None) for id_ in self.problems]
+
     def resolve(self, id_: str) -> str | None:
         """What this folder calls the issue, if it knows of it."""
         if id_ in self._merged:
@@ -129,6 +134,12 @@ class Catalogue:
                         status = entry.stat()
                         stamps[id_] = status.st_mtime_ns, status.st_size
         return stamps
+
+
+def decided_issues(store: Store) -> list[IssueRecord]:
+    catalogue = Catalogue(store)
+    catalogue.refresh()
+    return catalogue.decided()
 
 
 def _holders(files: dict[str, IssueRecord]) -> dict[str, str]:

@@ -6,8 +6,10 @@ from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import REGRESSION
+from glitchwatch.core.severity import SEVERITIES
 from glitchwatch.issues import NEW, Issue, list_issues
 from glitchwatch.issues.build_order import BuildOrder
+from glitchwatch.issues.catalogue import decided_issues
 from glitchwatch.issues.standing import KNOWN, Standing, fails, standing_of
 from glitchwatch.scanning.file import FileResult
 from glitchwatch.store.folders import Store
@@ -24,6 +26,7 @@ class Gate:
         self.fail_on = fail_on
         self.standings: dict[str, Standing] = {}  # by issue, with --fail-on new
         self.passed = 0  # incidents
+        self.rerated = 0  # incidents that were judged by another severity than their own
         self.read: list[Path] = []  # the inputs that have any picture
         self.has_regression = False
         self.unknown: str | None = None  # why its screenshots cannot be called clean
@@ -32,6 +35,10 @@ class Gate:
         self._shortfalls: list[str] = []
         self._issues: dict[str, Issue] = {}  # by each id that they go by
         self._earlier: set[str] = set()
+        self._chosen: dict[str, str | None] = {}  # the severities that people set, by issue
+        if fail_on in SEVERITIES[1:]:  # the lowest fails on anything
+            for issue in decided_issues(store):
+                self._chosen |= dict.fromkeys([issue.id, *issue.aliases], issue.chosen("severity"))
         if fail_on == NEW:
             listing = list_issues(store)
             # One whose decisions cannot be read may have been resolved, so it is not known.
@@ -44,7 +51,9 @@ class Gate:
         incidents, passed = [], 0
         for found in result.incidents:
             standing = self._standing(found) if self.fail_on == NEW else None
-            passed += not fails(self.fail_on, found.get("severity"), standing)
+            severity = self._chosen.get(found.get("issue", "")) or found.get("severity")
+            self.rerated += severity != found.get("severity")
+            passed += not fails(self.fail_on, severity, standing)
             incidents.append(found | standing.to_fields() if standing else found)
         self.passed += passed
         self.has_regression |= any(found["kind"] == REGRESSION for found in incidents)

@@ -213,7 +213,11 @@ def _gate_lines(gate: Gate) -> list[str]:
     if counts := Counter(standing.name for standing in gate.standings.values()):
         each = ", ".join(f"{counts[name]:,} {name}" for name in (NEW, REGRESSED, KNOWN))
         return [f"Issues: {each}."]
-    return [f"Below --fail-on: {wording.count(gate.passed, 'incident')}."] if gate.passed else []
+    numbers = {
+        "Judged by the severity that was set on its issue": gate.rerated,
+        "Below --fail-on": gate.passed,
+    }
+    return [f"{what}: {wording.count(n, 'incident')}." for what, n in numbers.items() if n]
 
 
 def _print_json(result: FileResult) -> None:

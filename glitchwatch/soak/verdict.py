@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from glitchwatch.core.kinds import CRASH
-from glitchwatch.core.severity import CRITICAL, SEVERITIES
+from glitchwatch.core.severity import CRITICAL
 from glitchwatch.issues import DISMISSED, Issue
 from glitchwatch.issues.build_order import BuildOrder
-from glitchwatch.issues.issue import rank
+from glitchwatch.issues.issue import highest_severity, rank
 from glitchwatch.issues.standing import KNOWN, Standing, fails, standing_of
 from glitchwatch.soak.totals import Totals
 from glitchwatch.store.index import Saved
@@ -116,7 +116,7 @@ def cases_of(
     cases = []
     for issue in issues:
         if own := tuple(saved for saved in issue.incidents if saved.record.run == run.id):
-            severity = SEVERITIES[max(rank(saved.record.severity) for saved in own)]
+            severity = issue.chosen_severity or highest_severity(own)
             standing = _standing(issue, own, order) if order else None
             is_failing = criteria.is_failed_by(severity, standing) and issue.status != DISMISSED
             cases.append(Case(issue, own, severity, is_failing, standing))

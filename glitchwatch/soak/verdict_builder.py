@@ -9,7 +9,7 @@ from glitchwatch.daemon.server import Daemon
 from glitchwatch.issues import NEW, Issue, list_issues
 from glitchwatch.issues.build_order import BuildOrder
 from glitchwatch.soak.supervisor import Supervisor
-from glitchwatch.soak.verdict import Criteria, Verdict, cases_of, shortfalls_of
+from glitchwatch.soak.verdict import Case, Criteria, Verdict, cases_of, shortfalls_of
 from glitchwatch.store.record import RunRecord
 
 UNFINISHED = "The run is still going, or was killed before it could finish."
@@ -44,9 +44,15 @@ class VerdictBuilder:
         except (GlitchwatchError, OSError) as error:
             shortfalls.append(f"Its incidents cannot be listed: {explain(error)}.")
         cases = cases_of(run, issues, self._criteria, order)
-        listed = sum(len(case.incidents) for case in cases)
+        listed = sum(_heard(case, run) for case in cases)
         if (lost := run.incidents - run.incidents_unsaved - listed) > 0:
             shortfalls.append(f"{lost:,} of its incidents are no longer in their folders.")
         crashes = sum(saved.record.kind == CRASH for case in cases for saved in case.incidents)
         has_lost_crash = totals.crashes > crashes
         return Verdict(run, totals, self._criteria, cases, tuple(shortfalls), has_lost_crash)
+
+
+def _heard(case: Case, run: RunRecord) -> int:
+    """How many of its incidents the run counted: silenced ones are counted apart."""
+    silenced = sum(run.silenced.get(id_, 0) for id_ in {case.issue.id, *case.issue.aliases})
+    return max(0, len(case.incidents) - silenced)

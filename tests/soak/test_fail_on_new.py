@@ -4,6 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from glitchwatch.issues import find_issue, set_status
+from glitchwatch.issues.decisions import decide
+from glitchwatch.issues.remarks import Remarks
 from glitchwatch.soak.results import Results
 from glitchwatch.soak.totals import Totals
 from glitchwatch.soak.verdict import Criteria
@@ -89,3 +92,20 @@ def test_an_issue_is_new_if_it_is_new_in_any_build_of_the_run(night):
 def test_with_a_severity_nothing_is_known(night):
     fields = judged(night, "low").record().soak
     assert (fields["exit_code"], fields["known_issues"]) == (1, [])
+
+
+def test_the_severity_that_a_person_set_decides(night):
+    for id_, severity in ("aaaa0001", "critical"), ("cccc0001", "low"):
+        decide(night.store, [find_issue(night.store, id_)], None, Remarks(severity=severity))
+    written(night, verdict := judged(night, "critical"))
+    assert [(case.issue.id, case.fails) for case in verdict.cases] == [
+        ("aaaa0001", True),
+        ("cccc0001", False),
+    ]
+    assert "(critical, new, 1 incident)" in (night.out / "junit.xml").read_text()
+
+
+def test_silenced_incidents_do_not_make_up_for_one_that_has_gone(night):
+    set_status(night.store, find_issue(night.store, "aaaa0001"), "dismissed")
+    night.run("night-2", 1, command="soak", incidents=2, silenced={"aaaa0001": 1})
+    assert "1 of its incidents are no longer in their folders." in judged(night).shortfalls
