@@ -29,7 +29,7 @@ class IssueAssigner:
         self._store, self._catalogue, self._examples = store, Catalogue(store), examples
         self._migration = Migration(store, self._catalogue)
         self._lock = threading.Lock()
-        self._dismissed: list[IssueRecord] = []
+        self._decided: list[IssueRecord] = []
         self.silencer = Silencer((), examples)
         self._regressed: set[tuple[str, datetime]] = set()
         self._has_listed = False
@@ -103,12 +103,12 @@ class IssueAssigner:
     def _choose(
         self, record: IncidentRecord, signature: Signature | None
     ) -> tuple[IssueRecord | None, IssueRecord]:
-        """Its issue if that exists, and the one to make if not. A confirmed bug is not intended."""
-        known = self._match(record.game, signature)
-        example = signature and intended.example_of(self._examples, signature, record.ongoing)
-        if not example or (known and known.is_confirmed):
+        """Its issue if that exists, and the one to make if not."""
+        game, known = record.game, self._match(record.game, signature)
+        if not signature:
+            return None, self._new_issue(record)
+        if not (new := intended.issue_for(self._examples, game, signature, record.ongoing, known)):
             return known, self._new_issue(record)
-        new = intended.issue_of(example, record.game)
         if (id_ := self._catalogue.resolve(new.id)) in self._catalogue.problems:
             return known, self._new_issue(record)
         return self._catalogue.issues.get(id_ or ""), new
@@ -120,10 +120,8 @@ class IssueAssigner:
 
     def _refresh(self) -> None:
         self._catalogue.refresh()
-        issues = self._catalogue.issues.values()
-        dismissed = [issue for issue in issues if issue.history and issue.decided == DISMISSED]
-        if dismissed != self._dismissed:
-            self._dismissed, self.silencer = dismissed, Silencer(dismissed, self._examples)
+        if (decided := self._catalogue.decided()) != self._decided:
+            self._decided, self.silencer = decided, Silencer(decided, self._examples)
 
     def _match(self, game: str | None, signature: Signature | None) -> IssueRecord | None:
         return self._catalogue.matcher.match(game, signature) if signature else None

@@ -1,7 +1,8 @@
 """What `calibrate` saw in clean footage, which the game must therefore mean to do.
 
-A repeat of it is saved like any incident, under an issue that starts dismissed. That issue has no
-examples of its own, so it silences nothing once the profile has gone or is calibrated again.
+A repeat of it is saved like any incident, under an issue that starts dismissed. That issue's own
+examples count only once a person has decided about it. Until then, it silences nothing after the
+profile has gone or is calibrated again.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,8 @@ from glitchwatch.issues import likeness
 from glitchwatch.issues.caption import is_same_caption
 from glitchwatch.issues.catalogue import id_from
 from glitchwatch.issues.issue import rank
-from glitchwatch.issues.stored import DISMISSED, IssueRecord
+from glitchwatch.issues.signature import has_look
+from glitchwatch.issues.stored import DISMISSED, RESOLVED, IssueRecord
 from glitchwatch.store.record import Signature
 
 _NOTE = "Intended: the profile was calibrated on footage that shows this."
@@ -32,9 +34,35 @@ def may_repeat(examples: Sequence[Signature], quick: Signature) -> bool:
     )
 
 
-def issue_of(example: Signature, game: str | None) -> IssueRecord:
-    issue = IssueRecord(id=id_from(f"{game} {example.kind} {example.look}"), game=game)
+def issue_for(
+    examples: Sequence[Signature],
+    game: str | None,
+    new: Signature,
+    ongoing: bool,
+    known: IssueRecord | None,
+) -> IssueRecord | None:
+    """The issue of the example that it repeats, as it starts. It would otherwise join `known`."""
+    if not (example := example_of(examples, new, ongoing)):
+        return None
+    if known and _overrules(known, new, ongoing):
+        return None
+    id_ = id_from(f"{game} {example.kind} {example.look} {example.length_s}")
+    issue = IssueRecord(id=id_, game=game, from_calibration=True)
     return issue.with_change(status=DISMISSED, note=_NOTE)
+
+
+def _overrules(issue: IssueRecord, new: Signature, ongoing: bool) -> bool:
+    """Whether a person has treated it as a bug, or has asked to hear of it again."""
+    parts = issue.parts
+    if issue.decided == DISMISSED:
+        return False
+    if issue.is_confirmed or issue.decided == RESOLVED or any(part.tickets for part in parts):
+        return True
+    is_split_off = any(split.own for part in parts for split in part.splits)
+    if not (issue.decisions or is_split_off or any(part.from_calibration for part in parts)):
+        return False
+    # Black screens of very different lengths share an issue, and only one was brought back.
+    return has_look(new) or any(example_of(part.examples, new, ongoing) for part in parts)
 
 
 def _repeats(example: Signature, new: Signature, ongoing: bool) -> bool:

@@ -51,6 +51,7 @@ class Issue:
     decisions: tuple[Change, ...]  # those that stand
     notes: tuple[Change, ...]  # the changes that stand and have one, merged issues' too
     is_confirmed: bool  # also once it is resolved or regressed
+    is_intended: bool  # only a calibration has dismissed it
 
     @classmethod
     def of(cls, stored: IssueRecord, incidents: Sequence[Saved]) -> Self:
@@ -87,6 +88,7 @@ class Issue:
             decisions=tuple(stored.decisions),
             notes=tuple(sorted(notes, key=lambda change: change.time)),
             is_confirmed=stored.is_confirmed,
+            is_intended=stored.is_intended,
         )
 
     def to_fields(self) -> dict[str, Any]:
@@ -157,8 +159,10 @@ def _history(stored: IssueRecord) -> tuple[Change, ...]:
 
 def _silenced(stored: IssueRecord, incidents: Sequence[Saved]) -> tuple[Saved, ...]:
     def is_silenced(saved: Saved) -> bool:
-        history = stored.part_named(saved.record.issue or "").history
-        statuses = [change.status for change in history if change.time < saved.record.wall_time]
+        part, time = stored.part_named(saved.record.issue or ""), saved.record.wall_time
+        # A calibration's dismissal is written only after the first incident that it silences.
+        statuses = [DISMISSED] * part.from_calibration
+        statuses += [change.status for change in part.history if change.time < time]
         return statuses[-1:] == [DISMISSED]
 
     was_dismissed = any(c.status == DISMISSED for part in stored.parts for c in part.history)

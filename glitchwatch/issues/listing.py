@@ -22,7 +22,7 @@ _MAX_COMPARED = 32  # of a copied issue's incidents
 class IssueListing:
     issues: list[Issue]  # the most severe first, and then the most frequent
     problems: list[str]  # one for each file that could not be read
-    silencing: list[IssueRecord]  # dismissed, and with no incident left to show
+    silencing: list[IssueRecord]  # dismissed by a person, and with no incident left to show
     unreadable: frozenset[str]  # the ids of issues whose decisions are unknown
 
     def issue_ids(self) -> dict[str, str]:
@@ -71,7 +71,7 @@ def list_issues(store: Store) -> IssueListing:
     return IssueListing(
         issues,
         [*listing.problems, *catalogue.problems.values()],
-        [issue for issue in empty if issue.decided == DISMISSED],
+        [issue for issue in empty if issue.decided == DISMISSED and not issue.is_intended],
         frozenset(catalogue.problems),
     )
 

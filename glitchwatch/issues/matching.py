@@ -70,8 +70,9 @@ class Matcher:
             self.put(issue)
 
     def put(self, issue: IssueRecord) -> None:
+        """What is intended is left out, so that it silences nothing without its profile."""
         self.remove(issue.id)
-        for family, candidate in _candidates_of(issue):
+        for family, candidate in () if issue.is_intended else _candidates_of(issue):
             self._groups[family].add(candidate)
             self._families[issue.id].add(family)
 
@@ -111,8 +112,8 @@ def is_nearer(signature: Signature, these: Sequence[Signature], those: Sequence[
 
 
 def with_example(issue: IssueRecord, signature: Signature | None) -> IssueRecord:
-    """The same object if the signature adds nothing. What was dismissed never widens."""
-    if signature is None or issue.decided == DISMISSED:
+    """The same object if the signature adds nothing. What a person dismissed never widens."""
+    if signature is None or (issue.decided == DISMISSED and not issue.is_intended):
         return issue
     part = issue
     if issue.merged:

@@ -131,7 +131,11 @@ def _surplus_of(issue: Issue) -> Iterator[_Surplus]:
     for saved in ranked:
         if not (signature := signature_in(saved.record)):
             continue
-        original = next((kept for kept, example in originals if covers(example, signature)), None)
+        # A calibration holds in any level and scene, so all that it has silenced are repeats.
+        kept = (
+            one for one, example in originals if issue.is_intended or covers(example, signature)
+        )
+        original = next(kept, None)
         if original and saved is not issue.best and not saved.record.notes:
             yield _Surplus(issue.id, saved, original)
         elif len(originals) < _MAX_ORIGINALS:

@@ -1,19 +1,22 @@
 """Says whether an incident repeats something that is dismissed or intended. No disk."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from glitchwatch.core.incident import Incident
 from glitchwatch.issues import intended
 from glitchwatch.issues.matching import Matcher
 from glitchwatch.issues.signature import quick_signature_of, signature_of
-from glitchwatch.issues.stored import IssueRecord
+from glitchwatch.issues.stored import DISMISSED, IssueRecord
 from glitchwatch.store.record import Signature
 
 
 class Silencer:
-    def __init__(self, dismissed: Sequence[IssueRecord], examples: Sequence[Signature]) -> None:
-        """The examples are the profile's, of what is intended."""
-        self._dismissals, self._examples = Matcher(dismissed), examples
+    def __init__(self, decided: Sequence[IssueRecord], examples: Sequence[Signature]) -> None:
+        """The issues may have any status. The examples are the profile's, of what is intended."""
+        dismissed = [issue for issue in decided if issue.decided == DISMISSED]
+        self._decided, self._dismissals, self._examples = decided, Matcher(dismissed), examples
+        self._by_id = {id_: issue for issue in decided for id_ in (issue.id, *issue.aliases)}
         self._is_empty = not (dismissed or examples)
 
     def may_silence(self, game: str | None, incident: Incident) -> bool:
@@ -26,7 +29,12 @@ class Silencer:
         """The issue that silences one that has ended. This may run the backbone."""
         if self._is_empty or not (signature := signature_of(incident)):
             return None
-        if example := intended.example_of(self._examples, signature, ongoing=False):
-            return intended.issue_of(example, game).id
-        issue = self._dismissals.match(game, signature)
-        return issue.id if issue else None
+        issue = self._matcher.match(game, signature)
+        if new := intended.issue_for(self._examples, game, signature, False, issue):
+            issue = self._by_id.get(new.id, new)
+        return issue.id if issue and issue.decided == DISMISSED else None
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        """Only a run that saves nothing needs it."""
+        return Matcher(self._decided)

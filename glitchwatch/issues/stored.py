@@ -91,6 +91,7 @@ class IssueRecord(Stored):
     attempts: list[Attempt] = Field(default_factory=list)
     exports: list[Export] = Field(default_factory=list)
     best: str | None = None  # the incident that someone chose for its ticket
+    from_calibration: bool = False  # then its first change is a dismissal that no person made
     # What later incidents are compared with.
     examples: list[Signature] = Field(default_factory=list)
     # Each is kept whole, so that one write merges them and an undo gives them back.
@@ -155,6 +156,13 @@ class IssueRecord(Stored):
         if not verdicts and self.decided == RESOLVED:
             return any(part.is_confirmed for part in self.merged)
         return verdicts[-1:] == [CONFIRMED]
+
+    @property
+    def is_intended(self) -> bool:
+        """Dismissed by a calibration, and neither decided nor merged by a person since."""
+        if not self.from_calibration:
+            return False
+        return [n for n, c in self.active_changes.items() if c.action in (DECIDE, MERGE)] == [0]
 
     def chosen(self, field: Literal["title", "severity"]) -> str | None:
         """What a person last set: on this issue, or else on one that was merged into it."""

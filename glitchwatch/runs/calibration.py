@@ -52,8 +52,8 @@ def _caveats(file: ProfileFile, ensemble: Ensemble, own: Calibration | None) -> 
         newest = profile.calibrations[-1]
         yield (
             f"{file.path} was calibrated with the model {newest.model} ({newest.sha256[:8]}), and "
-            f"this is {info.name} {info.version} ({ensemble.sha256[:8]}). Its settings and effects "
-            f"are in use, but its thresholds are not. {_AGAIN}"
+            f"this is {info.name} {info.version} ({ensemble.sha256[:8]}). Its settings and "
+            f"examples are in use, but its thresholds are not. {_AGAIN}"
         )
     current = (own,) if own else profile.calibrations
     if ANOMALY not in profile.kinds_off and any(each.has_anomaly_memory for each in current):

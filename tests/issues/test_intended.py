@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 
 from glitchwatch.core.box import Box
-from glitchwatch.issues import memory, set_status
+from glitchwatch.issues import Ticket, list_issues, memory, record_ticket, set_status, undo_status
 from glitchwatch.issues.signature import signature_of
 from glitchwatch.issues.silencer import Silencer
+from glitchwatch.issues.splitting import split
 from glitchwatch.profiles.memory_file import read_memory
 from glitchwatch.runs.events import IssueRaised
 from glitchwatch.runs.jobs import Extend
+from glitchwatch.runs.run import Run
 from glitchwatch.store.folders import Pending, Store
 from tests.issues.runs import CYAN, Night, glitch, issues_in, only_issue
 from tests.pipeline.test_temporal import AT, FPS, KINDS, Watched, play, staged, timed  # noqa: F401
@@ -108,19 +110,70 @@ def test_a_repeat_is_kept_under_a_dismissed_issue_that_ends_with_the_profile(tmp
     assert (night.told(IssueRaised), night.told(Pending), night.finish().incidents) == ([], [], 0)
     issue = only_issue(tmp_path)
     assert (issue.status, len(issue.incidents)) == ("dismissed", 2)
+    assert issue.silenced == issue.incidents
     assert night.see(glitch(CYAN))
     assert night.see(glitch(box=Box(0, 0.2, 1, 1), severity="high"))
     assert Night(tmp_path).see(glitch(level="docks"))
 
 
-def test_a_person_overrules_a_calibration(tmp_path):
+def decide(status):
+    return lambda store, issue: set_status(store, issue, status)
+
+
+def file(store, issue):
+    record_ticket(store, issue, Ticket(tracker="jira", project="QA", key="QA-1", url=""))
+
+
+def is_heard_without_saving(out, examples):
+    run = Run("scan", Night(out, intended=examples).run.model, None, print, Store(out))
+    return run.silencer.issue_of("Quest", glitch()) is None
+
+
+@pytest.mark.parametrize("act", [*map(decide, ("new", "confirmed", "resolved")), undo_status])
+def test_a_person_overrules_this_calibration_and_the_next(tmp_path, act):
+    first, second = [example(glitch(), 2)], [example(glitch(), 2)]
+    second[0] = second[0].model_copy(update={"kind": "flash"})  # its issue has another id
+    Night(tmp_path, intended=first).see()
+    act(Store(tmp_path), issue := only_issue(tmp_path))
+    for examples in second, first, []:
+        assert is_heard_without_saving(tmp_path, examples)
+        assert Night(tmp_path, intended=examples).see().record.issue == issue.id
+
+
+@pytest.mark.parametrize("act", [decide("confirmed"), decide("resolved"), file])
+def test_a_calibration_does_not_hide_a_bug_that_is_on_record(tmp_path, act):
     examples = [example(glitch(), 2)]
-    Night(tmp_path / "a", intended=examples).see()
-    set_status(Store(tmp_path / "a"), only_issue(tmp_path / "a"), "new")
-    Night(tmp_path / "b").see()
-    set_status(Store(tmp_path / "b"), only_issue(tmp_path / "b"), "confirmed")
-    for out in tmp_path / "a", tmp_path / "b":
-        assert Night(out, intended=examples).see().record.issue == only_issue(out).id
+    Night(tmp_path).see()
+    act(Store(tmp_path), issue := only_issue(tmp_path))
+    assert is_heard_without_saving(tmp_path, examples)
+    assert Night(tmp_path, intended=examples).see().record.issue == issue.id
+
+
+def test_an_incident_that_was_brought_back_stays_back(tmp_path):
+    examples, store = [example(glitch(), 2)], Store(tmp_path)
+    night = Night(tmp_path, intended=examples)
+    night.see(glitch(level="docks"))
+    night.see(glitch(level="yard"), id="real")
+    _, bug = split(store, only_issue(tmp_path), ["real"])
+    assert night.see(glitch(level="yard")).record.issue == bug.id
+    assert night.see(glitch(level="docks")) is None
+    assert Night(tmp_path).see(glitch(level="docks"))
+
+
+def test_reopening_one_black_screen_leaves_one_of_another_length_silent(tmp_path):
+    dark = glitch(kind="black_screen")
+    night = Night(tmp_path, intended=[example(dark, 1), example(dark, 2)])
+    night.see(dark, start_s=0, end_s=1)
+    set_status(Store(tmp_path), only_issue(tmp_path), "new")
+    assert [bool(night.see(dark, start_s=0, end_s=end_s)) for end_s in (1, 2)] == [True, False]
+
+
+def test_a_damaged_issue_silences_nothing_though_nothing_is_saved(tmp_path):
+    examples = [example(glitch(), 2)]
+    Night(tmp_path, intended=examples).see()
+    assert not is_heard_without_saving(tmp_path, examples)
+    (tmp_path / f"issues/{only_issue(tmp_path).id}.json").write_text("{")
+    assert is_heard_without_saving(tmp_path, examples)
 
 
 def test_an_undecided_issue_gives_way_to_a_later_calibration(tmp_path):
@@ -143,3 +196,4 @@ def test_a_long_black_screen_is_judged_when_it_ends(tmp_path, end_s, heard):
     night.run.save(Extend("a", end_s, 0, ongoing=False))
     assert night.finish().incidents == heard
     assert [issue.status for issue in issues_in(tmp_path)] == ["new" if heard else "dismissed"]
+    assert not list_issues(Store(tmp_path)).silencing  # no incident was deleted

@@ -7,6 +7,7 @@ import pytest
 from glitchwatch.cli.quota import parse_quota
 from glitchwatch.issues import Attempt, Ticket, quota, record_attempt, record_ticket, set_status
 from glitchwatch.issues.quota import Quota
+from glitchwatch.issues.signature import signature_of
 from glitchwatch.runs.events import Notice
 from glitchwatch.store import NO_QUOTA
 from glitchwatch.store.folders import Store, size_bytes
@@ -47,6 +48,17 @@ def test_a_dismissed_issues_clips_go_before_others(tmp_path):
     many = fill(tmp_path, 3)
     Quota(Store(tmp_path, 5 * CLIP_BYTES)).keep()
     assert clips(dismissed + many) == [True, False, True, True, True]
+
+
+def test_intended_repeats_lose_their_clips_in_any_level_and_before_a_bug_does(tmp_path):
+    example = signature_of(glitch(CYAN)).model_copy(update={"length_s": 2})
+    night = Night(tmp_path, quota_bytes=NO_QUOTA, intended=[example])
+    night.run.announce = lambda *_: True  # which makes the folder for its clip
+    for level in "docks", "yard", "caves":
+        night.see(glitch(CYAN, level=level), CLIP_BYTES)
+    intended, bug = only_issue(tmp_path).incidents, fill(tmp_path, 2)
+    Quota(Store(tmp_path, 4 * CLIP_BYTES)).keep()
+    assert (sum(clips(intended)), clips(bug)) == (1, [True, True])
 
 
 WHERE = {"tracker": "jira", "project": "QA"}

@@ -34,7 +34,7 @@ class Setup:
     build: str | None
     saving: bool
     fps: float | None = None  # of numbered frames
-    dismissed: tuple[IssueRecord, ...] = ()  # when saving, the client silences instead
+    decided: tuple[IssueRecord, ...] = ()  # when saving, the client silences instead
     samples: tuple[Task, ...] = ()  # a worker that sees none of these is of no use
     cores: Share = field(default_factory=Share)
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.issues import DISMISSED
-from glitchwatch.issues.catalogue import Catalogue
+from glitchwatch.issues.catalogue import decided_issues
 from glitchwatch.issues.stored import IssueRecord
 from glitchwatch.scanning.file import FileResult
 from glitchwatch.store.folders import Store
@@ -18,9 +18,7 @@ from glitchwatch.store.record import IncidentRecord, Stored, StreamRecord
 
 def dismissed_issues(store: Store) -> dict[str, IssueRecord]:
     """By each id that they go by."""
-    catalogue = Catalogue(store)
-    catalogue.refresh()
-    issues = (issue for issue in catalogue.issues.values() if issue.decided == DISMISSED)
+    issues = (issue for issue in decided_issues(store) if issue.decided == DISMISSED)
     return {id_: issue for issue in issues for id_ in (issue.id, *issue.aliases)}
 
 

@@ -23,7 +23,7 @@ class ReportingRun(Run):
             self.store = Store(Path(os.devnull))  # a scan records clips only for a store
         self.has_pictures = False
         self._items: list[Item] = []
-        self._silencer = Silencer(setup.dismissed, model.intended)
+        self._silencer = Silencer(setup.decided, model.intended)
 
     def report(self, share: float, result: FileResult | None = None) -> Report:
         items, self._items, self.has_pictures = tuple(self._items), [], False

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from glitchwatch import __version__
 from glitchwatch.capture.files.stamp import Mark
+from glitchwatch.issues.catalogue import decided_issues
 from glitchwatch.runs.events import Notice
 from glitchwatch.runs.recorder import Origin
 from glitchwatch.runs.run import Run
@@ -69,7 +70,7 @@ def open_archive(run: Run, plan: Plan, backend: Backend) -> Iterator["Archive"]:
         __version__, plan.bundle, plan.game, plan.build, saving=bool(run.store), fps=plan.fps
     )
     if not run.store:
-        setup = replace(setup, dismissed=tuple(dismissed_issues(plan.dismissals).values()))
+        setup = replace(setup, decided=tuple(decided_issues(plan.dismissals)))
     if backend.remote:
         setup = replace(setup, samples=_samples(plan.inputs))
     with (

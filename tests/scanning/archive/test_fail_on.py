@@ -85,3 +85,26 @@ def test_severities_need_no_saving_and_a_damaged_file_outranks_never(scan, tmp_p
     assert scan("in", "bad.png", "--no-save", "--fail-on", "never")[0] == 2
     code, _, errors = scan("in", "--no-save", *NEW)
     assert (code, "--no-save makes none" in errors) == (2, True)
+
+
+@PLAIN_AND_JOBS
+def test_the_severity_that_a_person_set_decides(scan, glitchwatch, threads, jobs):
+    (found,) = json_lines(scan("in", "--json")[1])[0]["incidents"]
+    for severity, fail_on, expected in ("critical", "critical", 1), ("low", "medium", 0):
+        glitchwatch("issues", found["issue"], "--severity", severity)
+        code, text, _ = scan("in", "--fail-on", fail_on, *jobs)
+        assert (code, "severity that was set on its issue: 1 incident" in text) == (expected, True)
+
+
+@PLAIN_AND_JOBS
+def test_a_reopened_issue_fails_a_scan_that_saves_nothing(
+    scan, glitchwatch, magenta_model, threads, tmp_path, jobs
+):
+    write_video(tmp_path / "a.mkv", frames(3, [range(12, 18)], fps=10))
+    profile = "--profile", "game.toml"
+    glitchwatch("calibrate", "a.mkv", *profile, "--trust", "--model", magenta_model)
+    assert "1 silenced" in scan("a.mkv", *profile, *jobs)[1]
+    (issue,) = json_lines(glitchwatch("issues", "--silenced", "--json")[1])
+    assert scan("a.mkv", *profile, "--no-save", *jobs)[0] != 1
+    glitchwatch("issues", issue["id"], "--reopen")
+    assert scan("a.mkv", *profile, "--no-save", *jobs)[0] == 1
