@@ -1,5 +1,6 @@
 """Finds the calibration of a profile that suits a model, and reads what it holds."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -25,6 +26,11 @@ class Fitted:
     intended: tuple[Signature, ...]
     calibration: str  # full or none
     caveats: tuple[str, ...]
+
+    @property
+    def intended_sha256(self) -> str | None:
+        text = "".join(example.to_json() for example in self.intended)
+        return hashlib.sha256(text.encode()).hexdigest() if text else None
 
 
 def fitted(file: ProfileFile, ensemble: Ensemble) -> Fitted:

@@ -40,6 +40,7 @@ def load_model(
         path=str(file.path.absolute()),
         sha256=file.sha256,
         calibration=suited.calibration,
+        intended_sha256=suited.intended_sha256,
     )
     return replace(
         _loaded(ensemble, suited.judge),

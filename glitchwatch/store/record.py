@@ -90,6 +90,7 @@ class ProfileUsed(Stored):
     path: str
     sha256: str
     calibration: str  # how much of it suited the model: full or none. Older ones may say memory
+    intended_sha256: str | None = None  # of its examples, which can change while its text does not
 
 
 class MarkerRecord(Stored):

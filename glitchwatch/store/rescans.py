@@ -32,5 +32,6 @@ def _key(record: IncidentRecord) -> Hashable:
     look = record.signature and str(record.signature.look)
     footage = record.source.name, record.source.stamp
     frames = record.first_frame, record.worst_frame
-    settings = record.model.sha256, record.profile and record.profile.sha256, record.glitchwatch
+    profile = record.profile and (record.profile.sha256, record.profile.intended_sha256)
+    settings = record.model.sha256, profile, record.glitchwatch
     return record.game, record.build, footage, record.kind, frames, look, settings

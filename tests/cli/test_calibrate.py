@@ -135,6 +135,15 @@ def test_art_that_the_model_flags_is_learned_for_any_model(run, tmp_path):
     assert [run("scan", name)[0] for name in ("art.png", "broken.png")] == [0, 1]
 
 
+def test_a_file_is_judged_anew_when_only_the_memory_has_changed(run, tmp_path):
+    codes, texts = [], set()
+    for flags in ["--trust"], []:
+        run("calibrate", "clean.mkv", "broken.png", *flags)
+        texts.add((tmp_path / "game.toml").read_text())
+        codes.append(run("scan", "broken.png")[0])
+    assert (codes, len(texts)) == ([0, 1], 1)
+
+
 def test_calibrating_again_ends_the_thresholds_of_an_earlier_release(run, tmp_path):
     shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
     write_seeing_model(tmp_path / "plain.onnx", features="", gains=(), offsets=())

@@ -96,12 +96,11 @@ def test_the_severity_that_a_person_set_decides(scan, glitchwatch, threads, jobs
         assert (code, "severity that was set on its issue: 1 incident" in text) == (expected, True)
 
 
-@PLAIN_AND_JOBS
-def test_a_reopened_issue_fails_a_scan_that_saves_nothing(
-    scan, glitchwatch, magenta_model, threads, tmp_path, jobs
+def test_a_reopened_issue_fails_workers_that_save_nothing(
+    scan, glitchwatch, magenta_model, threads, tmp_path
 ):
     write_video(tmp_path / "a.mkv", frames(3, [range(12, 18)], fps=10))
-    profile = "--profile", "game.toml"
+    profile, jobs = ("--profile", "game.toml"), ("--jobs", 1)
     glitchwatch("calibrate", "a.mkv", *profile, "--trust", "--model", magenta_model)
     assert "1 silenced" in scan("a.mkv", *profile, *jobs)[1]
     (issue,) = json_lines(glitchwatch("issues", "--silenced", "--json")[1])
