@@ -17,7 +17,7 @@ from glitchwatch.corpus.games.recipe import load_recipe
 from glitchwatch.issues import distance, look
 from glitchwatch.issues.distance import Fit, Metric
 from glitchwatch.issues.likeness import looks_of
-from glitchwatch.issues.signature import is_glitch
+from glitchwatch.issues.signature import has_features
 from glitchwatch.store.record import Signature
 
 Game = tuple[list[str], list[Signature]]  # each incident's bug, and its signature
@@ -66,7 +66,7 @@ def main() -> None:
         parser.error("give two games or more, all of the train split")
     shown = cache.showings_by_game(arguments.frames, names, arguments.cached)
     found = {name: cache.found(each) for name, each in shown.items()}
-    found = {name: game for name, game in found.items() if sum(map(is_glitch, game[1])) > 1}
+    found = {name: game for name, game in found.items() if sum(map(has_features, game[1])) > 1}
     games = list(found.values())
     fit = Fit(
         games=list(found),
@@ -121,7 +121,7 @@ def _regression(games: list[Game], inputs: Inputs) -> Regression:
 
 def _pairs_in(game: Game) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each pair: its parts' distances, whether it is one bug, and how much it counts."""
-    glitches = [(bug, each) for bug, each in zip(*game, strict=True) if is_glitch(each)]
+    glitches = [(bug, each) for bug, each in zip(*game, strict=True) if has_features(each)]
     bugs, rows = np.array([bug for bug, _ in glitches]), looks_of([each for _, each in glitches])
     faults = np.array([fault_of(bug) for bug in bugs])
     one, other = np.triu_indices(len(bugs), 1)

@@ -30,10 +30,8 @@ _OUTSIDE_THE_BOX = 0.05  # the worth of a patch there: a box may hold one piece 
 _CACHED_PICTURES = 16  # a still view is the clean frame of many incidents
 
 
-def features_of(worst: Pixels, before: Pixels | None, box: Box) -> NDArray[np.uint8]:
-    """A screenshot has no clean frame, so its average patch stands in."""
-    now = _patches(worst)
-    then = np.broadcast_to(now.mean(axis=0), now.shape) if before is None else _patches(before)
+def features_of(worst: Pixels, before: Pixels, box: Box) -> NDArray[np.uint8]:
+    now, then = _patches(worst), _patches(before)
     worth = np.full((dinov2.ROWS, dinov2.COLUMNS), _OUTSIDE_THE_BOX, np.float32)
     worth[box.slices(*worth.shape)] = 1
     novelty = (1 - unit(now) @ unit(then).T).min(axis=1)

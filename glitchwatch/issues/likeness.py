@@ -18,6 +18,7 @@ from glitchwatch.issues.signature import (
 from glitchwatch.store.record import Signature
 
 _SAME_SCENE = 8  # levels of 255, on average
+_LARGER = 4  # times the area, as from half as far
 _LONGER, _LONGER_S = 1.5, 0.5  # a repeat may last so many times as long, and so much more
 
 
@@ -31,9 +32,10 @@ def covers(example: Signature, new: Signature) -> bool:
 
 
 def is_repeat(example: Signature, new: Signature) -> bool:
-    """In look or scene, whatever the level and the length. Both are usable."""
+    """In look and size, or in scene, whatever the level and the length. Both are usable."""
     if is_glitch(example) and is_glitch(new):
-        return bool(distance.is_repeat(looks_of([new]), looks_of([example]))[0])
+        is_larger = look.area_of(numbers(new)) > _LARGER * look.area_of(numbers(example))
+        return not is_larger and bool(distance.is_repeat(looks_of([new]), looks_of([example]))[0])
     if (example.kind, example.key) != (new.kind, new.key):
         return False
     return is_known_by_name(new) or _is_same_scene(numbers(example), numbers(new))

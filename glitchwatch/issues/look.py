@@ -32,6 +32,7 @@ PARTS = {
     "extent": 6,  # how much of the picture those are
 }
 SIZE = sum(PARTS.values())
+_SIZE_AT = sum(list(PARTS.values())[: list(PARTS).index("size")])
 
 _THUMBNAIL = 160, 90
 _SLACK = np.ones((7, 7), np.uint8)  # for what moved since the last clean frame
@@ -63,6 +64,12 @@ def look_of(worst: Frame, finding: Finding, before: Frame | None) -> Look:
     }
     roots = [np.sqrt(parts[name] / max(float(parts[name].sum()), 1e-9)) for name in PARTS]
     return np.asarray(np.round(np.concatenate(roots) * 255), np.uint8)
+
+
+def area_of(look: Look) -> float:
+    """The share of the picture that its box covered, roughly."""
+    shares = look[_SIZE_AT : _SIZE_AT + PARTS["size"]].astype(np.float32) ** 2
+    return float(2 ** (8 * (shares @ np.linspace(-1, 0, len(shares))) / max(shares.sum(), 1)))
 
 
 def _plain(picture: Any) -> Any:

@@ -99,12 +99,9 @@ def _with_signatures(issue: IssueRecord, change: Callable[[Signature], Signature
     return issue.with_parts(of_part)
 
 
-def _pictures_of(saved: Saved) -> tuple[Pixels, Pixels | None] | None:
-    """None if the incident has lost either. A screenshot never had a clean frame."""
-    clean = saved.folder / "before.jpg"
-    worst, before = _read(saved.folder / "frame.png"), _read(clean)
-    has_lost_before = before is None and (clean.exists() or clean.name in saved.record.pruned)
-    return None if worst is None or has_lost_before else (worst, before)
+def _pictures_of(saved: Saved) -> tuple[Pixels, Pixels] | None:
+    worst, before = (_read(saved.folder / name) for name in ("frame.png", "before.jpg"))
+    return None if worst is None or before is None else (worst, before)
 
 
 def _read(path: Path) -> Pixels | None:

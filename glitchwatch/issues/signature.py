@@ -40,15 +40,13 @@ _SCENE = 12, 7
 def signature_of(incident: Incident) -> Signature | None:
     """None for what pictures cannot group. For a glitch it runs the backbone, which is slow."""
     signature = quick_signature_of(incident)
-    if signature is None or not is_glitch(signature):
-        return signature
-    before = incident.before.rgb() if incident.before else None
-    return with_features(signature, incident.worst.rgb(), before, incident.finding.box)
+    if signature is None or not (is_glitch(signature) and incident.before):
+        return signature  # features say what changed, which a screenshot does not show
+    worst, before = incident.worst.rgb(), incident.before.rgb()
+    return with_features(signature, worst, before, incident.finding.box)
 
 
-def with_features(
-    signature: Signature, worst: Pixels, before: Pixels | None, box: Box
-) -> Signature:
+def with_features(signature: Signature, worst: Pixels, before: Pixels, box: Box) -> Signature:
     described = np.r_[features_of(worst, before, box), tones_of(worst, before)]
     features = base64.b64encode(described.tobytes()).decode()
     return signature.model_copy(update={"version": WITH_FEATURES, "features": features})

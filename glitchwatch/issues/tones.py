@@ -18,9 +18,7 @@ _ENOUGH = 0.02  # of the picture, on each side of a level
 _FAR = 8  # levels of 255
 
 
-def tones_of(worst: Pixels, before: Pixels | None) -> NDArray[np.uint8]:
-    if before is None:
-        return np.zeros(SIZE, np.uint8)
+def tones_of(worst: Pixels, before: Pixels) -> NDArray[np.uint8]:
     curves, known = [], []
     for then, now in zip(_ranked(before), _ranked(worst), strict=True):
         counts, sums = np.bincount(then, minlength=256), np.bincount(then, now, 256)
