@@ -41,6 +41,17 @@ def desk(x_display, monkeypatch):
         desk.x.close()
 
 
+@pytest.fixture(scope="module")
+def hook_cache(tmp_path_factory):
+    """One for all modules and workers, so that each hook is compiled once, and not at home."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(shared / "my caché"))  # LD_PRELOAD cannot hold a space
+        patch.setenv("CC", "gcc -Wall -Wextra -Werror")
+        yield shared / "my caché"
+
+
 @pytest.fixture
 def game_frames():
     return [np.array(Image.open(path).convert("RGB")) for path in sorted(DATA.glob("*.webp"))]

@@ -104,6 +104,10 @@ GLITCHWATCH_API void glitchwatch_close(glitchwatch_client *client);
 GLITCHWATCH_API glitchwatch_result glitchwatch_send(glitchwatch_client *client,
                                                     const glitchwatch_frame *frame);
 
+/* For a game that sends only some frames; ask once for each. It chooses 30 a second at most, or as
+ * many as the variable GLITCHWATCH_FPS said when the client opened. */
+GLITCHWATCH_API int glitchwatch_is_due(glitchwatch_client *client);
+
 /* For asynchronous read-back: numbers and times a frame now, and keeps its context. Gives a
  * ticket, or 0 if the frame would be dropped and need not be read back. */
 GLITCHWATCH_API uint64_t glitchwatch_reserve(glitchwatch_client *client);
@@ -666,11 +670,12 @@ struct glitchwatch_client {
   uint8_t stream_id[16];
   uint64_t process_id;
   int has_vectors;
+  int64_t frame_period_ns;
 
   /* Under the lock. */
   gwi_link link;
   int closing, finished;
-  int64_t close_by_ns;
+  int64_t close_by_ns, frame_due_ns;
   uint64_t next_sequence, dropped;
   gwi_stamp tickets[GWI_TICKETS];
   char is_open[GWI_TICKETS];
@@ -1247,6 +1252,19 @@ static int gwi_choose_address(const char *given, gwi_address *address) {
   return gwi_parse_address(*variable ? variable : "tcp://127.0.0.1:5757", address);
 }
 
+/* Not strtod, whose decimal point is the game's locale's. */
+static int64_t gwi_read_period_ns(void) {
+  char text[32];
+  const char *at = text;
+  double fps = 0, scale = 1;
+  gwi_read_variable("GLITCHWATCH_FPS", text, sizeof text);
+  if (*at < '0' || *at > '9') return 1000 * GWI_MS / 30;
+  for (; *at >= '0' && *at <= '9'; at++) fps = fps * 10 + (*at - '0');
+  if (*at == '.')
+    for (at++; *at >= '0' && *at <= '9'; at++) fps += (*at - '0') * (scale /= 10);
+  return fps >= 0.001 ? (int64_t)(1e9 / fps) : 0; /* 0 asks for every frame */
+}
+
 /* It need only differ from every other stream's, which takes no library of random numbers. */
 static void gwi_choose_stream_id(glitchwatch_client *client) {
   const uint64_t seeds[] = {(uint64_t)gwi_now_ns(), (uint64_t)time(NULL), client->process_id,
@@ -1295,6 +1313,7 @@ glitchwatch_client *glitchwatch_open(const glitchwatch_options *options) {
   if (!options) options = &defaults;
   client->process_id = gwi_process_id();
   client->has_vectors = gwi_has_vectors();
+  client->frame_period_ns = gwi_read_period_ns();
   gwi_choose_stream_id(client);
   gwi_compose_hello(&client->hello, options);
   if (client->hello.result == GLITCHWATCH_OK &&
@@ -1331,6 +1350,23 @@ static void gwi_unlock_and_wake(glitchwatch_client *client) {
   int is_flowing = gwi_is_flowing(client);
   gwi_unlock(&client->thread);
   if (is_flowing) gwi_wake(&client->thread);
+}
+
+/* Frames that are not due get no number, so the daemon sees a slower game and no drops. A quarter
+ * of a period is forgiven, or a game that runs at just this rate would lose frames to jitter. */
+int glitchwatch_is_due(glitchwatch_client *client) {
+  int64_t now_ns;
+  int is_due;
+  if (!client) return 0;
+  gwi_lock(&client->thread);
+  now_ns = gwi_now_ns();
+  if ((is_due = now_ns >= client->frame_due_ns) != 0) {
+    const int64_t soonest_ns = now_ns + client->frame_period_ns * 3 / 4;
+    client->frame_due_ns += client->frame_period_ns;
+    if (client->frame_due_ns < soonest_ns) client->frame_due_ns = soonest_ns;
+  }
+  gwi_unlock(&client->thread);
+  return is_due;
 }
 
 uint64_t glitchwatch_reserve(glitchwatch_client *client) {

@@ -151,7 +151,7 @@ struct glitchwatch_d3d {
   ULONGLONG opened_ms, presented_ms;
   glitchwatch_status status;
   char problem[GWI_MAX_DETAIL_BYTES]; /* the latest that was logged */
-  int has_sought_daemon, has_reported_removal, has_buffers, cannot_map;
+  int has_sought_daemon, has_reported_removal, has_buffers, cannot_map, was_shown;
   gwi_slot slots[GLITCHWATCH_RING_SLOTS];
 
   ID3D11Device *device11;
@@ -482,7 +482,7 @@ static void gwi_let_go(glitchwatch_d3d *watch) {
   GWI_RELEASE(watch->fence);
   GWI_RELEASE(watch->queue);
   GWI_RELEASE(watch->device12);
-  watch->followed = NULL, watch->window = NULL, watch->cannot_map = 0;
+  watch->followed = NULL, watch->window = NULL, watch->cannot_map = watch->was_shown = 0;
 }
 
 static void gwi_let_go_if_ended(glitchwatch_d3d *watch) {
@@ -619,6 +619,8 @@ static int gwi_follow(glitchwatch_d3d *watch, IDXGISwapChain *chain, ID3D12Comma
   if (watch->followed && chain != watch->followed && area <= watch->area &&
       GetTickCount64() - watch->presented_ms < GWI_ABANDONED_MS)
     return 0;
+  if (watch->followed) /* a gap in the numbers tells the daemon that the wait was not the game's */
+    glitchwatch_send_reserved(watch->client, glitchwatch_reserve(watch->client), NULL);
   gwi_let_go(watch);
   if (!(queue ? gwi_take_device12(watch, chain, queue) : gwi_take_device11(watch, chain)) ||
       gwi_is_removed(watch) || !gwi_attach_tag(watch, chain)) {
@@ -669,7 +671,10 @@ static void gwi_look(glitchwatch_d3d *watch) {
   }
   if (!watch->followed || now_ms - watch->presented_ms < GWI_IDLE_MS) return;
   if (watch->queue) gwi_collect(watch); /* Direct3D 11's copies need the game's own context */
-  gwi_check_minimised(watch);
+  /* Games hide their window and then take seconds to quit. One never shown is a test rig's. */
+  if (watch->was_shown && !IsWindowVisible(watch->window))
+    gwi_d3d_set_status(watch, GLITCHWATCH_HIDDEN, "its window is hidden or closed");
+  else gwi_check_minimised(watch);
 }
 
 static VOID CALLBACK gwi_on_timer(PTP_CALLBACK_INSTANCE call, PVOID given, PTP_TIMER timer) {
@@ -720,6 +725,7 @@ void glitchwatch_d3d_capture(glitchwatch_d3d *watch, glitchwatch_swap_chain *swa
   if (gwi_is_removed(watch)) gwi_let_go(watch);
   if (gwi_follow(watch, (IDXGISwapChain *)swap_chain, (ID3D12CommandQueue *)queue)) {
     watch->presented_ms = GetTickCount64();
+    if (!watch->was_shown) watch->was_shown = IsWindowVisible(watch->window);
     gwi_capture(watch, (IDXGISwapChain *)swap_chain);
   }
   ReleaseSRWLockExclusive(&watch->lock);

@@ -59,14 +59,8 @@ void note_sent(int frames);
 void complain(const char *cause);
 void notes_forget(void);
 
-/* choice.c: which frames are read. */
+/* choice.c: which window is read. */
 
-typedef struct {
-  int64_t period_ns, due_ns;
-} Rate;
-
-Rate read_rate(void);
-bool is_due(Rate *rate, int64_t time_ns);
 bool may_take_over(uint64_t pixels, uint64_t followed_pixels, int64_t followed_idle_ns);
 void drop_frame(glitchwatch_client *client);
 

@@ -18,7 +18,6 @@ static Lock lock = NEW_LOCK; /* over all of `hook` */
 static struct {
   bool has_started;
   glitchwatch_client *client; /* NULL if it could not open, and once the game is exiting */
-  Rate rate;
   Surface followed; /* no drawable if there is none; no size until it is first read */
   int64_t swapped_ns;
   Context contexts[MOST_CONTEXTS];
@@ -79,7 +78,6 @@ void glitchwatch_opengl_await_reports(void) { stream_await_reports(); }
 
 static void start(const Reader *reader) {
   hook.has_started = true;
-  hook.rate = read_rate();
   hook.client = stream_start(reader_gpu(reader), reader_driver(reader));
   if (hook.client) start_thread(watch_for_pauses);
 }
@@ -128,8 +126,7 @@ static void capture(const Swap *swap, Surface *surface) {
   if (reader && !hook.has_started) start(reader);
   if (!reader || !hook.client) return;
   note_sent(reader_collect(reader, hook.client));
-  int64_t time_ns = now_ns();
-  if (!follow(swap, surface, time_ns) || !is_due(&hook.rate, time_ns)) return;
+  if (!follow(swap, surface, now_ns()) || !glitchwatch_is_due(hook.client)) return;
   const char *obstacle = reader_obstacle(reader);
   glitchwatch_set_status(hook.client, obstacle ? GLITCHWATCH_DOWN : GLITCHWATCH_LIVE, obstacle);
   if (obstacle) complain(obstacle);

@@ -17,9 +17,8 @@ static Lock lock = NEW_LOCK; /* over `windows`, `hook`, and each device's lists 
 static Condition changed = NEW_CONDITION; /* a copy has been submitted, or has been finished */
 static KnownWindow *windows;
 static struct {
-  bool has_started, has_threads;
+  bool has_started, has_threads, is_finishing;
   glitchwatch_client *client; /* NULL if it could not open, and once the game is exiting */
-  Rate rate;
   struct {
     VkSurfaceKHR surface; /* it outlasts its swapchains, so no smaller window slips in between */
     const Swapchain *swapchain;
@@ -108,8 +107,7 @@ static void start(const Device *device) {
   else
     snprintf(driver, sizeof driver, "Vulkan driver %u.%u.%u", version >> 22, version >> 12 & 0x3ff,
              version & 0xfff);
-  hook.has_started = true;
-  hook.rate = read_rate();
+  hook.has_started = true, hook.is_finishing = false;
   hook.client = stream_start(gpu->deviceName, driver);
   if (!hook.client || hook.has_threads) return;
   if ((hook.has_threads = start_thread(collect))) {
@@ -123,7 +121,7 @@ static void start(const Device *device) {
 void finish_stream(bool may_restart) {
   const int64_t deadline_ns = now_ns() + LAST_FRAMES_NS;
   if (!take_lock_at_exit(&lock)) return;
-  hook.rate.due_ns = INT64_MAX; /* other threads may go on presenting */
+  hook.is_finishing = true; /* other threads may go on presenting */
   while (hook.oldest && now_ns() < deadline_ns) {
     release_lock(&lock);
     sleep_ns(MS);
@@ -188,10 +186,15 @@ static Swapchain **find_swapchain(Device *device, VkSwapchainKHR handle) {
   return place;
 }
 
+/* A window that gets a new swapchain has not closed, so a game that hangs now has frozen. */
 void add_swapchain(Swapchain *swapchain) {
   take_lock(&lock);
   swapchain->next = swapchain->device->swapchains;
   swapchain->device->swapchains = swapchain;
+  if (hook.followed.surface == swapchain->surface) {
+    if (!hook.followed.swapchain) glitchwatch_set_status(hook.client, GLITCHWATCH_LIVE, NULL);
+    hook.followed.swapchain = swapchain;
+  }
   release_lock(&lock);
 }
 
@@ -251,7 +254,7 @@ static Swapchain *choose(Device *device, const VkPresentInfoKHR *info, uint32_t 
     Swapchain *each = *find_swapchain(device, info->pSwapchains[at]);
     if (each && follow(each, time_ns)) chosen = each, *image = info->pImageIndices[at];
   }
-  return chosen && is_due(&hook.rate, time_ns) ? chosen : NULL;
+  return chosen && !hook.is_finishing && glitchwatch_is_due(hook.client) ? chosen : NULL;
 }
 
 static bool can_read(const Swapchain *swapchain, const Queue *queue) {

@@ -106,6 +106,7 @@ static long obey(const char *verb) {
     _exit(0);
   }
   if (IS("connected")) return glitchwatch_connected(client);
+  if (IS("is_due")) return glitchwatch_is_due(client);
   if (IS("dropped")) return (long)glitchwatch_dropped(client);
   if (IS("crowd")) return crowd(whole(1));
   if (IS("locale")) return setlocale(LC_NUMERIC, words[1]) ? *localeconv()->decimal_point : 0;

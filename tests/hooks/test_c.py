@@ -297,7 +297,7 @@ def test_a_wrong_address_gives_a_client_that_does_nothing(driver):
         ]:
             assert not call("open", address), address
         assert call("send", *TINY) == call("mark", "x", None) == call("state", LOADING) == DROPPED
-        assert call("reserve") == call("connected") == call("dropped") == 0
+        assert call("reserve") == call("is_due") == call("connected") == call("dropped") == 0
 
 
 def test_the_environment_gives_the_address_unless_the_game_does(driver):

@@ -38,16 +38,13 @@ ES_3_0 = {"MESA_GLES_VERSION_OVERRIDE": "3.0", "MESA_EXTENSION_OVERRIDE": "-GL_E
 
 
 @pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    """The cache has a space in its name, which LD_PRELOAD cannot hold."""
+def built(tmp_path_factory, hook_cache):
     folder = tmp_path_factory.mktemp("opengl")
     compiler = "gcc", Path(__file__).with_name("opengl_game.c"), "-lX11", "-o"
     subprocess.run([*compiler, folder / "loading"], check=True)
     subprocess.run([*compiler, folder / "linked", "-DLINKED", "-lGL", "-lEGL"], check=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(folder / "my cache"))
         patch.setenv("LP_NUM_THREADS", "0")
-        patch.setenv("CC", "gcc -Wall -Wextra -Werror")
         build_hook(Hook.OPENGL)
         yield folder
 

@@ -1,6 +1,7 @@
 """The Vulkan layer, in a small game on lavapipe under Xvfb, against the real daemon."""
 
 import os
+import pwd
 import signal
 import subprocess
 import sys
@@ -31,10 +32,9 @@ SRGB, SCRGB, HDR10 = 0, 1000104002, 1000104008  # VkColorSpaceKHR
 
 
 @pytest.fixture(scope="module")
-def game(tmp_path_factory, x_display):
+def game(tmp_path_factory, x_display, hook_cache):
     folder = tmp_path_factory.mktemp("vulkan")
-    env = {"XDG_CACHE_HOME": str(folder / "my caché"), "CC": "gcc -Wall -Wextra -Werror"}
-    env |= {"DISPLAY": x_display, **vulkan_rig.lavapipe(), **vulkan_rig.build_faults(folder)}
+    env = {"DISPLAY": x_display, **vulkan_rig.lavapipe(), **vulkan_rig.build_faults(folder)}
     with pytest.MonkeyPatch.context() as patch:
         for name, value in env.items():
             patch.setenv(name, value)
@@ -71,6 +71,8 @@ def test_frames_arrive_exact_and_validation_is_silent(play, validating, second):
             for size in (131, 90), (40, 33):
                 tell("resize {} {}".format(*size))
                 draw_until(tell, witness, size)
+            # Or a game that hangs on a change of size would pass for one that has closed.
+            assert {beat.status for beat in witness.all(Heartbeat)} == {"live"}
             tell("semaphores 0")
             draw_until(tell, witness, (40, 33))
             tell("semaphores 1")
@@ -228,6 +230,10 @@ def test_missing_headers_and_another_system_are_explained(game, tmp_path, monkey
     opengl, vulkan = check_hooks()
     assert opengl.status == vulkan.status == "warning"
     assert "apt install gcc libc6-dev libvulkan-dev" in vulkan.detail
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    monkeypatch.delenv("HOME", raising=False)
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
+    assert all("no home folder" in check.detail for check in check_hooks())
     monkeypatch.setattr(sys, "platform", "win32")
     with pytest.raises(GlitchwatchError, match=r"Linux only.*install the layer"):
         prepare_launch(Hook.VULKAN, ["true"], 30)

@@ -18,6 +18,12 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
+@pytest.fixture(scope="session")
+def wine_folder(tmp_path_factory):
+    """For one prefix, since making one takes many seconds."""
+    return tmp_path_factory.mktemp("prefix")
+
+
 @pytest.fixture(autouse=True)
 def _away_from_the_checkout(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)

@@ -17,7 +17,7 @@ DEFINE_GUID(heap_id, 0x8efb471d, 0x616c, 0x4f49, 0x90, 0xf7, 0x12, 0x7b, 0xb7, 0
 
 static const float red[4] = {1, 0, 0, 1};
 static const D3D12_COMMAND_LIST_TYPE direct = D3D12_COMMAND_LIST_TYPE_DIRECT;
-static int is_12, number, captures = 1;
+static int is_12, number, captures = 1, first_chain;
 static double capture_ms, frame_ms; /* sums over the latest order to draw */
 static glitchwatch_d3d *watch;
 static IDXGIFactory2 *factory;
@@ -160,7 +160,7 @@ static void draw(int pause_ms) {
   const double began_ms = now_ms();
   MSG message;
   glitchwatch_set_number(glitchwatch_d3d_client(watch), "number", number);
-  for (int which = 0; which < 2; which++) {
+  for (int which = first_chain; which < 2; which++) {
     double start_ms;
     if (!chains[which]) continue;
     (is_12 ? draw12 : draw11)(chains[which], colour);
@@ -256,6 +256,8 @@ static double obey(const char *order, const int *with) {
   else if (IS("captures")) captures = with[0];
   else if (IS("hdr")) glitchwatch_d3d_set_hdr(watch, with[0]);
   else if (IS("minimise")) ShowWindow(windows[0], with[0] ? SW_MINIMIZE : SW_RESTORE);
+  else if (IS("hide")) ShowWindow(windows[0], with[0] ? SW_HIDE : SW_SHOW);
+  else if (IS("abandon")) first_chain = 1;
   else if (IS("remove")) remove_device();
   else if (IS("block")) block_gpu();
   else if (IS("starve")) replace(context, CONTEXT_MAP, (void (*)(void))say_no_memory);

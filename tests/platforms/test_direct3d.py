@@ -3,6 +3,7 @@
 import inspect
 import subprocess
 from contextlib import contextmanager
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -20,8 +21,8 @@ both = pytest.mark.parametrize("version", [11, 12])
 
 
 @pytest.fixture(scope="module")
-def wine(tmp_path_factory, x_display):
-    with rig.wine(tmp_path_factory.mktemp("direct3d"), x_display) as environment:
+def wine(wine_folder, x_display):
+    with rig.wine(wine_folder, x_display) as environment:
         yield environment
 
 
@@ -162,17 +163,28 @@ def test_it_outlasts_a_late_gpu_and_reports_a_removed_device(watched, version):
         assert (witness.reported()[title].kind, game.log().count("was removed")) == ("report", 1)
 
 
-def test_the_last_frame_before_a_pause_arrives_and_a_minimised_window_is_no_freeze(watched):
+def test_the_last_frame_before_a_pause_arrives_and_a_hidden_window_is_no_freeze(watched):
     with watched(12) as (game, witness):
         assert_draws(game, witness)
         last = game.do("number")
         until(lambda: [one for one in with_contexts(witness) if one[1]["number"] == last])
-        game.do("minimise", 1)
-        wait_for_status(witness, SourceStatus.HIDDEN, "minimised")
-        start = len(witness.messages)
-        game.do("minimise", 0)
-        wait_for_status(witness, SourceStatus.LIVE, start=start)
+        for order, words in ("minimise", "minimised"), ("hide", "hidden or closed"):
+            game.do(order, 1)
+            wait_for_status(witness, SourceStatus.HIDDEN, words)
+            start = len(witness.messages)
+            game.do(order, 0)
+            wait_for_status(witness, SourceStatus.LIVE, start=start)
+            assert_draws(game, witness)
+
+
+def test_the_wait_for_a_smaller_swap_chain_to_take_over_is_no_stall(watched):
+    with watched(12) as (game, witness):
+        game.do("second", 50, 30, RGBA, 1)
         assert_draws(game, witness)
+        game.do("abandon")
+        until(lambda: game.do("draw", 1, 50) or witness.frames()[-1].width == 50)
+    large, small = next(pair for pair in pairwise(witness.frames()) if pair[1].width == 50)
+    assert small.sequence > large.sequence + 1
 
 
 def test_of_two_swap_chains_the_larger_is_followed(watched):

@@ -22,8 +22,9 @@ MINGW = "x86_64-w64-mingw32-"
 
 
 @pytest.fixture
-def env(x_display):
-    return os.environ | vulkan_rig.lavapipe() | {"DISPLAY": x_display}
+def env(x_display, hook_cache):
+    ours = {"DISPLAY": x_display, "XDG_CACHE_HOME": str(hook_cache)}
+    return os.environ | vulkan_rig.lavapipe() | ours
 
 
 def hooked(command, orders, env, *flags):
@@ -50,13 +51,13 @@ def test_a_soak_saves_a_lost_device_and_the_crash_after_it(env, tmp_path):
     assert decode(lost.folder / "clip.mp4")
 
 
-def test_the_windows_build_exports_what_its_manifest_names_and_sends_frames(env):
+def test_the_windows_build_exports_what_its_manifest_names_and_sends_frames(env, wine_folder):
     Path("include").mkdir()
     for name in "vulkan", "vk_video":
         Path("include", name).symlink_to(f"/usr/include/{name}")
     layer = json.loads((SDK / "vulkan/glitchwatch-windows.json").read_text())["layer"]
     library = layer["library_path"].removeprefix(".\\")
-    sources = [*SDK.glob("vulkan/*.c"), *SDK.glob("common/*.c")]
+    sources = SDK.glob("vulkan/*.c")
     compiler = f"{MINGW}gcc", "-O1", "-Iinclude"
     strict = "-Wall", "-Wextra", "-Werror", "-shared", "-static"
     subprocess.run([*compiler, *strict, *sources, "-lws2_32", "-o", library], check=True)
@@ -70,7 +71,7 @@ def test_the_windows_build_exports_what_its_manifest_names_and_sends_frames(env)
     wines = next(Path("/usr/lib").glob("*/wine/x86_64-windows/vulkan-1.dll"))
     game = vulkan_rig.GAME_SOURCE, Path(__file__).with_name("vulkan_loader.c"), wines
     subprocess.run([*compiler, *game, "-o", "game.exe"], check=True)
-    env |= {"WINEPREFIX": str(Path("prefix").absolute()), "WINEDEBUG": "-all"}
+    env |= {"WINEPREFIX": str(wine_folder / "prefix"), "WINEDEBUG": "-all"}
     env |= {"WINEDLLOVERRIDES": "winedbg.exe,winemenubuilder.exe=d;mscoree,mshtml="}
     try:
         with daemon() as witness:

@@ -63,7 +63,13 @@ def _files(hook: Hook, sources: Path, pattern: str) -> list[Path]:
 
 def _cache() -> Path:
     chosen = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    return (chosen if chosen.is_absolute() else Path.home() / ".cache") / "glitchwatch"
+    try:
+        return (chosen if chosen.is_absolute() else Path.home() / ".cache") / "glitchwatch"
+    except RuntimeError:  # as in a container that runs as a bare user id
+        raise GlitchwatchError(
+            "There is no home folder to build the hook in. Set XDG_CACHE_HOME to a folder that you"
+            " can write to."
+        ) from None
 
 
 def _fingerprint(hook: Hook, sources: Path) -> str:
@@ -97,7 +103,7 @@ def _find_compiler(hook: Hook) -> list[str]:
 
 
 def _compile(hook: Hook, sources: Path, library: Path) -> None:
-    files = map(str, _files(hook, sources, "*.c"))
+    files = map(str, sorted((sources / hook).glob("*.c")))
     linking = "-ldl", f"-Wl,-soname,{library.name}", "-o", str(library)
     command = [*_find_compiler(hook), *_FLAGS, *files, *linking]
     done = subprocess.run(command, capture_output=True, errors="replace", check=False)
