@@ -5,10 +5,8 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
-from typing import Literal
 
 import av
 import numpy as np
@@ -23,6 +21,8 @@ from glitchwatch.daemon.keys import permission_warning, read_rig_key
 from glitchwatch.daemon.probe import probe_daemon
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.doctor.check import Check
+from glitchwatch.doctor.hooks import check_hooks
 from glitchwatch.doctor.wayland import check_wayland
 from glitchwatch.sdk.dialer import Verdict
 from glitchwatch.store import pictures
@@ -32,14 +32,6 @@ _RUNTIMES = "onnxruntime", "onnxruntime-gpu", "onnxruntime-directml"
 _LOW_DISK_BYTES = 1_000_000_000  # about a hundred incidents
 _SCAN_S = 300
 _GREY = np.full((720, 1280, 3), 128, np.uint8)
-
-
-@dataclass(frozen=True, slots=True)
-class Check:
-    check: str
-    status: Literal["ok", "warning", "failed"]  # with a warning, some commands still work
-    detail: str
-    remedy: str | None = None
 
 
 def run_checks(out: Path, model: str, device: Device) -> Iterator[Check]:
@@ -52,6 +44,7 @@ def run_checks(out: Path, model: str, device: Device) -> Iterator[Check]:
         "encoder": _encoder,
         "scan": lambda: _scan(model, device),
         "disk": lambda: _disk(out),
+        "hook": check_hooks,
     }
     for name, check in checks.items():
         try:

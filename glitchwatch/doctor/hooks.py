@@ -12,7 +12,7 @@ from glitchwatch.capture.hooks.launch import Launch
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
 from glitchwatch.doctor import vulkan_probe
-from glitchwatch.doctor.checks import Check
+from glitchwatch.doctor.check import Check
 
 _PROBE_S = 60
 _INSTALL = "On Debian or Ubuntu: sudo apt install libvulkan1 mesa-vulkan-drivers"

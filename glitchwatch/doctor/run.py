@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.model_file import find_model
 from glitchwatch.doctor.checks import check_daemon, run_checks
-from glitchwatch.doctor.hooks import check_hooks
 from glitchwatch.report.terminal.console import say, say_json
 
 
@@ -17,7 +16,7 @@ def run_doctor(
 ) -> int:
     network = () if address is None else check_daemon(address, key)
     failed = False
-    for check in chain(network, run_checks(out, model, device), check_hooks()):
+    for check in chain(network, run_checks(out, model, device)):
         failed |= check.status == "failed"
         if json:
             say_json(asdict(check))

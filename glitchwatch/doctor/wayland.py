@@ -4,26 +4,28 @@ import os
 import socket
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from glitchwatch.capture.screen.desktop import uses_portal
 from glitchwatch.core.errors import GlitchwatchError
-
-if TYPE_CHECKING:
-    from glitchwatch.doctor.checks import Check
+from glitchwatch.doctor.check import Check
 
 
-def check_wayland() -> Iterator["Check"]:
+def check_wayland() -> Iterator[Check]:
     """Nothing on other desktops."""
-    if not uses_portal():
-        return
-    from glitchwatch.doctor.checks import Check  # which lists this check
-
-    for is_ok, detail, remedy in (*_capture(), _hotkey()):
-        yield Check("wayland", "ok" if is_ok else "warning", detail, remedy)
+    if uses_portal():
+        yield from _capture()
+        yield _hotkey()
 
 
-def _capture() -> Iterator[tuple[bool, str, str | None]]:
+def _ok(detail: str) -> Check:
+    return Check("wayland", "ok", detail)
+
+
+def _warning(detail: str, remedy: str) -> Check:
+    return Check("wayland", "warning", detail, remedy)
+
+
+def _capture() -> Iterator[Check]:
     from glitchwatch.capture.screen.wayland import libpipewire
     from glitchwatch.capture.screen.wayland.share import abilities
     from glitchwatch.capture.screen.wayland.tokens import read_tokens
@@ -32,20 +34,20 @@ def _capture() -> Iterator[tuple[bool, str, str | None]]:
         able, remembered = abilities(), read_tokens()
     except GlitchwatchError as error:
         cause, _, remedy = str(error).partition(". ")
-        yield False, cause, remedy
+        yield _warning(cause, remedy)
         return
-    yield True, f"the desktop portal can share a {able.kinds}", None
+    yield _ok(f"the desktop portal can share a {able.kinds}")
     if _pipewire_answers():
-        yield True, f"PipeWire answers, and its library is {libpipewire.version()}", None
+        yield _ok(f"PipeWire answers, and its library is {libpipewire.version()}")
     else:
         remedy = "Start it: systemctl --user start pipewire wireplumber"
-        yield False, "PipeWire does not answer", remedy
+        yield _warning("PipeWire does not answer", remedy)
     if able.can_remember:
         names = ", ".join(sorted(remembered)) or "none yet, so the desktop will ask"
-        yield True, f"remembered choices: {names}", None
+        yield _ok(f"remembered choices: {names}")
     else:
         remedy = "For a soak with nobody there, update the portal, or use --hook."
-        yield False, "this portal is too old to remember a choice", remedy
+        yield _warning("this portal is too old to remember a choice", remedy)
 
 
 def _pipewire_answers() -> bool:
@@ -59,12 +61,12 @@ def _pipewire_answers() -> bool:
     return True
 
 
-def _hotkey() -> tuple[bool, str, str | None]:
+def _hotkey() -> Check:
     from glitchwatch.system.portal import Portal, PortalError
 
     try:
         Portal("GlobalShortcuts").close()
     except PortalError as error:
         remedy = "It works only in games under XWayland. In a terminal, m saves a clip."
-        return False, f"the hotkey cannot be a global shortcut: {error}", remedy
-    return True, "the desktop offers global shortcuts, for the hotkey", None
+        return _warning(f"the hotkey cannot be a global shortcut: {error}", remedy)
+    return _ok("the desktop offers global shortcuts, for the hotkey")

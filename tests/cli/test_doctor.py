@@ -4,7 +4,7 @@ from tests.cli.programs import json_lines
 
 
 @pytest.fixture
-def doctor(glitchwatch, magenta_model, monkeypatch):
+def doctor(glitchwatch, magenta_model, hook_cache, monkeypatch):
     monkeypatch.delenv("DISPLAY", raising=False)
 
     def call(*rest):
@@ -14,13 +14,16 @@ def doctor(glitchwatch, magenta_model, monkeypatch):
     return call
 
 
-def test_a_working_machine_passes_and_is_left_untouched(doctor, x_display, monkeypatch, tmp_path):
+def test_a_working_machine_passes_and_only_its_cache_is_touched(
+    doctor, x_display, hook_cache, monkeypatch, tmp_path
+):
     monkeypatch.setenv("DISPLAY", x_display)
     code, checks = doctor("--device", "cpu")
     assert code == 0
     for name in ("system", "capture", "onnxruntime", "model", "provider", "encoder"):
         assert checks[name]["status"] == "ok"
     assert "640x360" in checks["capture"]["detail"]
+    assert len(list(hook_cache.rglob("libglitchwatch-*.so"))) == 2
     assert not list(tmp_path.iterdir())
 
 

@@ -117,6 +117,7 @@ def test_no_daemon_is_advised_that_would_refuse_to_start():
     assert "--key" in far and "--listen" not in far
 
 
+@pytest.mark.usefixtures("hook_cache")
 def test_a_hook_reaches_a_daemon_with_keys_through_the_relay(tmp_path, magenta_model, glitchwatch):
     keys, model = make_keys(tmp_path / "keys"), ("--model", magenta_model, "--device", "cpu")
     listen = "--listen", FREE, "--keys", keys.path, "--local", FREE
