@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager
 from glitchwatch.capture.camera import Camera, ScreenCamera
 from glitchwatch.capture.cards.devices import CardSource
 from glitchwatch.capture.screen.backends import CaptureDown, Screen
-from glitchwatch.capture.screen.desktop import uses_portal
 from glitchwatch.capture.screen.follow import OutOfView, Settling
 from glitchwatch.capture.screen.game_window import GameWindow
 from glitchwatch.capture.source import SharedSource, Source
@@ -75,10 +74,10 @@ def _open_camera(
 
         with closing(ShareCamera(source.share, fps, source.region)) as shared:
             yield shared
-    elif isinstance(source, GameWindow) and uses_portal():
+    elif isinstance(source, GameWindow) and source.sharing:
         from glitchwatch.capture.screen.wayland.game import open_game_camera
 
-        with open_game_camera(source, fps, warn, is_stopped) as of_game:
+        with open_game_camera(source, source.sharing, fps, warn, is_stopped) as of_game:
             yield of_game
     else:
         with closing(Screen(warn)) as screen, source.locator() as locate:

@@ -120,7 +120,7 @@ class Launch:
                 "already running", f"{text} It is neither watched nor ended."
             )
         if plan.by_screen:
-            window = GameWindow(game.own_pids, shared.is_locked, plan.window)
+            window = GameWindow(game.own_pids, shared.is_locked, plan.window, plan.sharing)
             self._screen = stack.enter_context(closing(ScreenFeed(window, shared.daemon, plan.fps)))
         if plan.driver is None:
             return None

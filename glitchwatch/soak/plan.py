@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from glitchwatch.capture.hooks.launch import Launch
+
+if TYPE_CHECKING:
+    from glitchwatch.capture.screen.wayland.game import GameSharing
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +25,7 @@ class Plan:
     by_sdk: bool = True  # with both, the screen serves until the game itself sends a frame
     hook: Launch | None = None
     window: str | None = None
+    sharing: "GameSharing | None" = None  # of a Wayland desktop
     fps: float = 30.0
     process: str | None = None
     driver: str | None = None

@@ -7,7 +7,9 @@ from dataclasses import replace
 
 from glitchwatch.capture.hooks.hook import Hook
 from glitchwatch.capture.hooks.launch import prepare_launch
+from glitchwatch.capture.picker import check_choose_again
 from glitchwatch.capture.screen.backends import list_monitors
+from glitchwatch.capture.screen.desktop import uses_portal
 from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.issues.standing import NO_BUILD
 from glitchwatch.live.run import LiveRun
@@ -54,6 +56,25 @@ def checked(plan: Plan, hook: Hook | None) -> Plan:
         warn(f"{cause}. So the game must send its own frames, with an SDK or --hook.")
         return replace(plan, by_screen=False)
     return plan
+
+
+def with_screen_shared(plan: Plan, choose_again: bool, stop: StopRequests) -> Plan:
+    """On Wayland, asks the desktop. The caller closes the plan's `sharing`."""
+    check_choose_again(choose_again, plan.by_screen)
+    if not (plan.by_screen and uses_portal()):
+        return plan
+    from glitchwatch.capture.screen.wayland.game import share_for_soak  # only Linux has D-Bus
+
+    try:
+        sharing = share_for_soak(
+            plan.window, plan.fps, plan.limits.warm_up_s, choose_again, warn, lambda: stop.count > 0
+        )
+    except GlitchwatchError as error:
+        if plan.window or stop.count or not plan.by_sdk:
+            raise
+        warn(f"{error} Until then, the game must send its own frames, as with --source sdk.")
+        return replace(plan, by_screen=False)
+    return replace(plan, sharing=sharing)
 
 
 def run_soak(

@@ -12,7 +12,7 @@ import pytest
 from glitchwatch.capture.picker import choose_source
 from glitchwatch.capture.screen.game_window import GameWindow
 from glitchwatch.capture.screen.wayland import share
-from glitchwatch.capture.screen.wayland.game import GameSharing, share_for_soak
+from glitchwatch.capture.screen.wayland.game import share_for_soak
 from glitchwatch.capture.screen.wayland.tokens import keep_token, read_tokens, token_file
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.doctor.wayland import check_wayland
@@ -139,12 +139,11 @@ def test_a_format_that_cannot_be_read_is_explained(cast):
     assert "PipeWire" in said and "--hook" in said
 
 
-def test_a_soak_asks_for_its_window_after_each_launch(cast, desktop, monkeypatch):
-    monkeypatch.setattr(GameSharing, "current", None)
-    share_for_soak("Game", 20, 0, False, print, lambda: False)
+def test_a_soak_asks_for_its_window_after_each_launch(cast, desktop):
+    sharing = share_for_soak("Game", 20, 0, False, print, lambda: False)
     assert not desktop.selections
     for _ in range(2):
-        with cast(source=GameWindow(set, lambda: False, "Game")) as seen:
+        with cast(source=GameWindow(set, lambda: False, "Game", sharing)) as seen:
             assert rgb(seen.frame()).shape == (30, 40, 3)
             desktop.revoke()
             seen.status("hidden", "the window is closed")

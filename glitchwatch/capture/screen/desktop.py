@@ -8,8 +8,8 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.system import host
 
 OTHER_WAYS = (
-    "use `watch --hook opengl` or a capture card (--card), send frames from the game with the SDK,"
-    " or record a video and `glitchwatch scan` it."
+    "use `watch --hook vulkan` or `--hook opengl`, use a capture card (--card), send frames from"
+    " the game with the SDK, or record a video and `glitchwatch scan` it."
 )
 
 

@@ -4,11 +4,15 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
 from glitchwatch.capture.screen.backends import Monitors
 from glitchwatch.capture.screen.desktop import open_desktop
 from glitchwatch.capture.screen.follow import OutOfView, Settling, WindowFollower, choosable
 from glitchwatch.capture.screen.geometry import Desktop, DesktopWindow, Rect
+
+if TYPE_CHECKING:
+    from glitchwatch.capture.screen.wayland.game import GameSharing
 
 LOCKED = "the screen is locked"
 
@@ -23,13 +27,18 @@ class GameWindow:
     name = "the game's window"
 
     def __init__(
-        self, pids: Callable[[], set[int]], is_locked: Callable[[], bool], title: str | None = None
+        self,
+        pids: Callable[[], set[int]],
+        is_locked: Callable[[], bool],
+        title: str | None = None,
+        sharing: "GameSharing | None" = None,
     ) -> None:
         """With a `title`, any program's window that has it in its own will do."""
         # True while the game has no window, or is behind its own dialog, or does not respond.
         self.is_game_at_fault = True
         self.problem = "no window of the game was found"  # the last reason for having no picture
         self._pids, self.is_locked = pids, is_locked
+        self.sharing = sharing  # on Wayland, where the desktop gives the picture
         self._title = title and title.casefold()
         self._handle: int | None = None
         self._follower: WindowFollower | None = None

@@ -1,8 +1,8 @@
 import re
-from dataclasses import replace
+from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -15,9 +15,6 @@ from glitchwatch.cli.source import DEFAULT_FPS, ChooseAgain, Fps
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.system.signals import StopRequests
-
-if TYPE_CHECKING:
-    from glitchwatch.soak.plan import Plan
 
 
 class By(StrEnum):
@@ -133,14 +130,14 @@ def soak(
     if not command:
         raise GlitchwatchError("soak needs the game: glitchwatch soak --duration 8h -- GAME")
     _check(by, hook, {"--window": window, "--process": process, "--driver": driver})
-    with StopRequests() as stop:
+    with StopRequests() as stop, ExitStack() as stack:
         from glitchwatch.daemon.listener import ANY_FREE_PORT
         from glitchwatch.daemon.server import Settings
         from glitchwatch.live.inputs.game_focus import choose_game, of_program, started_by_us
         from glitchwatch.live.run import LiveRun
         from glitchwatch.soak.plan import Limits, Plan
         from glitchwatch.soak.results import Results
-        from glitchwatch.soak.run import checked, run_soak, starting
+        from glitchwatch.soak.run import checked, run_soak, starting, with_screen_shared
         from glitchwatch.soak.supervisor import Supervisor
         from glitchwatch.soak.verdict import Criteria
         from glitchwatch.store.folders import Store
@@ -160,7 +157,10 @@ def soak(
         )
         results = Results(Store(out, quota), junit or out / "junit.xml", report or out / "report")
         with starting(results):
-            supervisor = Supervisor(_with_screen_shared(checked(plan, hook), choose_again, stop))
+            plan = with_screen_shared(checked(plan, hook), choose_again, stop)
+            if plan.sharing:
+                stack.callback(plan.sharing.close)
+            supervisor = Supervisor(plan)
             address = listen or ANY_FREE_PORT
             settings = Settings(address, game, build, make_stream=supervisor.make_stream)
             is_game = of_program(process) if process else started_by_us
@@ -181,28 +181,6 @@ def soak(
             )
         criteria = Criteria(fail_on.criterion, min_examined, duration)
         raise typer.Exit(run_soak(live, supervisor, results, criteria, stop, json))
-
-
-def _with_screen_shared(plan: "Plan", choose_again: bool, stop: StopRequests) -> "Plan":
-    from glitchwatch.capture.picker import check_choose_again
-    from glitchwatch.capture.screen.desktop import uses_portal
-    from glitchwatch.report.terminal.console import warn
-
-    check_choose_again(choose_again, plan.by_screen)
-    if not (plan.by_screen and uses_portal()):
-        return plan
-    from glitchwatch.capture.screen.wayland.game import share_for_soak
-
-    try:
-        share_for_soak(
-            plan.window, plan.fps, plan.limits.warm_up_s, choose_again, warn, lambda: stop.count > 0
-        )
-    except GlitchwatchError as error:
-        if plan.window or stop.count or not plan.by_sdk:
-            raise
-        warn(f"{error} Until then, the game must send its own frames, as with --source sdk.")
-        return replace(plan, by_screen=False)
-    return plan
 
 
 def _check(by: By, hook: Hook | None, texts: dict[str, str | None]) -> None:

@@ -1,11 +1,9 @@
 """What a soak sees of its game on Wayland, where no program can find another's window."""
 
-import atexit
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from typing import ClassVar
 
 from glitchwatch.capture.camera import Shot
 from glitchwatch.capture.screen.backends import CaptureDown
@@ -34,13 +32,15 @@ _POLL_S = 0.1
 class GameSharing:
     """A monitor is shared once, for all launches. A window must be asked for after each."""
 
-    current: ClassVar["GameSharing | None"] = None  # a process runs one soak
-
     wish: Wish
     monitor: ShareCamera | None
     window_after_s: float
     choose_again: bool
     say: Say
+
+    def close(self) -> None:
+        if self.monitor:
+            self.monitor.close()
 
 
 def share_for_soak(
@@ -50,26 +50,22 @@ def share_for_soak(
     choose_again: bool,
     say: Say,
     is_cancelled: Callable[[], bool],
-) -> None:
+) -> GameSharing:
     """Before the first launch, while someone may still be there to answer."""
     if title is None:
         # One stream for all launches: sway's portal dies if a still screen's is opened again.
         monitor = ShareCamera(start_share(_MONITOR, say, choose_again, is_cancelled), fps)
-        atexit.register(monitor.close)
         say("All that is on the monitor is examined and saved, so the game should fill it.")
-        GameSharing.current = GameSharing(_MONITOR, monitor, 0.0, False, say)
-    else:
-        check_kinds(wish := window_wish(title), abilities())
-        say(f"The window is asked for {window_after_s:g} s after each launch (--warm-up).")
-        GameSharing.current = GameSharing(wish, None, window_after_s, choose_again, say)
+        return GameSharing(_MONITOR, monitor, 0.0, False, say)
+    check_kinds(wish := window_wish(title), abilities())
+    say(f"The window is asked for {window_after_s:g} s after each launch (--warm-up).")
+    return GameSharing(wish, None, window_after_s, choose_again, say)
 
 
 @contextmanager
 def open_game_camera(
-    window: GameWindow, fps: float, say: Say, is_stopped: Callable[[], bool]
+    window: GameWindow, sharing: GameSharing, fps: float, say: Say, is_stopped: Callable[[], bool]
 ) -> Iterator["_GameCamera"]:
-    sharing = GameSharing.current
-    assert sharing, "share_for_soak comes first"
     window.is_game_at_fault, window.problem = False, "the desktop has shared nothing yet"
     with ExitStack() as stack:
         try:
