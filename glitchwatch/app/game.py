@@ -8,11 +8,11 @@ from ctypes import wintypes
 
 import psutil
 
+from glitchwatch.capture.screen.desktop import uses_portal
 from glitchwatch.capture.screen.geometry import Desktop, DesktopWindow
 from glitchwatch.capture.source import list_windows
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.live.inputs.game_focus import program_of
-from glitchwatch.system import host
 
 # How long a game may have no window: between display modes, and when it starts itself again.
 _RUNNING_GRACE_S, _EXITED_GRACE_S = 20.0, 3.0
@@ -21,7 +21,7 @@ _SW_RESTORE = 9
 
 def other_windows() -> list[DesktopWindow]:
     """In an order that stays the same when another comes to the front."""
-    if host.name() == "linux" and host.is_wayland_session():
+    if uses_portal():
         raise GlitchwatchError("Wayland lets no program list windows. Use `glitchwatch watch`.")
     others = [window for window in list_windows() if window.pid != os.getpid()]
     return sorted(others, key=lambda window: (window.app, window.handle))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from glitchwatch.app.game import GamePresence
 from glitchwatch.app.progress import Failure, Line, Phase, Progress, Update
+from glitchwatch.app.wording import for_tester
 from glitchwatch.capture.screen.desktop import open_desktop
 from glitchwatch.capture.screen.geometry import DesktopWindow, Rect
 from glitchwatch.capture.source import WindowSource
@@ -107,7 +108,7 @@ def _watch(
             if not isinstance(error, GlitchwatchError):
                 traceback.print_exc()
             warn(text := f"{explain(error)}.")
-            send(Failure(text))
+            send(Failure(for_tester(text)))
 
 
 def _stop_when_closed(go_on: Connection, stop: StopRequests) -> None:

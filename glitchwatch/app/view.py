@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from glitchwatch.app.progress import Line, Phase, Status, Update
+from glitchwatch.app.wording import for_tester
 from glitchwatch.daemon.server import Daemon
 from glitchwatch.issues.titles import title
 from glitchwatch.report import wording
@@ -29,7 +30,7 @@ class WindowView(PlainLines):
         super().show(event)
         match event:
             case Notice(text, problem) if _TYPED_COMMAND not in text:
-                self._send(Line(text, problem))
+                self._send(Line(for_tester(text), problem))
             case Saved(record=record):
                 name = title(record.kind, record, [record])
                 self._send(Line(f"Saved at {wording.clock(record.start_s)}: {name}"))

@@ -13,8 +13,10 @@ from glitchwatch.app.playtest import Playtest
 from glitchwatch.app.progress import Line, Phase
 from glitchwatch.app.results import Results
 from glitchwatch.app.widgets import TITLE, Widgets, offer
+from glitchwatch.app.wording import for_tester
 from glitchwatch.capture.screen.geometry import DesktopWindow, Rect
 from glitchwatch.core.errors import GlitchwatchError, explain
+from glitchwatch.report.terminal.console import warn
 from glitchwatch.system.hotkey.combination import KeyCombination
 from glitchwatch.system.signals import StopRequests
 
@@ -183,7 +185,8 @@ class Window:
         if not self._is_showing_error:  # the next tick may well raise it again
             self._is_showing_error = True
             text = str(error) if isinstance(error, OSError) else f"{explain(error)}."
-            messagebox.showerror("That did not work", text, parent=self._root)
+            warn(text)
+            messagebox.showerror("That did not work", for_tester(text), parent=self._root)
             self._is_showing_error = False
 
 

@@ -9,6 +9,7 @@ from glitchwatch.app import game
 from glitchwatch.app.game import GamePresence, other_windows
 from glitchwatch.app.playtest import Playtest
 from glitchwatch.app.progress import Phase
+from glitchwatch.app.wording import for_tester
 from glitchwatch.capture.screen.desktop import open_desktop
 from glitchwatch.capture.source import list_windows
 from glitchwatch.core.errors import GlitchwatchError
@@ -44,7 +45,7 @@ def test_stop_opens_the_triage_page_with_the_testers_clip(desk, tmp_path, monkey
 
 
 def refuse():
-    raise GlitchwatchError("Incidents cannot be saved.")
+    raise GlitchwatchError("Incidents cannot be saved. Give --out a folder.")
 
 
 def crash():
@@ -52,13 +53,41 @@ def crash():
 
 
 @pytest.mark.parametrize(
-    ("make_run", "said"), [(refuse, "Incidents cannot be saved."), (crash, "by itself (code 0x5)")]
+    ("make_run", "said"),
+    [(refuse, "Incidents cannot be saved. Show this to"), (crash, "by itself (code 0x5)")],
 )
 def test_a_playtest_that_fails_says_why(desk, make_run, said):
     desk.window("Quest")
     playtest = Playtest(list_windows()[0], make_run, 30)
     playtest.finish()
     assert playtest.progress.phase is Phase.ENDED and said in playtest.progress.failure
+
+
+@pytest.mark.parametrize(
+    ("cause", "advice", "reworded"),
+    [
+        ("No frame was examined.", "Check the source, and run `glitchwatch doctor`.", "Keep the"),
+        ("F8 does not work.", "Give --hotkey another. In a terminal, m saves a clip.", "Close any"),
+        (
+            "It failed.",
+            "It is not examined. Run `glitchwatch doctor`, or try --device cpu.",
+            "It is",
+        ),
+        ("--device cuda cannot be used.", "Use --model default. Or give --profile.", "Show this"),
+        ("C:\\a--b is full.", "Delete C:\\a--b.", "Delete C:\\a--b."),
+    ],
+)
+def test_advice_needs_no_terminal(cause, advice, reworded):
+    said = for_tester(f"{cause} {advice}")
+    assert said.startswith(f"{cause} {reworded}") and said.count(reworded) == 1
+    assert not any(word in said.removeprefix(cause) for word in (" --", "`", "terminal"))
+
+
+def test_a_real_x_server_in_a_wayland_session_has_its_windows_listed(desk, monkeypatch):
+    monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-0")
+    desk.window("Quest")
+    monkeypatch.setattr(os, "getpid", lambda: -1)
+    assert [window.title for window in other_windows()] == ["Quest"]
 
 
 def test_a_game_that_replaces_its_window_has_not_closed(desk, monkeypatch):
