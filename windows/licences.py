@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
-from windows.tools import BuildError, CondaPackage, fetch
+from windows.tools import BuildError, CondaPackage, fetch, install_wheels
 
 _HERE = Path(__file__).parent
 _LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice|authors|/sboms/", re.IGNORECASE)
@@ -76,10 +76,16 @@ def _libraries(packages: Path, work: Path) -> Iterator[Part]:
     for name, entry in entries.items():
         texts = {f"{Path(text).name}.txt": Path(text) for text in entry.get("texts", ())}
         texts |= _texts_in(conda[entry["conda"]].texts) if "conda" in entry else {}
-        if not (texts or "text_at" in entry):
+        if wheel := entry.get("wheel"):
+            install_wheels(work / name, wheel["python"], "--no-deps", wheel["name"])
+            texts |= {file.name: file for file in (work / name).glob(wheel["texts"])}
+        if not texts:
             raise BuildError(f"No licence text was found for {name}. See windows/libraries.toml.")
         remarks = [f"In: {file.relative_to(packages)}" for file in files[name]]
-        for key, label in ("source", "Source"), ("text_at", "The text is not here, but in"):
+        for key, label in (
+            ("source", "Source"),
+            ("text_at", "This release's text is not here, but in"),
+        ):
             remarks += [f"{label}: {entry[key]}"] if key in entry else []
         yield Part(name, entry.get("version", ""), entry["licence"], texts, remarks)
 

@@ -4,7 +4,7 @@ import shutil
 import zipfile
 from pathlib import Path
 
-from windows.tools import CondaPackage, fetch, run
+from windows.tools import CondaPackage, fetch, install_wheels, run
 
 PYTHON = "3.11"
 PACKAGES = "Lib/site-packages"
@@ -52,8 +52,7 @@ def assemble(source: Path, program: Path, work: Path) -> list[CondaPackage]:
             shutil.copy(file, program)
     for name in "tcl8.6", "tk8.6", "tcl8":
         shutil.copytree(conda / "Library/lib" / name, program / "tcl" / name)
-    target = "--python-platform", "x86_64-pc-windows-msvc", "--python-version", PYTHON
-    run("uv", "pip", "install", *target, "--target", program / PACKAGES, source, _PYAV)
+    install_wheels(program / PACKAGES, PYTHON, source, _PYAV)
     _remove(program, _UNUSED)
     _remove(program / PACKAGES, _UNUSED_IN_PACKAGES)
     _remove(conda / "Lib", (*_UNUSED_STANDARD.split(), "**/__pycache__"))

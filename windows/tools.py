@@ -38,6 +38,12 @@ def run(*command: str | Path, cwd: Path | None = None) -> None:
         raise BuildError(f"{command[0]} failed:\n{(done.stdout + done.stderr)[-3000:]}")
 
 
+def install_wheels(folder: Path, python: str, *wanted: str | Path) -> None:
+    """Those for Windows."""
+    target = "--python-platform", "x86_64-pc-windows-msvc", "--python-version", python
+    run("uv", "pip", "install", *target, "--target", folder, *wanted)
+
+
 def fetch(prefix: Path, names: Iterable[str], *flags: str) -> dict[str, CondaPackage]:
     """Installs packages of conda-forge."""
     channel = "--override-channels", "--channel", "conda-forge"

@@ -231,4 +231,5 @@ def test_the_zip_has_the_licences_of_what_it_holds(installed):
     for part in "x264", "x265", "FFmpeg":
         assert "GNU GENERAL PUBLIC LICENSE" in text(part)
         assert re.search(rf"^{part} .*GPL.*\n(    In: .*\n)+    Source: https", index, re.M)
+    assert "Netflix" in text("libvmaf") and "MACHINE LEARNING (DIRECTML)" in text("DirectML")
     assert "PYTHON SOFTWARE FOUNDATION" in text("python") and "Apache License" in text("models")
