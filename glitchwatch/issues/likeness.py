@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.detectors.baseline import change
 from glitchwatch.issues import distance, look
+from glitchwatch.issues.caption import is_same_caption
 from glitchwatch.issues.issue import rank
 from glitchwatch.issues.signature import (
     VERSIONS,
@@ -28,7 +29,9 @@ def covers(example: Signature, new: Signature) -> bool:
         return False
     if REGRESSION in (example.kind, new.kind):  # an asset is the same, near or far, brief or long
         return example.kind == new.kind and change.surely_same(numbers(example), numbers(new))
-    return is_no_worse(new, example) and is_repeat(example, new)
+    if not is_no_worse(new, example):
+        return False
+    return is_repeat(example, new) or is_same_caption(example.caption, new.caption)
 
 
 def is_repeat(example: Signature, new: Signature) -> bool:

@@ -116,7 +116,8 @@ NOISE = np.random.default_rng(0).integers(0, 90, (96, 160, 3), np.uint8)
         (glitch(kind="hitch", severity="low"), glitch(kind="hitch", severity="high")),
         (glitch(kind="hitch"), glitch(kind="hitch", scene=NOISE)),
         (glitch(kind="black_screen"), glitch(kind="black_screen", scene=NOISE)),
-        (glitch(kind="freeze"), glitch(kind="freeze", scene=NOISE)),
+        (glitch(None, kind="freeze"), glitch(None, kind="freeze", scene=NOISE)),
+        (glitch(kind="freeze"), glitch(CYAN, kind="freeze", scene=NOISE)),
         (glitch(kind="black_screen"), glitch(kind="black_screen", severity="critical")),
     ],
 )
@@ -128,6 +129,13 @@ def test_a_dismissal_silences_nothing_else(tmp_path, intended, bug):
     assert night.see(bug)
     assert [event.issue.status for event in night.told(IssueRaised)] == ["new"]
     assert (night.see(intended) is None) == (intended.kind != "manual")
+
+
+def test_a_dismissed_pause_is_known_by_its_caption_over_any_scene(tmp_path):
+    Night(tmp_path).see(glitch(kind="freeze"))
+    decide(tmp_path, "dismissed")
+    assert Night(tmp_path).see(glitch(kind="freeze", scene=NOISE)) is None
+    assert Night(tmp_path).see(glitch(kind="freeze", scene=NOISE), start_s=0, end_s=60)
 
 
 def test_a_crash_is_never_silenced(tmp_path):
