@@ -180,6 +180,17 @@ def test_a_light_that_flickers_on_a_passing_scene_is_a_flicker(play):
     assert Watched(timed(pictures, fps=15)).kinds() == ["flicker"]
 
 
+@pytest.mark.parametrize("first", [9, 10, 11])
+@pytest.mark.parametrize("colour", [(10, 15, 80), (120, 0, 0)])
+def test_a_flicker_is_shown_by_a_broken_frame_beside_a_clean_one(play, first, colour):
+    pictures = play(40)
+    for picture in pictures[first::2]:
+        picture[PATCH] = picture[PATCH] // 2 + np.uint8(colour)
+    (found,) = Watched(timed(pictures, fps=15)).incidents()
+    assert found.worst.sequence in range(first, 40, 2)
+    assert found.before.sequence not in range(first, 40, 2)
+
+
 def test_a_large_sprite_that_is_tinted_for_a_frame_is_no_flash(play):
     pictures = [play(1)[0] for _ in range(12)]
     pictures[9][40:95, 100:155, 1:] //= 2
