@@ -27,13 +27,6 @@ def example_of(examples: Sequence[Signature], new: Signature, ongoing: bool) -> 
     return next((each for each in examples if _repeats(each, new, ongoing)), None)
 
 
-def may_repeat(examples: Sequence[Signature], quick: Signature) -> bool:
-    """A guess from the start of an incident, with no features yet. It leans to yes."""
-    return example_of(examples, quick, ongoing=True) is not None or any(
-        likeness.may_be_repeat(each, quick) for each in examples
-    )
-
-
 def issue_for(
     examples: Sequence[Signature],
     game: str | None,

@@ -44,11 +44,9 @@ def is_repeat(example: Signature, new: Signature) -> bool:
     return is_known_by_name(new) or _is_same_scene(numbers(example), numbers(new))
 
 
-def may_be_repeat(example: Signature, quick: Signature) -> bool:
+def may_be_alike(quick: Signature, others: distance.Rows) -> bool:
     """A guess about a glitch that has no features yet."""
-    if not (is_glitch(example) and is_glitch(quick)):
-        return False
-    return bool(likeness(quick, looks_of([example]))[0] >= same_bug(quick))
+    return bool(likeness(quick, others).max() >= same_bug(quick))
 
 
 def is_no_worse(new: Signature, example: Signature) -> bool:

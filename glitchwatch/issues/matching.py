@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 from glitchwatch.core.kinds import BLACK_SCREEN, CRASH, FREEZE, REGRESSION
 from glitchwatch.core.severity import CRITICAL
 from glitchwatch.issues.distance import Rows
-from glitchwatch.issues.likeness import covers, is_no_worse, is_usable, likeness, looks_of, same_bug
+from glitchwatch.issues.likeness import (
+    covers,
+    is_no_worse,
+    is_usable,
+    likeness,
+    looks_of,
+    may_be_alike,
+    same_bug,
+)
 from glitchwatch.issues.signature import has_look, is_glitch, is_known_by_name
 from glitchwatch.issues.stored import DISMISSED, IssueRecord, Split
 from glitchwatch.store.record import Signature
@@ -101,7 +109,7 @@ class Matcher:
         return any(
             any(is_no_worse(quick, example) for example in each.examples)
             and each.looks is not None
-            and likeness(quick, each.looks).max() >= same_bug(quick)
+            and may_be_alike(quick, each.looks)
             for each in (group.candidates(quick.level) if group else [])
         )
 

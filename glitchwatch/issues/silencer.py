@@ -5,8 +5,10 @@ from functools import cached_property
 
 from glitchwatch.core.incident import Incident
 from glitchwatch.issues import intended
+from glitchwatch.issues.distance import Rows
+from glitchwatch.issues.likeness import looks_of, may_be_alike
 from glitchwatch.issues.matching import Matcher
-from glitchwatch.issues.signature import quick_signature_of, signature_of
+from glitchwatch.issues.signature import is_glitch, quick_signature_of, signature_of
 from glitchwatch.issues.stored import DISMISSED, IssueRecord
 from glitchwatch.store.record import Signature
 
@@ -23,7 +25,11 @@ class Silencer:
         """A guess from what is known so far. This waits for no backbone."""
         if self._is_empty or not (quick := quick_signature_of(incident)):
             return False
-        return self._dismissals.may_match(game, quick) or intended.may_repeat(self._examples, quick)
+        if self._dismissals.may_match(game, quick):
+            return True
+        if is_glitch(quick):
+            return self._intended_looks is not None and may_be_alike(quick, self._intended_looks)
+        return intended.example_of(self._examples, quick, ongoing=True) is not None
 
     def issue_of(self, game: str | None, incident: Incident) -> str | None:
         """The issue that silences one that has ended. This may run the backbone."""
@@ -33,6 +39,11 @@ class Silencer:
         if new := intended.issue_for(self._examples, game, signature, False, issue):
             issue = self._by_id.get(new.id, new)
         return issue.id if issue and issue.decided == DISMISSED else None
+
+    @cached_property
+    def _intended_looks(self) -> Rows | None:
+        glitches = [each for each in self._examples if is_glitch(each)]
+        return looks_of(glitches) if glitches else None
 
     @cached_property
     def _matcher(self) -> Matcher:
