@@ -6,15 +6,43 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
+from glitchwatch.core.channels import difference
 from glitchwatch.core.frame import Pixels
+from glitchwatch.glitchify import regions
+from glitchwatch.glitchify.canvas import Canvas
+from glitchwatch.glitchify.randomness import RandomSource
+from glitchwatch.glitchify.visibility import NOTICEABLE
 
 Change = Callable[[Pixels], Any]
+
+_SCREEN_SHARE = 0.2  # the rest are on a surface
+_LEAST_AREA = 0.015
 
 
 class Look(NamedTuple):
     kind: str
     of: Change  # from a clean picture to one that is wrong all over
+
+
+class Broken(NamedTuple):
+    kind: str
+    picture: Pixels
+    shown: NDArray[np.bool_]
+
+
+def with_look(clean: Pixels, rng: Generator) -> Broken | None:
+    """A copy with one part drawn wrongly, or None if that cannot be seen."""
+    canvas, source = Canvas(clean, None, clean), RandomSource(rng, None)
+    if rng.random() < _SCREEN_SHARE:
+        look, region = screen_look(rng, clean), regions.screen_part(canvas, source, whole=0.6)
+    else:
+        look, region = surface_look(rng, clean), regions.scene_part(canvas, source)
+    broken, inside = clean.copy(), region.mask[..., None] > 0
+    np.copyto(broken[region.window], look.of(clean)[region.window], where=inside)
+    shown = difference(broken, clean) > NOTICEABLE
+    return Broken(look.kind, broken, shown) if shown.mean() >= _LEAST_AREA else None
 
 
 def surface_look(rng: Generator, other: Pixels) -> Look:

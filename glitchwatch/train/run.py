@@ -78,13 +78,13 @@ def second_stage(
     work: Path | None,
     seed: int,
     effort: float,
-    pictures: Path | None,
     threshold_pictures: Path | None,
 ) -> None:
+    corpus = load_corpus(data)
     with _making_folder(out := out or Path("second-stage"), work) as work:
         from glitchwatch.train.second_stage.recipe import Settings, train_second_stage
 
-        train_second_stage(data, out, work, Settings(seed, effort, pictures, threshold_pictures))
+        train_second_stage(corpus, out, work, Settings(seed, effort, threshold_pictures))
 
 
 def require_train_extra(modules: Iterable[str] = _TRAIN_EXTRA) -> None:

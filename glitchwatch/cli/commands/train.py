@@ -52,10 +52,6 @@ def train(
             help="Clean screenshots. Half of their games help set the threshold.",
         ),
     ] = None,
-    pictures: Annotated[
-        Path | None,
-        typer.Option(metavar="CORPUS", help="second-stage: also learn from its extra pictures."),
-    ] = None,
     search: Annotated[
         bool, typer.Option("--search", help="paper recipe: search for each kind's best pairing.")
     ] = False,
@@ -83,7 +79,6 @@ def train(
         ("--from", base, recipe is Recipe.DEFAULT, "--recipe default"),
         ("--effort", effort, not paper, "--recipe default, change or second-stage"),
         ("--threshold-pictures", threshold_pictures, default or second, _WITH_THRESHOLD),
-        ("--pictures", pictures, second, "--recipe second-stage"),
         ("--adversary", adversary, default, "--recipe default, without --from,"),
         ("--search", search or None, paper, "--recipe paper"),
         ("--confirmed", confirmed or None, base is not None, "--from"),
@@ -101,6 +96,6 @@ def train(
     elif paper:
         run.paper(data, out, work, seed, search)
     elif second:
-        run.second_stage(data, out, work, seed, effort, pictures, threshold_pictures)
+        run.second_stage(data, out, work, seed, effort, threshold_pictures)
     else:
         run.change(data, out, work, seed, effort)

@@ -81,4 +81,4 @@ def _fold_into(conv: nn.Module, weights: dict[str, Tensor], conv_name: str, norm
 
 
 def _compressed(features: Tensor) -> Tensor:
-    return (features.sqrt() * FEATURE_STEPS).clamp(max=255)
+    return (features.float().sqrt() * FEATURE_STEPS).clamp(max=255)

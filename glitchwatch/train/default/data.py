@@ -15,17 +15,18 @@ from glitchwatch.train.default import labels
 from glitchwatch.train.default.examples import (
     CleanStill,
     Example,
+    clean_pictures,
     clean_stills,
     plain_examples,
+    plain_faults,
     varied_examples,
 )
 from glitchwatch.train.default.shards import Batch, Draw, Source
 
 _SOURCES_PER_SHARD = 32
 # A game's frames resemble each other, so every game gets the same number of draws a round.
-_STILLS_PER_GAME = 48
-_FAULTS_PER_GAME = 128
-_MIN_FAULT_AREA = 0.02
+_STILLS_PER_GAME = 40
+_FAULTS_PER_GAME = 72
 _MIN_GAMES = {"train": 2, "validation": 1}
 
 
@@ -44,19 +45,15 @@ def training_batches(corpus: Corpus, rounds: Sequence[int]) -> list[Batch]:
     drawn = []
     for number in rounds:
         for game in corpus.split("train"):
-            twins = [
-                CleanStill(path) for path in dict.fromkeys(fault.clean for fault in game.faults)
-            ]
-            faults = [fault for fault in game.faults if fault.area >= _MIN_FAULT_AREA]
-            sources = _round_sources([*clean_stills(game), *twins], _STILLS_PER_GAME, number)
-            sources += _round_sources(faults, _FAULTS_PER_GAME, number)
+            sources = spread(clean_pictures(game), _STILLS_PER_GAME, number)
+            sources += spread(plain_faults(game), _FAULTS_PER_GAME, number)
             drawn += batches(game.name, sources, varied_examples, number)
         for folder, paths in itertools.groupby(corpus.pictures, lambda path: path.parent):
             drawn += batches(folder.name, list(map(CleanStill, paths)), varied_examples, number)
     return drawn
 
 
-def _round_sources(sources: Sequence[Source], count: int, number: int) -> list[Source]:
+def spread(sources: Sequence[Source], count: int, number: int) -> list[Source]:
     """The sources of one round: spread over all of them, and none more than three times."""
     count = min(count, 3 * len(sources))
     order = np.random.default_rng(0).permutation(len(sources))

@@ -16,10 +16,15 @@ from glitchwatch.train.default import labels, materials, scenery
 from glitchwatch.train.default.labels import Cells
 from glitchwatch.train.default.overlays import add_overlays
 from glitchwatch.train.default.styles import restyle
+from glitchwatch.train.looks import with_look
 
-GENERATION = 4  # raise it when examples change, so that no work folder mixes old with new
+GENERATION = 5  # raise it when examples change, so that no work folder mixes old with new
 
-_RESTYLED_SHARE = 0.15
+_RESTYLED_SHARE = 0.2
+_LOOK_SHARE = 0.3  # of painted examples, so that Glitchify's habits are not all that is learned
+_LEAST_FAULT_AREA = 0.02
+# These mostly leave a picture that could be meant, so only the frames around it can tell.
+_PLAUSIBLE = "missing_object", "no_depth_test", "wrong_texture", "z_fighting"
 _REPLACED_FAULT_SHARE = 0.4
 # Kinds that are slow to learn are painted more often.
 _KIND_WEIGHTS = {
@@ -55,6 +60,17 @@ def clean_stills(game: Game) -> list[CleanStill]:
     ]
 
 
+def clean_pictures(game: Game) -> list[CleanStill]:
+    """Its stills, and the clean twins of its faults."""
+    twins = dict.fromkeys(fault.clean for fault in game.faults)
+    return [*clean_stills(game), *map(CleanStill, twins)]
+
+
+def plain_faults(game: Game) -> list[Fault]:
+    """Those that one frame can show."""
+    return [f for f in game.faults if f.area >= _LEAST_FAULT_AREA and f.name not in _PLAUSIBLE]
+
+
 def varied_examples(source: CleanStill | Fault, rng: Generator) -> Iterator[Example]:
     """Examples to train on. The clean and the glitched are varied in just the same ways."""
     if isinstance(source, Fault):
@@ -82,7 +98,8 @@ def _clean_and_painted(source: CleanStill, rng: Generator) -> Iterator[Example]:
             bars = scenery.letterbox(canvas, rng)
             for other in others:
                 other[bars] = 0
-        example = _painted(canvas, others, kinds, rng, paper_share=0.5)
+        example = _with_look(canvas, rng) if kinds and rng.random() < _LOOK_SHARE else None
+        example = example or _painted(canvas, others, kinds, rng, paper_share=0.5)
         yield Example(scenery.recapture(example.pixels, rng), example.cells)
 
 
@@ -124,6 +141,14 @@ def _painted(
             labels.mark(cells, kind, painted.evidence, painted.mask)
             canvas = painted.pixels
     return Example(canvas, cells)
+
+
+def _with_look(canvas: Pixels, rng: Generator) -> Example | None:
+    if (broken := with_look(canvas, rng)) is None:
+        return None
+    cells = labels.clean_cells()
+    labels.mark(cells, broken.kind, broken.shown, broken.shown)
+    return Example(broken.picture, cells)
 
 
 def _varied_fault(fault: Fault, rng: Generator) -> Iterator[Example]:

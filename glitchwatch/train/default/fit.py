@@ -12,10 +12,11 @@ from torch import nn
 from glitchwatch.system.atomic import write_atomically_with
 from glitchwatch.train.default.adversary import Adversary
 from glitchwatch.train.default.losses import example_losses
-from glitchwatch.train.default.network import Specialists
+from glitchwatch.train.default.network import Outputs, Specialists
 from glitchwatch.train.default.optimizer import Optimizer
 from glitchwatch.train.default.sampling import HardExampleSampler
 from glitchwatch.train.default.shards import Shards
+from glitchwatch.train.precision import mixed_precision
 
 _CHECKPOINT_STEPS = 200
 _WARM_UP_STEPS = 30
@@ -72,10 +73,11 @@ class _Trainer:
         torch.manual_seed(step)
         rng = np.random.default_rng([step, phase.steps])
         indices, windows = self._sampler.choose(phase.batch, rng)
-        inputs, cells = self._shards.batch(
-            indices, self._device, windows if phase.windows else None
-        )
-        answers = self._network(*inputs)
+        with mixed_precision():
+            inputs, cells = self._shards.batch(
+                indices, self._device, windows if phase.windows else None
+            )
+            answers = Outputs(*(each.float() for each in self._network(*inputs)))
         loss = total = example_losses(answers.cells, answers.specialists, cells).mean()
         if phase.adversary:
             games = torch.from_numpy(self._shards.games[indices]).to(self._device)

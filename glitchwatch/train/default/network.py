@@ -79,7 +79,7 @@ class Specialists(nn.Module):
         joined = local + context[:, :, : local.shape[2], : local.shape[3]]
         lines = self.rows(local.mean(3, keepdim=True)) + self.columns(local.mean(2, keepdim=True))
         trunk = self.mix(joined + lines)
-        cells = self.cells(trunk)
+        cells = self.cells(trunk).float()
         return Outputs(cells, self._pooled(cells), trunk)
 
     def folded(self) -> "Specialists":

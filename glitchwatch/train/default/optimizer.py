@@ -1,13 +1,15 @@
 """Muon for the inner kernels and AdamW for the rest.
 
 Muon (Jordan et al., 2024) gives every direction of a kernel's update the same size. torch's own
-takes no convolutions, and works in bfloat16, which most processors only emulate.
+takes no convolutions, and always works in bfloat16, which most processors only emulate.
 """
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from glitchwatch.train.precision import mixed_precision
 
 _MOMENTUM = 0.9
 _WEIGHT_DECAY = 0.05
@@ -31,7 +33,7 @@ class Optimizer:
         nn.utils.clip_grad_norm_(self._parameters, 3.0)
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
-        with torch.no_grad():
+        with torch.no_grad(), mixed_precision():
             for kernel, velocity in zip(self._kernels, self._velocities, strict=True):
                 assert kernel.grad is not None
                 velocity.mul_(_MOMENTUM).add_(kernel.grad)

@@ -24,7 +24,7 @@ from glitchwatch.train.default.onnx_file import export
 from glitchwatch.train.default.shards import Batch, Shards
 from glitchwatch.train.default.workspace import open_workspace
 
-VERSION = "2"
+VERSION = "3"
 THRESHOLD = 0.5
 
 # Under the 2% and 3% aimed at on other games, since these sets chose the threshold.

@@ -21,6 +21,7 @@ from glitchwatch.detectors.still.residual2 import model_inputs
 from glitchwatch.train.default.backbone import Backbone
 from glitchwatch.train.default.examples import GENERATION, CleanStill, Example
 from glitchwatch.train.default.sampling import Window
+from glitchwatch.train.precision import mixed_precision, working_type
 
 Source = CleanStill | Fault
 Draw = Callable[[Source, Generator], Iterator[Example]]
@@ -75,7 +76,8 @@ def _features(detail: Tensor, backbone: Backbone) -> list[Tensor]:
     batches = []
     for batch in torch.split(detail[:, :3], _BACKBONE_BATCH):
         colours = batch.to(backbone.mean.device, torch.float32, memory_format=torch.channels_last)
-        batches.append([features.round().byte().cpu() for features in backbone(colours)])
+        with mixed_precision():
+            batches.append([features.round().byte().cpu() for features in backbone(colours)])
     return [torch.cat(features) for features in zip(*batches, strict=True)]
 
 
@@ -111,4 +113,5 @@ class Shards:
                 scaled = np.array(windows) // stride
                 parts = [p[t:b, x:r] for p, (t, b, x, r) in zip(parts, scaled, strict=True)]
             tensors.append(torch.from_numpy(np.stack(parts)).to(device).permute(0, 3, 1, 2))
-        return tuple(tensor.float() for tensor in tensors[:-1]), tensors[-1][:, 0].long()
+        *inputs, cells = tensors
+        return tuple(each.to(working_type(device)) for each in inputs), cells[:, 0].long()

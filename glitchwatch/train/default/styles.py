@@ -123,6 +123,43 @@ def _rooms(picture: _Array, rng: Generator) -> _Array:
     return art
 
 
+def _holes(picture: _Array, rng: Generator) -> _Array:
+    """Pits, doorways and windows: black that is meant, to which an artist gives a rim."""
+    rows, art, holes = len(picture), picture.copy(), _tiles(picture, rng)
+    lighter = rng.uniform(20, 110) + rng.normal(0, 8, 3).clip(-20, 20)
+    stone = cv2.add(cv2.flip(picture, int(rng.integers(2))) // 2, (*lighter, 0))
+    rim = cv2.dilate(holes, _square(rows * rng.uniform(0.015, 0.06)))
+    cv2.copyTo(art // 2, cv2.dilate(rim, _square(rows * rng.uniform(0, 0.015))), art)
+    cv2.copyTo(stone, rim, art)
+    art[holes > 0] = rng.choice([0, 0, 0, 6])
+    if rng.random() < 0.7:  # the far wall, which fades into the depth
+        depth = int(rows * rng.uniform(0.02, 0.1)) + 2
+        light = cv2.blur(255 - holes, (1, depth), anchor=(0, depth - 1))
+        streaks = rng.integers(80, 256, (1, rng.integers(40, 200)), np.uint8)
+        light = cv2.multiply(light, cv2.resize(streaks, holes.shape[::-1]), scale=1 / 255)
+        cv2.copyTo(cv2.multiply(stone, cv2.merge([light] * 3), scale=1 / 255), holes, art)
+    return art
+
+
+def _tiles(picture: _Array, rng: Generator) -> _Array:
+    """The mask of a few shapes, which may touch as the tiles of a map do."""
+    size, mask = np.array(picture.shape[1::-1]), np.zeros(picture.shape[:2], np.uint8)
+    corners, roughness = int(rng.choice([4, 4, 6, 6, 9, 20])), rng.choice([0, 0.1, 0.2])
+    angles = (np.arange(corners) + 0.5) * 2 * np.pi / corners + rng.choice([0, rng.uniform(0, 3)])
+    reach = size[1] * rng.uniform(0.07, 0.22) * rng.uniform(0.7, 1.4, 2)
+    middle = size * rng.uniform(0.1, 0.9, 2)
+    for _ in range(rng.integers(1, 7)):
+        radii = reach * (1 + roughness * rng.uniform(-1, 1, (corners, 1)))
+        outline = middle + radii * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+        cv2.fillPoly(mask, [outline.astype(np.int32)], (255,))
+        middle = np.clip(middle + reach * rng.choice([1, 3]) * rng.normal(0, 1, 2), 0, size)
+    return mask
+
+
+def _square(side: float) -> _Array:
+    return np.ones((int(side) + 1,) * 2, np.uint8)
+
+
 _STYLES: tuple[Callable[[_Array, Generator], _Array], ...] = (
     _neon_grid,
     _neon_grid,
@@ -134,4 +171,7 @@ _STYLES: tuple[Callable[[_Array, Generator], _Array], ...] = (
     _isometric,
     _cartoon,
     _rooms,
+    _holes,
+    _holes,
+    _holes,
 )

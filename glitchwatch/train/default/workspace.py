@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,12 +41,15 @@ class Workspace:
         """`origin` names the network's first weights, so that no other's checkpoint is taken."""
         network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         history: list[object] = [origin]
-        for batches, phase in schedule:
-            history += [phase, [batch.name(self.seed) for batch in batches]]
+        shards = [[batch.name(self.seed) for batch in batches] for batches, _ in schedule]
+        for at, (batches, phase) in enumerate(schedule):
+            history += [phase, shards[at]]
             name = hashlib.sha256(repr(history).encode()).hexdigest()[:16]
             checkpoint = self.folder / f"checkpoint-{name}.pt"
             if not restore_if_finished(network, phase, checkpoint):
                 fit(network, self.shards("training", batches), phase, checkpoint, self.progress)
+            for used_up in set(shards[at]).difference(*shards[at + 1 :], shards[-1]):
+                shutil.rmtree(self.folder / "examples" / used_up, ignore_errors=True)
 
 
 @contextlib.contextmanager

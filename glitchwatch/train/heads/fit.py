@@ -13,6 +13,7 @@ from glitchwatch.train.default.optimizer import Optimizer
 from glitchwatch.train.heads.bank import Bank
 from glitchwatch.train.heads.layers import CLEAN, losses
 from glitchwatch.train.heads.work import say
+from glitchwatch.train.precision import mixed_precision
 
 _BATCH, _RATE = 48, 5e-3
 _WARM_UP, _DECAY = 0.02, 0.6  # of the steps
@@ -35,7 +36,9 @@ def fit(network: nn.Module, bank: Bank, steps: int, checkpoint: Path) -> None:
             shares = np.where(bank.labels == CLEAN, hardness, 1)
             draws = list(rng.choice(len(shares), (_REDRAW_EVERY, _BATCH), p=shares / shares.sum()))
         batch = bank.batch(rows := draws.pop(), rng)
-        each = losses(network(**batch.inputs), batch.labels, batch.masks)
+        with mixed_precision():
+            logits = network(**batch.inputs)
+        each = losses(logits.float(), batch.labels, batch.masks)
         last_losses[rows] = each.detach().numpy()
         recent.append(last_losses[rows].mean())
         progress = (step + 1) / steps

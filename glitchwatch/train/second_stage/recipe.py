@@ -1,4 +1,4 @@
-"""From takes and pictures to the second stage's two files. Each step is kept, so a run resumes."""
+"""From a corpus to the second stage's two files. Each step is kept, so a run resumes."""
 
 import shutil
 from dataclasses import dataclass
@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.corpus.manifest import load_corpus
-from glitchwatch.corpus.takes import find_takes
+from glitchwatch.corpus.manifest import Corpus
 from glitchwatch.detectors import dinov2
 from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.second_stage import HEAD_FILE, METADATA_KEY, Fusion
 from glitchwatch.evaluate.plan import threshold_half
+from glitchwatch.train.default.data import require_games
 from glitchwatch.train.dinov2 import export_backbone
 from glitchwatch.train.heads.fit import fit, scores
 from glitchwatch.train.heads.layers import CLEAN
@@ -24,9 +23,9 @@ from glitchwatch.train.second_stage.network import Head
 from glitchwatch.train.second_stage.shards import (
     Describer,
     PatchBank,
+    for_threshold,
     for_training,
     for_validation,
-    of_pictures,
 )
 from glitchwatch.train.tracing import export_logits
 
@@ -41,33 +40,23 @@ _THRESHOLDS = np.arange(0, 400) / 20  # logits
 class Settings:
     seed: int
     effort: float
-    pictures: Path | None  # a corpus
     threshold_pictures: Path | None
 
 
-def train_second_stage(folder: Path, out: Path, work: Path, settings: Settings) -> None:
-    takes = {video: take for video, take in find_takes(folder).items() if not take.staged}
-    train = {video: take for video, take in takes.items() if take.split in ("train", None)}
-    validation = {video: take for video, take in takes.items() if take.split == "validation"}
-    if not (train and validation):
-        raise GlitchwatchError(
-            f"{folder} must have takes of train games and of validation games. "
-            "Make some with `glitchwatch corpus film FOLDER train validation --twins`."
-        )
-    pictures = load_corpus(settings.pictures).pictures if settings.pictures else ()
+def train_second_stage(corpus: Corpus, out: Path, work: Path, settings: Settings) -> None:
+    require_games(corpus)
     shots = threshold_half(settings.threshold_pictures)[0] if settings.threshold_pictures else []
     seed, effort = settings.seed, settings.effort
-    work = folder_for(work, seed, effort, *train.values(), *validation.values(), pictures, shots)
+    work = folder_for(work, seed, effort, corpus.split("train"), corpus.pictures)
     if not (work / dinov2.FILE).exists():
         export_backbone(work / dinov2.FILE)
-    describer, first = (
-        Describer(dinov2.Dinov2(work), work / "examples"),
-        Ensemble(device=Device.CPU),
-    )
+    backbone, first = dinov2.Dinov2(work), Ensemble(device=Device.CPU)
     # An unreadable picture should stop the run now, not after the training.
-    sources = for_validation(validation, effort), of_pictures("threshold", shots)
-    held_out = [PatchBank(describer.shards(each, first)) for each in sources if each]
-    bank = PatchBank(describer.shards(for_training(train, pictures, seed, effort)))
+    judged = Describer(backbone, folder_for(work, first.sha256, corpus.split("validation"), shots))
+    sets = for_validation(corpus), for_threshold(shots)
+    held_out = [PatchBank(judged.shards(each, first)) for each in sets if each]
+    examples = Describer(backbone, work / "examples")
+    bank = PatchBank(examples.shards(for_training(corpus, seed, effort)))
     torch.manual_seed(seed)
     fit(head := Head(), bank, max(2, round(STEPS * effort)), work / "head.pt")
     fusion = _fusion(head, held_out, first.sha256)

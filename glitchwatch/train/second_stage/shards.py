@@ -12,21 +12,28 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from glitchwatch.capture.files.picture import read_picture
-from glitchwatch.core.frame import Pixels
-from glitchwatch.corpus.takes import Take
+from glitchwatch.corpus.manifest import Corpus, read_rgb
 from glitchwatch.detectors.dinov2 import COLUMNS, ROWS, Dinov2
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.second_stage import KINDS
+from glitchwatch.train.default.data import spread
+from glitchwatch.train.default.examples import (
+    CleanStill,
+    clean_pictures,
+    clean_stills,
+    plain_faults,
+)
+from glitchwatch.train.default.shards import Source
 from glitchwatch.train.heads.bank import Arrays, Bank, save_arrays
 from glitchwatch.train.heads.layers import CLEAN
 from glitchwatch.train.heads.work import say
-from glitchwatch.train.second_stage.examples import Example, of_take, varied, with_fine_glitches
-from glitchwatch.train.takes import pictures_of_each_game, seconds_per_game
+from glitchwatch.train.second_stage.examples import Example, plain, varied
 
-Source = Callable[[], Iterable[Example]]
+Shard = Callable[[], Iterable[Example]]
+Draw = Callable[[Source, Generator], Iterator[Example]]
 
-_FRAMES = 9  # times the root of a game's seconds, so that no game outweighs the rest
-_PICTURES_PER_SHARD, _DRAWS_PER_PICTURE = 40, 3
+_STILLS_PER_GAME, _FAULTS_PER_GAME = 52, 72  # draws, so that no game outweighs the rest
+_SOURCES_PER_SHARD, _DRAWS_PER_PICTURE = 64, 2
 
 
 class PatchBank(Bank):
@@ -38,7 +45,7 @@ class Describer:
     def __init__(self, backbone: Dinov2, work: Path) -> None:
         self._backbone, self._work = backbone, work
 
-    def shards(self, sources: Mapping[str, Source], first: Ensemble | None = None) -> list[Path]:
+    def shards(self, sources: Mapping[str, Shard], first: Ensemble | None = None) -> list[Path]:
         """With the first stage, they also hold its `margins` and `kinds`."""
         for name, source in sources.items():
             if not (self._work / name).exists():
@@ -63,52 +70,37 @@ class Describer:
         return {name: np.array([row[name] for row in rows]) for name in rows[0]} if rows else {}
 
 
-def of_takes(takes: Mapping[Path, Take], amount: float) -> dict[str, Source]:
-    seconds = seconds_per_game(takes)
-    return {
-        f"{take.game}-{video.stem}": partial(
-            of_take,
-            video,
-            take,
-            1 + int(amount * _FRAMES * take.duration_s / seconds[take.game] ** 0.5),
-        )
-        for video, take in takes.items()
-    }
+def for_training(corpus: Corpus, seed: int, effort: float) -> dict[str, Shard]:
+    games = corpus.split("train")
+    draw = partial(varied, others=[read_rgb(game.stills[-1].path) for game in games if game.stills])
+    pictures = [*map(CleanStill, corpus.pictures)] * max(1, round(_DRAWS_PER_PICTURE * effort))
+    shards = _shards("pictures", pictures, draw, seed)
+    for game in games:
+        sources = spread(clean_pictures(game), max(1, round(_STILLS_PER_GAME * effort)), 0)
+        sources += spread(plain_faults(game), max(1, round(_FAULTS_PER_GAME * effort)), 0)
+        shards |= _shards(f"game-{game.name}", sources, draw, seed)
+    return shards
 
 
-def of_pictures(name: str, paths: Sequence[Path]) -> dict[str, Source]:
-    def clean(start: int) -> Iterator[Example]:
-        for path in paths[start : start + _PICTURES_PER_SHARD]:
-            yield Example("clean", read_picture(path))
-
-    starts = range(0, len(paths), _PICTURES_PER_SHARD)
-    return {f"{name}-{start}": partial(clean, start) for start in starts}
+def for_validation(corpus: Corpus) -> dict[str, Shard]:
+    sources: list[Source] = []
+    for game in corpus.split("validation"):
+        sources += [*clean_stills(game), *plain_faults(game)]
+    return _shards("validation", sources, plain, 0)
 
 
-def for_training(
-    takes: Mapping[Path, Take], pictures: Sequence[Path], seed: int, effort: float
-) -> dict[str, Source]:
-    others = pictures_of_each_game(takes)
-    drawn = [*pictures] * max(1, round(_DRAWS_PER_PICTURE * effort))
-    sources = of_takes(takes, effort) | of_pictures("pictures", drawn)
-    return {
-        name: partial(_varied, each, others, f"{seed} {name}") for name, each in sources.items()
-    }
+def for_threshold(paths: Sequence[Path]) -> dict[str, Shard]:
+    def clean(source: Source, _: Generator) -> Iterator[Example]:
+        yield Example("clean", read_picture(source.path))
+
+    return _shards("threshold", [*map(CleanStill, paths)], clean, 0)
 
 
-def for_validation(takes: Mapping[Path, Take], effort: float) -> dict[str, Source]:
-    painted = {
-        f"{name}-painted": partial(_painted, each, name)
-        for name, each in of_takes(takes, effort / 4).items()
-    }
-    return of_takes(takes, effort / 2) | painted
+def _shards(name: str, sources: Sequence[Source], draw: Draw, seed: int) -> dict[str, Shard]:
+    def examples(start: int) -> Iterator[Example]:
+        rng = np.random.default_rng([seed, start, zlib.crc32(name.encode())])
+        for source in sources[start : start + _SOURCES_PER_SHARD]:
+            yield from draw(source, rng)
 
-
-def _painted(source: Source, seed: str) -> Iterator[Example]:
-    return with_fine_glitches(source(), np.random.default_rng(zlib.crc32(seed.encode())))
-
-
-def _varied(source: Source, others: Sequence[Pixels], seed: str) -> Iterator[Example]:
-    rng = np.random.default_rng(zlib.crc32(seed.encode()))
-    for example in source():
-        yield from varied(example, others, rng)
+    starts = range(0, len(sources), _SOURCES_PER_SHARD)
+    return {f"{name}-{start}": partial(examples, start) for start in starts}
