@@ -1,13 +1,13 @@
 """What `glitchwatch_d3d_capture` costs a 1080p game, beside the game alone, under Wine.
 
 Mesa draws and copies on the CPU here, so a frame's time holds work that a GPU would do. The frames
-go over loopback to another process, which takes them in but examines none.
+go through the socket to another process, which takes them in but examines none.
 """
 
 from benchmarks.send import NO_DAEMON_TARGET_MS
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus.games.screen import virtual_screen
-from glitchwatch.doctor.benchmark.child import BASELINES, started
+from glitchwatch.doctor.benchmark.child import RECEIVER, started
 from glitchwatch.doctor.benchmark.figures import Figure
 from tests.daemon.rig import until
 from tests.hooks.engine_contract import dead_address
@@ -24,7 +24,7 @@ def figures(bench):
     with (
         virtual_screen(*SIZE) as screen,
         rig.wine(folder, screen.display) as wine,
-        started([*BASELINES, "receive"]) as receiver,
+        started(RECEIVER) as receiver,
         dead_address() as nowhere,
     ):
         address = receiver.event("listening")["address"]

@@ -6,6 +6,7 @@ import statistics
 from pathlib import Path
 
 from benchmarks.screen import GAME_SIZE
+from benchmarks.send import TARGET_COPIES, one_copy_ms
 from glitchwatch.capture.hooks.build import build_hook
 from glitchwatch.capture.hooks.hook import Hook
 from glitchwatch.capture.hooks.launch import Launch
@@ -66,13 +67,17 @@ def vulkan(bench):
     for name in "no daemon", "sending":
         for part, cost_us in times[name].items():
             yield Figure(f"Vulkan, {name}: {part}", cost_us, "us", "alone", times["alone"][part])
+    cpu = "CPU time of a present"
+    added_us = times["sending"][cpu] - times["alone"][cpu]
+    copy_us = 1000 * one_copy_ms(4, (5 if bench.short else 120, 1 / 30))
+    yield Figure("Vulkan: CPU time added", added_us, "us", "one copy", copy_us, TARGET_COPIES * copy_us)
 
 
 def present_us(bench, game, env, daemon):
     cpu_us, wall_us = [], []
     with vulkan_rig.playing([game], env) as tell:
         tell("resize {} {}".format(*FULL_HD))
-        tell("draw 10 30")
+        tell("draw 20 30")
         for _ in range(5 if bench.short else 200):
             del daemon.messages[:-10]  # it would keep every frame
             tell("draw 1 30")

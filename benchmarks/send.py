@@ -1,6 +1,6 @@
 """What a 1080p `Client.send` costs the game's thread, in wall time.
 
-The frames go over loopback to another process, which takes them in but examines none.
+The frames go through shared memory to another process, which keeps a few but examines none.
 """
 
 import mmap
@@ -11,20 +11,22 @@ from functools import partial
 import numpy as np
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.doctor.benchmark.child import BASELINES, started
+from glitchwatch.daemon.shared_frames import SWITCH
+from glitchwatch.doctor.benchmark.child import RECEIVER, started
 from glitchwatch.doctor.benchmark.figures import Figure
 from glitchwatch.doctor.benchmark.live import connected
 from glitchwatch.sdk import Client
+from glitchwatch.sdk.memory import FEATURE
 
-TARGET_MS = 1.5
+TARGET_COPIES = 1.1
 NO_DAEMON_TARGET_MS = 0.02
-WARM_UP = 10
+WARM_UP = 20  # until every slot in use has been written once
 FPS = 60
 
 
 def figures(bench):
     pace = 5 if bench.short else 120, 1 / FPS
-    with started([*BASELINES, "receive"]) as receiver:
+    with started(RECEIVER) as receiver:
         yield from sends(receiver.event("listening")["address"], pace)
     yield no_daemon()
     yield from remedies(pace)
@@ -60,15 +62,23 @@ def painter(channels):
 def sends(address, pace):
     for name, channels in (("RGB", 3), ("BGRA", 4)):
         draw = painter(channels)
-        plain = "a plain copy", median_ms(copy_into(bytearray(draw().nbytes)), draw, *pace)
+        plain = "one copy", one_copy_ms(channels, pace)
+        target_ms = TARGET_COPIES * plain[1]
         with connected(address) as client:
             send = partial(client.send, pixel_format=name)
-            yield Figure(f"{name}: send", median_ms(send, draw, *pace), "ms", *plain, TARGET_MS)
+            yield Figure(f"{name}: send", median_ms(send, draw, *pace), "ms", *plain, target_ms)
             # The SDK shares a copy with its second thread only if the buffer is writable.
             alone_ms = median_ms(send, lambda draw=draw: draw().data.toreadonly(), *pace)
             yield Figure(f"{name}: send, on one thread", alone_ms, "ms", *plain)
             given_ms = median_ms(partial(send, copy=False), lambda draw=draw: draw().copy(), *pace)
-            yield Figure(f"{name}: send, copy=False", given_ms, "ms", *plain, TARGET_MS)
+            yield Figure(f"{name}: send, copy=False", given_ms, "ms", *plain, target_ms)
+            if FEATURE and not client.shares_memory:
+                raise GlitchwatchError(f"The frames went through the socket. Is {SWITCH} set?")
+
+
+def one_copy_ms(channels, pace):
+    draw = painter(channels)
+    return median_ms(copy_into(bytearray(draw().nbytes)), draw, *pace)
 
 
 def no_daemon():

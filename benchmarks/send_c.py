@@ -1,6 +1,6 @@
 """What a 1080p `glitchwatch_send` costs the game's thread. It needs a C compiler.
 
-The frames go over loopback to another process, which takes them in but examines none.
+The frames go through shared memory to another process, which keeps a few but examines none.
 """
 
 import socket
@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.send import NO_DAEMON_TARGET_MS, TARGET_MS
+from benchmarks.send import NO_DAEMON_TARGET_MS, TARGET_COPIES
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.doctor.benchmark.child import BASELINES, started
+from glitchwatch.doctor.benchmark.child import RECEIVER, started
 from glitchwatch.doctor.benchmark.figures import Figure
 from glitchwatch.sdk import PixelFormat
 
@@ -39,7 +39,7 @@ int main(int argc, char **argv) {
   glitchwatch_client *client = glitchwatch_open(&(glitchwatch_options){argv[1]});
   while (is_alone ? !glitchwatch_send(client, &frame) : !glitchwatch_connected(client))
     poll(NULL, 0, 20);
-  for (int number = -10; number < frames; number++) {
+  for (int number = -20; number < frames; number++) {
     poll(NULL, 0, period_ms);
     if (!is_alone) memset(pixels, number, size);
     double thread = ms(CLOCK_THREAD_CPUTIME_ID), wall = ms(CLOCK_MONOTONIC);
@@ -56,13 +56,14 @@ def figures(bench):
     game = bench.folder() / "game"
     build = ["cc", "-O2", "-pthread", "-I", SDK, "-x", "c", "-", "-o", game]
     subprocess.run(build, input=GAME, text=True, check=True)
-    with started([*BASELINES, "receive"]) as receiver:
+    with started(RECEIVER) as receiver:
         address = receiver.event("listening")["address"]
         for layout in PixelFormat.RGB, PixelFormat.BGRA:
             pace = layout.value, 5 if bench.short else 120, round(1000 / FPS)
             copy, send = (medians_ms([game, address, way, *pace]) for way in ("copy", "send"))
-            yield Figure(f"{layout.name}: send, CPU", send[0], "ms", "memcpy", copy[0])
-            yield Figure(f"{layout.name}: send, wall", send[1], "ms", "memcpy", copy[1], TARGET_MS)
+            for clock, send_ms, copy_ms in zip(("CPU", "wall"), send, copy, strict=True):
+                measure, target_ms = f"{layout.name}: send, {clock}", TARGET_COPIES * copy_ms
+                yield Figure(measure, send_ms, "ms", "one copy", copy_ms, target_ms)
     with socket.socket() as unused:  # bound, so that it stays ours, and not listening
         unused.bind(("127.0.0.1", 0))
         alone = [game, f"tcp://127.0.0.1:{unused.getsockname()[1]}", "alone", 4, 2000, 0]

@@ -62,7 +62,7 @@ def _safely(say: Say) -> Say:
 
 @contextmanager
 def _open_camera(
-    source: Source, fps: float, warn: Say, is_stopped: Callable[[], bool]
+    source: Source, client: Client, fps: float, warn: Say, is_stopped: Callable[[], bool]
 ) -> Iterator[Camera]:
     if isinstance(source, CardSource):
         from glitchwatch.capture.cards.camera import CardCamera  # FFmpeg is slow to load
@@ -80,7 +80,7 @@ def _open_camera(
         with open_game_camera(source, source.sharing, fps, warn, is_stopped) as of_game:
             yield of_game
     else:
-        with closing(Screen(warn)) as screen, source.locator() as locate:
+        with closing(Screen(warn, client._memory)) as screen, source.locator() as locate:
             yield ScreenCamera(screen, locate)
 
 
@@ -106,7 +106,8 @@ class _Agent:
     def run(self) -> None:
         try:
             self._client.set_status(SourceStatus.DOWN, "capture is starting")
-            with _open_camera(self._source, self._fps, self._warn, lambda: self._stopped) as camera:
+            settings = self._source, self._client, self._fps, self._warn
+            with _open_camera(*settings, lambda: self._stopped) as camera:
                 due_s = time.perf_counter()
                 while not self._stopped:
                     pause_s = self._step(camera)

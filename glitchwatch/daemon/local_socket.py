@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from contextlib import suppress
 
+from glitchwatch.daemon.shared_frames import SharedFrames
 from glitchwatch.daemon.zmtp import Connection, Part, TooLarge
 
 _MAX_CONNECTIONS = 256
@@ -82,18 +83,23 @@ class LocalSocket:
         threading.Thread(target=self._read, args=[connection], name="read", daemon=True).start()
 
     def _read(self, connection: Connection) -> None:
+        shared = SharedFrames(connection.send)
         try:
             connection.handshake()
-            while self._put(connection, connection.receive()):
+            while self._pass_on(connection, shared.take(connection.receive())):
                 pass
         except TooLarge as error:
             self._put(connection, error)
         except OSError:
             pass  # a sender may go at any time
         finally:
+            shared.close()
             connection.close()
             with self._changed:
                 self._connections.discard(connection)
+
+    def _pass_on(self, connection: Connection, message: Message | None) -> bool:
+        return message is None or self._put(connection, message)
 
     def _put(self, connection: Connection, message: Message) -> bool:
         """Returns once there is room for another. False if this socket has closed."""

@@ -10,6 +10,7 @@ import zmq
 
 from glitchwatch.capture.hooks.wire import compress
 from glitchwatch.daemon.listener import Listener, Peer
+from glitchwatch.daemon.shared_frames import local_features
 from glitchwatch.daemon.zmtp import Part
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.dialer import ANSWER_S, Dialer, RigKey, Verdict
@@ -113,7 +114,8 @@ class Relay:
                     if isinstance(reply, protocol.Welcome):
                         # A later daemon may accept what this relay would refuse.
                         shared = [name for name in protocol.FEATURES if name in reply.features]
-                        peer.reply(protocol.encode(replace(reply, features=shared)))
+                        features = [*shared, *local_features()]  # the memory is the relay's own
+                        peer.reply(protocol.encode(replace(reply, features=features)))
                     else:
                         peer.reply([*parts])
 

@@ -9,6 +9,7 @@ from glitchwatch.core.errors import explain
 from glitchwatch.daemon.clock import StoppedClockCheck
 from glitchwatch.daemon.listener import Peer
 from glitchwatch.daemon.settings import Settings
+from glitchwatch.daemon.shared_frames import local_features
 from glitchwatch.daemon.stream import LiveStream
 from glitchwatch.runs.events import Notice
 from glitchwatch.runs.examiner import Examiner
@@ -105,6 +106,9 @@ class Senders:
                 stream.on_marker(message)
             case protocol.Heartbeat() if self._settings.real_time:
                 self._take_heartbeat(stream, message)
+            case protocol.MemoryFailure() if not stream.lacks_shared_memory:
+                stream.lacks_shared_memory = True
+                self._run.tell(_socket_notice(stream.label, message))
             case protocol.Goodbye():
                 stream.on_goodbye(message.sequence)
                 self._end_if_over(message.stream_id)
@@ -129,7 +133,8 @@ class Senders:
                 return protocol.Refusal(hello.stream_id, protocol.BUSY, reason)
             self._open(hello)
         self._sending[hello.stream_id].silent_s = 0.0
-        return protocol.Welcome(hello.stream_id, __version__, protocol.FEATURES)
+        features = *protocol.FEATURES, *(() if self._is_remote else local_features())
+        return protocol.Welcome(hello.stream_id, __version__, features)
 
     def _open(self, hello: protocol.Hello) -> None:
         number = len(self._accounts) + len(self.streams) + 1
@@ -170,6 +175,18 @@ def _stopped_clock_text(label: str) -> str:
         f"The clock of {label} stands still or runs backward, so few of its frames are examined. "
         "Stamp frames with a monotonic clock, in nanoseconds."
     )
+
+
+def _socket_notice(label: str, failure: protocol.MemoryFailure) -> Notice:
+    reason = failure.reason[:300].rstrip(".") or "no reason given"
+    if failure.side == "daemon":
+        cause = f"glitchwatch cannot make shared memory for it ({reason})."
+    else:
+        cause = (
+            f"it cannot open glitchwatch's shared memory ({reason}). To share memory, run both as"
+            " one user, in one session and one container."
+        )
+    return Notice(f"{label} sends its frames through the socket, which takes more CPU: {cause}")
 
 
 def _status_notice(label: str, beat: protocol.Heartbeat) -> Notice:

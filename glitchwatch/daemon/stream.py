@@ -66,7 +66,7 @@ class LiveStream(Stream):
         names = dict.fromkeys(name[:60] for name in (origin.game, origin.source.name) if name)
         self.label = f"#{origin.source.stream} {', '.join(names) or origin.source.type}"
         self.silent_s = 0.0
-        self.has_said_goodbye = False
+        self.has_said_goodbye = self.lacks_shared_memory = False
         self._arrivals: deque[float] = deque(maxlen=1000)
         self._early_markers: deque[protocol.Marker] = deque(maxlen=_EARLY_MARKERS)
         self._context: Mapping[str, Any] = {}

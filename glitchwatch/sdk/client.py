@@ -10,6 +10,7 @@ from typing import Any, Self
 from glitchwatch import __version__
 from glitchwatch.sdk.layout import describe
 from glitchwatch.sdk.link import Link, NoLink
+from glitchwatch.sdk.memory import Memory
 from glitchwatch.sdk.outbox import Outbox
 from glitchwatch.sdk.protocol import (
     DEFAULT_ADDRESS,
@@ -74,6 +75,15 @@ class Client:
     def refusal(self) -> str | None:
         """Why the daemon has refused this stream or one of its messages, if it has."""
         return self._link.refusal
+
+    @property
+    def shares_memory(self) -> bool:
+        """Whether frames go through shared memory. The first few always go through the socket."""
+        return self._memory() is not None
+
+    def _memory(self) -> Memory | None:
+        """For the agent. A slot that is claimed, filled and sent with `copy=False` is not copied."""
+        return self._outbox.sharing.memory
 
     def wait_connected(self, timeout_s: float) -> bool:
         """Block until `connected`, for scripts and tests. A game has no need to."""

@@ -7,10 +7,13 @@ memory costs several times more, in page faults, so buffers are used again.
 import contextlib
 import ctypes
 import os
+import sys
 import threading
 import weakref
 from queue import SimpleQueue
 from typing import Any
+
+from glitchwatch.sdk.memory import address_of
 
 MIN_POOLED_BYTES = 1 << 18
 MIN_SHARED_BYTES = 1 << 21  # below this, waking a thread costs more than it saves
@@ -27,19 +30,23 @@ class Copier:
         self._shares: SimpleQueue[_Share | None] | None = None
         self._has_spare_core = (os.cpu_count() or 1) > 1
 
-    def take(self, pixels: Any, copy: bool) -> bytes | memoryview:
-        """The bytes of `pixels`, row after row. Without `copy`, they may be the caller's own."""
+    def take(self, pixels: Any, copy: bool, slot: memoryview | None = None) -> bytes | memoryview:
+        """The bytes of `pixels`, row after row. Without `copy`, they may be the caller's own.
+
+        A copy goes into `slot`, if there is one.
+        """
         if type(pixels) is bytes:
             return pixels
         with memoryview(pixels) as view:
             if not view.c_contiguous:
-                # numpy gathers a view far faster than memoryview does.
-                return bytes(pixels.tobytes() if hasattr(pixels, "tobytes") else view.tobytes())
-            if view.nbytes < MIN_POOLED_BYTES:
+                return _gather(pixels, view, slot)
+            if view.nbytes < MIN_POOLED_BYTES and not slot:
                 return view.tobytes()
             if not copy:
                 return view.cast("B")
-            target = self._borrow(view.nbytes)
+            if slot:
+                self._buffers = []
+            target = slot[: view.nbytes] if slot else self._borrow(view.nbytes)
             with view.cast("B") as source:
                 self._copy(target, source)
             return target
@@ -68,7 +75,7 @@ class Copier:
         middle = int(len(source) * _CALLERS_SHARE)
         share = _Share(target, source, middle)
         self._helper().put(share)
-        _move(target[:middle], source[:middle])
+        move(target[:middle], source[:middle])
         share.finish()
 
     def _helper(self) -> "SimpleQueue[_Share | None]":
@@ -94,7 +101,7 @@ class _Share:
         with self._lock:
             if self._work:
                 target, source, start = self._work
-                _move(target[start:], source[start:])
+                move(target[start:], source[start:])
                 # The caller's buffer must be let go before `send` returns: pygame locks on it.
                 self._work = None
                 del target, source
@@ -105,7 +112,20 @@ def _help(shares: "SimpleQueue[_Share | None]") -> None:
         share.finish()
 
 
-def _move(target: memoryview, source: memoryview) -> None:
-    """Unlike a slice assignment, this lets other threads run."""
-    to, start = ctypes.c_char.from_buffer(target), ctypes.c_char.from_buffer(source)
-    ctypes.memmove(ctypes.addressof(to), ctypes.addressof(start), len(source))
+def _gather(pixels: Any, view: memoryview, slot: memoryview | None) -> bytes | memoryview:
+    """numpy does it far faster than memoryview does. A game that has arrays has imported it."""
+    numpy = sys.modules.get("numpy")
+    if slot and numpy and isinstance(pixels, numpy.ndarray):
+        numpy.ndarray(pixels.shape, pixels.dtype, slot)[...] = pixels
+        return slot[: view.nbytes]
+    return bytes(pixels.tobytes() if hasattr(pixels, "tobytes") else view.tobytes())
+
+
+def move(target: memoryview, source: bytes | memoryview) -> None:
+    """Unlike a slice assignment, this lets other threads run, wherever ctypes can read `source`."""
+    if isinstance(source, bytes):
+        ctypes.memmove(address_of(target), source, len(source))
+    elif source.readonly:
+        target[:] = source
+    else:
+        ctypes.memmove(address_of(target), address_of(source), len(source))

@@ -5,6 +5,7 @@ import logging
 import socket
 import threading
 import time
+from collections.abc import Sequence
 from enum import Enum, auto
 
 import zmq
@@ -12,7 +13,8 @@ import zmq
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.dialer import Dialer, Verdict
 from glitchwatch.sdk.outbox import Outbox, Parts
-from glitchwatch.sdk.protocol import Hello, ProtocolError, Refusal, Welcome
+from glitchwatch.sdk.protocol import FrameMessage, Hello, ProtocolError, Refusal, Welcome
+from glitchwatch.sdk.sharing import Sharing
 
 CLOSE_WAIT_S = 0.35
 _FLUSH_S = 3.0  # after close has returned, the thread goes on trying, if the process lives
@@ -79,6 +81,7 @@ class Link:
         finally:
             linger_ms = int(_FLUSH_S * 1000) if self._is_flowing() else 0
             self._enter(_State.ABSENT)
+            self._forget_memory()
             self._dialer.close(linger_ms)
             self._alarm.close()
             self._bell.close()
@@ -95,9 +98,15 @@ class Link:
                 self._outbox.make_way_for_reports()
             self._step()
         # Closing with a reply unread resets the connection, and the daemon loses what is in flight.
-        while self._state is _State.GREETED and time.monotonic() < deadline_s:
+        while self._awaits_reply() and time.monotonic() < deadline_s:
             self._greeted_at_s = deadline_s
             self._step()
+
+    def _awaits_reply(self) -> bool:
+        return self._state is _State.GREETED or self._outbox.sharing.awaits_answer
+
+    def _forget_memory(self) -> None:
+        self._outbox.sharing = Sharing(self._outbox.stream_id)
 
     def _is_flowing(self) -> bool:
         return self._state in (_State.GREETED, _State.WELCOMED)
@@ -130,6 +139,7 @@ class Link:
 
     def _read_events(self) -> None:
         for verdict in self._dialer.verdicts():
+            self._forget_memory()
             self.refusal = None if verdict in (Verdict.OPEN, Verdict.NO_DAEMON) else str(verdict)
             self._enter(_State.GREETED if verdict is Verdict.OPEN else _State.ABSENT)
 
@@ -141,6 +151,7 @@ class Link:
                 reply = Refusal(protocol.NO_STREAM, reason=f"its reply is unreadable: {error}")
             if self._state in (_State.STARTING, _State.ABSENT):
                 continue  # from a daemon that has gone
+            self._outbox.sharing.take_reply(reply)
             if isinstance(reply, Welcome):
                 self.refusal = None
                 self._enter(_State.WELCOMED)
@@ -178,5 +189,16 @@ class Link:
             if entry.context is not None and entry.context is not self._sent_context:
                 self._socket.send_multipart(entry.context, zmq.DONTWAIT)
                 self._sent_context = entry.context
-            self._socket.send_multipart(entry.parts, zmq.DONTWAIT, copy=False)
+            if entry.kind is FrameMessage:
+                self._write_frame(entry.parts)
+            else:
+                self._send(entry.parts)
             self._outbox.remove(entry)
+
+    def _write_frame(self, parts: Parts) -> None:
+        if not self._closing:
+            self._outbox.sharing.prepare(protocol.frame_bytes(parts[0]), self._send)
+        self._outbox.sharing.send_frame(parts, self._send)
+
+    def _send(self, parts: Sequence[bytes | memoryview]) -> None:
+        self._socket.send_multipart(parts, zmq.DONTWAIT, copy=False)

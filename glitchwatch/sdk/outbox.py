@@ -12,6 +12,7 @@ from glitchwatch.sdk import metadata, protocol
 from glitchwatch.sdk.copier import Copier
 from glitchwatch.sdk.layout import Layout
 from glitchwatch.sdk.protocol import Context, FrameMessage, Goodbye, Heartbeat, Marker, SourceStatus
+from glitchwatch.sdk.sharing import Sharing
 
 # Enough to ride out a pause in the link's thread; more would only delay frames.
 MAX_WAITING_FRAMES = 8
@@ -36,6 +37,7 @@ class Outbox:
     def __init__(self) -> None:
         self.stream_id = os.urandom(16)
         self.dropped = 0
+        self.sharing = Sharing(self.stream_id)  # the link replaces it with each connection
         self._lock = threading.RLock()  # never held over I/O; re-entrant for signal handlers
         self._entries: deque[Entry] = deque()
         self._copier = Copier()
@@ -65,7 +67,9 @@ class Outbox:
             if taken:
                 position = self._now() if time_ns is None else {**self._now(), "time_ns": time_ns}
                 size = layout.width, layout.height, layout.stride, layout.pixel_format
-                data = self._copier.take(pixels, copy)
+                memory = self.sharing.memory
+                slot = memory.claim(layout.stride * layout.height) if memory else None
+                data = self._copier.take(pixels, copy, slot)
                 self._put(FrameMessage(self.stream_id, *size, data, bottom_up, **position))
             else:
                 self.dropped += 1
@@ -157,8 +161,10 @@ class Outbox:
             self._entries = deque(entry for entry in self._entries if entry.kind is Marker)
 
     def _has_room(self) -> bool:
+        memory = self.sharing.memory
         return (
             self._takes_frames
+            and not (memory and memory.is_full)
             and self._frames < MAX_WAITING_FRAMES
             and self._frame_bytes < MAX_WAITING_BYTES
         )

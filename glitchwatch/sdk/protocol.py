@@ -12,7 +12,9 @@ A sender's DEALER socket talks to the daemon's ROUTER. The receiving side must d
 4. Answer any other message of an unknown stream (after a restart, or one given up as dead) with
    Refusal(UNKNOWN_STREAM) and discard it. The sender then repeats its Hello and current Context.
 5. On ProtocolError, discard the message, count it and reply `error.refusal()`. The stream goes on.
-6. Ignore Unknown, which is a later release's message, and a Welcome or Refusal.
+6. Ignore Unknown, which is a later release's message, and a Welcome, Refusal or MemoryOffer.
+7. If its Welcome offers shared memory: answer a MemoryRequest, and turn each SharedFrame into an
+   ordinary frame before `decode`, which refuses one.
 
 Every message has the sender's `time_ns` (any origin, perhaps negative) and a `sequence`: a frame's
 own number or, on other messages, the number that the next frame will get.
@@ -38,7 +40,7 @@ import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import IntEnum, StrEnum
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from glitchwatch.sdk import metadata
 from glitchwatch.sdk.jpeg import check_jpeg
@@ -57,7 +59,9 @@ REPORT = "glitchwatch_report"  # a key of a marker's data, whose value is a seve
 REPORT_SEVERITIES = "low", "medium", "high", "critical"  # any other value means medium
 MAX_REPORT_LENGTH = 2000  # characters of a report's name that are read
 HDR = "hdr"  # the feature of the pixel formats 8 to 10
-FEATURES = (HDR,)  # what this release's welcome names
+FEATURES = (HDR,)  # what this release's welcome names to every sender
+MAX_SLOTS = 32  # of one shared memory
+MAX_SLOT_BYTES = 64 * 1024 * 1024  # 4K in half floats fits
 
 # The codes of a Refusal. A sender treats one that it does not know as BUSY.
 UNKNOWN_STREAM = "unknown_stream"  # send Hello and Context again
@@ -72,6 +76,8 @@ _MAGIC = b"GLWT"
 _HEADER = struct.Struct("<4sHHH6x16sqq")
 # width, height, stride, pixel format, compression, bottom-up, reserved
 _PICTURE = struct.Struct("<IIIBBBx")
+_TYPE = slice(8, 10)  # of the header
+_PLACE = struct.Struct("<32sI")  # a shared frame's body: the memory's name, and the slot
 
 
 class PixelFormat(IntEnum):
@@ -183,16 +189,54 @@ class Goodbye(_Message):
 
 
 @dataclass(frozen=True, slots=True)
+class MemoryRequest(_Message):
+    """It gives up the connection's earlier memory, if there is one."""
+
+    frame_bytes: int = 0
+    slots: int = MAX_SLOTS  # the most that the sender wants
+
+
+@dataclass(frozen=True, slots=True)
+class MemoryOffer(_Message):
+    name: str = ""  # 32 hexadecimal digits
+    process: int = 0  # on Linux, the memory is this process's descriptor `file`
+    file: int = 0
+    slots: int = 0
+    slot_bytes: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class MemoryFailure(_Message):
+    """The connection's frames go through the socket from now on."""
+
+    reason: str = ""  # for people
+    side: str = "sender"  # which could not open the memory; or "daemon", which could not make it
+
+
+@dataclass(frozen=True, slots=True)
+class SharedFrame:
+    """A frame whose pixels are in a slot."""
+
+    header: bytes  # that of an ordinary frame, yet to be checked
+    name: str
+    slot: int
+    size_bytes: int
+
+
+@dataclass(frozen=True, slots=True)
 class Unknown(_Message):
     """A type of message from a later release."""
 
     type_code: int
 
 
-_JsonMessage: TypeAlias = Hello | Welcome | Refusal | Context | Marker | Heartbeat | Goodbye
+_MemoryMessage: TypeAlias = MemoryRequest | MemoryOffer | MemoryFailure
+_JsonMessage: TypeAlias = (
+    Hello | Welcome | Refusal | Context | Marker | Heartbeat | Goodbye | _MemoryMessage
+)
 Message: TypeAlias = _JsonMessage | FrameMessage | Unknown
 
-_CODES: dict[type[Message], int] = {
+_CODES: dict[type[Any], int] = {
     Hello: 1,
     Welcome: 2,
     Refusal: 3,
@@ -201,6 +245,10 @@ _CODES: dict[type[Message], int] = {
     Marker: 6,
     Heartbeat: 7,
     Goodbye: 8,
+    MemoryRequest: 9,
+    MemoryOffer: 10,
+    MemoryFailure: 11,
+    SharedFrame: 12,
 }
 _TYPES = {code: kind for kind, code in _CODES.items()}
 _IN_HEADER = frozenset(item.name for item in fields(_Message))
@@ -260,13 +308,49 @@ def decode(parts: Sequence[Any]) -> Message:
         if len(parts) < 2:
             raise ValueError("the message has a header but no body")
         kind, body = _TYPES[code], memoryview(parts[1])
+        if kind is SharedFrame:
+            raise ValueError("the frame is not raw pixels in a free slot of its sender's memory")
         if kind is FrameMessage:
             frame = FrameMessage(**common, **_read_picture(header, body))
             _check_frame(frame)
             return frame
-        return kind(**common, **_read_fields(kind, metadata.load(body)))
+        return cast(Message, kind(**common, **_read_fields(kind, metadata.load(body))))
     except ValueError as error:
         raise ProtocolError(str(error), stream_id) from None
+
+
+def kind_of(parts: Sequence[bytes | memoryview]) -> type | None:
+    """The type that a message claims to have. Nothing is checked."""
+    return _TYPES.get(int.from_bytes(parts[0][_TYPE], "little"))
+
+
+def frame_bytes(header: bytes | memoryview) -> int:
+    """What a frame needs of a slot: every row, with its padding."""
+    _, height, stride, *_ = _PICTURE.unpack_from(header, _HEADER.size)
+    return int(stride * height)
+
+
+def encode_shared(header: bytes | memoryview, name: str, slot: int) -> list[bytes | memoryview]:
+    """From an ordinary frame's header."""
+    return [_retyped(header, SharedFrame), _PLACE.pack(name.encode(), slot)]
+
+
+def decode_shared(parts: Sequence[bytes | memoryview]) -> SharedFrame:
+    try:
+        compression = _PICTURE.unpack_from(parts[0], _HEADER.size)[4]
+        name, slot = _PLACE.unpack_from(parts[1])
+    except (struct.error, IndexError):
+        raise ProtocolError("the shared frame is cut short") from None
+    if compression:  # the sender could change a JPEG after it had been checked
+        raise ProtocolError("a shared frame is not compressed")
+    header = _retyped(parts[0], FrameMessage)
+    return SharedFrame(header, name.decode("latin-1"), slot, frame_bytes(header))
+
+
+def _retyped(header: bytes | memoryview, kind: type) -> bytes:
+    changed = bytearray(header)
+    changed[_TYPE] = _CODES[kind].to_bytes(2, "little")
+    return bytes(changed)
 
 
 def check_position(sequence: int, time_ns: int) -> None:

@@ -186,8 +186,21 @@ enum {
   GWI_MAX_REPORTS = 32,          /* different ones of each severity, in one period */
   GWI_MAX_TITLE_BYTES = 2000,
   GWI_SEVERITIES = 4,
-  GWI_TICKETS = 16
+  GWI_TICKETS = 16,
+  GWI_MIN_SHARED_BYTES = 256 << 10, /* the socket carries a smaller frame as cheaply */
+  GWI_MAX_SLOT_BYTES = 64 << 20,
+  GWI_MAX_SLOTS = sizeof(void *) > 4 ? 32 : 4, /* a 32-bit game is short of addresses */
+  GWI_FIRST_SLOT_AT = 4096,
+  GWI_NAME_SIZE = 32
 };
+
+/* The daemon's shared memory. It starts with a byte for each slot, which is 0 while that is free. */
+typedef struct gwi_memory {
+  char name[GWI_NAME_SIZE + 1];
+  uint64_t process, file, slots, slot_bytes;
+  uint8_t *start;
+  size_t size, users;
+} gwi_memory;
 
 /* ---- The operating system ------------------------------------------------------------------- */
 
@@ -279,6 +292,29 @@ static int gwi_poll(gwi_socket handle, int to_write) {
   return select(0, to_write ? NULL : &ready, to_write ? &ready : NULL, &failed, &slice) != 0;
 }
 
+#define GWI_MEMORY_FEATURE "\"file_mapping\""
+
+/* Gives NULL, or why it cannot. */
+static const char *gwi_map(gwi_memory *memory) {
+  char name[64];
+  HANDLE mapping;
+  MEMORY_BASIC_INFORMATION pages;
+  snprintf(name, sizeof name, "Local\\glitchwatch-%s", memory->name);
+  if ((mapping = OpenFileMappingA(FILE_MAP_WRITE, FALSE, name)) == NULL)
+    return GetLastError() == ERROR_ACCESS_DENIED ? "access is denied" : "it is not found";
+  memory->start = (uint8_t *)MapViewOfFile(mapping, FILE_MAP_WRITE, 0, 0, memory->size);
+  CloseHandle(mapping);
+  if (!memory->start) return "it cannot be mapped";
+  if (VirtualQuery(memory->start, &pages, sizeof pages) && pages.State == MEM_COMMIT &&
+      pages.RegionSize >= memory->size)
+    return NULL;
+  UnmapViewOfFile(memory->start);
+  return "its size is not as offered";
+}
+
+static void gwi_unmap(gwi_memory *memory) { UnmapViewOfFile(memory->start); }
+static void gwi_fence(void) { MemoryBarrier(); }
+
 #else
 #include <arpa/inet.h>
 #include <errno.h>
@@ -288,7 +324,9 @@ static int gwi_poll(gwi_socket handle, int to_write) {
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #if defined(__APPLE__)
@@ -404,6 +442,48 @@ static int gwi_poll(gwi_socket handle, int to_write) {
   struct pollfd wanted = {handle, (short)(to_write ? POLLOUT : POLLIN), 0};
   return poll(&wanted, 1, GWI_SLICE_MS) > 0;
 }
+
+#ifdef __linux__
+#define GWI_MEMORY_FEATURE "\"memfd\""
+
+static const char *gwi_map_file(gwi_memory *memory, int file) {
+  const int get_seals = 1034, cannot_shrink = 2; /* their names need _GNU_SOURCE */
+  const int seals = fcntl(file, get_seals);
+  struct stat found;
+  void *start;
+  if (seals < 0 || !(seals & cannot_shrink) || fstat(file, &found) ||
+      (uint64_t)found.st_size < memory->size)
+    return "its size is not sealed as offered";
+  if (found.st_uid != geteuid()) return "it is another user's";
+  start = mmap(NULL, memory->size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (start == MAP_FAILED) return "it cannot be mapped";
+  memory->start = (uint8_t *)start;
+  return NULL;
+}
+
+/* Gives NULL, or why it cannot. In another container, the offer's numbers may name anything. */
+static const char *gwi_map(gwi_memory *memory) {
+  char path[64], wanted[64], found[64] = "";
+  const char *failure;
+  int file;
+  snprintf(path, sizeof path, "/proc/%lu/fd/%lu", (unsigned long)memory->process,
+           (unsigned long)memory->file);
+  snprintf(wanted, sizeof wanted, "/memfd:glitchwatch-%s", memory->name);
+  if (readlink(path, found, sizeof found - 1) < 0)
+    return errno == EACCES ? "access is denied" : "it is not found";
+  if (strncmp(found, wanted, strlen(wanted))) return "another file is in its place";
+  if ((file = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)) < 0) return "access is denied";
+  failure = gwi_map_file(memory, file);
+  close(file);
+  return failure;
+}
+#else
+#define GWI_MEMORY_FEATURE "\"none for this system\""
+static const char *gwi_map(gwi_memory *memory) { return (void)memory, "this system has none"; }
+#endif
+
+static void gwi_unmap(gwi_memory *memory) { munmap(memory->start, memory->size); }
+static void gwi_fence(void) { __sync_synchronize(); }
 #endif
 
 /* ---- JSON ----------------------------------------------------------------------------------- */
@@ -480,12 +560,52 @@ static void gwi_add_field(gwi_text *text, const char *start, const char *string)
 }
 
 /* Enough for a reply: inside a JSON string, the quotes that this looks for would be escaped. */
+static const char *gwi_find_value(const char *json, const char *quoted_key) {
+  const char *at = strstr(json, quoted_key);
+  if (!at) return "";
+  at += strlen(quoted_key);
+  return at + strspn(at, ": \t\r\n");
+}
+
 static int gwi_has_code(const char *json, const char *quoted_code) {
-  const char *at = strstr(json, "\"code\"");
-  if (!at) return 0;
-  at += strlen("\"code\"");
-  at += strspn(at, ": \t\r\n");
-  return strncmp(at, quoted_code, strlen(quoted_code)) == 0;
+  return strncmp(gwi_find_value(json, "\"code\""), quoted_code, strlen(quoted_code)) == 0;
+}
+
+static uint64_t gwi_find_count(const char *json, const char *quoted_key) {
+  return strtoul(gwi_find_value(json, quoted_key), NULL, 10);
+}
+
+/* ---- Shared memory -------------------------------------------------------------------------- */
+
+/* Gives NULL, or why it cannot. */
+static const char *gwi_open_memory(gwi_memory *memory, const char *offer) {
+  const char *name = gwi_find_value(offer, "\"name\"");
+  memory->process = gwi_find_count(offer, "\"process\"");
+  memory->file = gwi_find_count(offer, "\"file\"");
+  memory->slots = gwi_find_count(offer, "\"slots\"");
+  memory->slot_bytes = gwi_find_count(offer, "\"slot_bytes\"");
+  if (*name != '"' || strspn(name + 1, "0123456789abcdef") != GWI_NAME_SIZE || !memory->slots ||
+      memory->slots > GWI_MAX_SLOTS || !memory->slot_bytes ||
+      memory->slot_bytes > GWI_MAX_SLOT_BYTES)
+    return "the offer is malformed";
+  memcpy(memory->name, name + 1, GWI_NAME_SIZE);
+  memory->size = (size_t)(GWI_FIRST_SLOT_AT + memory->slots * memory->slot_bytes);
+  memory->users = 1;
+  return gwi_map(memory);
+}
+
+static void gwi_close_memory(gwi_memory *memory) {
+  gwi_unmap(memory);
+  free(memory);
+}
+
+static volatile uint8_t *gwi_taken(const gwi_memory *memory) { return memory->start; }
+
+/* `slots` if none is free. The lowest, since a slot that has never been written takes no memory. */
+static size_t gwi_free_slot(const gwi_memory *memory) {
+  size_t slot = 0;
+  while (slot < memory->slots && gwi_taken(memory)[slot]) slot++;
+  return slot;
 }
 
 /* ---- Copying pixels ------------------------------------------------------------------------- */
@@ -617,7 +737,11 @@ typedef enum gwi_type {
   GWI_CONTEXT,
   GWI_MARKER,
   GWI_HEARTBEAT,
-  GWI_GOODBYE
+  GWI_GOODBYE,
+  GWI_MEMORY_REQUEST,
+  GWI_MEMORY_OFFER,
+  GWI_MEMORY_FAILURE,
+  GWI_SHARED_FRAME
 } gwi_type;
 
 typedef enum gwi_link {
@@ -648,6 +772,9 @@ typedef struct gwi_message {
   glitchwatch_frame layout;
   void *body;
   size_t size, capacity;
+  gwi_memory *memory; /* if the body is a slot of it */
+  size_t slot;
+  int is_handed_over; /* so the daemon frees the slot */
 } gwi_message;
 
 typedef struct gwi_value {
@@ -690,6 +817,8 @@ struct glitchwatch_client {
   uint64_t reported[GWI_SEVERITIES][GWI_MAX_REPORTS]; /* hashes of this period's titles */
   size_t reported_counts[GWI_SEVERITIES], waiting_reports;
   int64_t period_ends_ns;
+  gwi_memory *memory; /* only the link changes these two */
+  int awaits_memory;
 
   /* The link's own. */
   gwi_socket socket;
@@ -697,6 +826,8 @@ struct glitchwatch_client {
   int64_t greet_at_ns, beat_at_ns;
   int reply_part, reply_type;
   int daemon_lacks_hdr; /* by its latest welcome */
+  int is_memory_offered, has_memory_failed;
+  const char *unsent_failure;
   size_t input_size;
   uint8_t input[GWI_MAX_JSON_BYTES + 16];
 };
@@ -711,7 +842,8 @@ static int gwi_takes_messages(const glitchwatch_client *client) {
 
 static int gwi_has_room(const glitchwatch_client *client) {
   return gwi_takes_messages(client) && client->held_frames < GWI_MAX_HELD_FRAMES &&
-         client->held_bytes < GWI_MAX_HELD_BYTES;
+         client->held_bytes < GWI_MAX_HELD_BYTES &&
+         (!client->memory || gwi_free_slot(client->memory) < client->memory->slots);
 }
 
 static gwi_context *gwi_share(gwi_context *context) {
@@ -789,6 +921,24 @@ static void gwi_free_messages(gwi_message *message) {
   }
 }
 
+/* Makes a free slot the frame's body, if it fits. */
+static void gwi_claim_slot(gwi_memory *memory, gwi_message *message) {
+  if (!memory || message->capacity > memory->slot_bytes) return;
+  if ((message->slot = gwi_free_slot(memory)) == memory->slots) return;
+  gwi_taken(memory)[message->slot] = 1;
+  gwi_fence(); /* the daemon's reading comes before any writing here */
+  memory->users++;
+  message->memory = memory, message->is_handed_over = 0;
+  message->body = memory->start + GWI_FIRST_SLOT_AT + message->slot * memory->slot_bytes;
+}
+
+static void gwi_leave_slot(gwi_message *message) {
+  if (!message->memory) return;
+  if (!message->is_handed_over) gwi_taken(message->memory)[message->slot] = 0;
+  if (!--message->memory->users) gwi_close_memory(message->memory);
+  message->memory = NULL, message->body = NULL;
+}
+
 /* A frame's buffer is kept: the page faults of a new one cost several times the copy. */
 static void gwi_retire(glitchwatch_client *client, gwi_message *message, int was_sent) {
   gwi_release(message->stamp.context);
@@ -798,6 +948,7 @@ static void gwi_retire(glitchwatch_client *client, gwi_message *message, int was
     gwi_free_messages(message);
     return;
   }
+  gwi_leave_slot(message);
   client->dropped += !was_sent;
   client->held_frames--, client->held_bytes -= message->capacity;
   message->next = client->spare_frames, client->spare_frames = message;
@@ -903,8 +1054,10 @@ static gwi_message *gwi_claim_frame(glitchwatch_client *client, uint64_t ticket,
     gwi_cancel_ticket(client, slot);
     return NULL;
   }
-  if (message->capacity != size) *outgrown = message->body, message->body = NULL;
+  if (message->capacity != size || (client->memory && size <= client->memory->slot_bytes))
+    *outgrown = message->body, message->body = NULL;
   message->type = GWI_FRAME, message->capacity = size;
+  gwi_claim_slot(client->memory, message);
   client->held_frames++, client->held_bytes += size;
   return message;
 }
@@ -1079,12 +1232,72 @@ static void gwi_resume(glitchwatch_client *client, gwi_link link) {
   gwi_put_heartbeat(client);
 }
 
+/* Frames that still lie in it go through the socket. */
+static void gwi_forget_memory(glitchwatch_client *client, int awaits_another) {
+  gwi_memory *memory = client->memory;
+  int is_unused;
+  gwi_lock(&client->thread);
+  is_unused = memory && !--memory->users;
+  client->memory = NULL, client->awaits_memory = awaits_another;
+  gwi_unlock(&client->thread);
+  if (is_unused) gwi_close_memory(memory); /* slow enough to keep outside the lock */
+}
+
+/* `offer` is NULL if the daemon has none. */
+static void gwi_take_memory(glitchwatch_client *client, const char *offer) {
+  gwi_memory *memory = offer ? (gwi_memory *)calloc(1, sizeof *memory) : NULL;
+  if (memory && (client->unsent_failure = gwi_open_memory(memory, offer)) != NULL)
+    free(memory), memory = NULL;
+  client->has_memory_failed = !memory;
+  gwi_lock(&client->thread);
+  client->memory = memory, client->awaits_memory = 0;
+  gwi_unlock(&client->thread);
+}
+
+/* Before each frame: asks for memory that it would fit, or says why the last could not be had. */
+static int gwi_arrange_memory(glitchwatch_client *client, const gwi_message *frame) {
+  const uint64_t fits = client->memory ? client->memory->slot_bytes : GWI_MIN_SHARED_BYTES - 1;
+  gwi_type type = GWI_MEMORY_FAILURE;
+  char body[96];
+  if (client->unsent_failure) {
+    snprintf(body, sizeof body, "{\"reason\":\"%s\"}", client->unsent_failure);
+    client->unsent_failure = NULL;
+  } else if (client->is_memory_offered && !client->has_memory_failed && !client->awaits_memory &&
+             frame->capacity > fits && frame->capacity <= GWI_MAX_SLOT_BYTES) {
+    type = GWI_MEMORY_REQUEST;
+    snprintf(body, sizeof body, "{\"frame_bytes\":%d,\"slots\":%d}", (int)frame->capacity,
+             (int)GWI_MAX_SLOTS);
+    gwi_forget_memory(client, 1);
+  } else {
+    return 1;
+  }
+  return gwi_write_message(client, type, &frame->stamp, NULL, body, strlen(body));
+}
+
+static int gwi_write_frame(glitchwatch_client *client, gwi_message *frame) {
+  uint8_t place[GWI_NAME_SIZE + 4];
+  if (!frame->memory || frame->memory != client->memory)
+    return gwi_write_message(client, GWI_FRAME, &frame->stamp, &frame->layout, frame->body,
+                             frame->size);
+  memcpy(place, frame->memory->name, GWI_NAME_SIZE);
+  gwi_put_little(place + GWI_NAME_SIZE, frame->slot, 4);
+  frame->is_handed_over = 1;
+  return gwi_write_message(client, GWI_SHARED_FRAME, &frame->stamp, &frame->layout, place,
+                           sizeof place);
+}
+
 static void gwi_take_reply(glitchwatch_client *client, const char *body) {
+  if (client->reply_type == GWI_MEMORY_OFFER || client->reply_type == GWI_MEMORY_FAILURE) {
+    if (client->awaits_memory)
+      gwi_take_memory(client, client->reply_type == GWI_MEMORY_OFFER ? body : NULL);
+    return;
+  }
   gwi_lock(&client->thread);
   if (client->reply_type == GWI_WELCOME) {
     if (client->link == GWI_REFUSED) gwi_resume(client, GWI_WELCOMED);
     client->link = GWI_WELCOMED;
     client->daemon_lacks_hdr = !strstr(body, "\"hdr\"");
+    client->is_memory_offered = strstr(body, GWI_MEMORY_FEATURE) != NULL;
   } else if (client->reply_type == GWI_REFUSAL && gwi_has_code(body, "\"unknown_stream\"")) {
     /* In any other state, it answers what was in flight before the latest hello. */
     if (client->link == GWI_WELCOMED) gwi_resume(client, GWI_GREETED), client->greet_at_ns = 0;
@@ -1166,10 +1379,12 @@ static gwi_message *gwi_next_message(glitchwatch_client *client, int64_t now_ns)
 }
 
 static int gwi_deliver(glitchwatch_client *client, gwi_message *message) {
-  const glitchwatch_frame *layout = message->type == GWI_FRAME ? &message->layout : NULL;
-  int is_sent = gwi_write_context(client, &message->stamp) &&
-                gwi_write_message(client, message->type, &message->stamp, layout, message->body,
-                                  message->size);
+  const gwi_stamp *stamp = &message->stamp;
+  int is_sent = gwi_write_context(client, stamp);
+  if (is_sent && message->type == GWI_FRAME)
+    is_sent = gwi_arrange_memory(client, message) && gwi_write_frame(client, message);
+  else if (is_sent)
+    is_sent = gwi_write_message(client, message->type, stamp, NULL, message->body, message->size);
   gwi_lock(&client->thread);
   gwi_retire(client, message, is_sent);
   gwi_unlock(&client->thread);
@@ -1178,10 +1393,11 @@ static int gwi_deliver(glitchwatch_client *client, gwi_message *message) {
 
 /* Under the lock, with nothing to send. 0 if the conversation is over. */
 static int gwi_idle(glitchwatch_client *client, int64_t now_ns) {
-  /* Closing with the welcome unread resets the connection, which loses what is in flight. */
-  if (client->closing && (client->link != GWI_GREETED || now_ns > client->close_by_ns)) return 0;
-  gwi_sleep(&client->thread,
-            client->link == GWI_WELCOMED ? client->beat_at_ns - now_ns : GWI_SLICE_MS * GWI_MS);
+  const int awaits_reply = client->link == GWI_GREETED || client->awaits_memory;
+  const int is_settled = client->link == GWI_WELCOMED && !awaits_reply;
+  /* Closing with a reply unread resets the connection, which loses what is in flight. */
+  if (client->closing && (!awaits_reply || now_ns > client->close_by_ns)) return 0;
+  gwi_sleep(&client->thread, is_settled ? client->beat_at_ns - now_ns : GWI_SLICE_MS * GWI_MS);
   return 1;
 }
 
@@ -1216,6 +1432,8 @@ static void gwi_run_link(glitchwatch_client *client) {
     spare_frames = client->spare_frames, client->spare_frames = NULL;
     gwi_unlock(&client->thread);
     gwi_free_messages(spare_frames); /* slow enough to keep outside the lock */
+    gwi_forget_memory(client, 0);
+    client->is_memory_offered = client->has_memory_failed = 0, client->unsent_failure = NULL;
     gwi_lock(&client->thread);
     if (!client->closing) gwi_sleep(&client->thread, GWI_RECONNECT_NS);
     is_finished = client->finished = client->closing;
@@ -1560,9 +1778,9 @@ void glitchwatch_await_reports(glitchwatch_client *client) {
   while (is_waiting && gwi_now_ns() < deadline_ns) {
     gwi_nap();
     gwi_lock(&client->thread);
-    /* Dying with the welcome unread resets the connection, which loses what is in flight. */
-    is_waiting =
-        client->link == GWI_WELCOMED ? client->waiting_reports > 0 : gwi_takes_messages(client);
+    /* Dying with a reply unread resets the connection, which loses what is in flight. */
+    is_waiting = client->link == GWI_WELCOMED ? client->waiting_reports || client->awaits_memory
+                                              : gwi_takes_messages(client);
     gwi_unlock(&client->thread);
   }
 }

@@ -18,6 +18,7 @@ from glitchwatch.capture.screen.duplication import LOCKED, Duplication, Duplicat
 from glitchwatch.capture.screen.geometry import Rect
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
+from glitchwatch.sdk.memory import Memory
 from glitchwatch.system import host
 from glitchwatch.system.recovering import Recovering
 
@@ -74,8 +75,11 @@ def _open_mss() -> mss.MSS:
 class Screen:
     """One thread uses it."""
 
-    def __init__(self, warn: Callable[[str], None]) -> None:
-        self._warn = warn
+    def __init__(
+        self, warn: Callable[[str], None], memory: Callable[[], Memory | None] = lambda: None
+    ) -> None:
+        """`memory` gives the daemon's, for pictures to be drawn into."""
+        self._warn, self._memory = warn, memory
         self._monitors = list_monitors()
         self._listed_at_s = time.monotonic()
         self._mss: mss.MSS | None = None
@@ -132,7 +136,7 @@ class Screen:
         if self._shared is None and sys.platform == "linux":
             from glitchwatch.capture.screen.xshm import SharedGrabs
 
-            self._shared = SharedGrabs(self._mss)
+            self._shared = SharedGrabs(self._mss, self._memory)
         return np.asarray(shot)
 
     def notes(self) -> list[str]:

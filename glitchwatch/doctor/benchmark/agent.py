@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.doctor.benchmark.child import BASELINES, GLITCHWATCH, Child, started
+from glitchwatch.doctor.benchmark.child import BASELINES, GLITCHWATCH, RECEIVER, Child, started
 from glitchwatch.doctor.benchmark.figures import Bench, Figure
 
 _FPS = 30
@@ -14,7 +14,7 @@ _BARE = "a bare mss loop"
 def agent_row(bench: Bench, env: Mapping[str, str] | None = None) -> Iterator[Figure]:
     """The main monitor goes to a process on this machine, which throws it away."""
     seconds = 2 if bench.short else 10
-    with started([*BASELINES, "receive"]) as receiver:
+    with started(RECEIVER) as receiver:
         address = receiver.event("listening")["address"]
         with started([*GLITCHWATCH, "capture", "--connect", address, "--fps", _FPS], env) as agent:
             size = receiver.event("frame", unless_ended=agent)
@@ -22,7 +22,7 @@ def agent_row(bench: Bench, env: Mapping[str, str] | None = None) -> Iterator[Fi
     with started([*BASELINES, "grab", _FPS], env) as bare:
         bare_ms, bare_fps = _cost(bare, bare, seconds)
     measure = f"{size['width']}x{size['height']} at {_FPS} a second: CPU"
-    yield Figure(measure, cost_ms, "ms/frame", _BARE, bare_ms, at_most=1.5 * bare_ms)
+    yield Figure(measure, cost_ms, "ms/frame", _BARE, bare_ms, at_most=1.3 * bare_ms)
     yield Figure("rate reached", fps, "frames/s", _BARE, bare_fps)
 
 

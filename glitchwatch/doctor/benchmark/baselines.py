@@ -3,26 +3,31 @@
 import json
 import sys
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 
-def receive() -> None:
-    """Takes frames in as a daemon does, and does nothing with them."""
+def receive(kept: str = "0") -> None:
+    """Takes frames in as a daemon does, and does nothing but keep the latest few."""
     from glitchwatch.daemon.listener import ANY_FREE_PORT, Listener
+    from glitchwatch.daemon.shared_frames import local_features
     from glitchwatch.sdk import protocol
 
     listener, frames = Listener(), 0
+    latest: deque[protocol.FrameMessage] = deque(maxlen=int(kept))
     _say("listening", address=listener.open(ANY_FREE_PORT))
     while True:
         for peer, parts in listener.receive(1000):
             message = protocol.decode(parts)
             if isinstance(message, protocol.Hello):
-                peer.reply(protocol.encode(protocol.Welcome(message.stream_id)))
+                welcome = protocol.Welcome(message.stream_id, features=local_features())
+                peer.reply(protocol.encode(welcome))
             elif isinstance(message, protocol.FrameMessage):
                 if not frames:
                     _say("frame", width=message.width, height=message.height)
                 frames += 1
+                latest.append(message)
             elif isinstance(message, protocol.Heartbeat):
                 _say("count", frames=frames)
 

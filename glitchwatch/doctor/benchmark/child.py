@@ -18,6 +18,8 @@ from glitchwatch.core.errors import GlitchwatchError
 
 GLITCHWATCH = sys.executable, "-m", "glitchwatch"
 BASELINES = sys.executable, "-m", "glitchwatch.doctor.benchmark.baselines"
+# It keeps frames for as long as a daemon does, so a sender goes through as many slots.
+RECEIVER = *BASELINES, "receive", "12"
 
 _TIMEOUT_S = 300.0
 _SAMPLE_S = 0.05
