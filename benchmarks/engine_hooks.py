@@ -70,7 +70,9 @@ def vulkan(bench):
     cpu = "CPU time of a present"
     added_us = times["sending"][cpu] - times["alone"][cpu]
     copy_us = 1000 * one_copy_ms(4, (5 if bench.short else 120, 1 / 30))
-    yield Figure("Vulkan: CPU time added", added_us, "us", "one copy", copy_us, TARGET_COPIES * copy_us)
+    yield Figure(
+        "Vulkan: CPU time added", added_us, "us", "one copy", copy_us, TARGET_COPIES * copy_us
+    )
 
 
 def present_us(bench, game, env, daemon):

@@ -2,7 +2,9 @@
 
 import contextlib
 import logging
+import os
 import socket
+import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -72,6 +74,9 @@ class Link:
             self._thread.join(CLOSE_WAIT_S)
 
     def _run(self) -> None:
+        if sys.platform == "linux":  # so that waking this thread does not give it the game's core
+            with contextlib.suppress(OSError):
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         try:
             while not self._closing:
                 self._step()

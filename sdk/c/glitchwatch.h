@@ -627,16 +627,21 @@ static size_t gwi_free_slot(const gwi_memory *memory) {
 
 enum { GWI_BANDS = 4, GWI_AHEAD_BYTES = 512 };
 
-static int gwi_has_vectors(void) {
+static unsigned gwi_cpuid_ecx(unsigned leaf) {
 #ifdef _MSC_VER
   int registers[4];
-  __cpuid(registers, 1);
+  __cpuid(registers, (int)leaf);
 #else
   unsigned registers[4] = {0, 0, 0, 0};
-  __get_cpuid(1, &registers[0], &registers[1], &registers[2], &registers[3]);
+  __get_cpuid(leaf, &registers[0], &registers[1], &registers[2], &registers[3]);
 #endif
-  return registers[2] >> 9 & 1;
+  return (unsigned)registers[2];
 }
+
+static int gwi_has_vectors(void) { return gwi_cpuid_ecx(1) >> 9 & 1; }
+
+/* The copy below took 0.6 of memcpy's time on a Xeon, and 1.3 to 1.8 on an EPYC. */
+static int gwi_has_faster_memcpy(void) { return gwi_cpuid_ecx(0) == 0x444d4163; /* "cAMD" */ }
 
 #define GWI_LOAD(at) _mm_loadu_si128((const __m128i *)(const void *)(at))
 #define GWI_STORE(at, value) _mm_storeu_si128((__m128i *)(void *)(at), value)
@@ -685,6 +690,7 @@ GWI_SSSE3 static void gwi_copy_bands(uint8_t *to, const uint8_t *from, size_t st
 }
 #else
 static int gwi_has_vectors(void) { return 0; }
+static int gwi_has_faster_memcpy(void) { return 1; }
 #endif
 
 /* The format with the same layout, which every daemon accepts. */
@@ -796,7 +802,7 @@ struct glitchwatch_client {
   gwi_text hello;
   uint8_t stream_id[16];
   uint64_t process_id;
-  int has_vectors;
+  int has_vectors, has_faster_memcpy;
   int64_t frame_period_ns;
 
   /* Under the lock. */
@@ -1530,7 +1536,7 @@ glitchwatch_client *glitchwatch_open(const glitchwatch_options *options) {
   if (!client) return NULL;
   if (!options) options = &defaults;
   client->process_id = gwi_process_id();
-  client->has_vectors = gwi_has_vectors();
+  client->has_vectors = gwi_has_vectors(), client->has_faster_memcpy = gwi_has_faster_memcpy();
   client->frame_period_ns = gwi_read_period_ns();
   gwi_choose_stream_id(client);
   gwi_compose_hello(&client->hello, options);
@@ -1614,7 +1620,9 @@ glitchwatch_result glitchwatch_send_reserved(glitchwatch_client *client, uint64_
   if (!message) return frame && !is_valid ? GLITCHWATCH_INVALID : GLITCHWATCH_DROPPED;
   free(outgrown);
   if (message->body || (message->body = malloc(message->capacity)) != NULL) {
-    message->layout = gwi_copy((uint8_t *)message->body, frame, client->has_vectors);
+    /* The socket copies twice more, so there it always pays to leave out the alpha. */
+    const int by_vectors = client->has_vectors && !(message->memory && client->has_faster_memcpy);
+    message->layout = gwi_copy((uint8_t *)message->body, frame, by_vectors);
     message->size = (size_t)message->layout.stride_bytes * frame->height;
   }
   gwi_lock(&client->thread);

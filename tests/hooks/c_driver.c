@@ -57,8 +57,8 @@ static long send_frame(uint64_t ticket, size_t at) {
 }
 
 static void *call_everything(void *rounds) {
-  static const uint8_t pixels[32 * 32 * 4];
-  glitchwatch_frame frame = {pixels, 32, 32, 0, GLITCHWATCH_BGRA, 0};
+  static const uint8_t pixels[256 * 256 * 4]; /* enough for shared memory */
+  glitchwatch_frame frame = {pixels, 256, 256, 0, GLITCHWATCH_BGRA, 0};
   is_game_thread = 1;
   for (uint32_t round = 0; round < *(uint32_t *)rounds; round++) {
     uint64_t ticket = glitchwatch_reserve(client);
@@ -106,6 +106,7 @@ static long obey(const char *verb) {
     _exit(0);
   }
   if (IS("connected")) return glitchwatch_connected(client);
+  if (IS("process")) return getpid();
   if (IS("is_due")) return glitchwatch_is_due(client);
   if (IS("dropped")) return (long)glitchwatch_dropped(client);
   if (IS("crowd")) return crowd(whole(1));

@@ -1,6 +1,8 @@
 """The C SDK, built with sanitizers and run against the real daemon."""
 
 import math
+import os
+import signal
 import socket
 import struct
 import subprocess
@@ -15,6 +17,7 @@ from glitchwatch import __version__
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.protocol import Context, FrameMessage, Goodbye, Heartbeat, Hello, Marker
 from tests.daemon.rig import DEADLINE_S, until
+from tests.daemon.sharing import BAD_OFFERS, bad_offer, is_shared, memories, receiving
 from tests.hooks.rig import (
     EXAMPLES,
     FIXTURES,
@@ -376,6 +379,69 @@ def test_it_waits_for_a_daemon_and_outlives_it(driver):
             until(lambda: call("send", *LARGE) == DROPPED and not call("connected"))  # no SIGPIPE
         assert frames[0].stream_id == frames[1].stream_id
         assert 4 < frames[0].sequence < frames[1].sequence
+
+
+def marked(number, height=256):
+    """A frame that is large enough for shared memory, and starts with its number."""
+    return 512, height, 0, RGB, 0, 512 * height * 3, bytes([number])
+
+
+def share(call, receiver, height=256):
+    def arrives_shared():
+        return call("send", *marked(0, height)) == OK and is_shared(receiver.frame())
+
+    receiver.until(lambda: call("connected"))
+    until(arrives_shared)
+
+
+def test_frames_go_through_shared_memory_and_stay_whole_while_they_are_kept(driver):
+    with receiving() as receiver, game(driver, receiver.address) as call:
+        kept = []
+        for height in 256, 1024:
+            share(call, receiver, height)
+            for _ in range(40):
+                assert call("send", *marked(len(kept), height)) == OK
+                kept.append(receiver.frame())
+        assert [frame.data[0] for frame in kept] == list(range(80))
+        assert is_shared(kept[40]) and not is_shared(kept[-1])
+        del kept[:]
+        picture = np.random.default_rng(0).integers(0, 256, (9, 40, 4), np.uint8)
+        assert call("send", 37, 9, 160, BGRA, 1, picture.nbytes, picture.tobytes()) == OK
+        assert is_shared(frame := receiver.frame())
+        assert np.array_equal(rgb(frame), picture[::-1, :37, 2::-1])
+
+
+def test_it_drops_when_no_slot_is_free_and_shares_with_the_next_daemon(driver):
+    address = unused_address()
+    with game(driver, address) as call:
+        for _ in range(2):
+            with receiving(address) as receiver:
+                share(call, receiver, 1024)
+                taken = [n for n in range(60) if call("send", *marked(n, 1024)) == OK]
+                assert len(taken) < 60
+                assert [receiver.frame().data[0] for _ in taken] == taken
+            until(lambda: not call("connected"))
+
+
+def test_a_killed_game_leaves_its_frames_and_then_nothing(driver):
+    before = memories()
+    with receiving() as receiver, pytest.raises(AssertionError, match="-9 == 0"):  # noqa: SIM117
+        with game(driver, receiver.address) as call:
+            share(call, receiver)
+            assert call("send", *marked(7)) == OK
+            last = receiver.frame()
+            os.kill(call("process"), signal.SIGKILL)
+    assert is_shared(last) and last.data[0] == 7 and memories() - before
+    del last
+    until(lambda: memories() <= before)
+
+
+@pytest.mark.parametrize("name", BAD_OFFERS)
+def test_it_writes_into_nothing_but_sealed_memory_of_the_offered_name(driver, tmp_path, name):
+    with Listener(features=["memfd"]) as listener, game(driver, listener.address) as call:
+        listener.until(lambda: call("connected"))
+        with bad_offer(name, tmp_path, listener, lambda: call("send", *marked(9))):
+            assert listener.next(FrameMessage).data[0] == 9
 
 
 def fill(call):

@@ -167,6 +167,18 @@ def test_the_c_hook_sends_to_the_daemon(windows):
     assert json.loads((saved()[0].folder / "incident.json").read_text())["id"] == found["id"]
 
 
+def test_frames_go_through_memory_that_only_this_user_may_open(windows):
+    script = Path(__file__).with_name("windows_memory.py")
+    command = [windows.folder / "python", script, "example.exe"]
+    done = subprocess.run(command, input=b"", capture_output=True, timeout=PATIENCE_S)
+    assert done.returncode == 0, done.stderr.decode("cp1252")
+    seen = json.loads(done.stdout)
+    assert seen["access"] == [[seen["user"], "allowed"]] and seen["user"].startswith("S-1-5-21-")
+    assert seen["python"] == [1, 2, 3, 4, 5]
+    assert len(set(seen["c"])) == 5  # kept at once, and none written over
+    assert seen["opens"] == {"in use": True, "after the kill": False}
+
+
 def test_a_tester_double_clicks_picks_the_game_plays_and_gets_the_triage_page(windows, monkeypatch):
     for name in "PYTHONPATH", "PYTHONHOME", "TCL_LIBRARY", "TK_LIBRARY":  # of another Python
         monkeypatch.setenv(name, f"Z:{Path.cwd()}")

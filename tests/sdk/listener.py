@@ -25,7 +25,8 @@ def unused_address():
 
 
 class Listener:
-    def __init__(self, address="tcp://127.0.0.1:*"):
+    def __init__(self, address="tcp://127.0.0.1:*", features=()):
+        self.features = features
         self.socket = zmq.Context().socket(zmq.ROUTER)
         self.socket.setsockopt(zmq.RCVHWM, 2)
         self.socket.bind(address)
@@ -54,7 +55,7 @@ class Listener:
             if self.refusal:
                 return self.reply(protocol.Refusal(stream_id, *self.refusal))
             self.streams.add(stream_id)
-            self.reply(protocol.Welcome(stream_id))
+            self.reply(protocol.Welcome(stream_id, features=self.features))
         elif stream_id not in self.streams:
             return self.reply(protocol.Refusal(stream_id, protocol.UNKNOWN_STREAM))
         self.messages.append(message)
