@@ -39,6 +39,13 @@ def engines(bench):
                 sending_us = costs_us(command, folder, daemon.address, screen.display)
             for part, cost_us in sending_us.items():
                 yield Figure(f"{name}: {part}", cost_us, "us", "no daemon", idle_us[part])
+            if "client" in sending_us:
+                yield beside_one_copy(bench, f"{name}: a frame", sending_us["client"])
+
+
+def beside_one_copy(bench, measure, cost_us):
+    copy_us = 1000 * one_copy_ms(4, (5 if bench.short else 120, 1 / 30))
+    return Figure(measure, cost_us, "us", "one copy", copy_us, TARGET_COPIES * copy_us)
 
 
 def costs_us(command, folder, address, display):
@@ -69,10 +76,7 @@ def vulkan(bench):
             yield Figure(f"Vulkan, {name}: {part}", cost_us, "us", "alone", times["alone"][part])
     cpu = "CPU time of a present"
     added_us = times["sending"][cpu] - times["alone"][cpu]
-    copy_us = 1000 * one_copy_ms(4, (5 if bench.short else 120, 1 / 30))
-    yield Figure(
-        "Vulkan: CPU time added", added_us, "us", "one copy", copy_us, TARGET_COPIES * copy_us
-    )
+    yield beside_one_copy(bench, "Vulkan: CPU time added", added_us)
 
 
 def present_us(bench, game, env, daemon):

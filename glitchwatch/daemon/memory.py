@@ -64,19 +64,28 @@ if sys.platform == "win32":
 else:
     import fcntl
 
+    # A Python that was built for old systems lacks these names and memfd_create.
+    _CLOSE_ON_EXEC, _ALLOW_SEALS, _ADD_SEALS = 1, 2, 1033
+    _NO_MORE_SEALS, _CANNOT_SHRINK, _CANNOT_GROW = 1, 2, 4
+
     def create_memory(name: str, size_bytes: int, held: ExitStack) -> tuple[mmap.mmap, int]:
         """With a descriptor, by which it can be opened until `held` closes. Raises OSError."""
-        if not hasattr(os, "memfd_create"):
-            raise OSError("this Python has no memfd_create")
-        file = os.memfd_create(NAME_PREFIX + name, os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+        file = _create_file(NAME_PREFIX + name)
         held.callback(os.close, file)
         os.fchmod(file, 0o600)
         os.ftruncate(file, size_bytes)
         if _has_strict_accounting():  # where a page that cannot be had later is a bus error
             os.posix_fallocate(file, 0, size_bytes)
-        fixed_size = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL
-        fcntl.fcntl(file, fcntl.F_ADD_SEALS, fixed_size)
+        fcntl.fcntl(file, _ADD_SEALS, _CANNOT_SHRINK | _CANNOT_GROW | _NO_MORE_SEALS)
         return mmap.mmap(file, size_bytes), file
+
+    def _create_file(name: str) -> int:
+        if not (create := getattr(ctypes.CDLL(None, use_errno=True), "memfd_create", None)):
+            raise OSError("the system's C library is too old")
+        file: int = create(name.encode(), _CLOSE_ON_EXEC | _ALLOW_SEALS)
+        if file < 0:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        return file
 
     def _has_strict_accounting() -> bool:
         with suppress(OSError):

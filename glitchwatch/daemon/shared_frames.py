@@ -10,6 +10,7 @@ import threading
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from typing import ClassVar
 
 import numpy as np
 
@@ -83,7 +84,7 @@ class SharedFrames:
 
 
 class _Slots:
-    alive: "weakref.WeakSet[_Slots]" = weakref.WeakSet()
+    alive: ClassVar["weakref.WeakSet[_Slots]"] = weakref.WeakSet()
 
     def __init__(self, request: MemoryRequest, slot_bytes: int, held: ExitStack) -> None:
         count = min(_BUDGET_BYTES // slot_bytes, request.slots, protocol.MAX_SLOTS)

@@ -1,6 +1,7 @@
 """Checks that a daemon here could share memory with a sender."""
 
 import os
+from collections.abc import Iterator
 from contextlib import closing
 
 from glitchwatch.daemon.shared_frames import SWITCH, SharedFrames, local_features
@@ -13,7 +14,11 @@ _NAME = "memory"
 _FULL_HD_BYTES = 1920 * 1080 * 4
 
 
-def check_shared_memory() -> Check:
+def check_shared_memory() -> Iterator[Check]:
+    yield _check()
+
+
+def _check() -> Check:
     if not local_features():
         cause = f"{SWITCH} is off" if FEATURE else "this system has no shared memory for them"
         return Check(_NAME, "ok", f"frames go through the socket, since {cause}")

@@ -82,7 +82,7 @@ class Client:
         return self._memory() is not None
 
     def _memory(self) -> Memory | None:
-        """For the agent. A slot that is claimed, filled and sent with `copy=False` is not copied."""
+        """For the agent. A slot that it fills and sends with `copy=False` is not copied."""
         return self._outbox.sharing.memory
 
     def wait_connected(self, timeout_s: float) -> bool:

@@ -21,6 +21,7 @@ FIRST_SLOT_AT = 4096
 NAME_PREFIX = "glitchwatch-"
 
 _FILE_MAP_WRITE = 2
+_GET_SEALS, _CANNOT_SHRINK = 1034, 2  # a Python that was built for old systems lacks their names
 
 
 def memory_bytes(slots: int, slot_bytes: int) -> int:
@@ -111,7 +112,7 @@ class Memory:
                 raise OSError("another file is in its place")
             self.file = os.open(path, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
             weakref.finalize(self, os.close, self.file).atexit = False
-            cannot_shrink = fcntl.fcntl(self.file, fcntl.F_GET_SEALS) & fcntl.F_SEAL_SHRINK
+            cannot_shrink = fcntl.fcntl(self.file, _GET_SEALS) & _CANNOT_SHRINK
             found = os.fstat(self.file)
             if not cannot_shrink or found.st_size < size_bytes:
                 raise OSError("its size is not sealed as offered")

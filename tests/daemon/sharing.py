@@ -29,10 +29,10 @@ def is_shared(frame):
     return isinstance(frame.data.obj, ctypes.Array)
 
 
-def memories():
-    """The names of those that this process has mapped or open."""
-    text = Path("/proc/self/maps").read_text()
-    for link in Path("/proc/self/fd").iterdir():
+def memories(process="self"):
+    """The names of those that the process has mapped or open."""
+    text = Path(f"/proc/{process}/maps").read_text()
+    for link in Path(f"/proc/{process}/fd").iterdir():
         with suppress(OSError):
             text += str(link.readlink())
     return set(re.findall("memfd:glitchwatch-([0-9a-f]{32})", text))
@@ -88,7 +88,7 @@ def bad_offer(kind, folder, listener, send):
         file = os.open(folder / name, os.O_RDWR | os.O_CREAT)
     else:
         file = os.memfd_create(name, os.MFD_ALLOW_SEALING)
-    with open(file, "rb") as contents:
+    with os.fdopen(file, "rb") as contents:
         os.ftruncate(file, size_bytes)
         if kind not in ("a file", "unsealed"):
             fcntl.fcntl(file, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)

@@ -32,7 +32,7 @@ def test_hooks_on_a_rig_give_incidents_with_their_context_and_the_rigs_name(tmp_
         rig.senders += [Sender(r.address, game=game, name="main") for game in "ab"]
         for number, hook in enumerate(rig.senders):
             assert isinstance(hook.greeting, protocol.Welcome)
-            assert hook.greeting.features == [protocol.HDR]
+            assert hook.greeting.features == [protocol.HDR, "memfd"]
             hook.send(Context, {"level": number})
         for frame in footage:
             for hook in rig.senders:

@@ -137,7 +137,7 @@ def test_a_daemon_that_cannot_make_memory_says_so_once_and_uses_the_socket(monke
         (notice,) = notices(witness)
         assert "cannot make shared memory for it (No space left on device)" in notice
         assert np.array_equal(rgb(witness.frames()[-1]), RGB) and memories() <= before
-    check = check_shared_memory()
+    (check,) = check_shared_memory()
     assert check.status == "warning" and "No space left" in check.detail
 
 
@@ -151,10 +151,10 @@ def test_it_is_offered_to_this_machine_alone_and_can_be_switched_off(tmp_path, m
         assert [*next(filter(None, said)).features] == ["hdr"]
     with running(None) as rig:
         assert rig.sender().greeting.features == ["hdr", "memfd"]
-        assert check_shared_memory().status == "ok"
+        assert next(check_shared_memory()).status == "ok"
         monkeypatch.setenv(SWITCH, "off")
         assert rig.sender().greeting.features == ["hdr"]
-        assert SWITCH in check_shared_memory().detail
+        assert SWITCH in next(check_shared_memory()).detail
 
 
 def test_a_relay_passes_shared_frames_on_as_ordinary_ones():

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from glitchwatch.sdk.protocol import FrameMessage, Goodbye, Heartbeat, Hello, SourceStatus
-from tests.daemon.rig import DEADLINE_S
+from tests.daemon.rig import DEADLINE_S, until
+from tests.daemon.sharing import bad_offer, is_shared, memories
 from tests.hooks import rig
 from tests.hooks.engine_contract import (
     Contract,
@@ -100,6 +101,25 @@ def test_it_writes_the_bytes_of_the_fixtures(tmp_path):
     )
 
 
+def test_larger_frames_go_through_shared_memory_which_it_lets_go_with_the_daemon(launch):
+    with rig.daemon() as daemon, launch(daemon.address) as game:
+        game.do("resize")
+        more(daemon, FrameMessage, 5, where=is_shared)
+        assert_frames_are_true(daemon)
+        assert memories(game.process.pid)
+        daemon.finish(should_abort=True)
+        until(lambda: not memories(game.process.pid))
+        game.quit()
+
+
+@pytest.mark.parametrize("name", ["a file", "unsealed", "short"])
+def test_it_writes_into_nothing_but_sealed_memory_of_the_offered_name(launch, tmp_path, name):
+    with Listener(features=["memfd"]) as listener, launch(listener.address) as game:
+        game.tell("resize")
+        with bad_offer(name, tmp_path, listener, lambda: None):
+            assert listener.next(FrameMessage).width == 480
+
+
 def test_opengl_s_rows_are_flagged_bottom_up_and_a_game_can_overrule_that(launch):
     with rig.daemon() as daemon, launch(daemon.address, FAKE_UNITY="opengl") as game:
         assert daemon.wait(FrameMessage).bottom_up
@@ -153,6 +173,8 @@ def test_the_layer_compiles_for_a_player(program, tmp_path):
     ]
     player = compile_cs(tmp_path / "Player.dll", LAYER, "-unsafe", *libraries)
     assert b"UnityEditor" not in player.read_bytes()
+    console = compile_cs(tmp_path / "Console.dll", CLIENT, "-define:UNITY_5_3_OR_NEWER")
+    assert b"kernel32" not in console.read_bytes()
 
 
 def test_every_asset_has_a_meta_file_with_its_own_guid():

@@ -148,8 +148,9 @@ static class Puppet
         using (var client = new Client())
         {
             SpinWait.SpinUntil(() => client.Connected, 3000);
-            while (costsUs.Count < 41)
+            while (costsUs.Count < 61)
             {
+                Array.Clear(pixels, 0, pixels.Length); // just drawn, as the baseline's frame is
                 var watch = Stopwatch.StartNew();
                 if (client.Connected) client.SetContext("camera", costsUs.Count, 1.5, -2);
                 bool isTaken = client.TryBeginFrame(out long ticket);
@@ -158,6 +159,7 @@ static class Puppet
                 Thread.Sleep(33);
             }
         }
+        costsUs.RemoveRange(0, 20); // a slot costs more when it is first written
         costsUs.Sort();
         Console.Error.WriteLine($"cost: client {costsUs[20]} us");
     }

@@ -71,9 +71,7 @@ namespace Glitchwatch
                 DropFrame(ticket);
                 throw new ArgumentException($"the pixels are missing, or fewer than {layout.SizeBytes} bytes");
             }
-            Bytes copy = outbox.BorrowPixels().Reserve(layout.SizeBytes);
-            Marshal.Copy(pixels, copy.Data, 0, copy.Length = layout.SizeBytes);
-            outbox.FinishFrame(ticket, copy, layout);
+            outbox.FinishFrame(ticket, outbox.BorrowPixels().Fill(pixels, layout, outbox.Memory), layout);
         }
 
         public void FinishFrame(long ticket, byte[] pixels, FrameLayout layout)

@@ -15,6 +15,8 @@ namespace Glitchwatch
         internal readonly PixelFormat Format;
         internal readonly bool BottomUp;
 
+        internal int PaddedBytes => StrideBytes * Height;
+
         /// <param name="strideBytes">From one row to the next; 0 if rows have no padding.</param>
         public FrameLayout(
             int width, int height, PixelFormat format, bool bottomUp = false, int strideBytes = 0)

@@ -21,6 +21,7 @@ namespace Glitchwatch
         readonly Outbox outbox;
         readonly Thread thread;
         Connection connection;
+        Sharing sharing;
         long greetAtNs, beatAtNs, giveUpAtNs;
 
         public volatile bool IsWelcomed;
@@ -48,7 +49,8 @@ namespace Glitchwatch
             {
                 try
                 {
-                    using (connection = new Connection(daemon.AddressFamily, GivesUp)) Converse();
+                    using (connection = new Connection(daemon.AddressFamily, GivesUp))
+                    using (sharing = new Sharing(connection, outbox, streamId)) Converse();
                 }
                 catch (Exception error) // the thread's boundary: what escapes would end the game
                 {
@@ -80,6 +82,7 @@ namespace Glitchwatch
             while (outbox.Take(true, 0) is Entry entry) Send(entry);
             Send(outbox.Goodbye());
             ReadReplies(); // closing with one unread would discard what is in flight
+            for (; sharing.AwaitsAnswer && !GivesUp(); ReadReplies()) Thread.Sleep(1);
         }
 
         void Greet()
@@ -104,15 +107,29 @@ namespace Glitchwatch
 
         void Send(Entry entry)
         {
-            if (entry.Context.Length > 0 && !entry.Context.Matches(sentContext))
+            try
             {
-                header.Header(MessageType.Context, streamId, entry.Sequence, entry.TimeNs);
-                connection.Send(header, sentContext.Clear().Append(entry.Context));
+                SendContext(entry);
+                if (entry.Type == MessageType.Frame) SendFrame(entry);
+                else connection.Send(header.Header(entry.Type, streamId, entry.Sequence, entry.TimeNs), entry.Json);
             }
-            header.Header(entry.Type, streamId, entry.Sequence, entry.TimeNs);
-            if (entry.Type == MessageType.Frame) connection.Send(header.Layout(entry.Layout), entry.Pixels);
-            else connection.Send(header, entry.Json);
-            outbox.Recycle(entry);
+            finally // or a frame's slot would keep the memory mapped
+            {
+                outbox.Recycle(entry);
+            }
+        }
+
+        void SendContext(Entry entry)
+        {
+            if (entry.Context.Length == 0 || entry.Context.Matches(sentContext)) return;
+            header.Header(MessageType.Context, streamId, entry.Sequence, entry.TimeNs);
+            connection.Send(header, sentContext.Clear().Append(entry.Context));
+        }
+
+        void SendFrame(Entry frame)
+        {
+            if (!closing.IsSet) sharing.AskFor(frame.Layout.PaddedBytes);
+            sharing.SendFrame(frame);
         }
 
         void ReadReplies()
@@ -120,7 +137,9 @@ namespace Glitchwatch
             while (connection.HasReply && !GivesUp())
             {
                 MessageType type = connection.Receive(out byte[] body);
-                if (type == MessageType.Refusal) TakeRefusal(Encoding.UTF8.GetString(body));
+                string json = Encoding.UTF8.GetString(body);
+                sharing.TakeReply(type, json);
+                if (type == MessageType.Refusal) TakeRefusal(json);
                 if (type != MessageType.Welcome || IsWelcomed) continue;
                 Problem = null;
                 SetWelcomed(true);

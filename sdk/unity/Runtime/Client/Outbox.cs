@@ -11,7 +11,7 @@ namespace Glitchwatch
         public long Sequence, TimeNs;
         public readonly Bytes Context = new Bytes(); // empty for a marker, unless it is a report
         public readonly Bytes Json = new Bytes();
-        public Bytes Pixels; // null until a frame has been read back
+        public Pixels Pixels; // null until a frame has been read back
         public FrameLayout Layout;
         public SourceStatus Status;
         public string Detail;
@@ -40,12 +40,14 @@ namespace Glitchwatch
         readonly Queue<Entry> reports = new Queue<Entry>(); // markers that are never dropped to make room
         readonly Dictionary<string, HashSet<string>> reported = new Dictionary<string, HashSet<string>>();
         readonly Stack<Entry> spareEntries = new Stack<Entry>();
-        readonly Stack<Bytes> sparePixels = new Stack<Bytes>();
+        readonly Stack<Pixels> sparePixels = new Stack<Pixels>();
         long sequence, dropped, periodEndsNs;
         long withdrawn; // frames whose numbers have passed to later ones
         bool takesFrames;
         SourceStatus status, toldStatus;
         string detail = "", toldDetail = "";
+
+        public volatile SharedMemory Memory; // only the link sets it
 
         public long NowNs => clock.Elapsed.Ticks * 100;
 
@@ -75,19 +77,19 @@ namespace Glitchwatch
             }
         }
 
-        public Bytes BorrowPixels()
+        public Pixels BorrowPixels()
         {
-            lock (gate) return sparePixels.Count > 0 ? sparePixels.Pop().Clear() : new Bytes();
+            lock (gate) return sparePixels.Count > 0 ? sparePixels.Pop() : new Pixels();
         }
 
-        public void FinishFrame(long ticket, Bytes pixels, FrameLayout layout)
+        public void FinishFrame(long ticket, Pixels pixels, FrameLayout layout)
         {
             lock (gate)
             {
                 Entry frame = Unfinished(ticket);
                 if (frame == null)
                 {
-                    sparePixels.Push(pixels);
+                    sparePixels.Push(pixels.Clear());
                     return;
                 }
                 frame.Pixels = pixels;
@@ -220,7 +222,7 @@ namespace Glitchwatch
         {
             lock (gate)
             {
-                if (entry.Pixels != null) sparePixels.Push(entry.Pixels);
+                if (entry.Pixels != null) sparePixels.Push(entry.Pixels.Clear());
                 entry.Pixels = null;
                 spareEntries.Push(entry);
             }
@@ -294,7 +296,7 @@ namespace Glitchwatch
                 if (entry.Type == MessageType.Frame) frames++;
                 if (entry.Pixels != null) sizeBytes += entry.Pixels.Length;
             }
-            return frames < MaxFrames && sizeBytes < MaxBytes;
+            return frames < MaxFrames && sizeBytes < MaxBytes && Memory?.IsFull != true;
         }
 
         // A game that says "loading" and then blocks will not finish its read-back until afterwards.

@@ -3,7 +3,11 @@ using System.Text;
 
 namespace Glitchwatch
 {
-    enum MessageType { None, Hello, Welcome, Refusal, Frame, Context, Marker, Heartbeat, Goodbye }
+    enum MessageType
+    {
+        None, Hello, Welcome, Refusal, Frame, Context, Marker, Heartbeat, Goodbye,
+        MemoryRequest, MemoryOffer, MemoryFailure, SharedFrame,
+    }
 
     /// <summary>The bytes of protocol 1.</summary>
     static class Wire
@@ -14,7 +18,8 @@ namespace Glitchwatch
             this Bytes header, MessageType type, byte[] streamId, long sequence, long timeNs)
         {
             header.Clear().Utf8("GLWT").LittleEndian(1, 2);
-            header.LittleEndian(type == MessageType.Frame ? FrameHeaderBytes : HeaderBytes, 2);
+            bool isFrame = type == MessageType.Frame || type == MessageType.SharedFrame;
+            header.LittleEndian(isFrame ? FrameHeaderBytes : HeaderBytes, 2);
             header.LittleEndian((int)type, 8); // and six reserved bytes
             header.Append(streamId, streamId.Length);
             return header.LittleEndian(sequence, 8).LittleEndian(timeNs, 8);
