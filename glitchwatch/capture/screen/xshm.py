@@ -63,9 +63,9 @@ class SharedGrabs:
         target = self._daemons_slot(x11.conn, size_bytes) or self._own_buffer(x11.conn, size_bytes)
         if target is None:
             return None
-        flat, *place = target
+        flat, name, offset = target
         where, layout = (area.left, area.top, width, height), xcbgen.ImageFormat.ZPixmap
-        xcbgen.shm_get_image(x11.conn, x11.drawable, *where, _ALL_PLANES, layout, *place)
+        xcbgen.shm_get_image(x11.conn, x11.drawable, *where, _ALL_PLANES, layout, name, offset)
         return flat.reshape(height, width, 4)
 
     def _daemons_slot(self, connection: Any, size_bytes: int) -> _Target | None:
