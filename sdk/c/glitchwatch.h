@@ -313,7 +313,7 @@ static const char *gwi_map(gwi_memory *memory) {
 }
 
 static void gwi_unmap(gwi_memory *memory) { UnmapViewOfFile(memory->start); }
-static void gwi_fence(void) { MemoryBarrier(); }
+static void gwi_memory_barrier(void) { MemoryBarrier(); }
 
 #else
 #include <arpa/inet.h>
@@ -483,7 +483,7 @@ static const char *gwi_map(gwi_memory *memory) { return (void)memory, "this syst
 #endif
 
 static void gwi_unmap(gwi_memory *memory) { munmap(memory->start, memory->size); }
-static void gwi_fence(void) { __sync_synchronize(); }
+static void gwi_memory_barrier(void) { __sync_synchronize(); }
 #endif
 
 /* ---- JSON ----------------------------------------------------------------------------------- */
@@ -932,7 +932,7 @@ static void gwi_claim_slot(gwi_memory *memory, gwi_message *message) {
   if (!memory || message->capacity > memory->slot_bytes) return;
   if ((message->slot = gwi_free_slot(memory)) == memory->slots) return;
   gwi_taken(memory)[message->slot] = 1;
-  gwi_fence(); /* the daemon's reading comes before any writing here */
+  gwi_memory_barrier(); /* the daemon's reading comes before any writing here */
   memory->users++;
   message->memory = memory, message->is_handed_over = 0;
   message->body = memory->start + GWI_FIRST_SLOT_AT + message->slot * memory->slot_bytes;
