@@ -23,6 +23,7 @@ from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.doctor.check import Check
 from glitchwatch.doctor.hooks import check_hooks
+from glitchwatch.doctor.shared_memory import check_shared_memory
 from glitchwatch.doctor.wayland import check_wayland
 from glitchwatch.sdk.dialer import Verdict
 from glitchwatch.store import pictures
@@ -45,6 +46,7 @@ def run_checks(out: Path, model: str, device: Device) -> Iterator[Check]:
         "scan": lambda: _scan(model, device),
         "disk": lambda: _disk(out),
         "hook": check_hooks,
+        "memory": check_shared_memory,
     }
     for name, check in checks.items():
         try:
