@@ -13,6 +13,7 @@ from glitchwatch.train.default.shards import Shards
 
 _BATCH = 8
 _FLOOR_STEP, _HIGHEST_FLOOR = 0.125, 16.0  # in a specialist's logits
+_MANY_GAMES = 10
 _FALSE_ALARM_COST = 8.0
 _PULL_TO_UNCALIBRATED = 0.004  # a few games are not to be trusted entirely
 
@@ -67,15 +68,16 @@ def floor_for_new_games(
     """The lowest floor at which games left out of the fit have `share` of clean frames flagged.
 
     A specialist that none of a few games fools gets a low threshold, and the next game may be
-    the one that fools it. Leaving out each game in turn shows by how much.
+    the one that fools it. Leaving out each game in turn shows by how much. Of many games the
+    worst is not counted, or its art alone would raise the floor of every specialist.
     """
     left_out = [games == game for game in sorted(set(games.tolist()))]
     if len(left_out) < 2:
         return None
     trials = [(fitted_to(~own), logits[own & clean]) for own in left_out]
     for floor in np.arange(0, _HIGHEST_FLOOR, _FLOOR_STEP).tolist():
-        flagged = sum(int((with_floor(fit, floor)(own) >= 0).sum()) for fit, own in trials)
-        if flagged <= share * int(clean.sum()):
+        flagged = sorted(int((with_floor(fit, floor)(own) >= 0).sum()) for fit, own in trials)
+        if sum(flagged[:-1] if len(trials) >= _MANY_GAMES else flagged) <= share * int(clean.sum()):
             return float(floor)
     return _HIGHEST_FLOOR
 

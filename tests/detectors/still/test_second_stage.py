@@ -44,10 +44,10 @@ def test_a_black_region_needs_both_stages(first, kind, own, is_glitch):
     ],
 )
 def test_it_finds_what_the_first_stage_missed_unless_a_profile_hides_it(profile, is_glitch):
-    broken = read_picture(DATA / "regression" / "fault-torcs-missing_texture.webp")
+    broken = read_picture(DATA / "regression" / "fault-torcs-texture_garbage.webp")
     judged = shipped_stage().judge(broken, predicted(0.3, "shapes"), profile)
     assert judged.glitch == is_glitch
-    assert judged.kind == ("missing_texture" if is_glitch else "shapes")
+    assert judged.kind == ("texture_garbage" if is_glitch else "shapes")
 
 
 def test_it_leaves_other_and_calibrated_models_alone():

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
@@ -127,3 +128,14 @@ def test_following_the_adversarys_gradient_hides_the_game():
     before = adversary(trunk, games)
     before.backward()
     assert adversary(trunk - trunk.grad, games) > before
+
+
+@pytest.mark.parametrize(("games", "floor"), [(4, 7), (12, 3)])
+def test_one_game_of_many_does_not_set_every_specialists_floor(games, floor):
+    logits = torch.full((games, SPECIALISTS), -30.0)
+    logits[0, 1], logits[1, 2] = 7, 3
+    clean = torch.ones(games, dtype=torch.bool)
+    found = floor_for_new_games(
+        lambda _: Combiner().requires_grad_(False), logits, clean, torch.arange(games), 0.02
+    )
+    assert floor <= found <= floor + 0.25
