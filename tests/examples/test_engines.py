@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from glitchwatch.sdk.protocol import Context, FrameMessage
+from glitchwatch.store.folders import Pending
 from tests.daemon.rig import DEADLINE_S, until
 from tests.hooks.rig import REPOSITORY, daemon, rgb
 from tests.sdk.listener import unused_address
@@ -28,9 +29,13 @@ def by_level(witness):
 
 
 def has_played(witness):
-    """Until the bug is found, and the player has got past it."""
+    """Until the bug is found, and the player has got past it.
+
+    After a stall Panda3D catches up so fast that a whole level may be a flash.
+    """
     levels = [level for _, level in by_level(witness)]
-    return witness.run.tally.found and ("warehouse", "meadow") in pairwise(levels)
+    kinds = [event.kind for event in list(witness.events) if isinstance(event, Pending)]
+    return "missing_texture" in kinds and ("warehouse", "meadow") in pairwise(levels)
 
 
 @contextmanager

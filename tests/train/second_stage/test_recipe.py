@@ -1,8 +1,10 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from glitchwatch.corpus.manifest import save_corpus
 from glitchwatch.detectors import dinov2
 from glitchwatch.detectors.still import second_stage
 from glitchwatch.train.heads.bank import load_arrays
@@ -25,7 +27,13 @@ def test_the_recipe_keeps_splits_apart_and_its_thresholds_travel(
         tmp_path / "made",
     )
     shutil.rmtree(corpus.root / "games/unseen")
+    one, *others = corpus.games
+    unread = replace(one.faults[0], path=corpus.root / "gone.png", name="wrong_blend")
+    games = replace(one, held_out=(unread,)), *others
     command = "train", corpus.root, "--recipe", "second-stage", "--out", out, "--effort", "0.002"
+    save_corpus(replace(corpus, games=games[:2]))
+    assert "1 or more validation games" in run(*command, code=2).err
+    save_corpus(replace(corpus, games=games))
     assert "Validation games" in run(*command).err
     made, shipped = second_stage.SecondStage(out).fusion, second_stage.shipped_stage().fusion
     assert (made.first_stage, made.weight) == (shipped.first_stage, shipped.weight)
@@ -33,6 +41,7 @@ def test_the_recipe_keeps_splits_apart_and_its_thresholds_travel(
     assert learned.keys() == {"game-one-0", "game-two-0"}
     names = {name for shard in learned.values() for name in shard["names"]}
     assert "clean" in names and names & {"missing_texture", "outline"}
+    assert "wrong_blend" not in names
 
 
 @pytest.mark.parametrize("make", {make: 0 for _, make in _SURFACES}, ids=lambda make: make.__name__)
