@@ -41,6 +41,7 @@ USUAL = {
     "ensemble": row_in("ensemble"),
     "game": row_in("screen", "game"),
     "length": row_in("growth", "length"),
+    "jobs": row_in("growth", "jobs"),
     "streams": row_in("growth", "streams"),
     "stored": row_in("growth", "stored"),
     "report": row_in("report"),

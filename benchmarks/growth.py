@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from contextlib import ExitStack
 from itertools import cycle
 
@@ -32,6 +33,21 @@ def length(bench):
     yield Figure(long, long_s, "s", short, short_s, LINEAR * short_s)
     short_mb = short_bytes / MB
     yield Figure(f"{long}: peak memory", long_bytes / MB, "MB", short, short_mb, FLAT * short_mb)
+
+
+def jobs(bench):
+    """Two workers on two cores, beside one on one."""
+    folder, video = bench.folder(), recording(bench.scratch, 1 if bench.short else 12)
+    for number in range(2 if bench.short else 8):
+        shutil.copy(video, folder / f"{number}.mp4")
+
+    def scan_s(count):
+        cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:count]))
+        scan = [*GLITCHWATCH, "scan", folder, "--jobs", count, "--out", bench.folder()]
+        return timed(["taskset", "--cpu-list", cores, *scan, *bench.model_flags], 1)[0]
+
+    one_s = scan_s(1)
+    yield Figure("scan --jobs 2", scan_s(2), "s", "one job on one core", one_s, one_s / 1.8)
 
 
 def streams(bench):

@@ -62,7 +62,7 @@ def _stop_on_trouble(event):
 def _save(run, game):
     recorder = Recorder(run, Origin(Source(type="engine", name="", stream=1), game))
     clean = Frame(np.full((96, 160, 3), 80, np.uint8), 0, 0)
-    worst = replace(clean, pixels=clean.pixels.copy())
+    worst = replace(clean, picture=clean.pixels.copy())
     worst.pixels[BOX.slices(96, 160)] = 255, 0, 255
     for number in range(CLIP_FRAMES):
         frame = replace(worst, time_ns=number * NS_PER_S // 30, sequence=number)

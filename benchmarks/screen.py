@@ -3,9 +3,10 @@
 import os
 import re
 import shutil
-import statistics
 import struct
 from pathlib import Path
+
+import numpy as np
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus.games.screen import virtual_screen
@@ -15,6 +16,7 @@ from glitchwatch.doctor.benchmark.figures import Figure
 from glitchwatch.doctor.benchmark.footage import FULL_HD
 
 GAME_SIZE = 1280, 720
+KEPT = 0.85  # of the game's frame rate
 WAD = Path("/usr/share/games/doom/freedoom2.wad")
 DEMO_HEADER_BYTES, TIC_BYTES, DEMO_END = 13, 4, b"\x80"
 
@@ -32,44 +34,57 @@ def game(bench):
     with virtual_screen(*GAME_SIZE) as screen:
         for _ in range(1 if bench.short else 3):
             for name, way in ways.items():
-                rates[name].append(frame_rate(bench, way, screen))
-    alone_fps = statistics.median(rates.pop("alone"))
+                rates[name].append(frame_rates(bench, way, screen))
+    alone_fps, _ = np.median(rates.pop("alone"), axis=0)
     for name, each in rates.items():
-        yield Figure(f"Freedoom {name}", statistics.median(each), "frames/s", "alone", alone_fps)
+        fps, examined = np.median(each, axis=0)
+        yield Figure(
+            f"Freedoom {name}", fps, "frames/s", "alone", alone_fps, None, KEPT * alone_fps
+        )
+        yield Figure("examined meanwhile", examined, "frames/s", at_least=3)
 
 
-def frame_rate(bench, way, screen):
+def frame_rates(bench, way, screen):
+    """The game's, and that of the frames examined."""
     home = bench.folder()
     program = shutil.which("dsda-doom", path=f"{os.environ['PATH']}:/usr/games")
     if not (program and WAD.exists()):
         raise GlitchwatchError("Freedoom is missing. Run: apt-get install dsda-doom freedoom")
-    (home / "demo.lmp").write_bytes(demo(tics=35 if bench.short else 500))
+    (home / "demo.lmp").write_bytes(demo(tics=35 if bench.short else 700))
     play = [program, "-iwad", WAD, "-nosound", "-window", "-vidmode", "gl"]
     play += ["-width", GAME_SIZE[0], "-height", GAME_SIZE[1], "-timedemo", home / "demo.lmp"]
     # Its exit status means nothing after a timed demo.
     command = ["sh", "-c", '"$@" >"$0" 2>&1; true', home / "log", *play]
     watch = [*GLITCHWATCH, "watch", "--json", "--hotkey", "off", "--out", home / "out"]
-    way(command, [*watch, *bench.model_flags], on(screen) | {"HOME": str(home)})
+    examined = way(command, [*watch, *bench.model_flags], on(screen) | {"HOME": str(home)})
     said = (home / "log").read_text(errors="replace")
     if not (match := re.search(r"([\d.]+) frames per second", said)):
         raise GlitchwatchError(f"Freedoom gave no frame rate. It said: {said[-200:]}")
-    return float(match[1])
+    return float(match[1]), examined
 
 
 def alone(command, _, env):
     with started(command, env) as game:
         game.wait()
+    return 0
 
 
 def watched(command, watch, env):
     with started(watch, env) as watcher:
         watcher.event("listening")
         alone(command, watch, env)
-        watcher.usage()  # raises if it has given up
+        watcher.stop()
+        return examined_rate(watcher)
 
 
 def hooked(command, watch, env):
-    alone([*watch, "--hook", "opengl", "--", *command], watch, env)  # fails if no frame came
+    with started([*watch, "--hook", "opengl", "--", *command], env) as watcher:
+        return examined_rate(watcher)
+
+
+def examined_rate(watcher):
+    (stream,) = watcher.event("summary")["streams"]
+    return stream["frames_examined"] / stream["duration_s"]
 
 
 def demo(tics):

@@ -13,6 +13,7 @@ from glitchwatch.cli.main import main
 DATA = Path(__file__).parent / "data"
 
 os.environ.setdefault("GLITCHWATCH_ENCODER", "software")  # the same clips with a card as without
+os.environ["GLITCHWATCH_GIVE_WAY"] = "off"  # the other tests keep every core busy
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ _STARTING_S = 5.0  # the same while there is an outage anyway: a card takes seco
 _RETRY_S = 0.5
 _FIRST_TRIES = 6  # a source that has never worked is an error, not an outage
 _POLL_S = 0.1
+_SLOT_WAIT_S, _SLOT_POLL_S = 0.2, 0.005
 _NO_SIGNAL = "the card sends no picture; check that the console is on, and its HDCP off"
 
 Say = Callable[[str], None]
@@ -130,6 +131,8 @@ class _Agent:
 
     def _step(self, camera: Camera) -> float:
         """Capture one frame, and give the time until the next."""
+        if not self._is_card:
+            self._await_slot()
         self._busy_since_s = time.perf_counter()
         try:
             self._capture(camera)
@@ -148,6 +151,14 @@ class _Agent:
         if not self._client.connected:  # spare the game the cost of frames that nobody takes
             self._client.wait_connected(_RETRY_S)
         return 1 / self._fps
+
+    def _await_slot(self) -> None:
+        """A grab costs the game. After a while one is dropped anyway, or it would seem frozen."""
+        until_s = time.perf_counter() + _SLOT_WAIT_S
+        while (memory := self._client._memory()) and memory.is_full:
+            if time.perf_counter() >= until_s:
+                return
+            time.sleep(_SLOT_POLL_S)
 
     def _capture(self, camera: Camera) -> None:
         shot = camera.take(wanted=self._client.connected)

@@ -133,7 +133,7 @@ def _encoded_again(clip: Clip) -> Iterator[Packet]:
     encoder = Encoder()
     ends_ms = [*(packet.time_ms for packet in clip.packets[1:]), clip.end_ms]
     for frame, end_ms in zip(_decoded(clip.packets), ends_ms, strict=True):
-        fitted = replace(frame, pixels=_letterboxed(frame.pixels, size))
+        fitted = replace(frame, picture=_letterboxed(frame.pixels, size))
         times_ms = [*range(max(frame.time_ns // NS_PER_MS, clip.start_ms), end_ms, _REPEAT_MS)]
         if end_ms == clip.end_ms and end_ms - times_ms[-1] > 2 * _FRAME_MS:
             times_ms.append(end_ms - _FRAME_MS)

@@ -9,6 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from glitchwatch.core.planes import Planes
+
 Pixels: TypeAlias = NDArray[np.uint8]
 """Rows x columns x channels, top row first. RGB unless a ChannelOrder comes with it."""
 
@@ -31,18 +33,23 @@ _TO_RGB = {
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Frame:
-    """Pixels stay in the source's channel order, since most frames never need converting."""
+    """The picture stays as the source gave it, since most frames never need converting."""
 
-    pixels: Pixels
+    picture: Pixels | Planes
     time_ns: int  # since the stream's first frame, by the source's clock; never decreases
     sequence: int  # the source's own number, so a gap means dropped frames
     order: ChannelOrder = ChannelOrder.RGB
     context: Mapping[str, Any] = field(default_factory=dict)  # what the engine last declared
 
     @property
+    def pixels(self) -> Pixels:
+        """In its `order`."""
+        return self.picture.rgb if isinstance(self.picture, Planes) else self.picture
+
+    @property
     def size(self) -> tuple[int, int]:
         """Width and height."""
-        return self.pixels.shape[1], self.pixels.shape[0]
+        return self.picture.shape[1], self.picture.shape[0]
 
     @property
     def time_s(self) -> float:
@@ -54,20 +61,24 @@ class Frame:
 
     def sampled(self, width: int, height: int) -> Pixels:
         """A small RGB copy in which each pixel is a blend of only four."""
+        if isinstance(self.picture, Planes):
+            return cast(Pixels, self.picture.sampled(width, height))
         small = cv2.resize(self.pixels, (width, height), interpolation=cv2.INTER_LINEAR)
         return _to_rgb(cast(Pixels, small), self.order)
 
     def columns(self, count: int, row_step: int) -> Pixels:
         """A grey copy of evenly spread columns, with no blending."""
-        rows = self.pixels[::row_step]
+        picture = self.picture
+        rows = (picture.luma if isinstance(picture, Planes) else picture)[::row_step]
         picked: Any = cv2.resize(rows, (count, len(rows)), interpolation=cv2.INTER_NEAREST)
+        if isinstance(picture, Planes):
+            return cast(Pixels, picture.as_grey(picked))
         return cast(Pixels, cv2.cvtColor(_to_rgb(picked, self.order), cv2.COLOR_RGB2GRAY))
 
     def thumbnail(self, width: int, height: int) -> Pixels:
         """A small RGB copy, at a fraction of the cost of averaging every pixel."""
-        sampled = cv2.resize(self.pixels, (width * 2, height * 2), interpolation=cv2.INTER_LINEAR)
-        small = cv2.resize(sampled, (width, height), interpolation=cv2.INTER_AREA)
-        return _to_rgb(cast(Pixels, small), self.order)
+        sampled = self.sampled(width * 2, height * 2)
+        return cast(Pixels, cv2.resize(sampled, (width, height), interpolation=cv2.INTER_AREA))
 
 
 @dataclass(frozen=True, slots=True)

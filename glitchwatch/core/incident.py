@@ -48,4 +48,4 @@ class Incident:
     @property
     def has_picture(self) -> bool:
         """A game may report, and end, before it has drawn anything."""
-        return self.worst.pixels.size > 0
+        return all(self.worst.size)

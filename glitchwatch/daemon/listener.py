@@ -14,6 +14,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon.authenticator import Authenticator, WarnOnce
 from glitchwatch.daemon.keys import KeyFolder
 from glitchwatch.daemon.local_socket import LocalSocket
+from glitchwatch.daemon.throttle import Throttle
 from glitchwatch.daemon.zmtp import Part, TooLarge
 from glitchwatch.sdk import protocol
 
@@ -39,6 +40,7 @@ class Listener:
 
     def __init__(self) -> None:
         self.local: LocalSocket | None = None
+        self.throttle = Throttle()
         self._rigs: tuple[zmq.Socket[bytes], Authenticator] | None = None
         self._poller = zmq.Poller()
 
@@ -47,7 +49,7 @@ class Listener:
         host = loopback_endpoint(address).rpartition(":")[0]
         ip, port = _split(address)
         try:
-            self.local = LocalSocket(str(ip), port)
+            self.local = LocalSocket(str(ip), port, self.throttle)
         except OSError as error:
             raise _cannot_listen(error, address, flag) from error
         self._poller.register(self.local.fileno(), zmq.POLLIN)

@@ -7,6 +7,7 @@ from collections import deque
 from contextlib import suppress
 
 from glitchwatch.daemon.shared_frames import SharedFrames
+from glitchwatch.daemon.throttle import Throttle
 from glitchwatch.daemon.zmtp import Connection, Part, TooLarge
 
 _MAX_CONNECTIONS = 256
@@ -18,8 +19,9 @@ Message = list[Part] | TooLarge
 
 
 class LocalSocket:
-    def __init__(self, host: str, port: int) -> None:
+    def __init__(self, host: str, port: int, throttle: Throttle | None = None) -> None:
         """Raises OSError if the address cannot be had."""
+        self._throttle = throttle
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         self._server = socket.create_server((host, port), family=family)
         self._server.setblocking(False)
@@ -83,7 +85,7 @@ class LocalSocket:
         threading.Thread(target=self._read, args=[connection], name="read", daemon=True).start()
 
     def _read(self, connection: Connection) -> None:
-        shared = SharedFrames(connection.send)
+        shared = SharedFrames(connection.send, self._throttle)
         try:
             connection.handshake()
             while self._pass_on(connection, shared.take(connection.receive())):

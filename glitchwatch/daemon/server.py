@@ -11,6 +11,7 @@ from glitchwatch.daemon.keys import KeyFolder
 from glitchwatch.daemon.listener import Listener
 from glitchwatch.daemon.senders import Senders
 from glitchwatch.daemon.settings import NO_LOCAL, Settings
+from glitchwatch.daemon.shedding import Shedder, is_wanted
 from glitchwatch.daemon.stream import StreamStatus
 from glitchwatch.runs.events import Notice
 from glitchwatch.runs.examiner import Examiner
@@ -53,12 +54,15 @@ class Daemon:
         self._examiner = Examiner(run.model)
         self._senders = Senders(run, settings, self._examiner, self._writer.put)
         self._receiver = threading.Thread(target=self._keep_receiving, name="receive", daemon=True)
-        self._trimmer = threading.Thread(
-            target=keep_trimming, args=[self._stopping], name="trim", daemon=True
-        )
+        self._shedder = Shedder(listener.throttle, run.tell)
+        self._gives_way = settings.gives_way and is_wanted()
+        chores = [keep_trimming, *[self._shedder.keep_shedding] * self._gives_way]
+        self._chores = [
+            threading.Thread(target=chore, args=[self._stopping], daemon=True) for chore in chores
+        ]
 
     def start(self) -> None:
-        for thread in (self._writer.thread, self._examiner.thread, self._receiver, self._trimmer):
+        for thread in (self._writer.thread, self._examiner.thread, self._receiver, *self._chores):
             thread.start()
 
     @property
@@ -89,8 +93,8 @@ class Daemon:
     ) -> RunRecord:
         """Examine what has arrived, unless told to should_abort, and finish every clip."""
         self._stopping.set()
-        self._receiver.join()
-        self._trimmer.join()
+        for thread in (self._receiver, *self._chores):
+            thread.join()
         self._reader.close()
         self._senders.end()  # with the receiver gone, this thread owns the streams
         self._await_streams(should_abort)
@@ -157,6 +161,9 @@ class Daemon:
     def _tick(self, elapsed_s: float) -> None:
         self._answer_manual_request()
         self._senders.retire_finished()
+        for stream in self._senders.streams:
+            if self._gives_way and not stream.origin.is_remote:
+                stream.give_way(self._shedder.effort)
         if self._settings.real_time:
             self._senders.pass_time(elapsed_s)
 

@@ -21,6 +21,7 @@ class Settings:
     # False for a sender that steps its own clock and may pause: its waiting is no still screen.
     real_time: bool = True
     tell_status: bool = True  # False where the sender tells the same user itself
+    gives_way: bool = False  # to a game that someone may be playing on this machine
     keys: Path | None = None  # with this folder, `address` takes only the rigs that it allows
     # With keys, the address for this machine's senders, or NO_LOCAL. None tries the usual one.
     local: str | None = None

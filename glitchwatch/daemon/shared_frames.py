@@ -15,6 +15,7 @@ from typing import ClassVar
 import numpy as np
 
 from glitchwatch.daemon.memory import create_memory
+from glitchwatch.daemon.throttle import Throttle
 from glitchwatch.daemon.zmtp import Part
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.memory import FEATURE, memory_bytes, slot_array
@@ -36,8 +37,10 @@ def local_features() -> tuple[str, ...]:
 class SharedFrames:
     """For the thread that reads one connection."""
 
-    def __init__(self, reply: Callable[[Sequence[Part]], None]) -> None:
-        self._reply = reply
+    def __init__(
+        self, reply: Callable[[Sequence[Part]], None], throttle: Throttle | None = None
+    ) -> None:
+        self._reply, self._throttle = reply, throttle or Throttle()
         self._slots: _Slots | None = None
         self._slot_bytes = 0
         self._held = ExitStack()
@@ -62,7 +65,8 @@ class SharedFrames:
     def _answer(self, request: MemoryRequest) -> list[Part] | None:
         self.close()
         try:
-            self._slots = _Slots(request, self._grow(request.frame_bytes), self._held)
+            slot_bytes = self._grow(request.frame_bytes)
+            self._slots = _Slots(request, slot_bytes, self._held, self._throttle)
         except OSError as error:
             self.close()
             failure = MemoryFailure(request.stream_id, error.strerror or str(error), "daemon")
@@ -86,7 +90,10 @@ class SharedFrames:
 class _Slots:
     alive: ClassVar["weakref.WeakSet[_Slots]"] = weakref.WeakSet()
 
-    def __init__(self, request: MemoryRequest, slot_bytes: int, held: ExitStack) -> None:
+    def __init__(
+        self, request: MemoryRequest, slot_bytes: int, held: ExitStack, throttle: Throttle
+    ) -> None:
+        self._throttle = throttle
         count = min(_BUDGET_BYTES // slot_bytes, request.slots, protocol.MAX_SLOTS)
         count, name = max(_MIN_SLOTS, count), secrets.token_hex(16)
         self._mapping, file = create_memory(name, memory_bytes(count, slot_bytes), held)
@@ -116,4 +123,4 @@ class _Slots:
     def _give_back(self, slot: int) -> None:
         with self._lock:
             self._kept.remove(slot)
-        self._mapping[slot] = 0
+        self._throttle.give_back(self._mapping, slot)

@@ -14,6 +14,7 @@ from glitchwatch.core.incident import Marker
 from glitchwatch.daemon.clock import StreamClock
 from glitchwatch.daemon.recording import LiveRecording
 from glitchwatch.daemon.reports import is_report, severity_of, title_of
+from glitchwatch.daemon.shedding import FULL, Effort
 from glitchwatch.pipeline.reports import Report
 from glitchwatch.pipeline.steps import Examined, Routing, Step
 from glitchwatch.runs.events import Notice
@@ -75,6 +76,7 @@ class LiveStream(Stream):
         self._told_bytes = 0  # the size of frame last said to be large
         self._missing = 0  # frames numbered since the latest, and not received
         self._beat_sequence: int | None = None
+        self._effort: Effort | None = None  # unless it need not give way
         self.share_memory(streams=1)
 
     @property
@@ -85,6 +87,13 @@ class LiveStream(Stream):
     def share_memory(self, streams: int) -> None:
         self._channel.steps.max_bytes = EXAMINE_BYTES / streams
         self.recording.steps.max_bytes = RECORD_BYTES / streams
+
+    def give_way(self, effort: Effort) -> None:
+        self._effort, self.pipeline.sampler.period_ns = effort, effort.sample_period_ns
+
+    def has_room(self) -> bool:
+        spares_game = self._effort is None or (self._effort is FULL and self._examiner.is_rested)
+        return spares_game and super().has_room()
 
     def on_frame(self, message: protocol.FrameMessage) -> None:
         pixels, order = to_pixels(message)
@@ -233,7 +242,7 @@ class LiveStream(Stream):
 
     def _warn_of_large_frames(self, frame: Frame) -> None:
         """Once, and again for a frame twice as large."""
-        size_bytes = frame.pixels.nbytes
+        size_bytes = frame.picture.nbytes
         budget_bytes = self._channel.steps.max_bytes + self.recording.steps.max_bytes
         fits = size_bytes * _FEW_FRAMES <= budget_bytes
         if fits or size_bytes < 2 * self._told_bytes:

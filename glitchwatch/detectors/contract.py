@@ -38,6 +38,7 @@ class Sample:
     is_blank: bool = False  # black, or wiping to black
     is_still: bool = False  # the picture has not changed since the last sample
     flickering: Mask | None = None
+    is_extra: bool = False  # it lies between the usual samples
     is_late: bool = False  # the examiner is behind a live stream, so work should be spared
     match: Match | None = None  # with a baseline: of a frame in the last half second
 

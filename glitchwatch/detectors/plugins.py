@@ -29,9 +29,11 @@ class Plugin(Detector):
         self._clean: dict[str, Frame] = {}  # the last frame without each kind
 
     def feed(self, sample: Sample) -> list[Finding]:
+        if sample.is_extra:
+            return list(self._open.values())
         pixels = sample.frame.pixels.view()
         pixels.flags.writeable = False  # the clip and the other detectors share them
-        frame = replace(sample.frame, pixels=pixels)
+        frame = replace(sample.frame, picture=pixels)
         public = Sample(frame, sample.time_ns, sample.is_new, sample.state)
         found = self._call(lambda detector: detector.feed(public))
         for kind in {*self._type.kinds} - {finding.kind for finding in found}:

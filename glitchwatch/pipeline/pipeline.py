@@ -65,7 +65,7 @@ class Pipeline:
         self._detectors = [detector(profile) for detector in EVERY_FRAME]
         (self._flicker,) = (each for each in self._detectors if isinstance(each, Flicker))
         self._findings: dict[Hashable, Finding] = {}  # kept here, so no dropped step loses any
-        self._sampler, self._tracker = Sampler(), Tracker(self._is_screenshot)
+        self.sampler, self._tracker = Sampler(), Tracker(self._is_screenshot)
         self.reports = ReportTracker(self._tracker.numbers)
         self._locator = locator
         self._match: Match | None = None  # until a step takes it to the examiner
@@ -112,7 +112,7 @@ class Pipeline:
         routing = Routing()
         while self._delayed:
             self._release(routing)
-        self._sampler.examine_latest(routing)
+        self.sampler.examine_latest(routing)
         return routing
 
     def track(self, examined: Examined) -> list[Incident]:
@@ -194,11 +194,12 @@ class Pipeline:
         routing.failures.extend(failures)
         self.coverage.failed += bool(failures)
         if step := delayed.step:
-            step = replace(step, flickering=self._flicker.cells)
+            is_followed = any(each.step for each in self._delayed)
+            step = replace(step, flickering=self._flicker.cells, is_followed=is_followed)
             if hint and self._gate.picks(hint, step.time_ns):
                 step = replace(step, priority=1 + max(0, hint.strength), hint=hint)
             is_suspect = any(detector.may_report(sample.frame) for detector in self._detectors)
-            self._sampler.route(step, routing, sample.change is not None, is_suspect)
+            self.sampler.route(step, routing, sample.change is not None, is_suspect)
 
     def _step(self, frame: Frame) -> Step:
         observer = self._observer
@@ -206,6 +207,7 @@ class Pipeline:
             frame.time_ns,
             frame.sequence,
             frame,
+            view=observer.view,
             black=bool(observer.view and observer.view.is_black) and not self._is_screenshot,
             wiping=observer.is_wiping,
             playing=observer.is_playing(frame.time_ns),

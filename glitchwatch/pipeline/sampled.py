@@ -66,9 +66,8 @@ class SampledDetectors:
         if (frame := step.frame) is None:
             if self._last is None or self._last.frame.sequence != step.sequence:
                 return None
-            return replace(
-                self._last, time_ns=step.time_ns, is_new=False, hint=None, match=step.match
-            )
+            held = replace(self._last, is_new=False, is_extra=False, hint=None)
+            return replace(held, time_ns=step.time_ns, match=step.match)
         second_stage = None
         if self._second_stage and prediction:
             second_stage = cache(partial(_judge_again, self._second_stage, frame, prediction))
@@ -83,6 +82,7 @@ class SampledDetectors:
             is_blank=step.black or is_wipe,
             is_still=step.still,
             flickering=step.flickering,
+            is_extra=step.is_extra,
             is_late=step.is_late,
             match=step.match,
         )

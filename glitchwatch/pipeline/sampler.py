@@ -14,6 +14,8 @@ _MAX_DELAY_NS = 2 * CLIP_PERIOD_NS  # or a burst of suspect frames would leave a
 
 class Sampler:
     def __init__(self) -> None:
+        self.period_ns = SAMPLE_PERIOD_NS
+        self.has_room = False  # for every new picture to be examined
         self._latest: Step | None = None
         self._examine_due_ns = self._record_due_ns = 0
         self._is_examined = self._is_recorded = self._is_still = False
@@ -26,9 +28,12 @@ class Sampler:
         self._latest = replace(step, still=self._is_still)
         self._is_examined = self._is_recorded = False
         if is_due := step.time_ns >= self._examine_due_ns:
-            self._examine_due_ns = (step.time_ns // SAMPLE_PERIOD_NS + 1) * SAMPLE_PERIOD_NS
+            self._examine_due_ns = (step.time_ns // self.period_ns + 1) * self.period_ns
         if is_due or step.hint:
             self.examine_latest(routing, step.priority)
+        elif self.has_room and changed:
+            self._latest = replace(self._latest, is_extra=True)
+            self.examine_latest(routing)
         elif suspect or step.time_ns >= self._record_due_ns - _CLIP_JITTER_NS:
             self._record(step, routing, priority=suspect)
 

@@ -8,7 +8,7 @@ from glitchwatch.core.frame import Frame
 from glitchwatch.core.prediction import Prediction
 from glitchwatch.detectors.baseline.match import Match
 from glitchwatch.detectors.change.gate import GateScores
-from glitchwatch.motion.view import Mask
+from glitchwatch.motion.view import Mask, View
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -19,6 +19,9 @@ class Step:
     sequence: int
     frame: Frame | None = None
     priority: float = 0.0  # a full queue drops the lowest
+    view: View | None = None
+    is_followed: bool = False  # a later frame has come already
+    is_extra: bool = False  # it is examined only because there is room
     black: bool = False  # the frame has nothing in it to judge
     wiping: bool = False  # to or from black
     still: bool = False  # the picture has not changed since the last examined frame

@@ -61,7 +61,7 @@ class Backlog:
         # Measured between frames behind the first: after a still screen, that one is old but due.
         if frames[-2].time_ns - frames[0].time_ns > _OLDEST_NS:
             return frames[0]
-        size = sum(step.frame.pixels.nbytes for step in frames if step.frame)
+        size = sum(step.frame.picture.nbytes for step in frames if step.frame)
         if len(frames) <= self._max_frames and size <= self.max_bytes:
             return None
 

@@ -1,12 +1,14 @@
 """The one thread that runs the still model and the sampled detectors, for every stream in turn."""
 
 import threading
+import time
 from dataclasses import dataclass, field, replace
 from queue import SimpleQueue
 
 from glitchwatch.core.errors import explain
 from glitchwatch.core.prediction import Prediction
 from glitchwatch.detectors.still.ensemble import BATCH
+from glitchwatch.pipeline.known_view import KnownView
 from glitchwatch.pipeline.sampled import SampledDetectors
 from glitchwatch.pipeline.steps import Examined, Step
 from glitchwatch.runs.backlog import Backlog
@@ -17,6 +19,7 @@ HUNG_S = 20.0  # within the ring, so that what was seen meanwhile still gets its
 END = Step(0, -1)  # the step of a stream's last result
 
 _MAX_WAITING = 8  # frames of one stream
+_SHARE_OF_GPU = 0.1  # of its time, up to which extra frames are examined beside a game
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,6 +28,7 @@ class Channel:
 
     steps: Backlog
     detectors: SampledDetectors
+    known: KnownView = field(default_factory=KnownView)
     results: SimpleQueue[Examined] = field(default_factory=SimpleQueue)
 
 
@@ -35,8 +39,17 @@ class Examiner:
         self._model, self._batch_size = model, batch_size
         self._channels: list[Channel] = []
         self._wake, self._watchdog = threading.Event(), Watchdog("model")
-        self._turn = 0
+        self._turn, self._rested_at_s = 0, 0.0
         self._is_stopped = False
+
+    @property
+    def is_on_gpu(self) -> bool:
+        return self._model.provider() != "cpu"
+
+    @property
+    def is_rested(self) -> bool:
+        """Whether the model has been idle for long enough since its last batch to spare a game."""
+        return time.monotonic() >= self._rested_at_s
 
     def open(self, may_drop: bool) -> Channel:
         steps = Backlog(_MAX_WAITING if may_drop else None, self._wake)
@@ -52,8 +65,7 @@ class Examiner:
         """Returns False if no step was waiting."""
         channels = self._channels.copy()
         batch = self._gather(channels)
-        predictions = self._predict([step for _, step in batch])
-        for (channel, step), outcome in zip(batch, predictions, strict=True):
+        for (channel, step), outcome in zip(batch, self._outcomes(batch), strict=True):
             if isinstance(outcome, str):
                 examined = channel.detectors.feed(step, None)
                 channel.results.put(replace(examined, failures=[outcome, *examined.failures]))
@@ -88,10 +100,23 @@ class Examiner:
                 frames += step.frame is not None
         return batch
 
-    def _predict(self, steps: list[Step]) -> list[Prediction | str | None]:
-        """For each step with a frame: the prediction, or a message that says why there is none."""
-        if not any(step.frame for step in steps):
-            return [None] * len(steps)
+    def _outcomes(self, batch: list[tuple[Channel, Step]]) -> list[Prediction | str | None]:
+        outcomes: list[Prediction | str | None]
+        outcomes = [channel.known.prediction_for(step) for channel, step in batch]
+        if not (
+            new := [at for at, (_, step) in enumerate(batch) if step.frame and not outcomes[at]]
+        ):
+            return outcomes
+        started_s = time.monotonic()
+        for at, outcome in zip(new, self._predict([batch[at][1] for at in new]), strict=True):
+            (channel, step), outcomes[at] = batch[at], outcome
+            if isinstance(outcome, Prediction):
+                channel.known.remember(step, outcome)
+        self._rested_at_s = started_s + (time.monotonic() - started_s) / _SHARE_OF_GPU
+        return outcomes
+
+    def _predict(self, steps: list[Step]) -> list[Prediction | str]:
+        """For each step's frame: the prediction, or a message that says why there is none."""
         try:
             return [*self._watchdog.call(lambda: self._model.examine(steps), HUNG_S)]
         except Hung:  # the other detectors' findings must not wait for it
@@ -107,4 +132,4 @@ class Examiner:
                 f"The detector failed: {explain(error)}. Frames that it fails on count as not "
                 "examined. Run `glitchwatch doctor`, or try --device cpu."
             )
-        return [failure if step.frame else None for step in steps]
+        return [failure] * len(steps)

@@ -31,14 +31,13 @@ class LoadedModel:
     plugins: tuple[type[Detector], ...] = ()
     baseline: Baseline | None = None
 
-    def examine(self, steps: Sequence[Step]) -> list[Prediction | None]:
+    def examine(self, steps: Sequence[Step]) -> list[Prediction]:
         """A prediction for each step that has a frame."""
         pictures = [step.frame.rgb() for step in steps if step.frame]
-        predictions = self.still.examine(pictures) if pictures else []
+        predictions = self.still.examine(pictures)
         if len(predictions) != len(pictures):
             raise ValueError(f"it gave {len(predictions)} predictions for {len(pictures)} frames")
-        remaining = iter(predictions)
-        return [next(remaining) if step.frame else None for step in steps]
+        return predictions
 
     def sampled_detectors(self) -> SampledDetectors:
         """For one stream."""

@@ -54,10 +54,12 @@ class Stream:
         self._keep = run.baseline_saver.add_stream(entry) if run.baseline_saver else None
         self.has_ended = self.is_finished = False
         self._channel, self._recording = examiner.open(may_drop=max_in_flight is None), recording
+        self._examiner = examiner
         self._max_in_flight, self._ahead = max_in_flight, 0
         self._is_abandoned = False
 
     def feed(self, frame: Frame) -> None:
+        self.pipeline.sampler.has_room = self._examiner.is_on_gpu and self.has_room()
         self.route(self.pipeline.feed(frame))
         if self._keep:
             self._keep(frame)
@@ -107,6 +109,10 @@ class Stream:
         known = comparer.coverage if comparer else None
         seen = replace(seen, skipped=skipped, unrecorded=lost_frames, in_baseline=known)
         return self.origin.account(seen)
+
+    def has_room(self) -> bool:
+        """Whether a GPU may examine more frames than it must."""
+        return self._max_in_flight is not None or not self._channel.steps
 
     def on_warning(self, text: str) -> None:
         """About the capture."""

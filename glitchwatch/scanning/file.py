@@ -109,9 +109,9 @@ class BlockingStream(Stream):
         self.score = 0.0  # the highest of any frame
         self.failure: str | None = None
         # On a CPU a batch is no quicker, and would keep the first result waiting for the last.
-        self._examiner = Examiner(run.model, 1 if run.model.provider() == "cpu" else BATCH)
-        super().__init__(run, origin, self._examiner, recording, max_in_flight)
-        self._examiner.thread.start()
+        examiner = Examiner(run.model, 1 if run.model.provider() == "cpu" else BATCH)
+        super().__init__(run, origin, examiner, recording, max_in_flight)
+        examiner.thread.start()
 
     def close(self) -> None:
         self._examiner.stop()
@@ -170,7 +170,7 @@ def _read_ahead(frames: Iterator[Frame]) -> Generator[Frame, None, None]:
     try:
         coming = deque([reader.submit(next, frames, None)])
         while frame := coming.popleft().result():
-            room = min(_AHEAD_FRAMES, max(1, _AHEAD_BYTES // frame.pixels.nbytes))
+            room = min(_AHEAD_FRAMES, max(1, _AHEAD_BYTES // frame.picture.nbytes))
             coming.extend(reader.submit(next, frames, None) for _ in range(room - len(coming)))
             yield frame
     finally:

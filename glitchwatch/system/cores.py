@@ -1,9 +1,10 @@
-"""Divides a machine's cores among its worker processes.
+"""Divides a machine's cores among its worker processes, and says how busy they are.
 
 A scan runs its decoder and its model on threads of their own, and FFmpeg starts one more for each
 core that it may use. Unconfined, every worker would behave as if it had the machine to itself.
 """
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,3 +27,19 @@ class Share:
         with suppress(AttributeError, psutil.Error, OSError, ValueError):
             process = psutil.Process()
             process.cpu_affinity(self.of(process.cpu_affinity() or []))
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """CPU-seconds since some moment, on the cores that this process may use."""
+
+    own_s: float
+    idle_s: float
+
+    @classmethod
+    def now(cls) -> "Usage":
+        cores = psutil.cpu_times(percpu=True)
+        with suppress(AttributeError, IndexError, psutil.Error):
+            cores = [cores[index] for index in psutil.Process().cpu_affinity() or []] or cores
+        idle_s = sum(core.idle + getattr(core, "iowait", 0) for core in cores)
+        return cls(time.process_time(), idle_s)

@@ -13,6 +13,7 @@ from PIL import Image
 
 from glitchwatch.capture.files.search import Video, find_media, is_video, read_picture
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.core.frame import Frame
 from tests.capture.made import read_until_error, read_video
 
 ORANGE = (220, 90, 30)
@@ -269,3 +270,28 @@ def test_folders_are_searched_in_order_for_media_alone(tmp_path):
     named = [tmp_path / "notes.txt", tmp_path / "missing", tmp_path / "out/1"]
     found = [path.relative_to(tmp_path).as_posix() for path in find_media([tmp_path, *named])]
     assert found == ["a/z.mp4", "b.PNG", "c.ts", "notes.txt", "missing", "out/1/clip.mp4"]
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"matrix": "itu709"},
+        {"matrix": "itu601", "full_range": True},
+        {"matrix": "itu709", "tagged": False, "size": (1280, 64)},
+        {"matrix": "itu601", "tagged": False, "pixels": "yuv444p"},
+        {"matrix": "itu601", "tagged": False, "pixels": "nv12", "codec": "rawvideo"},
+    ],
+    ids=str,
+)
+def test_small_copies_come_from_the_planes_and_match_those_from_the_colours(tmp_path, how):
+    corners = np.uint8([[(250, 30, 10), (0, 0, 0)], [(20, 240, 40), (40, 60, 255)]])
+    ramps = np.array(Image.fromarray(corners).resize(how.get("size", (250, 140))))
+    write_video(path := tmp_path / "play.nut", picture=ramps, **how)
+    with Video(path) as video:
+        frame = next(video.frames())
+    sampled, columns = frame.sampled(32, 18), frame.columns(16, 2)
+    assert "rgb" not in vars(frame.picture)
+    whole = Frame(frame.rgb(), 0, 0)
+    assert np.abs(sampled.astype(int) - whole.sampled(32, 18)).mean() < 2
+    assert np.corrcoef(columns.ravel(), whole.columns(16, 2).ravel())[0, 1] > 0.95
+    assert columns[0, -1] < 8

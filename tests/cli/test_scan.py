@@ -83,7 +83,7 @@ def test_a_file_is_read_by_its_content(scan, tmp_path):
 
 def test_a_decoder_that_crashes_is_an_error_and_the_rest_are_scanned(scan, tmp_path, monkeypatch):
     write_video(tmp_path / "play.mp4", frames(0.2))
-    monkeypatch.setattr(Video, "_to_rgb", lambda *_: [][0])
+    monkeypatch.setattr(Video, "_picture", lambda *_: [][0])
     code, output, _ = scan("play.mp4", "clean.png", "--json", "--no-save")
     crashed, clean = json_lines(output)
     assert (code, "IndexError" in crashed["error"], clean["glitch"]) == (2, True, False)

@@ -91,7 +91,7 @@ def test_equal_and_backward_timestamps(tmp_path):
 
 def test_a_change_of_resolution_takes_the_size_at_the_glitch(tmp_path):
     stream = [
-        replace(frame, pixels=picture(frame.sequence, frame.sequence == 45, (320, 180)))
+        replace(frame, picture=picture(frame.sequence, frame.sequence == 45, (320, 180)))
         if 30 <= frame.sequence < 60
         else frame
         for frame in frames(3)

@@ -42,10 +42,10 @@ class Receiver:
     """The test's own thread drives it, so it is stalled between calls. It keeps no frame."""
 
     def __init__(self, listener, address):
-        self._listener, self.address = listener, listener.open(address)
+        self.listener, self.address = listener, listener.open(address)
 
     def receive(self):
-        for peer, parts in self._listener.receive(10):
+        for peer, parts in self.listener.receive(10):
             message = protocol.decode(parts)
             if isinstance(message, protocol.Hello):
                 welcome = protocol.Welcome(message.stream_id, features=local_features())

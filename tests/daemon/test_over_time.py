@@ -55,6 +55,6 @@ def test_a_state_holds_though_no_frame_follows_it(tmp_path, pan, monkeypatch, st
 
 def test_a_black_source_is_warned_of_once(tmp_path, pan):
     with running(tmp_path) as rig:
-        rig.play(rig.sender(source="screen"), [replace(f, pixels=f.pixels * 0) for f in pan])
+        rig.play(rig.sender(source="screen"), [replace(f, picture=f.pixels * 0) for f in pan])
         rig.stop()
     assert (["nothing but black" in text for text in rig.problems()], rig.saved()) == ([True], [])

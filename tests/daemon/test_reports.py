@@ -49,7 +49,7 @@ def test_reports_get_clips_and_one_title_is_one_issue_that_can_be_dismissed(tmp_
         sender = rig.sender(game="Demo")
         report(sender, "Stuck", "medium")
         report(sender, "Stuck again")
-        rig.play(sender, [replace(frame, pixels=255 - frame.pixels) for frame in play[:2]])
+        rig.play(sender, [replace(frame, picture=255 - frame.pixels) for frame in play[:2]])
         run = rig.stop()
     assert (run.incidents, run.silenced) == (1, {stuck.id: 1})
 

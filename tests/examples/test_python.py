@@ -20,7 +20,7 @@ EXAMPLES = REPOSITORY / "examples"
 def write_play(path, paint):
     with Video(FOOTAGE) as video:
         frames = [
-            replace(frame, pixels=frame.rgb().copy())
+            replace(frame, picture=frame.rgb().copy())
             for frame, _ in zip(video.frames(), range(90), strict=False)
         ]
     for frame in frames:

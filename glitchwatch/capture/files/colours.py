@@ -1,16 +1,20 @@
-"""Turns FFmpeg's pictures into RGB."""
+"""Turns FFmpeg's pictures into RGB, or into planes that can be when they are needed."""
 
 import threading
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import cast
 
 import av
 import cv2
 import numpy as np
+from av.video.plane import VideoPlane
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
+from numpy.typing import NDArray
 
 from glitchwatch.capture.cards.levels import Levels
 from glitchwatch.core.frame import Pixels
+from glitchwatch.core.planes import Planes
 
 HDR_TRANSFERS = ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67  # PQ and HLG
 
@@ -18,6 +22,10 @@ _UNTAGGED = 2  # AVCOL_SPC_UNSPECIFIED
 _RANGES = {Levels.LIMITED: ColorRange.MPEG, Levels.FULL: ColorRange.JPEG}
 # FFmpeg has fast conversions to RGB from planes only, so this way round takes a third of the time.
 _PLANAR = {"yuyv422": "yuv422p", "uyvy422": "yuv422p", "nv12": "yuv420p"}
+_PLAIN_FORMATS = "yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12"
+# The shares of red and of blue in luma, by FFmpeg's number for a colour space.
+_BT709, _BT601 = (0.2126, 0.0722), (0.299, 0.114)
+_LUMA_SHARES = {1: _BT709, 5: _BT601, 6: _BT601}
 _STRETCH = ((np.arange(256) - 16) * 255 / 219).round().clip(0, 255).astype(np.uint8)
 
 
@@ -32,9 +40,7 @@ class Converter:
         """Its rows may be padded. Raises av.FFmpegError."""
         if decoded.color_trc in HDR_TRANSFERS:
             return tone_mapped(decoded)
-        # Players take an untagged HD picture as BT.709; FFmpeg would take it as BT.601.
-        is_hd = decoded.width >= 1280 or decoded.height > 576
-        matrix = Colorspace.ITU709 if decoded.colorspace == _UNTAGGED and is_hd else None
+        matrix = Colorspace.ITU709 if decoded.colorspace == _UNTAGGED and _is_hd(decoded) else None
         span = _RANGES.get(self._levels, decoded.color_range)
         always_full = decoded.format.is_rgb or decoded.format.name.startswith("yuvj")
         if planar := _PLANAR.get(decoded.format.name):
@@ -51,6 +57,38 @@ class Converter:
         if always_full and self._levels is Levels.LIMITED:
             return cast(Pixels, cv2.LUT(pixels, _STRETCH))
         return cast(Pixels, pixels)
+
+
+def planes_of(decoded: av.VideoFrame, convert: Callable[[], Pixels]) -> Planes | None:
+    """None unless it is 8-bit video of a usual colour space. They share its memory."""
+    untagged = {_UNTAGGED: _BT709 if _is_hd(decoded) else _BT601}
+    shares, name = (_LUMA_SHARES | untagged).get(decoded.colorspace), decoded.format.name
+    is_plain = name in _PLAIN_FORMATS and decoded.color_trc not in HDR_TRANSFERS
+    if not (shares and is_plain and all(plane.line_size > 0 for plane in decoded.planes)):
+        return None
+    luma, *chroma = decoded.planes
+    is_full = name.startswith("yuvj") or decoded.color_range == ColorRange.JPEG
+    arrays = tuple(_array(plane, channels=2 // len(chroma)) for plane in chroma)
+    return Planes(_array(luma, 1)[..., 0], arrays, _matrix(*shares, is_full), convert)
+
+
+def _is_hd(decoded: av.VideoFrame) -> bool:
+    """Players take an untagged HD picture as BT.709, where FFmpeg would take it as BT.601."""
+    return decoded.width >= 1280 or decoded.height > 576
+
+
+def _array(plane: VideoPlane, channels: int) -> Pixels:
+    shape, strides = (plane.height, plane.width, channels), (plane.line_size, channels, 1)
+    return np.ndarray(shape, np.uint8, plane, strides=strides)
+
+
+@cache
+def _matrix(red: float, blue: float, is_full: bool) -> NDArray[np.float32]:
+    from_v, from_u, green = 2 * (1 - red), 2 * (1 - blue), 1 - red - blue
+    rows = [[1, 0, from_v], [1, -blue * from_u / green, -red * from_v / green], [1, from_u, 0]]
+    gains = np.array(rows) * (1 if is_full else 255 / np.array([219, 224, 224]))
+    black = 0 if is_full else 16, 128, 128
+    return np.column_stack([gains, -gains @ black]).astype(np.float32)
 
 
 def tone_mapped(decoded: av.VideoFrame) -> Pixels:

@@ -1,9 +1,11 @@
 """Reads a video as frames: a file, a recording in pieces, an animation or numbered pictures."""
 
+import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Self, cast
@@ -13,12 +15,13 @@ import cv2
 import numpy as np
 
 from glitchwatch.capture.files.animation import Animation, is_animation
-from glitchwatch.capture.files.colours import Converter
+from glitchwatch.capture.files.colours import Converter, planes_of
 from glitchwatch.capture.files.container import Container
 from glitchwatch.capture.files.decoder import Decoder
 from glitchwatch.capture.files.numbered import NumberedFrames, is_pattern
 from glitchwatch.capture.files.unreadable import SIZE_LIMIT, check_file, check_size, unreadable
 from glitchwatch.core.frame import NS_PER_S, Frame, Moment, Pixels
+from glitchwatch.core.planes import Planes
 
 _MAX_KEYFRAMES = 1000
 _KEYFRAME_SPACING = 15  # at least, between two; nearer than this, decoding on is as quick
@@ -40,7 +43,7 @@ class Video:
         self._path, self._fps = path, fps
         self._decoder = _open(path, fps)
         self.duration_s = self._decoder.duration_s
-        self._converter = Converter()
+        self._converter, self._converting = Converter(), threading.Lock()
         self._keyframes: deque[_Keyframe] = deque(maxlen=_MAX_KEYFRAMES)
         self._is_seekable = self._decoder.is_seekable
         self._last_stamp: int | None = None
@@ -55,7 +58,7 @@ class Video:
         self._decoder.close()
 
     def frames(self, every_ns: int = 0, with_held: bool = False) -> Iterator[Frame]:
-        """RGB frames, once through. A damaged file gives its sound frames, and then raises.
+        """Its frames, once through. A damaged file gives its sound frames, and then raises.
 
         A decoder's guesses look like glitches, so damage is skipped up to the next keyframe and
         shows as a gap in `sequence`. With `every_ns`, only the first of each such period is given.
@@ -75,11 +78,11 @@ class Video:
             elif decoded.key_frame or not skipping:
                 skipping, time_ns = False, clock.time_ns(decoded.time)
                 if passed and time_ns >= due_ns + every_ns:
-                    yield Frame(self._to_rgb(passed[0]), due_ns, passed[1])
+                    yield Frame(self._picture(passed[0]), due_ns, passed[1])
                 passed = (decoded, sequence) if with_held and time_ns < due_ns else None
                 if time_ns >= due_ns:
                     due_ns = (time_ns // every_ns + 1) * every_ns if every_ns else 0
-                    yield Frame(self._to_rgb(decoded), time_ns, sequence)
+                    yield Frame(self._picture(decoded), time_ns, sequence)
         self._check_ending(time_ns, damaged_at_ns)
 
     def _note_keyframe(self, sequence: int, decoded: av.VideoFrame | None) -> None:
@@ -97,11 +100,17 @@ class Video:
         known = self._keyframes.copy() if self._is_seekable else ()  # another thread may be adding
         return next((each for each in reversed(known) if each.sequence <= sequence), None)
 
-    def _to_rgb(self, decoded: av.VideoFrame) -> Pixels:
+    def _picture(self, decoded: av.VideoFrame) -> Pixels | Planes:
         width = max(1, round(decoded.width * self._decoder.pixel_aspect))
         check_size(self._path, max(width, decoded.width), decoded.height)
+        convert = partial(self._to_rgb, decoded, width)
+        is_as_shown = width == decoded.width and not decoded.rotation
+        return (is_as_shown and planes_of(decoded, convert)) or convert()
+
+    def _to_rgb(self, decoded: av.VideoFrame, width: int) -> Pixels:
         try:
-            pixels = self._converter.to_rgb(decoded)
+            with self._converting:
+                pixels = self._converter.to_rgb(decoded)
         except av.FFmpegError as error:
             cause = f"its {decoded.format.name} colours cannot be converted ({error.strerror})."
             raise unreadable(self._path, cause) from None
@@ -145,7 +154,7 @@ class Rereader:
         self._next = moment.sequence + 1
         if decoded is None:
             raise unreadable(self._original._path, "it changed while it was being read.")
-        return Frame(self._video._to_rgb(decoded), moment.time_ns, moment.sequence)
+        return Frame(self._video._picture(decoded), moment.time_ns, moment.sequence)
 
     def close(self) -> None:
         video, self._video, self._pictures = self._video, None, iter(())

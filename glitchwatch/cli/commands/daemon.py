@@ -63,7 +63,7 @@ def daemon(
         from glitchwatch.live.inputs.game_focus import choose_game
         from glitchwatch.live.run import LiveRun
 
-        settings = Settings(listen, game, build, keys=keys, local=local)
+        settings = Settings(listen, game, build, gives_way=True, keys=keys, local=local)
         run = LiveRun(
             "daemon",
             settings,

@@ -87,7 +87,9 @@ def watch(
 
         if hook is None:
             feed = capture_feed(source, fps)
-        settings = Settings(ANY_FREE_PORT, game, build, tell_status=hook is not None)
+        settings = Settings(
+            ANY_FREE_PORT, game, build, tell_status=hook is not None, gives_way=card is None
+        )
         live = LiveRun(
             "watch",
             settings,

@@ -79,5 +79,5 @@ def _live_run(game: str | None, build: str | None, **flags: Any) -> "LiveRun":
     from glitchwatch.daemon.server import Settings
     from glitchwatch.live.run import LiveRun
 
-    settings = Settings(ANY_FREE_PORT, game, build, tell_status=False)
+    settings = Settings(ANY_FREE_PORT, game, build, tell_status=False, gives_way=True)
     return LiveRun("watch", settings, json=False, **flags)

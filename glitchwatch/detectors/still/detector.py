@@ -12,7 +12,7 @@ from glitchwatch.profiles.profile import Profile
 # With no change to go by, scenery passes for a glitch, so its score must stay high.
 _MIN_MARGIN, _MIN_MARGIN_UNCHANGED = 1.5, 2.5  # logits over the model's threshold
 _MIN_EVIDENCE = 0.7  # logit-seconds over that
-_WORTH_CHECKING = -1.5  # from this margin of the first stage's, the second stage judges
+WORTH_CHECKING = -1.5  # from this margin of the first stage's, the second stage judges
 # It is slow, so its verdict stands for a while: less long where it is about to report something.
 _CHECK_NS, _URGENT_CHECK_NS = NS_PER_S, NS_PER_S // 3
 _RECHECK_DELTA = 3.0  # logits by which the first stage has changed its mind since
@@ -117,7 +117,7 @@ class StillDetector(Detector):
     def _judged(self, sample: Sample, first: Prediction) -> Prediction:
         if self._check and not sample.is_still:
             self._check.has_changed = True
-        if sample.second_stage is None or first.margin < _WORTH_CHECKING:
+        if sample.second_stage is None or first.margin < WORTH_CHECKING:
             return first
         is_urgent = any(not each.is_reported for each in self._candidates)
         since_ns = sample.time_ns - (_URGENT_CHECK_NS if is_urgent else _CHECK_NS)
@@ -126,7 +126,7 @@ class StillDetector(Detector):
         return self._check.verdict
 
     def _hold(self, sample: Sample) -> None:
-        is_doubtful = sample.prediction and sample.prediction.margin >= _WORTH_CHECKING
+        is_doubtful = sample.prediction and sample.prediction.margin >= WORTH_CHECKING
         if sample.prediction and is_doubtful and self._check and self._check.has_changed:
             self._see(replace(sample, is_still=True), sample.prediction)
         for candidate in self._candidates:

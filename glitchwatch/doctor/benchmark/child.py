@@ -83,6 +83,10 @@ class Child:
             raise self._failure(f"exited {code}")
         return wall_s
 
+    def stop(self) -> None:
+        """Ask it to end. On Windows that kills it."""
+        self._process.terminate()
+
     def kill(self) -> None:
         if self._process.poll() is None:
             with suppress(psutil.Error):

@@ -32,7 +32,7 @@ def daemon_row(bench: Bench) -> Iterator[Figure]:
         sum(stream[f"frames{name}"] for stream in streams)
         for name in ("", "_examined", "_skipped", "_unrecorded")
     )
-    yield Figure("1080p60: CPU", share, "s/s", _BARE, bare_share, at_most=1.2)
+    yield Figure("1080p60: CPU", share, "s/s", _BARE, bare_share, at_most=0.5)
     yield Figure("peak memory", daemon.peak_bytes / MB, "MB", _BARE, bare.peak_bytes / MB, 700)
     yield Figure("dropped before the daemon", made - frames, "frames", at_most=0)
     yield Figure("dropped before the model", skipped, "frames", at_most=0)

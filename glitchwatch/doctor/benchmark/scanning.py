@@ -18,7 +18,7 @@ def scan_row(bench: Bench) -> Iterator[Figure]:
     ffmpeg_s, ffmpeg_bytes = timed(command)
     wall_s, peak_bytes = timed_scan(bench, path, bench.folder())
     measure = f"{seconds * times} s of 1080p30 H.264"
-    yield Figure(measure, wall_s, "s", name, ffmpeg_s, at_most=5 * ffmpeg_s)
+    yield Figure(measure, wall_s, "s", name, ffmpeg_s, at_most=2 * ffmpeg_s)
     yield Figure("peak memory", peak_bytes / MB, "MB", name, ffmpeg_bytes / MB)
 
 

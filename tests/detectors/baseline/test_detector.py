@@ -50,7 +50,7 @@ def test_a_missing_ball_and_a_wrong_texture_are_each_one_change(neverball):
 @pytest.mark.parametrize(("fps", "start_s", "speed"), [(60, 0.3, 1), (13, 1.1, 1.7), (25, 0, 0.5)])
 def test_frame_rate_start_speed_and_size_do_not_matter(fps, start_s, speed):
     frames = pan(2.1, fps, start_s, speed)
-    larger = (replace(f, pixels=cv2.resize(f.pixels, (854, 480))) for f in frames)
+    larger = (replace(f, picture=cv2.resize(f.pixels, (854, 480))) for f in frames)
     result = compare(larger, baseline_of(pan(6)))
     assert (result.findings, result.coverage) == ([], 1)
 
@@ -108,7 +108,7 @@ def test_what_differs_between_two_good_runs_varies_anyway():
 
 
 def test_darker_light_is_one_change():
-    frames = (replace(f, pixels=cv2.convertScaleAbs(f.pixels, alpha=0.7)) for f in build("good-1"))
+    frames = (replace(f, picture=cv2.convertScaleAbs(f.pixels, alpha=0.7)) for f in build("good-1"))
     (found,) = compare(list(frames)[:75], baseline_of(build("good-1"))).findings
     assert found.box.area > 0.5
 
@@ -120,7 +120,7 @@ def test_a_video_with_no_colour_tags_passes_either_way(tmp_path):
         pixels[100:] = pixels[100:] // 4 + np.uint8([0, 190, 0])
 
     right = list(pan(2.6, fps=6, paint=vivid))
-    large = (replace(f, pixels=cv2.resize(f.pixels, (1280, 720))) for f in right)
+    large = (replace(f, picture=cv2.resize(f.pixels, (1280, 720))) for f in right)
     with Video(write_video(tmp_path / "untagged.mp4", large)) as video:
         wrong = list(video.frames())
     assert right[0].pixels[110:, :, 1].mean() - wrong[0].pixels[440:, :, 1].mean() > 20
@@ -131,7 +131,7 @@ def test_a_video_with_no_colour_tags_passes_either_way(tmp_path):
 def test_a_change_is_surely_the_same_in_another_launch_and_not_when_it_has_gone_further():
     def darker(name, alpha):
         frames = [
-            replace(f, pixels=cv2.convertScaleAbs(f.pixels, alpha=alpha)) for f in build(name)
+            replace(f, picture=cv2.convertScaleAbs(f.pixels, alpha=alpha)) for f in build(name)
         ]
         return compare(frames[:50], baseline_of(build("good-1"))).findings[0].change
 
