@@ -20,17 +20,15 @@ def figures(bench):
     pictures = [cv2.cvtColor(x, cv2.COLOR_BGRA2RGB) for x in looping_frames(FULL_HD, count)[:count]]
     ensemble = load_ensemble(bench.model, Device(bench.device))
     with threadpool_limits(1):
-        ours_ms, repeat_ms, plain_ms, tuned_ms = median_ms(
+        ours_ms, plain_ms, tuned_ms = median_ms(
             pictures,
             lambda picture: ensemble.examine([picture]),
-            lambda picture: ensemble.examine([picture]),  # which it has just seen
             PlainEnsemble(by_resizing).score,
             PlainEnsemble(by_blocks).score,
         )
     limit_ms = plain_ms / TIMES_FASTER
     yield Figure("CPU for a 1080p frame", ours_ms, "ms", "the paper's", plain_ms, at_most=limit_ms)
     yield Figure("the same", ours_ms, "ms", "the paper's, shrinking by blocks", tuned_ms)
-    yield Figure("CPU for a repeated frame", repeat_ms, "ms")
 
 
 def median_ms(pictures, *ways):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glitchwatch.core.frame import Pixels
-from glitchwatch.detectors.runtime import open_shipped
+from glitchwatch.detectors.runtime import Arrays, open_shipped
 
 Patches: TypeAlias = NDArray[np.int8]
 """For each patch, row by row, `WIDTH` features after each of the `BLOCKS`."""
@@ -21,11 +21,14 @@ FEATURE_STEPS = 24  # to a standard deviation
 
 
 class Dinov2:
-    """Any thread may use it."""
+    """Always on the CPU, so that stored features do not depend on a card. Any thread may use it."""
 
     def __init__(self, folder: Path) -> None:
         self._session = open_shipped(folder / FILE)
 
     def patches(self, picture: Pixels) -> Patches:
-        small = cv2.resize(picture, SIZE, interpolation=cv2.INTER_AREA)
-        return np.asarray(self._session.run(["features"], {"picture": small[None]})[0][0])
+        return np.asarray(self._session.run(["features"], inputs_for(picture))[0][0])
+
+
+def inputs_for(picture: Pixels) -> Arrays:
+    return {"picture": cv2.resize(picture, SIZE, interpolation=cv2.INTER_AREA)[None]}

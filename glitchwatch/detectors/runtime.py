@@ -23,7 +23,7 @@ Inputs = Mapping[str, NDArray[Any]]
 OrtSession = Any  # ONNX Runtime ships no type information
 
 _FATAL_ONLY = 4
-_GPU_MEMORY_BYTES = 1 << 30  # the game needs the rest
+_GPU_MEMORY_BYTES = 1 << 30  # for each session. The game needs the rest
 _GPU_TIMEOUT_S = 8.0  # a driver resets after 2 s. Two of these must fit the daemon's own limit
 _REOPEN_PAUSES_S = 5.0, 300.0  # opening a session takes a core from the game for a moment
 _LOST = "The model runs on the CPU for now"
@@ -63,21 +63,17 @@ class Session:
 
     def __init__(self, model: bytes, threads: int = 1) -> None:
         self.fallback_reasons: list[str] = []  # why it is not on a GPU, or once was not
-        self._model, self._cpu = model, open_cpu_session(model, threads)
-        self._gpu: GpuSession | None = None
+        self.gpu: GpuSession | None = None  # lost or not
+        self._cpu = open_cpu_session(model, threads)
         self.metadata: dict[str, str] = self._cpu.get_modelmeta().custom_metadata_map
         self.inputs: list[str] = [one.name for one in self._cpu.get_inputs()]
         self.outputs: list[str] = [one.name for one in self._cpu.get_outputs()]
 
-    def move_to(self, device: Device, example: Inputs) -> None:
-        """`example` has the shapes of later inputs, since a GPU plans its kernels for each shape.
-
-        Only `auto` may go without: a device asked for by name that cannot be had is an error.
-        """
+    def move_to(self, device: Device, open_gpu: Callable[[Device], "GpuSession"]) -> None:
+        """Only `auto` may go without: a device asked for by name that cannot be had is an error."""
         for gpu in _gpus_for(device):
-            session = GpuSession(lambda: self._model, gpu, lambda run: run(self.outputs, example))
-            if session.is_open:
-                self._gpu = session
+            if (session := open_gpu(gpu)).is_open:
+                self.gpu = session
                 return
             self.fallback_reasons.append(f"{gpu} cannot be used: {session.cause}. {_REMEDIES[gpu]}")
         if device in _REMEDIES:
@@ -86,23 +82,18 @@ class Session:
             )
 
     @property
-    def gpu(self) -> Device | None:
-        """The GPU that it has been given, lost or not."""
-        return self._gpu.device if self._gpu else None
-
-    @property
     def device(self) -> Device:
         """Where it runs now."""
-        return self._gpu.device if self._gpu and self._gpu.is_open else Device.CPU
+        return self.gpu.device if self.gpu and self.gpu.is_open else Device.CPU
 
     def run(self, inputs: Inputs) -> Arrays:
         """Every output. What the GPU fails on is run again on the CPU."""
-        if self._gpu and (outputs := self._gpu.run(self.outputs, inputs)):
+        if self.gpu and (outputs := self.gpu.run(self.outputs, inputs)):
             return outputs
         outputs = _run(self._cpu, self.outputs, inputs)
-        if self._gpu and not any(said.startswith(_LOST) for said in self.fallback_reasons):
+        if self.gpu and not any(said.startswith(_LOST) for said in self.fallback_reasons):
             self.fallback_reasons.append(
-                f"{_LOST}: {self._gpu.device} failed ({self._gpu.cause}), as when a graphics "
+                f"{_LOST}: {self.gpu.device} failed ({self.gpu.cause}), as when a graphics "
                 "driver resets. It goes back by itself when it can."
             )
         return outputs
@@ -116,10 +107,14 @@ class GpuSession:
     """The GPU's half of a `Session`, for a graph that is not worth running anywhere else."""
 
     def __init__(
-        self, model: Callable[[], bytes], device: Device, check: Callable[[Run], object]
+        self,
+        model: Callable[[], bytes],
+        device: Device,
+        check: Callable[[Run], object],
+        is_half: bool = False,
     ) -> None:
         """`check` runs the model each time that it is opened, and raises if it is unfit."""
-        self.device, self._model, self._check = device, model, check
+        self.device, self.model, self.is_half, self._check = device, model, is_half, check
         self._kept: OrtSession | None = None
         self._has_tried = False
         self._run: Recovering[Run] = Recovering(self._open, _REOPEN_PAUSES_S)
@@ -128,6 +123,10 @@ class GpuSession:
     @property
     def is_open(self) -> bool:
         return self._run.current is not None
+
+    def is_ready(self) -> bool:
+        """As `is_open`, but starts to open it again if that is due."""
+        return self._run.get() is not None
 
     @property
     def cause(self) -> str:
@@ -154,7 +153,7 @@ class GpuSession:
             for other in list(_GPU_SESSIONS):
                 other._drop_if_lost()
             gc.collect()
-        session = self._kept or _open_on(self._model(), self.device)
+        session = self._kept or open_on(self.model(), self.device)
         if self.device is Device.CUDA:
             # An error that spoils this session would spoil a new one too, and freeing it then
             # aborts the process.
@@ -207,13 +206,13 @@ def _has(gpu: Device) -> bool:
     return _PROVIDERS[gpu][0] in onnxruntime().get_available_providers()
 
 
-def _open_on(model: bytes, gpu: Device) -> OrtSession:
-    """Raises where ONNX Runtime would quietly use the CPU instead."""
+def open_on(model: bytes, gpu: Device, is_strict: bool = False) -> OrtSession:
+    """Raises where ONNX Runtime would quietly use the CPU: if `is_strict`, even for one node."""
     if not _has(gpu):
         raise RuntimeError("this build of ONNX Runtime does not include it")
     if gpu is Device.CUDA:
         _load_cuda()
-    session = _create(model, gpu, threads=1)
+    session = _create(model, gpu, threads=1, is_strict=is_strict)
     if session.get_providers()[0] != _PROVIDERS[gpu][0]:
         raise RuntimeError("its libraries or its card were not found")
     return session
@@ -227,13 +226,14 @@ def _load_cuda() -> None:
         onnxruntime().preload_dlls()
 
 
-def _create(model: bytes, device: Device, threads: int) -> OrtSession:
+def _create(model: bytes, device: Device, threads: int, is_strict: bool = False) -> OrtSession:
     ort = onnxruntime()
     options = ort.SessionOptions()
     options.log_severity_level = _FATAL_ONLY
     options.intra_op_num_threads = threads
     # Idle workers would otherwise spin on cores that the game wants.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.disable_cpu_ep_fallback", str(int(is_strict)))
     options.enable_mem_pattern = device is not Device.DIRECTML
     return ort.InferenceSession(model, options, providers=[_PROVIDERS[device]], enable_fallback=0)
 

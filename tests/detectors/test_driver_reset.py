@@ -1,8 +1,7 @@
-"""The real ONNX Runtime on the CPU, behind a stand-in for a card whose driver resets."""
+"""A card whose driver resets."""
 
 import gc
 import threading
-import weakref
 from itertools import count
 
 import numpy as np
@@ -11,68 +10,14 @@ import pytest
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Settings
 from glitchwatch.detectors import runtime
-from glitchwatch.detectors.runtime import Device, Session
+from glitchwatch.detectors.runtime import Device, GpuSession, Session
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.live.run import LiveRun
 from glitchwatch.system.signals import StopRequests
 from tests.daemon.rig import Sender, until
+from tests.detectors.fake_gpu import CUDA, card_fixture  # noqa: F401
 from tests.detectors.tiny_model import write_tiny_model
 from tests.pipeline.scene import frames
-
-CUDA, DML, CPU = "CUDAExecutionProvider", "DmlExecutionProvider", "CPUExecutionProvider"
-
-
-class Card:
-    """As in Direct3D 12, a session dies with its device, and while one is held none can open."""
-
-    def __init__(self):
-        self.provider, self.resets, self.is_up = DML, 0, True
-        self.fault = self.fail
-        self.sessions, self.opens, self.uploads = weakref.WeakSet(), 0, []
-
-    def reset(self):
-        self.resets, self.is_up = self.resets + 1, False
-
-    def fail(self, outputs=None):
-        raise RuntimeError("887A0005 The GPU device instance has been suspended.\nat some address")
-
-    def open(self, session):
-        self.opens += 1
-        if not self.is_up or any(held.resets != self.resets for held in self.sessions):
-            self.fail()
-        session.resets = self.resets
-        self.sessions.add(session)
-
-
-@pytest.fixture
-def card(monkeypatch):
-    ort, card = runtime.onnxruntime(), Card()
-
-    class OrtSession(ort.InferenceSession):
-        def __init__(self, model, options, providers, **more):
-            self.asked = providers[0][0]
-            if self.asked != CPU:
-                card.open(self)
-            super().__init__(model, options, providers=[CPU], **more)
-
-        def get_providers(self):
-            return [self.asked]
-
-        def run(self, names, inputs):
-            outputs = super().run(names, inputs)
-            if self.asked == CPU:
-                return outputs
-            card.uploads.append(list(inputs))
-            return outputs if self.resets == card.resets else card.fault(outputs)
-
-    monkeypatch.setattr(ort, "InferenceSession", OrtSession)
-    monkeypatch.setattr(ort, "get_available_providers", lambda: [card.provider, CPU])
-    monkeypatch.setattr(ort, "preload_dlls", lambda: None)
-    monkeypatch.setattr(runtime, "_REOPEN_PAUSES_S", (0, 0))
-    monkeypatch.setattr(runtime, "_GPU_SESSIONS", weakref.WeakSet())
-    gc.freeze()  # or each collection would walk all that the test run has imported
-    yield card
-    gc.unfreeze()
 
 
 @pytest.fixture(scope="module")
@@ -88,8 +33,11 @@ def red(level):
 
 
 def on_gpu(tiny):
+    def open_gpu(device):
+        return GpuSession(tiny.read_bytes, device, lambda run: run(["score"], red(0)))
+
     session = Session(tiny.read_bytes())
-    session.move_to(Device.AUTO, red(0))
+    session.move_to(Device.AUTO, open_gpu)
     return session
 
 
@@ -109,7 +57,7 @@ def test_every_picture_is_read_right_through_resets_and_all_goes_back_to_the_gpu
     def is_all_on_the_gpu():
         before = len(card.uploads)
         examine()
-        return ensemble.provider == "directml" and card.uploads[before:] == [["glitchwatch/frame"]]
+        return ensemble.provider == "directml" and card.uploads[before:] == [["glitchwatch/frame0"]]
 
     for _ in range(2):
         until(is_all_on_the_gpu)

@@ -8,8 +8,8 @@ from glitchwatch.daemon.server import Settings
 from glitchwatch.detectors import runtime
 from glitchwatch.detectors.locate import box_around
 from glitchwatch.detectors.runtime import Device
+from glitchwatch.detectors.still import gpu_front_end
 from glitchwatch.detectors.still.ensemble import BATCH, Ensemble
-from glitchwatch.detectors.still.repeats import Repeats
 from glitchwatch.live.run import LiveRun
 from glitchwatch.system.signals import StopRequests
 from tests.daemon.rig import Sender
@@ -100,7 +100,8 @@ def machine(monkeypatch):
                 seen["uploads"].append([array.shape for array in inputs.values()])
                 seen["downloads"].append(names)
                 outputs = super().run(names, inputs)
-                return seen["spoil"](outputs) if seen["spoil"] and len(inputs) == 1 else outputs
+                is_spoilt = seen["spoil"] and "detail" not in inputs
+                return seen["spoil"](outputs) if is_spoilt else outputs
 
         monkeypatch.setattr(ort, "InferenceSession", Session)
         monkeypatch.setattr(ort, "get_available_providers", lambda: [listed, CPU])
@@ -120,28 +121,6 @@ def levels_in(predictions):
 
 def grids(count):
     return [(count, 6, 180, 320), (count, 24, 90, 160)]
-
-
-def test_a_repeated_picture_is_not_read_again_unless_one_byte_differs(machine, tiny):
-    seen, ensemble = machine(CUDA, works=False), Ensemble(tiny, Device.CPU)
-    assert levels_in(ensemble.examine(reds([50, 50, 60, 50, 60]))) == [50, 50, 60, 50, 60]
-    assert seen["uploads"] == [grids(1)] * 2
-    (reused,) = reds([70])
-    ensemble.examine([reused])
-    reused[1, 1, 0] = 200
-    assert levels_in(ensemble.examine([reused])) == [200]
-
-
-def test_few_pictures_are_kept_to_know_repeats_by():
-    repeats = Repeats()
-    for level in range(9):
-        repeats.remember(picture(level), level)
-    assert [repeats.answer_for(picture(level)) for level in (4, 5, 8)] == [None, 5, 8]
-    for height in (2160, 2400):
-        repeats.remember(picture(0, height, 3840), height)
-    sizes = (360, 640), (2160, 3840), (2400, 3840)
-    assert [repeats.answer_for(picture(0, *size)) for size in sizes] == [None, 2160, None]
-    assert repeats.answer_for(picture(8)) is None
 
 
 @pytest.mark.parametrize(("listed", "name"), [(CUDA, "cuda"), (DML, "directml")])
@@ -164,6 +143,28 @@ def test_rare_sizes_go_through_the_cpus_front_end_in_batches_of_one_size(machine
     assert levels_in(ensemble.examine(mixed)) == list(range(2, 12))
     probe = eighth = [(1, 181, 323, 3)]
     assert seen["uploads"] == [[(1, 180, 320, 3)], probe, eighth, grids(BATCH), grids(BATCH)]
+
+
+def test_frames_of_one_size_go_up_together_and_few_go_alone(machine, tiny, monkeypatch):
+    monkeypatch.setattr(gpu_front_end, "_RUNS_WORTH_A_SESSION", 1)
+    seen, ensemble = machine(CUDA, works=True), Ensemble(tiny)
+    small, large = reds(range(1, 7)), reds(range(7, 10), 200, 340)
+    mixed = [*small[:2], large[0], *small[2:], *large[1:]]
+    for _ in range(2):  # the first time has the probes too
+        seen["uploads"].clear()
+        assert levels_in(ensemble.examine(mixed)) == [1, 2, 7, 3, 4, 5, 6, 8, 9]
+    one, other = [(1, 180, 320, 3)], [(1, 200, 340, 3)]
+    assert seen["uploads"] == [one * BATCH, one, one, other * BATCH]
+
+
+def test_a_batch_that_does_not_fit_goes_up_one_by_one(machine, tiny, monkeypatch):
+    monkeypatch.setattr(gpu_front_end, "_RUNS_WORTH_A_SESSION", 1)
+    seen, ensemble = machine(CUDA, works=True), Ensemble(tiny)
+    seen["spoil"] = lambda outputs: outputs if len(outputs[0]) == 1 else out_of_memory(outputs)
+    assert levels_in(ensemble.examine(reds([1, 2, 3, 4]))) == [1, 2, 3, 4]
+    assert seen["uploads"][-4:] == [[(1, 180, 320, 3)]] * 4
+    (said,) = ensemble.fallback_reasons
+    assert "one by one" in said and "out of memory" in said
 
 
 def out_of_memory(_):

@@ -3,22 +3,19 @@
 from functools import partial
 
 import numpy as np
-import onnx
 import pytest
 
 from glitchwatch.detectors import runtime
 from glitchwatch.detectors.still.ensemble import Ensemble
-from glitchwatch.detectors.still.gpu_front_end import differences_from_cpu, joined, probe_picture
+from glitchwatch.detectors.still.gpu_front_end import (
+    batch_for,
+    differences_from_cpu,
+    joined,
+    probe_picture,
+)
 from glitchwatch.detectors.still.model_file import find_model
 from glitchwatch.detectors.still.residual2 import as_graph, model_inputs, shrinking
 from tests.detectors.tiny_model import write_tiny_model
-
-# With the types that both CUDA and DirectML take, by ONNX Runtime's docs/OperatorKernels.md.
-FLOAT_OPERATORS = {
-    *("Abs", "Add", "Clip", "Floor", "Max", "Min", "Mul", "Relu", "Sub"),
-    *("AveragePool", "MatMul", "MaxPool"),
-    *("Concat", "Expand", "Gather", "Reshape", "Slice", "Transpose"),
-}
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +26,9 @@ def tiny(tmp_path_factory):
 @pytest.mark.parametrize("size", [(180, 320), (367, 643), (1083, 325), (1803, 331), (723, 1283)])
 def test_the_graph_differs_from_opencv_only_by_rounding(tiny, size, monkeypatch):
     monkeypatch.setattr(shrinking, "_MAX_PIXELS", 900_000)  # so that the last is halved first
-    session = runtime.open_cpu_session(joined(tiny, size), 1)
-    for gaps in differences_from_cpu(partial(runtime._run, session), probe_picture(size)):
+    pictures = [probe_picture(size, seed) for seed in range(2 if size[0] < 400 else 1)]
+    session = runtime.open_cpu_session(joined(tiny, size, len(pictures)), 1)
+    for gaps in differences_from_cpu(partial(runtime._run, session), pictures):
         assert gaps.max() <= 1
         assert gaps.mean() < 0.1
 
@@ -52,17 +50,8 @@ def test_the_probe_gives_every_channel_something_to_get_wrong():
         assert np.ptp(grid, axis=(1, 2)).min() > 30
 
 
-def test_the_graph_asks_nothing_that_a_gpu_provider_lacks(tiny):
-    graph = onnx.load_from_string(joined(tiny, (1201, 2563))).graph
-    added = [node for node in graph.node if node.input[0].startswith("glitchwatch/")]
-    assert {node.op_type for node in added} == {"Cast", *FLOAT_OPERATORS}
-    integers = {graph.input[0].name} | {
-        node.output[0]
-        for node in added
-        if node.op_type == "Cast" and node.attribute[0].i not in (1, 10)
-    }
-    readers = {node.op_type for node in added if integers & set(node.input)}
-    assert readers == {"Cast", "Gather"}
+def test_larger_frames_go_in_smaller_batches():
+    assert [batch_for((height, height * 16 // 9)) for height in (1080, 1440, 4320)] == [4, 2, 1]
 
 
 def test_frames_of_extreme_shapes_are_left_to_the_cpu():

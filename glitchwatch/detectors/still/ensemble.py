@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,19 @@ from numpy.typing import NDArray
 from glitchwatch.core.box import WHOLE_PICTURE
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
+from glitchwatch.core.odds import logit
 from glitchwatch.core.prediction import Prediction
 from glitchwatch.detectors.locate import box_around
-from glitchwatch.detectors.runtime import Arrays, Device, Session
+from glitchwatch.detectors.runtime import Arrays, Device, GpuSession, Session
 from glitchwatch.detectors.still import gpu_front_end
 from glitchwatch.detectors.still.front_ends import FRONT_ENDS, front_end
+from glitchwatch.detectors.still.gpu_front_end import BATCH as BATCH
+from glitchwatch.detectors.still.gpu_front_end import probe_picture, row_of
 from glitchwatch.detectors.still.model_file import ModelInfo, find_model, parse_info
-from glitchwatch.detectors.still.repeats import Repeats
+from glitchwatch.detectors.still.precision import Probe, open_gpu_session
 
-BATCH = 4
-_WARM_UP_PICTURE = np.zeros((360, 640, 3), np.uint8)
+_PROBE_SIZE = 360, 640
+_SUREST = 1e-4  # of a probe's chances. Nearer to 1, float32's own rounding shows in the logit
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -57,17 +61,22 @@ class Ensemble:
             )
         self.sha256 = hashlib.sha256(data).hexdigest()
         self._front_end = front_end(self.info.front_end)
-        self._repeats: Repeats[Reading] = Repeats()
         self._on_gpu: gpu_front_end.GpuFrontEnd | None = None
         if device is not Device.CPU:
-            self._session.move_to(device, self._inputs([_WARM_UP_PICTURE], BATCH))
-        if (gpu := self._session.gpu) and self.info.front_end == gpu_front_end.FRONT_END:
-            self._on_gpu = gpu_front_end.GpuFrontEnd(data, gpu, self.fallback_reasons.append)
+            self._session.move_to(device, partial(open_gpu_session, data, self._probe()))
+        if (gpu := self.gpu) and self.info.front_end == gpu_front_end.FRONT_END:
+            self._on_gpu = gpu_front_end.GpuFrontEnd(
+                gpu.model(), gpu.device, self.fallback_reasons.append
+            )
 
     @property
     def provider(self) -> str:
         """Where the model runs now: `cpu`, `cuda` or `directml`."""
         return self._session.device.value
+
+    @property
+    def gpu(self) -> GpuSession | None:
+        return self._session.gpu
 
     @property
     def has_gpu(self) -> bool:
@@ -87,25 +96,22 @@ class Ensemble:
         return [plain_prediction(self.info, reading) for reading in self.read(pictures)]
 
     def read(self, pictures: Sequence[Pixels]) -> list[Reading]:
-        """A picture that repeats a recent one gets the same reading: do not write to its arrays."""
-        readings = [self._read_alone(picture) for picture in pictures]
-        waiting = [at for at, reading in enumerate(readings) if reading is None]
-        for start in range(0, len(waiting), BATCH):
-            batch = waiting[start : start + BATCH]
-            outputs = self._session.run(self._inputs([pictures[at] for at in batch], BATCH))
-            for row, at in enumerate(batch):
-                readings[at] = self._remembered(pictures[at], outputs, row)
-        return [reading for reading in readings if reading]
+        """A batch pays only on a GPU."""
+        rows: dict[int, Arrays] = {}
+        if self._on_gpu and self._session.device is not Device.CPU:
+            rows = self._on_gpu.run(self._session.outputs, pictures)
+        waiting = [at for at in range(len(pictures)) if at not in rows]
+        while waiting:
+            batch = 1 if self._session.device is Device.CPU else BATCH
+            taken, waiting = waiting[:batch], waiting[batch:]
+            outputs = self._session.run(self._inputs([pictures[at] for at in taken], batch))
+            rows |= {at: row_of(outputs, row) for row, at in enumerate(taken)}
+        return [self._reading(rows[at]) for at in range(len(pictures))]
 
-    def _read_alone(self, picture: Pixels) -> Reading | None:
-        """None if the picture is better read in a batch, which pays only on a GPU."""
-        if known := self._repeats.answer_for(picture):
-            return known
-        if self._session.device is Device.CPU:
-            return self._remembered(picture, self._session.run(self._inputs([picture], 1)), 0)
-        if self._on_gpu and (outputs := self._on_gpu.run(self._session.outputs, picture)):
-            return self._remembered(picture, outputs, 0)
-        return None
+    def _probe(self) -> Probe:
+        inputs = self._inputs([probe_picture(_PROBE_SIZE)], BATCH)
+        first = {name: array[:1] for name, array in inputs.items()}
+        return Probe(inputs, self._session.outputs, partial(self._session.run, first), _logits)
 
     def _inputs(self, pictures: Sequence[Pixels], batch: int) -> Arrays:
         """Padded to `batch`, since every new shape makes a GPU plan its kernels again."""
@@ -113,23 +119,21 @@ class Ensemble:
         rows += rows[-1:] * (batch - len(rows))
         return {name: np.stack([row[name] for row in rows]) for name in self._session.inputs}
 
-    def _remembered(self, picture: Pixels, outputs: Arrays, row: int) -> Reading:
-        reading = self._reading(outputs, row)
-        self._repeats.remember(picture, reading)
-        return reading
-
-    def _reading(self, outputs: Arrays, row: int) -> Reading:
-        score, specialists = float(outputs["score"][row]), outputs["specialists"][row]
+    def _reading(self, outputs: Arrays) -> Reading:
+        score, specialists = float(outputs["score"]), outputs["specialists"]
         if not np.isfinite([score, *specialists]).all():
             raise GlitchwatchError(
                 f"The model '{self.info.name}' gave a score that is not a number on "
                 f"{self.provider}. Try --device cpu, or another --model."
             )
-        heat = outputs["heat"][row] if "heat" in outputs else None
         features = None
         if "features_middle" in outputs and "features_deep" in outputs:
-            features = outputs["features_middle"][row], outputs["features_deep"][row]
-        return Reading(score, specialists, heat, features)
+            features = outputs["features_middle"], outputs["features_deep"]
+        return Reading(score, specialists, outputs.get("heat"), features)
+
+
+def _logits(outputs: Arrays) -> NDArray[np.float64]:
+    return logit(np.column_stack([outputs["score"], outputs["specialists"]]), _SUREST)
 
 
 def plain_prediction(info: ModelInfo, reading: Reading) -> Prediction:

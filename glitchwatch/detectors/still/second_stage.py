@@ -3,6 +3,7 @@
 It both finds glitches that the first stage misses, and excuses scenery that fools it.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -10,19 +11,25 @@ from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import BLACK_REGION, SINGLE_FRAME_KINDS, TEARING
 from glitchwatch.core.odds import logit, sigmoid
 from glitchwatch.core.prediction import Prediction
+from glitchwatch.detectors import dinov2
 from glitchwatch.detectors.change.model import NEVER, Logits, heat_of, total
 from glitchwatch.detectors.dinov2 import COLUMNS, ROWS, Dinov2
 from glitchwatch.detectors.locate import box_around
-from glitchwatch.detectors.runtime import open_shipped
+from glitchwatch.detectors.runtime import Arrays, Device, open_shipped
 from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.detectors.still.gpu_front_end import probe_picture
+from glitchwatch.detectors.still.graph import Graph
 from glitchwatch.detectors.still.ignoring import covered, painted_over
+from glitchwatch.detectors.still.precision import Probe, open_gpu_session
 from glitchwatch.detectors.still.profiled import Judge
+from glitchwatch.detectors.still.rewrites import dequantised
 from glitchwatch.motion.view import spread
 from glitchwatch.profiles.profile import Profile
 
@@ -57,11 +64,12 @@ class SecondStage:
         stored = self._head.get_modelmeta().custom_metadata_map[METADATA_KEY]
         self.fusion = Fusion.model_validate_json(stored)
 
+    def logits(self, picture: Pixels) -> Logits:
+        patches = self.backbone.patches(picture)
+        return np.asarray(self._head.run(["logits"], {"patches": patches[None]})[0][0])
+
     def judge(self, picture: Pixels, first: Prediction, profile: Profile) -> Prediction:
-        patches = self.backbone.patches(painted_over(picture, profile.ignored_boxes))
-        logits = _wanted(
-            self._head.run(["logits"], {"patches": patches[None]})[0][0], first, profile
-        )
+        logits = _wanted(self.logits(painted_over(picture, profile.ignored_boxes)), first, profile)
         best = KINDS[int(np.argmax([total(each) for each in logits]))]
         kind = first.kind if first.glitch else best
         usual = first.margin - profile.threshold_offset(first.kind)
@@ -77,6 +85,41 @@ class SecondStage:
         return replace(judged, kind=kind, heat=heat, box=box_around(heat), specialists=scores)
 
 
+class GpuSecondStage(SecondStage):
+    """Judges on the CPU while the GPU is lost. Its `backbone` is always the CPU's."""
+
+    def __init__(self, folder: Path, device: Device, warn: Callable[[str], None]) -> None:
+        """`warn` is told why, the first time that the GPU fails."""
+        super().__init__(folder)
+        self._warn, self._has_warned = warn, False
+        picture, on_cpu = probe_picture(dinov2.SIZE[::-1]), super().logits
+        inputs = dinov2.inputs_for(picture)
+        probe = Probe(inputs, ["logits"], lambda: {"logits": on_cpu(picture)[None]}, _by_kind)
+        self.gpu = open_gpu_session(gpu_model(folder), probe, device)
+
+    def logits(self, picture: Pixels) -> Logits:
+        if outputs := self.gpu.run(["logits"], dinov2.inputs_for(picture)):
+            return np.asarray(outputs["logits"][0])
+        if not self._has_warned:
+            self._has_warned = True
+            self._warn(
+                f"The second stage runs on the CPU for now: {self.gpu.device} failed "
+                f"({self.gpu.cause}). It goes back by itself when it can."
+            )
+        return super().logits(picture)
+
+
+def gpu_model(folder: Path) -> bytes:
+    """DINOv2 and the head as one graph, in float32."""
+    graph = Graph(dequantised((folder / dinov2.FILE).read_bytes()))
+    graph.feed((folder / HEAD_FILE).read_bytes())
+    return graph.serialized()
+
+
+def _by_kind(outputs: Arrays) -> NDArray[np.float64]:
+    return np.array([total(each) for each in outputs["logits"][0]])
+
+
 @cache
 def shipped_stage() -> SecondStage:
     return SecondStage(SHIPPED)
@@ -88,6 +131,8 @@ def second_stage_for(ensemble: Ensemble, judge: Judge | None) -> "partial[Predic
         return None
     if (stage := shipped_stage()).fusion.first_stage != ensemble.sha256:
         return None
+    if ensemble.gpu:
+        stage = GpuSecondStage(SHIPPED, ensemble.gpu.device, ensemble.fallback_reasons.append)
     return partial(stage.judge, profile=judge.profile if judge else Profile())
 
 

@@ -3,7 +3,7 @@
 It keeps to operators that ONNX Runtime has for both CUDA and DirectML. CUDA cannot do arithmetic
 on bytes, so the filters work in float16, which holds their whole numbers exactly. The results are
 the CPU's, except that a resized pixel or a seam's strength may round the other way.
-Every tensor is 1 x channels x rows x columns.
+Every tensor is frames x channels x rows x columns. A 0 in a new shape keeps the number of frames.
 """
 
 import functools
@@ -40,9 +40,10 @@ def supports(size: Size) -> bool:
     return HEIGHT <= height <= _LONGEST_SIDE and WIDTH <= width <= _LONGEST_SIDE
 
 
-def add_to(graph: Graph, frame: str, size: Size) -> None:
-    """Compute the model's inputs from `frame`, which is 1 x rows x columns x RGB, in bytes."""
-    picture = graph.add("Transpose", graph.cast(frame, np.float32), perm=[0, 3, 1, 2])
+def add_to(graph: Graph, frames: Sequence[str], size: Size) -> None:
+    """Compute the model's inputs from `frames`, each 1 x rows x columns x RGB, in bytes."""
+    batch = graph.add("Concat", *frames, axis=0) if len(frames) > 1 else frames[0]
+    picture = graph.add("Transpose", graph.cast(batch, np.float32), perm=[0, 3, 1, 2])
     bounded = shrinking.bounded_size(*size)
     picture = _halved_to(graph, picture, size, bounded)
     cells = Cells.of(*bounded)
@@ -54,8 +55,8 @@ def add_to(graph: Graph, frame: str, size: Size) -> None:
         _seams(graph, filters.stack([found.column_steps]), found.column_steps.shape, _COLUMNS, 4),
     )
     for name, parts, shape in (
-        ("detail", detail, (1, pooling.DETAIL_CHANNELS, HEIGHT, WIDTH)),
-        ("texture", texture, (1, pooling.TEXTURE_CHANNELS, *_TEXTURE)),
+        ("detail", detail, (len(frames), pooling.DETAIL_CHANNELS, HEIGHT, WIDTH)),
+        ("texture", texture, (len(frames), pooling.TEXTURE_CHANNELS, *_TEXTURE)),
     ):
         graph.supply(name, graph.add("Concat", *parts, axis=_CHANNELS), shape)
 
@@ -134,10 +135,10 @@ def _peaks(graph: Graph, maxima: str, cells: Cells) -> str:
 
 
 def _means(graph: Graph, sums: str, cells: Cells) -> str:
-    by_cell = graph.add("Reshape", sums, [1, 1, -1, cells.width])
+    by_cell = graph.add("Reshape", sums, [0, 1, -1, cells.width])
     totals = graph.add("MatMul", by_cell, np.ones((cells.width, 1), np.float32))
     size, roots = (cells.rows, cells.columns), pooling.roots(255 * cells.width)
-    totals = graph.add("Reshape", totals, [1, AMOUNTS, *size])
+    totals = graph.add("Reshape", totals, [0, AMOUNTS, *size])
     return _resized(graph, _lookup(graph, roots, totals), size, _TEXTURE)
 
 
@@ -157,7 +158,7 @@ def _seams(graph: Graph, marks: str, size: Size, axis: int, full: int) -> str:
     weak = _lookup(graph, pooling.roots(largest), _second_smallest(graph, each))
     cells = _TEXTURE[axis - _ROWS]
     best = _best_in_cells(graph, graph.add("Concat", overall, weak, axis=_CHANNELS), lines, cells)
-    shape = [1, 2, cells, 1] if axis == _ROWS else [1, 2, 1, cells]
+    shape = [0, 2, cells, 1] if axis == _ROWS else [0, 2, 1, cells]
     return graph.add("Expand", graph.add("Reshape", best, shape), [1, 2, *_TEXTURE])
 
 
