@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.format import Flags
 from av.stream import Disposition
@@ -32,13 +33,18 @@ _MAX_STRETCH = 4  # a pixel of any other shape is a wrong tag
 
 
 class Container:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, hwaccel: HWAccel | None = None, is_rough: bool = False) -> None:
+        """`hwaccel` hides damage, and `is_rough` spoils pictures. `HardwareContainer` uses both."""
         playlist = read_playlist(path) if is_playlist(path) else None
         with ExitStack() as stack:
             joined = stack.enter_context(Joined(playlist.pieces)) if playlist else None
-            self._container = stack.enter_context(_open(path, joined))
+            self._container = stack.enter_context(_open(path, joined, hwaccel))
             self._stream = stream = _choose_stream(path, self._container)
             self.close = stack.pop_all().close
+        if hwaccel:
+            stream.codec_context.thread_count = 1  # each thread would hold pictures on the card
+        if is_rough:
+            stream.codec_context.options |= {"skip_loop_filter": "all"}
         self.fps = float(stream.guessed_rate or 30)
         aspect = float(stream.sample_aspect_ratio or 1)
         self.pixel_aspect = aspect if 1 / _MAX_STRETCH <= aspect <= _MAX_STRETCH else 1.0
@@ -97,21 +103,24 @@ def _end_s(packet: Any) -> float:
     return float(((packet.pts or packet.dts or 0) + length) * (packet.time_base or 0))
 
 
-def open_file(source: Path | Joined, **options: str) -> InputContainer:
+def open_file(
+    source: Path | Joined, hwaccel: HWAccel | None = None, /, **options: str
+) -> InputContainer:
     """Raises av.FFmpegError."""
     container: InputContainer = av.open(
         f"file:{source.absolute()}" if isinstance(source, Path) else source,
         "r",
         container_options=_OPEN_OPTIONS | options,
         options=_SIZE_OPTIONS,
+        hwaccel=hwaccel,
         **_ANY_TAGS,
     )
     return container
 
 
-def _open(path: Path, joined: Joined | None) -> InputContainer:
+def _open(path: Path, joined: Joined | None, hwaccel: HWAccel | None) -> InputContainer:
     try:
-        return open_file(joined or path)
+        return open_file(joined or path, hwaccel)
     except av.FFmpegError:
         cause = (
             "it is not a video of a known format, or it is damaged or cut short. If a player shows "
