@@ -50,7 +50,7 @@ USUAL = {
     "direct3d": row_in("direct3d"),
     "glitchify": row_in("glitchify"),
 }
-ON_REQUEST = {name: row_in(name) for name in ("endurance", "kills", "soak", "compression")}
+ON_REQUEST = {name: row_in(name) for name in ("endurance", "kills", "soak", "compression", "gpu")}
 
 
 def parse_arguments():
