@@ -77,7 +77,8 @@ def scan_file(
     origin = Origin(source_of(path, number), game, build)
     with ExitStack() as opened:
         try:
-            video = opened.enter_context(Video(path, fps)) if is_video(path) else None
+            provider = run.model.provider()
+            video = opened.enter_context(Video(path, fps, provider)) if is_video(path) else None
             frames: Iterable[Frame] = [] if video else [Frame(read_picture(path), 0, 0)]
         except Exception as error:  # noqa: BLE001 - a crash would exit 1, which means "glitches"
             account = origin.account(Coverage())

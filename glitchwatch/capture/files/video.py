@@ -16,8 +16,8 @@ import numpy as np
 
 from glitchwatch.capture.files.animation import Animation, is_animation
 from glitchwatch.capture.files.colours import Converter, planes_of
-from glitchwatch.capture.files.container import Container
 from glitchwatch.capture.files.decoder import Decoder
+from glitchwatch.capture.files.hardware import HardwareContainer
 from glitchwatch.capture.files.numbered import NumberedFrames, is_pattern
 from glitchwatch.capture.files.unreadable import SIZE_LIMIT, check_file, check_size, unreadable
 from glitchwatch.core.frame import NS_PER_S, Frame, Moment, Pixels
@@ -38,10 +38,10 @@ class _Keyframe:
 class Video:
     """An open video. Close it, or use it in a `with` block."""
 
-    def __init__(self, path: Path, fps: float | None = None) -> None:
-        """`fps` is the rate of numbered frames. Other footage states its own."""
+    def __init__(self, path: Path, fps: float | None = None, provider: str = "cpu") -> None:
+        """`fps` is the rate of numbered frames. A GPU as the `provider` does the decoding."""
         self._path, self._fps = path, fps
-        self._decoder = _open(path, fps)
+        self._decoder = _open(path, fps, provider)
         self.duration_s = self._decoder.duration_s
         self._converter, self._converting = Converter(), threading.Lock()
         self._keyframes: deque[_Keyframe] = deque(maxlen=_MAX_KEYFRAMES)
@@ -198,8 +198,8 @@ class _Clock:
         return round(self._now_s * NS_PER_S)
 
 
-def _open(path: Path, fps: float | None) -> Decoder:
+def _open(path: Path, fps: float | None, provider: str) -> Decoder:
     if is_pattern(path):
         return NumberedFrames(path, fps)
     check_file(path)
-    return Animation(path) if is_animation(path) else Container(path)
+    return Animation(path) if is_animation(path) else HardwareContainer(path, provider)
