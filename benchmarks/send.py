@@ -67,9 +67,6 @@ def sends(address, pace):
         with connected(address) as client:
             send = partial(client.send, pixel_format=name)
             yield Figure(f"{name}: send", median_ms(send, draw, *pace), "ms", *plain, target_ms)
-            # The SDK shares a copy with its second thread only if the buffer is writable.
-            alone_ms = median_ms(send, lambda draw=draw: draw().data.toreadonly(), *pace)
-            yield Figure(f"{name}: send, on one thread", alone_ms, "ms", *plain)
             given_ms = median_ms(partial(send, copy=False), lambda draw=draw: draw().copy(), *pace)
             yield Figure(f"{name}: send, copy=False", given_ms, "ms", *plain, target_ms)
             if FEATURE and not client.shares_memory:

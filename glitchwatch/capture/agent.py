@@ -80,7 +80,7 @@ def _open_camera(
         with open_game_camera(source, source.sharing, fps, warn, is_stopped) as of_game:
             yield of_game
     else:
-        with closing(Screen(warn, client._memory)) as screen, source.locator() as locate:
+        with closing(Screen(warn, client.shared_memory)) as screen, source.locator() as locate:
             yield ScreenCamera(screen, locate)
 
 

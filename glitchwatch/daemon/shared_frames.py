@@ -14,11 +14,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from glitchwatch.daemon.memory import create_memory
 from glitchwatch.daemon.zmtp import Part
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.memory import FEATURE, memory_bytes, slot_array
 from glitchwatch.sdk.protocol import MemoryFailure, MemoryOffer, MemoryRequest, ProtocolError
+from glitchwatch.system.shared_memory import create_memory
 
 SWITCH = "GLITCHWATCH_SHARED_MEMORY"
 MAX_MEMORIES = 48  # three for each stream, since a frame may outlast its connection or its size
@@ -116,4 +116,7 @@ class _Slots:
     def _give_back(self, slot: int) -> None:
         with self._lock:
             self._kept.remove(slot)
-        self._mapping[slot] = 0
+        # Python has no memory barrier, but an unlock and a lock make one. Without it, an ARM
+        # processor may clear the byte before it has read the last pixels.
+        with self._lock:
+            self._mapping[slot] = 0

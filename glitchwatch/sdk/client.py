@@ -63,7 +63,7 @@ class Client:
 
     @property
     def connected(self) -> bool:
-        """Whether a daemon has welcomed this stream. While False, read-back can be skipped."""
+        """Whether a daemon has welcomed this stream."""
         return self._link.welcomed.is_set()
 
     @property
@@ -79,15 +79,19 @@ class Client:
     @property
     def shares_memory(self) -> bool:
         """Whether frames go through shared memory. The first few always go through the socket."""
-        return self._memory() is not None
+        return self.shared_memory() is not None
 
-    def _memory(self) -> Memory | None:
-        """For the agent. A slot that it fills and sends with `copy=False` is not copied."""
+    def shared_memory(self) -> Memory | None:
+        """For the capture agent. A slot that it fills and sends with `copy=False` is not copied."""
         return self._outbox.sharing.memory
 
     def wait_connected(self, timeout_s: float) -> bool:
         """Block until `connected`, for scripts and tests. A game has no need to."""
         return self._link.welcomed.wait(timeout_s)
+
+    def wants_frame(self) -> bool:
+        """Ask before a costly read-back. If False, the frame counts as dropped: do not send it."""
+        return self._outbox.wants_frame()
 
     def send(
         self,

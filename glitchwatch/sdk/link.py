@@ -64,8 +64,10 @@ class Link:
         self._thread.start()
 
     def wake(self) -> None:
-        with contextlib.suppress(OSError):  # full, so it is ringing already; or closed
+        try:  # noqa: SIM105 - `suppress` would add three calls to each frame
             self._bell.send(b"\0")
+        except OSError:  # full, so it is ringing already; or closed
+            pass
 
     def close(self) -> None:
         self._closing = True

@@ -11,6 +11,8 @@ import re
 import sys
 import threading
 import weakref
+import zlib
+from functools import lru_cache
 from typing import Any
 
 from glitchwatch.sdk.protocol import MAX_SLOT_BYTES, MAX_SLOTS, MemoryOffer
@@ -20,6 +22,7 @@ FEATURE = {"linux": "memfd", "win32": "file_mapping"}.get(sys.platform)
 FIRST_SLOT_AT = 4096
 NAME_PREFIX = "glitchwatch-"
 
+_SLOTS_AHEAD = 2
 _FILE_MAP_WRITE = 2
 _GET_SEALS, _CANNOT_SHRINK = 1034, 2  # a Python that was built for old systems lacks their names
 
@@ -30,7 +33,12 @@ def memory_bytes(slots: int, slot_bytes: int) -> int:
 
 def slot_array(mapping: mmap.mmap, slot: int, slot_bytes: int) -> Any:
     """An object that every view of the slot keeps alive, so its end shows that none is left."""
-    return (ctypes.c_ubyte * slot_bytes).from_buffer(mapping, memory_bytes(slot, slot_bytes))
+    return _array_type(slot_bytes).from_buffer(mapping, memory_bytes(slot, slot_bytes))
+
+
+@lru_cache(maxsize=16)  # ctypes forgets an unused type, and making one takes long
+def _array_type(size_bytes: int) -> Any:
+    return ctypes.c_ubyte * size_bytes
 
 
 def address_of(view: Any) -> int:
@@ -52,6 +60,8 @@ class Memory:
         self._address = address_of(self._mapping)
         self._claims: list[weakref.ref[Any] | None] = [None] * offer.slots
         self._lock = threading.RLock()
+        self._touched_slots = 0
+        _mapped.add(self)
 
     @property
     def is_full(self) -> bool:
@@ -79,6 +89,18 @@ class Memory:
 
     def set_handed_over(self, slot: int, is_handed_over: bool) -> None:
         self._mapping[slot] = is_handed_over
+
+    def touch_ahead(self, slots_in_use: int, frame_bytes: int) -> None:
+        """Takes the page faults of the next slots, which cost the game ten copies for each.
+
+        For one thread. It only reads, since the game may have come to a slot meanwhile.
+        """
+        while self._touched_slots < min(slots_in_use + _SLOTS_AHEAD, len(self._claims)):
+            start = memory_bytes(self._touched_slots, self.slot_bytes)
+            with memoryview(self._mapping) as whole:
+                # Of the ways to read it, this one lets the game's threads run.
+                zlib.crc32(whole[start : start + min(frame_bytes, self.slot_bytes)])
+            self._touched_slots += 1
 
     def _first_free(self) -> int | None:
         """The lowest, since a slot that has never been written takes no memory."""
@@ -119,3 +141,14 @@ class Memory:
             if found.st_uid != os.geteuid():
                 raise OSError("it is another user's")
             return mmap.mmap(self.file, size_bytes)
+
+
+def _leave_slots_to_the_parent() -> None:
+    """A forked child would write into the slots that its parent is sending."""
+    for memory in _mapped:
+        memory._claims, memory._lock = [], threading.RLock()
+
+
+_mapped: "weakref.WeakSet[Memory]" = weakref.WeakSet()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_leave_slots_to_the_parent)

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from glitchwatch.sdk import metadata, protocol
 from glitchwatch.sdk.copier import Copier
 from glitchwatch.sdk.layout import Layout
+from glitchwatch.sdk.memory import Memory
 from glitchwatch.sdk.protocol import Context, FrameMessage, Goodbye, Heartbeat, Marker, SourceStatus
 from glitchwatch.sdk.sharing import Sharing
 
@@ -24,7 +25,7 @@ REPORT_PERIOD_S = 1.0
 Parts: TypeAlias = list[bytes | memoryview]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)  # a frozen one is slow to make
 class Entry:
     kind: type
     parts: Parts
@@ -53,8 +54,17 @@ class Outbox:
 
     def _now(self) -> dict[str, Any]:
         """The header fields of a message made at this moment."""
-        time_ns = time.perf_counter_ns() + self._clock_offset_ns
-        return {"sequence": self._sequence, "time_ns": min(time_ns, protocol.MAX_COUNT - 1)}
+        return {"sequence": self._sequence, "time_ns": self._now_ns()}
+
+    def _now_ns(self) -> int:
+        return min(time.perf_counter_ns() + self._clock_offset_ns, protocol.MAX_COUNT - 1)
+
+    def wants_frame(self) -> bool:
+        with self._lock:
+            memory = self.sharing.memory
+            if self._has_room() and not (memory and memory.is_full):
+                return True
+            return self._drop_frame()
 
     def put_frame(
         self, pixels: Any, layout: Layout, bottom_up: bool, time_ns: int | None, copy: bool
@@ -63,18 +73,26 @@ class Outbox:
             if time_ns is not None:
                 protocol.check_position(self._sequence, time_ns)
                 self._clock_offset_ns = time_ns - time.perf_counter_ns()
-            taken = self._has_room()
-            if taken:
-                position = self._now() if time_ns is None else {**self._now(), "time_ns": time_ns}
-                size = layout.width, layout.height, layout.stride, layout.pixel_format
-                memory = self.sharing.memory
-                slot = memory.claim(layout.stride * layout.height) if memory else None
-                data = self._copier.take(pixels, copy, slot)
-                self._put(FrameMessage(self.stream_id, *size, data, bottom_up, **position))
-            else:
-                self.dropped += 1
+            if not self._has_room():
+                return self._drop_frame()
+            memory, size_bytes = self.sharing.memory, layout.stride * layout.height
+            slot = memory.claim(size_bytes) if memory else None
+            if (
+                memory
+                and slot is None
+                and memory.is_full
+                and (copy or not _lies_in(memory, pixels))
+            ):
+                return self._drop_frame()
+            time_ns = self._now_ns() if time_ns is None else time_ns
+            size = layout.width, layout.height, layout.stride, layout.pixel_format
+            header = protocol.frame_header(self.stream_id, self._sequence, time_ns, size, bottom_up)
+            data = self._copier.take(pixels, copy, slot)
+            self._entries.append(Entry(FrameMessage, [header, data], self._context))
+            self._frames += 1
+            self._frame_bytes += len(data)
             self._sequence += 1
-            return taken
+            return True
 
     def update_context(self, changes: Mapping[str, Any]) -> bool:
         """Whether the game's state has changed, which cannot wait for a frame to carry it."""
@@ -161,23 +179,27 @@ class Outbox:
             self._entries = deque(entry for entry in self._entries if entry.kind is Marker)
 
     def _has_room(self) -> bool:
-        memory = self.sharing.memory
         return (
             self._takes_frames
-            and not (memory and memory.is_full)
             and self._frames < MAX_WAITING_FRAMES
             and self._frame_bytes < MAX_WAITING_BYTES
         )
 
-    def _put(
-        self, message: FrameMessage | Marker | Heartbeat | Goodbye, is_report: bool = False
-    ) -> None:
+    def _drop_frame(self) -> bool:
+        self.dropped += 1
+        self._sequence += 1
+        return False
+
+    def _put(self, message: Marker | Heartbeat | Goodbye, is_report: bool = False) -> None:
         self._entries.append(
             Entry(type(message), protocol.encode(message), self._context, is_report)
         )
-        if isinstance(message, FrameMessage):
-            self._frames += 1
-            self._frame_bytes += len(message.data)
-        elif len(self._entries) - self._frames > MAX_WAITING_NOTES:
+        if len(self._entries) - self._frames > MAX_WAITING_NOTES:
             notes = (entry for entry in self._entries if entry.kind is not FrameMessage)
             self.remove(next(note for note in notes if not note.is_report))
+
+
+def _lies_in(memory: Memory, pixels: Any) -> bool:
+    """The agent's picture may itself have taken the last slot."""
+    with memoryview(pixels) as view:
+        return view.c_contiguous and memory.slot_of(view) is not None

@@ -289,6 +289,15 @@ def encode(message: _JsonMessage | FrameMessage) -> list[bytes | memoryview]:
     return [header + picture, body]
 
 
+def frame_header(
+    stream_id: bytes, sequence: int, time_ns: int, size: Sequence[int], bottom_up: bool
+) -> bytes:
+    """The quick way, for raw pixels whose width, height, stride and format have been checked."""
+    start = _MAGIC, VERSION, _HEADER.size + _PICTURE.size, _CODES[FrameMessage]
+    picture = _PICTURE.pack(*size, Compression.NONE, bottom_up)
+    return _HEADER.pack(*start, stream_id, sequence, time_ns) + picture
+
+
 def decode(parts: Sequence[Any]) -> Message:
     """Read one message from its parts (bytes or zmq.Frame), without the ROUTER's route."""
     header = memoryview(parts[0] if parts else b"")

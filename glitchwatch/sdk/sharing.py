@@ -20,6 +20,7 @@ class Sharing:
         self.awaits_answer = False
         self._stream_id = stream_id
         self._is_offered = self._has_failed = False
+        self._asked_bytes = 0
         self._unsent_failure: MemoryFailure | None = None
 
     def take_reply(self, reply: protocol.Message) -> None:
@@ -30,7 +31,9 @@ class Sharing:
         elif self.awaits_answer and isinstance(reply, MemoryOffer):
             self.awaits_answer = False
             try:
-                self.memory = Memory(reply)
+                memory = Memory(reply)
+                memory.touch_ahead(0, self._asked_bytes)
+                self.memory = memory
             except OSError as error:
                 self._has_failed = True
                 self._unsent_failure = MemoryFailure(self._stream_id, error.strerror or str(error))
@@ -45,7 +48,7 @@ class Sharing:
         fits_bytes = self.memory.slot_bytes if self.memory else MIN_SHARED_FRAME_BYTES - 1
         if fits_bytes < frame_bytes <= protocol.MAX_SLOT_BYTES:
             send(protocol.encode(MemoryRequest(self._stream_id, frame_bytes)))
-            self.memory, self.awaits_answer = None, True
+            self.memory, self.awaits_answer, self._asked_bytes = None, True, frame_bytes
 
     def send_frame(self, parts: Sequence[bytes | memoryview], send: Send) -> None:
         """If `send` raises, it may be called again."""
@@ -64,3 +67,4 @@ class Sharing:
         except BaseException:
             memory.set_handed_over(slot, False)
             raise
+        memory.touch_ahead(slot + 1, len(body))

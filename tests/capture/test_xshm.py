@@ -37,7 +37,7 @@ def test_the_server_draws_straight_into_the_daemons_memory(desk, monkeypatch):
     with (
         receiving() as receiver,
         Client(receiver.address) as client,
-        closing(Screen(print, client._memory)) as screen,
+        closing(Screen(print, client.shared_memory)) as screen,
     ):
         receiver.share_with(client, screen.grab(WHOLE))
         monkeypatch.setattr("glitchwatch.sdk.sharing.move", None)  # so nothing can be copied

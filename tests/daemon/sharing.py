@@ -38,6 +38,12 @@ def memories(process="self"):
     return set(re.findall("memfd:glitchwatch-([0-9a-f]{32})", text))
 
 
+def mapped_bytes(name, process="self"):
+    """How much of that memory the process can use with no page fault."""
+    text = Path(f"/proc/{process}/smaps").read_text()
+    return 1024 * max(map(int, re.findall(rf"{name}.*?\nRss: +(\d+)", text, re.DOTALL)))
+
+
 class Receiver:
     """The test's own thread drives it, so it is stalled between calls. It keeps no frame."""
 

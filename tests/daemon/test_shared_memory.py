@@ -7,16 +7,24 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from glitchwatch.daemon import memory, shared_frames
+from glitchwatch.daemon import shared_frames
 from glitchwatch.daemon.shared_frames import SWITCH
 from glitchwatch.doctor.shared_memory import check_shared_memory
 from glitchwatch.runs.events import Notice
 from glitchwatch.sdk import Client, protocol
 from glitchwatch.sdk.memory import Memory
 from glitchwatch.sdk.protocol import FrameMessage, MemoryFailure, MemoryRequest
+from glitchwatch.system import shared_memory
 from tests.daemon.network import guarded, key_of, make_keys, relaying
 from tests.daemon.rig import running, until
-from tests.daemon.sharing import BAD_OFFERS, bad_offer, is_shared, memories, receiving
+from tests.daemon.sharing import (
+    BAD_OFFERS,
+    bad_offer,
+    is_shared,
+    mapped_bytes,
+    memories,
+    receiving,
+)
 from tests.hooks.rig import daemon, fixture_parts, rgb
 from tests.sdk.listener import Listener, unused_address
 
@@ -76,7 +84,7 @@ def test_a_slot_is_not_written_while_any_view_of_it_is_kept_and_the_sender_goes_
 
 
 def test_a_stalled_daemon_costs_counted_drops_and_tears_no_frame():
-    pixels = np.zeros((720, 1280, 3), np.uint8)  # so large that two threads copy it
+    pixels = np.zeros((720, 1280, 3), np.uint8)  # so large that it is copied in pieces
     with receiving() as receiver, Client(receiver.address) as client:
         receiver.share_with(client, pixels)
         taken = []
@@ -88,13 +96,63 @@ def test_a_stalled_daemon_costs_counted_drops_and_tears_no_frame():
         assert client.send(pixels)
 
 
+def test_a_game_can_ask_before_it_reads_a_frame_back(shared):
+    receiver, client = shared
+    claims = list(iter(lambda: client.shared_memory().claim(1), None))
+    assert not client.wants_frame() and client.dropped == 1
+    claims.pop()
+    assert client.wants_frame() and client.send(RGB)
+    assert (receiver.frame().sequence, client.dropped) == (2, 1)
+
+
+def test_a_picture_that_took_the_last_slot_is_sent(shared):
+    receiver, client = shared
+    claims = list(iter(lambda: client.shared_memory().claim(RGB.nbytes), None))
+    claims[-1][:] = RGB.tobytes()
+    assert not client.send(RGB, copy=False)
+    assert client.send(claims[-1], **SIZE, copy=False)
+    assert is_shared(frame := receiver.frame()) and np.array_equal(rgb(frame), RGB)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_does_not_write_into_its_parents_slot(shared):
+    _, client = shared
+    until(lambda: not client._outbox.first())
+    with client._outbox._lock:  # so that the child does not inherit it from the link
+        wait, go = os.pipe()
+        if not (child := os.fork()):
+            try:
+                os.read(wait, 1)
+                client.send(RGB)
+            finally:
+                os._exit(0)
+    slot = client.shared_memory().claim(RGB.nbytes)
+    slot[:] = bytes(RGB.nbytes)
+    os.write(go, b"!")
+    os.waitpid(child, 0)
+    os.close(wait)
+    os.close(go)
+    assert not any(slot)
+
+
+def test_the_next_slots_are_mapped_before_the_game_writes_to_them(shared):
+    receiver, client = shared
+    name, kept = client.shared_memory().name, []
+    assert 2 * RGB.nbytes <= mapped_bytes(name) < 3 * RGB.nbytes
+    for _ in range(3):
+        assert client.send(RGB)
+        kept.append(receiver.frame())
+    until(lambda: mapped_bytes(name) >= 5 * RGB.nbytes)
+    assert mapped_bytes(name) < 6 * RGB.nbytes
+
+
 def test_larger_frames_get_new_memory_and_the_old_goes_with_its_last_frame(shared):
     receiver, client = shared
     assert client.send(RGB)
-    old, name = receiver.frame(), client._memory().name
+    old, name = receiver.frame(), client.shared_memory().name
     large = np.tile(RGB, (2, 2, 1))
     receiver.share_with(client, large)
-    until(lambda: client._memory() and client._memory().name != name)
+    until(lambda: client.shared_memory() and client.shared_memory().name != name)
     assert client.send(large) and is_shared(frame := receiver.frame())
     assert np.array_equal(rgb(frame), large) and np.array_equal(rgb(old), RGB)
     assert name in memories()
@@ -108,7 +166,7 @@ def test_a_sender_lets_go_of_a_daemon_that_ends_and_shares_with_the_next():
         for _ in range(2):
             with receiving(address) as receiver:
                 receiver.share_with(client, RGB)
-                name = client._memory().name
+                name = client.shared_memory().name
                 assert client.send(RGB) and is_shared(receiver.frame())
             until(lambda name=name: name not in memories() and not client.connected)
 
@@ -130,7 +188,7 @@ def test_a_daemon_that_cannot_make_memory_says_so_once_and_uses_the_socket(monke
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     before = memories()
-    monkeypatch.setattr(memory, "_has_strict_accounting", lambda: True)
+    monkeypatch.setattr(shared_memory, "_has_strict_accounting", lambda: True)
     monkeypatch.setattr(os, "posix_fallocate", no_room)
     with daemon() as witness, Client(witness.address) as client:
         until(lambda: client.send(RGB) and notices(witness) and len(witness.frames()) > 5)

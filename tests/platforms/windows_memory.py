@@ -9,9 +9,9 @@ import zlib
 from ctypes import byref, wintypes
 
 from glitchwatch.daemon.listener import ANY_FREE_PORT, Listener
-from glitchwatch.daemon.memory import _user_id
 from glitchwatch.daemon.shared_frames import _Slots, local_features
 from glitchwatch.sdk import Client, protocol
+from glitchwatch.system.shared_memory import _user_id
 
 READ_CONTROL, KERNEL_OBJECT, DACL = 0x20000, 6, 4
 kernel, security = ctypes.WinDLL("kernel32"), ctypes.WinDLL("advapi32")

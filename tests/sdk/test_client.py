@@ -286,7 +286,7 @@ def test_the_callers_buffer_is_free_on_return_unless_it_was_handed_over():
     del copied
     assert copier.take(buffer, copy=True).obj is first
     copier.rest()
-    wait_for(lambda: "glitchwatch-copy" not in {thread.name for thread in threading.enumerate()})
+    assert copier.take(buffer, copy=True).obj is not first
 
 
 def test_a_frame_that_was_handed_over_outlives_the_callers_name_for_it(listener, client):

@@ -8,6 +8,7 @@ import mmap
 import os
 import weakref
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,7 @@ from mss.linux import xcb, xcbgen
 from glitchwatch.capture.screen.geometry import Rect
 from glitchwatch.core.frame import Pixels
 from glitchwatch.sdk.memory import Memory
+from glitchwatch.system.shared_memory import create_memory
 
 _MAX_BUFFERS = 4  # all are out only while the daemon is behind
 _ALL_PLANES = 0xFFFFFFFF
@@ -98,11 +100,9 @@ class SharedGrabs:
 
 
 def _new_buffer(connection: Any, size_bytes: int) -> _Buffer:
-    # Not in /dev/shm, which is small in a container, and kills the process when it is full.
-    with os.fdopen(os.memfd_create("glitchwatch-picture"), "r+b") as file:
-        file.truncate(size_bytes)
-        memory = mmap.mmap(file.fileno(), size_bytes)
-        return _Buffer(_attach(connection, file.fileno()), memory)
+    with ExitStack() as held:
+        memory, file = create_memory("picture", size_bytes, held)
+        return _Buffer(_attach(connection, file), memory)
 
 
 def _attach(connection: Any, file: int) -> Any:
