@@ -77,12 +77,7 @@ class Outbox:
                 return self._drop_frame()
             memory, size_bytes = self.sharing.memory, layout.stride * layout.height
             slot = memory.claim(size_bytes) if memory else None
-            if (
-                memory
-                and slot is None
-                and memory.is_full
-                and (copy or not _lies_in(memory, pixels))
-            ):
+            if memory and slot is None and _lacks_slot(memory, pixels, copy):
                 return self._drop_frame()
             time_ns = self._now_ns() if time_ns is None else time_ns
             size = layout.width, layout.height, layout.stride, layout.pixel_format
@@ -199,7 +194,7 @@ class Outbox:
             self.remove(next(note for note in notes if not note.is_report))
 
 
-def _lies_in(memory: Memory, pixels: Any) -> bool:
-    """The agent's picture may itself have taken the last slot."""
+def _lacks_slot(memory: Memory, pixels: Any, copy: bool) -> bool:
+    """The agent's picture may itself have taken the last one."""
     with memoryview(pixels) as view:
-        return view.c_contiguous and memory.slot_of(view) is not None
+        return memory.is_full and (copy or not view.c_contiguous or memory.slot_of(view) is None)

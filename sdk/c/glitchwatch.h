@@ -108,6 +108,11 @@ GLITCHWATCH_API glitchwatch_result glitchwatch_send(glitchwatch_client *client,
  * many as the variable GLITCHWATCH_FPS said when the client opened. */
 GLITCHWATCH_API int glitchwatch_is_due(glitchwatch_client *client);
 
+/* For a game that can shrink a frame on the GPU. If the frame is taller than 1080, or than the
+ * variable GLITCHWATCH_MAX_HEIGHT said when the client opened, gives 1 and the size to read. */
+GLITCHWATCH_API int glitchwatch_shrink_size(glitchwatch_client *client, uint32_t *width,
+                                            uint32_t *height);
+
 /* For asynchronous read-back: numbers and times a frame now, and keeps its context. Gives a
  * ticket, or 0 if the frame would be dropped and need not be read back. */
 GLITCHWATCH_API uint64_t glitchwatch_reserve(glitchwatch_client *client);
@@ -191,6 +196,9 @@ enum {
   GWI_MAX_SLOT_BYTES = 64 << 20,
   GWI_MAX_SLOTS = sizeof(void *) > 4 ? 32 : 4, /* a 32-bit game is short of addresses */
   GWI_FIRST_SLOT_AT = 4096,
+  GWI_PAGE_BYTES = 4096,
+  GWI_SLOTS_AHEAD = 2, /* whose page faults the link takes for the game */
+  GWI_DEFAULT_MAX_HEIGHT = 1080,
   GWI_NAME_SIZE = 32
 };
 
@@ -200,6 +208,7 @@ typedef struct gwi_memory {
   uint64_t process, file, slots, slot_bytes;
   uint8_t *start;
   size_t size, users;
+  size_t touched_slots; /* the link's own */
 } gwi_memory;
 
 /* ---- The operating system ------------------------------------------------------------------- */
@@ -608,6 +617,28 @@ static size_t gwi_free_slot(const gwi_memory *memory) {
   return slot;
 }
 
+static size_t gwi_count_free_slots(const gwi_memory *memory) {
+  size_t count = 0;
+  for (size_t slot = 0; slot < memory->slots; slot++) count += !gwi_taken(memory)[slot];
+  return count;
+}
+
+/* A slot's first page faults cost ten copies. This only reads, and ignores what it reads, since the
+ * game may have come to the slot meanwhile. */
+#if defined(__SANITIZE_THREAD__) || defined(__clang__)
+__attribute__((no_sanitize("thread")))
+#endif
+static void gwi_touch_ahead(gwi_memory *memory, size_t slots_in_use, size_t frame_bytes) {
+  size_t *slot = &memory->touched_slots;
+  for (; *slot < slots_in_use + GWI_SLOTS_AHEAD && *slot < memory->slots; ++*slot) {
+    const volatile uint8_t *start = memory->start + GWI_FIRST_SLOT_AT + *slot * memory->slot_bytes;
+    for (size_t at = 0; at < frame_bytes && at < memory->slot_bytes; at += GWI_PAGE_BYTES) {
+      const uint8_t ignored = start[at];
+      (void)ignored;
+    }
+  }
+}
+
 /* ---- Copying pixels ------------------------------------------------------------------------- */
 
 /* A frame is larger than the caches, so its copy waits on memory. It is faster with fewer bytes to
@@ -693,6 +724,39 @@ static int gwi_has_vectors(void) { return 0; }
 static int gwi_has_faster_memcpy(void) { return 1; }
 #endif
 
+/* A slot has left the caches since its last use, and glibc's memcpy reads it back before writing.
+ * Stores that bypass the caches do not, and evict nothing of the game's. This is not for Windows,
+ * where GCC misaligns the stack for AVX. */
+#if defined(__x86_64__) && defined(__linux__)
+#include <immintrin.h>
+
+static int gwi_can_stream(void) {
+  const unsigned avx_and_xgetbv = 3u << 27, wide_registers = 6;
+  unsigned saved, unused;
+  if ((gwi_cpuid_ecx(1) & avx_and_xgetbv) != avx_and_xgetbv) return 0;
+  __asm__("xgetbv" : "=a"(saved), "=d"(unused) : "c"(0));
+  return (saved & wide_registers) == wide_registers;
+}
+
+__attribute__((target("avx"))) static void gwi_stream(uint8_t *to, const uint8_t *from,
+                                                      size_t size) {
+  size_t at = 0;
+  for (; (uintptr_t)to % 32 == 0 && at + 64 <= size; at += 64) {
+    const __m256i a = _mm256_loadu_si256((const __m256i *)(const void *)(from + at));
+    const __m256i b = _mm256_loadu_si256((const __m256i *)(const void *)(from + at + 32));
+    _mm256_stream_si256((__m256i *)(void *)(to + at), a);
+    _mm256_stream_si256((__m256i *)(void *)(to + at + 32), b);
+  }
+  _mm_sfence(); /* no lock is sure to order such stores */
+  memcpy(to + at, from + at, size - at);
+}
+#else
+static int gwi_can_stream(void) { return 0; }
+static void gwi_stream(uint8_t *to, const uint8_t *from, size_t size) { memcpy(to, from, size); }
+#endif
+
+typedef enum gwi_copier { GWI_BY_MEMCPY, GWI_BY_BANDS, GWI_BY_STREAMING } gwi_copier;
+
 /* The format with the same layout, which every daemon accepts. */
 static glitchwatch_format gwi_without_hdr(glitchwatch_format format) {
   if (format == GLITCHWATCH_RGB10A2_PQ) return GLITCHWATCH_RGB10A2;
@@ -714,16 +778,18 @@ static int gwi_is_valid(const glitchwatch_frame *frame) {
 }
 
 /* Gives the copy's layout. `to` has room for the frame's rows without their padding. */
-static glitchwatch_frame gwi_copy(uint8_t *to, const glitchwatch_frame *frame, int has_vectors) {
+static glitchwatch_frame gwi_copy(uint8_t *to, const glitchwatch_frame *frame, gwi_copier copier) {
   glitchwatch_frame copy = *frame;
   const uint8_t *from = (const uint8_t *)frame->pixels;
   size_t row = gwi_row_bytes(frame), stride = frame->stride_bytes ? frame->stride_bytes : row;
-  if (has_vectors && row >= 64) {
+  if (copier == GWI_BY_BANDS && row >= 64) {
 #ifdef GWI_SSSE3
     if (frame->format == GLITCHWATCH_RGBA) copy.format = GLITCHWATCH_RGB;
     if (frame->format == GLITCHWATCH_BGRA) copy.format = GLITCHWATCH_BGR;
     gwi_copy_bands(to, from, stride, row, frame->height, copy.format != frame->format);
 #endif
+  } else if (stride == row && copier == GWI_BY_STREAMING) {
+    gwi_stream(to, from, row * frame->height);
   } else if (stride == row) {
     memcpy(to, from, row * frame->height);
   } else {
@@ -802,8 +868,9 @@ struct glitchwatch_client {
   gwi_text hello;
   uint8_t stream_id[16];
   uint64_t process_id;
-  int has_vectors, has_faster_memcpy;
+  gwi_copier socket_copier, slot_copier;
   int64_t frame_period_ns;
+  uint32_t max_height; /* 0 for no limit */
 
   /* Under the lock. */
   gwi_link link;
@@ -833,6 +900,7 @@ struct glitchwatch_client {
   int reply_part, reply_type;
   int daemon_lacks_hdr; /* by its latest welcome */
   int is_memory_offered, has_memory_failed;
+  size_t asked_bytes;
   const char *unsent_failure;
   size_t input_size;
   uint8_t input[GWI_MAX_JSON_BYTES + 16];
@@ -846,10 +914,28 @@ static int gwi_takes_messages(const glitchwatch_client *client) {
   return gwi_is_flowing(client) || client->link == GWI_STARTING;
 }
 
+/* A forked child has none, or it would write into the slots that its parent is sending. */
+static int gwi_has_slots(const glitchwatch_client *client, size_t count) {
+  return !client->memory ||
+         (gwi_count_free_slots(client->memory) >= count && client->process_id == gwi_process_id());
+}
+
 static int gwi_has_room(const glitchwatch_client *client) {
   return gwi_takes_messages(client) && client->held_frames < GWI_MAX_HELD_FRAMES &&
-         client->held_bytes < GWI_MAX_HELD_BYTES &&
-         (!client->memory || gwi_free_slot(client->memory) < client->memory->slots);
+         client->held_bytes < GWI_MAX_HELD_BYTES && gwi_has_slots(client, 1);
+}
+
+/* The frames that are still being read back will need a slot each. */
+static int gwi_has_room_to_reserve(const glitchwatch_client *client) {
+  size_t slots = 1;
+  for (size_t at = 0; at < GWI_TICKETS; at++) slots += client->is_open[at] != 0;
+  return gwi_is_flowing(client) && gwi_has_room(client) && gwi_has_slots(client, slots);
+}
+
+/* The game has paid for this frame's read-back, so it may pass the limits that stop new ones. */
+static int gwi_has_room_for_ticket(const glitchwatch_client *client) {
+  return gwi_takes_messages(client) && client->held_frames < 2 * GWI_MAX_HELD_FRAMES &&
+         client->held_bytes < 2 * GWI_MAX_HELD_BYTES && gwi_has_slots(client, 1);
 }
 
 static gwi_context *gwi_share(gwi_context *context) {
@@ -1053,7 +1139,7 @@ static gwi_message *gwi_claim_frame(glitchwatch_client *client, uint64_t ticket,
   size_t slot = gwi_find_ticket(client, ticket);
   gwi_message *message = client->spare_frames;
   if (slot == GWI_TICKETS) return NULL;
-  if (!gwi_has_room(client)) message = NULL;
+  if (!gwi_has_room_for_ticket(client)) message = NULL;
   else if (message) client->spare_frames = message->next;
   else message = (gwi_message *)calloc(1, sizeof *message);
   if (!message) {
@@ -1255,6 +1341,7 @@ static void gwi_take_memory(glitchwatch_client *client, const char *offer) {
   if (memory && (client->unsent_failure = gwi_open_memory(memory, offer)) != NULL)
     free(memory), memory = NULL;
   client->has_memory_failed = !memory;
+  if (memory) gwi_touch_ahead(memory, 0, client->asked_bytes);
   gwi_lock(&client->thread);
   client->memory = memory, client->awaits_memory = 0;
   gwi_unlock(&client->thread);
@@ -1270,7 +1357,7 @@ static int gwi_arrange_memory(glitchwatch_client *client, const gwi_message *fra
     client->unsent_failure = NULL;
   } else if (client->is_memory_offered && !client->has_memory_failed && !client->awaits_memory &&
              frame->capacity > fits && frame->capacity <= GWI_MAX_SLOT_BYTES) {
-    type = GWI_MEMORY_REQUEST;
+    type = GWI_MEMORY_REQUEST, client->asked_bytes = frame->capacity;
     snprintf(body, sizeof body, "{\"frame_bytes\":%d,\"slots\":%d}", (int)frame->capacity,
              (int)GWI_MAX_SLOTS);
     gwi_forget_memory(client, 1);
@@ -1386,14 +1473,17 @@ static gwi_message *gwi_next_message(glitchwatch_client *client, int64_t now_ns)
 
 static int gwi_deliver(glitchwatch_client *client, gwi_message *message) {
   const gwi_stamp *stamp = &message->stamp;
-  int is_sent = gwi_write_context(client, stamp);
+  const size_t slots_in_use = message->slot + 1, frame_bytes = message->size;
+  int is_sent = gwi_write_context(client, stamp), was_shared;
   if (is_sent && message->type == GWI_FRAME)
     is_sent = gwi_arrange_memory(client, message) && gwi_write_frame(client, message);
   else if (is_sent)
     is_sent = gwi_write_message(client, message->type, stamp, NULL, message->body, message->size);
+  was_shared = is_sent && message->memory && message->is_handed_over;
   gwi_lock(&client->thread);
   gwi_retire(client, message, is_sent);
   gwi_unlock(&client->thread);
+  if (was_shared) gwi_touch_ahead(client->memory, slots_in_use, frame_bytes);
   return is_sent;
 }
 
@@ -1489,6 +1579,22 @@ static int64_t gwi_read_period_ns(void) {
   return fps >= 0.001 ? (int64_t)(1e9 / fps) : 0; /* 0 asks for every frame */
 }
 
+static uint32_t gwi_read_max_height(void) {
+  char text[32];
+  unsigned long height;
+  gwi_read_variable("GLITCHWATCH_MAX_HEIGHT", text, sizeof text);
+  if (!*text || text[strspn(text, "0123456789")]) return GWI_DEFAULT_MAX_HEIGHT;
+  height = strtoul(text, NULL, 10);
+  return height < GWI_MAX_SIDE ? (uint32_t)height : (uint32_t)GWI_MAX_SIDE;
+}
+
+/* The socket copies twice more, so there it always pays to leave out the alpha. */
+static void gwi_choose_copiers(glitchwatch_client *client) {
+  client->slot_copier = client->socket_copier = gwi_has_vectors() ? GWI_BY_BANDS : GWI_BY_MEMCPY;
+  if (gwi_has_faster_memcpy())
+    client->slot_copier = gwi_can_stream() ? GWI_BY_STREAMING : GWI_BY_MEMCPY;
+}
+
 /* It need only differ from every other stream's, which takes no library of random numbers. */
 static void gwi_choose_stream_id(glitchwatch_client *client) {
   const uint64_t seeds[] = {(uint64_t)gwi_now_ns(), (uint64_t)time(NULL), client->process_id,
@@ -1536,8 +1642,9 @@ glitchwatch_client *glitchwatch_open(const glitchwatch_options *options) {
   if (!client) return NULL;
   if (!options) options = &defaults;
   client->process_id = gwi_process_id();
-  client->has_vectors = gwi_has_vectors(), client->has_faster_memcpy = gwi_has_faster_memcpy();
   client->frame_period_ns = gwi_read_period_ns();
+  client->max_height = gwi_read_max_height();
+  gwi_choose_copiers(client);
   gwi_choose_stream_id(client);
   gwi_compose_hello(&client->hello, options);
   if (client->hello.result == GLITCHWATCH_OK &&
@@ -1593,11 +1700,20 @@ int glitchwatch_is_due(glitchwatch_client *client) {
   return is_due;
 }
 
+int glitchwatch_shrink_size(glitchwatch_client *client, uint32_t *width, uint32_t *height) {
+  if (!client || !width || !height || !client->max_height || *height <= client->max_height)
+    return 0;
+  *width = (uint32_t)((uint64_t)*width * client->max_height / *height);
+  if (!*width) *width = 1;
+  *height = client->max_height;
+  return 1;
+}
+
 uint64_t glitchwatch_reserve(glitchwatch_client *client) {
   uint64_t ticket;
   if (!client) return 0;
   gwi_lock(&client->thread);
-  ticket = gwi_number_frame(client, gwi_is_flowing(client) && gwi_has_room(client));
+  ticket = gwi_number_frame(client, gwi_has_room_to_reserve(client));
   gwi_unlock(&client->thread);
   return ticket;
 }
@@ -1620,9 +1736,8 @@ glitchwatch_result glitchwatch_send_reserved(glitchwatch_client *client, uint64_
   if (!message) return frame && !is_valid ? GLITCHWATCH_INVALID : GLITCHWATCH_DROPPED;
   free(outgrown);
   if (message->body || (message->body = malloc(message->capacity)) != NULL) {
-    /* The socket copies twice more, so there it always pays to leave out the alpha. */
-    const int by_vectors = client->has_vectors && !(message->memory && client->has_faster_memcpy);
-    message->layout = gwi_copy((uint8_t *)message->body, frame, by_vectors);
+    const gwi_copier copier = message->memory ? client->slot_copier : client->socket_copier;
+    message->layout = gwi_copy((uint8_t *)message->body, frame, copier);
     message->size = (size_t)message->layout.stride_bytes * frame->height;
   }
   gwi_lock(&client->thread);

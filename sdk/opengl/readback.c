@@ -6,56 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "hook.h"
-
-enum {
-  GL_FRONT = 0x0404,
-  GL_BACK = 0x0405,
-  GL_READ_BUFFER = 0x0c02,
-  GL_DOUBLEBUFFER = 0x0c32,
-  GL_PACK_ROW_LENGTH = 0x0d02,
-  GL_PACK_SKIP_ROWS = 0x0d03,
-  GL_PACK_SKIP_PIXELS = 0x0d04,
-  GL_PACK_ALIGNMENT = 0x0d05,
-  GL_MAP_COLOR = 0x0d10,
-  GL_RED_SCALE = 0x0d14,
-  GL_RED_BIAS = 0x0d15,
-  GL_GREEN_SCALE = 0x0d18,
-  GL_GREEN_BIAS = 0x0d19,
-  GL_BLUE_SCALE = 0x0d1a,
-  GL_BLUE_BIAS = 0x0d1b,
-  GL_UNSIGNED_BYTE = 0x1401,
-  GL_FLOAT = 0x1406,
-  GL_RGBA = 0x1908,
-  GL_RENDERER = 0x1f01,
-  GL_VERSION = 0x1f02,
-  GL_EXTENSIONS = 0x1f03,
-  GL_BGRA = 0x80e1,
-  GL_FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE = 0x8211,
-  GL_NUM_EXTENSIONS = 0x821d,
-  GL_CONTEXT_FLAGS = 0x821e,
-  GL_PACK_INVERT_MESA = 0x8758,
-  GL_READ_ONLY = 0x88b8,
-  GL_STREAM_READ = 0x88e1,
-  GL_PIXEL_PACK_BUFFER = 0x88eb,
-  GL_PIXEL_PACK_BUFFER_BINDING = 0x88ed,
-  GL_FRAMEBUFFER_BINDING = 0x8ca6,
-  GL_READ_FRAMEBUFFER = 0x8ca8,
-  GL_READ_FRAMEBUFFER_BINDING = 0x8caa,
-  GL_FRAMEBUFFER = 0x8d40,
-  GL_SYNC_GPU_COMMANDS_COMPLETE = 0x9117,
-  GL_TIMEOUT_EXPIRED = 0x911b,
-  GL_CONTEXT_PROFILE_MASK = 0x9126,
-  GL_PACK_REVERSE_ROW_ORDER_ANGLE = 0x93a4,
-
-  GL_CONTEXT_CORE_PROFILE_BIT = 1,
-  GL_CONTEXT_FLAG_FORWARD_COMPATIBLE_BIT = 1,
-  GL_MAP_READ_BIT = 0x1,
-  GL_MAP_WRITE_BIT = 0x2,
-  GL_MAP_PERSISTENT_BIT = 0x40,
-  GL_MAP_COHERENT_BIT = 0x80,
-  GL_CLIENT_STORAGE_BIT = 0x200
-};
+#include "driver.h"
 
 enum {
   BUFFERS = 3,         /* drivers run up to two frames ahead of the GPU */
@@ -67,34 +18,6 @@ enum {
 /* Written at both ends of a mapped buffer before a read. A thread with no context cannot ask a
  * fence, but it can see that these have gone. */
 static const uint8_t UNREAD[8] = {0x67, 0x9c, 0x17, 0xe2, 0x3b, 0xd1, 0x58, 0xa6};
-
-#define GL_FUNCTIONS(X)                                                   \
-  X(const char *, GetString, unsigned)                                    \
-  X(const char *, GetStringi, unsigned, unsigned)                         \
-  X(void, GetIntegerv, unsigned, int *)                                   \
-  X(void, GetFloatv, unsigned, float *)                                   \
-  X(void, GetFramebufferAttachmentParameteriv, unsigned, unsigned, unsigned, int *) \
-  X(void, PixelStorei, unsigned, int)                                     \
-  X(void, PixelTransferf, unsigned, float)                                \
-  X(void, BindFramebuffer, unsigned, unsigned)                            \
-  X(void, ReadBuffer, unsigned)                                           \
-  X(void, ReadPixels, int, int, int, int, unsigned, unsigned, void *)     \
-  X(void, GenBuffers, int, unsigned *)                                    \
-  X(void, DeleteBuffers, int, const unsigned *)                           \
-  X(void, BindBuffer, unsigned, unsigned)                                 \
-  X(void, BufferData, unsigned, intptr_t, const void *, unsigned)         \
-  X(void, BufferStorage, unsigned, intptr_t, const void *, unsigned)      \
-  X(void *, MapBuffer, unsigned, unsigned)                                \
-  X(void *, MapBufferRange, unsigned, intptr_t, intptr_t, unsigned)       \
-  X(uint8_t, UnmapBuffer, unsigned)                                       \
-  X(void *, FenceSync, unsigned, unsigned)                                \
-  X(unsigned, ClientWaitSync, void *, unsigned, uint64_t)                 \
-  X(void, DeleteSync, void *)
-
-#define AS_FIELD(result, name, ...) result (*name)(__VA_ARGS__);
-typedef struct {
-  GL_FUNCTIONS(AS_FIELD)
-} Gl;
 
 typedef struct {
   unsigned name;
@@ -115,6 +38,7 @@ struct Reader {
   int pack_count;
   const char *obstacle;
   char gpu[256], driver[256];
+  Shrinker shrinker;
   Buffer buffers[BUFFERS];
   int oldest, under_way;
 };
@@ -211,6 +135,8 @@ Reader *reader_open(const Swap *swap) {
   reader->is_es = !strncmp(version, "OpenGL ES", 9);
   (reader->is_es ? learn_es : learn_desktop)(reader, swap);
   learn_packing(reader);
+  reader->shrinker =
+      (Shrinker){.gl = &reader->gl, .version = reader->version, .is_es = reader->is_es};
   return reader;
 }
 
@@ -263,7 +189,6 @@ static void restore(const Reader *reader, const ReadState *game) {
 
 /* GL_DOUBLEBUFFER describes the framebuffer that is bound for drawing. */
 static unsigned find_shown_buffer(const Reader *reader) {
-  enum { GL_DRAW_FRAMEBUFFER = 0x8ca9 };
   if (reader->is_es) return GL_BACK;
   bool is_split = reader->framebuffer_target == GL_READ_FRAMEBUFFER;
   int drawn = is_split ? get(reader, GL_FRAMEBUFFER_BINDING) : 0;
@@ -308,19 +233,30 @@ static void fit(const Reader *reader, Buffer *buffer, const Surface *surface) {
   }
 }
 
-static void read_into(const Reader *reader, Buffer *buffer, int read_buffer) {
+static void read_into(const Reader *reader, Buffer *buffer) {
   const Gl *gl = &reader->gl;
-  unsigned shown = find_shown_buffer(reader);
   if (buffer->mapped) {
     memcpy(buffer->mapped, UNREAD, sizeof UNREAD);
     memcpy(buffer->mapped + size_of(buffer) - sizeof UNREAD, UNREAD, sizeof UNREAD);
   }
-  if ((unsigned)read_buffer != shown) gl->ReadBuffer(shown);
   gl->ReadPixels(0, 0, (int)buffer->width, (int)buffer->height, reader->is_es ? GL_RGBA : GL_BGRA,
                  GL_UNSIGNED_BYTE, NULL);
-  if ((unsigned)read_buffer != shown) gl->ReadBuffer((unsigned)read_buffer);
   if (reader->has_fences) buffer->fence = gl->FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
   buffer->swaps = 0, buffer->looked_whole = false;
+}
+
+static void read_window(Reader *reader, glitchwatch_client *client, Buffer *buffer,
+                        const Surface *surface, unsigned read_buffer) {
+  const Gl *gl = &reader->gl;
+  unsigned shown = find_shown_buffer(reader);
+  Surface smaller = *surface;
+  if (read_buffer != shown) gl->ReadBuffer(shown);
+  bool is_shrunk = glitchwatch_shrink_size(client, &smaller.width, &smaller.height) &&
+                   shrink(&reader->shrinker, surface, &smaller);
+  fit(reader, buffer, is_shrunk ? &smaller : surface);
+  read_into(reader, buffer);
+  if (is_shrunk) gl->BindFramebuffer(GL_READ_FRAMEBUFFER, 0);
+  if (read_buffer != shown) gl->ReadBuffer(read_buffer);
 }
 
 void reader_start(Reader *reader, glitchwatch_client *client, const Surface *surface) {
@@ -333,8 +269,7 @@ void reader_start(Reader *reader, glitchwatch_client *client, const Surface *sur
   if (is_readable(reader)) {
     Buffer *buffer = &reader->buffers[(reader->oldest + reader->under_way++) % BUFFERS];
     int bound = get(reader, GL_PIXEL_PACK_BUFFER_BINDING);
-    fit(reader, buffer, surface);
-    read_into(reader, buffer, game.read_buffer);
+    read_window(reader, client, buffer, surface, (unsigned)game.read_buffer);
     buffer->ticket = ticket;
     reader->gl.BindBuffer(GL_PIXEL_PACK_BUFFER, (unsigned)bound);
   } else {
@@ -409,6 +344,7 @@ int reader_rescue(Reader *reader, glitchwatch_client *client) {
 }
 
 void reader_delete_buffers(Reader *reader) {
+  shrinker_delete_targets(&reader->shrinker);
   for (Buffer *buffer = reader->buffers; buffer < reader->buffers + BUFFERS; buffer++) {
     if (buffer->fence) reader->gl.DeleteSync(buffer->fence);
     if (buffer->name) reader->gl.DeleteBuffers(1, &buffer->name);

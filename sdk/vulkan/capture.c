@@ -43,7 +43,7 @@ static void give_up_on(Swapchain *swapchain, VkResult result) {
 }
 
 static VkResult send_copy(glitchwatch_client *client, const Copy *copy, bool was_submitted) {
-  glitchwatch_frame frame = copy->swapchain->layout;
+  glitchwatch_frame frame = copy->layout;
   frame.pixels = copy->pixels;
   VkResult result = was_submitted ? copy_await(copy) : VK_SUCCESS;
   bool is_whole = was_submitted && result == VK_SUCCESS;
@@ -285,6 +285,9 @@ static Copy *claim_copy(Swapchain *swapchain, const Queue *queue) {
   }
   if (!(copy->ticket = glitchwatch_reserve(hook.client))) return NULL;
   copy->state = STARTING, copy->swapchain = swapchain, copy->next = NULL;
+  copy->layout = swapchain->layout;
+  if (swapchain->can_shrink && swapchain->device->drawing_families >> queue->family & 1)
+    glitchwatch_shrink_size(hook.client, &copy->layout.width, &copy->layout.height);
   swapchain->has_several_queues |= swapchain->queue && swapchain->queue != queue;
   swapchain->queue = queue;
   take_retired(copy, queue);

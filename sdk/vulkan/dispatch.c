@@ -112,8 +112,7 @@ static void VKAPI_CALL on_DestroySurfaceKHR(VkInstance handle, VkSurfaceKHR surf
 
 /* ---- Devices -------------------------------------------------------------------------------- */
 
-static uint32_t find_copying_families(const Device *device) {
-  const VkQueueFlags able = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT;
+static uint32_t find_families(const Device *device, VkQueueFlags able) {
   VkQueueFamilyProperties families[MOST_FAMILIES];
   uint32_t count, bits = 0;
   device->instance->vk.GetPhysicalDeviceQueueFamilyProperties(device->physical, &count, NULL);
@@ -149,7 +148,9 @@ static VkResult VKAPI_CALL on_CreateDevice(VkPhysicalDevice physical,
   if (result == VK_SUCCESS) {
     device->handle = *made, device->physical = physical, device->instance = instance;
     device->set_loader_data = callback->u.pfnSetDeviceLoaderData;
-    device->copying_families = find_copying_families(device);
+    device->copying_families =
+        find_families(device, VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT);
+    device->drawing_families = find_families(device, VK_QUEUE_GRAPHICS_BIT);
     device->is_group = is_group(info);
     instance->vk.GetPhysicalDeviceProperties(physical, &device->properties);
 #define FIND(name, ...) device->vk.name = (PFN_vk##name)device->find_next(*made, "vk" #name);

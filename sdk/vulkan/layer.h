@@ -30,7 +30,8 @@ typedef uint32_t xcb_window_t, xcb_visualid_t;
 #define INSTANCE_CALLS(X)                                                                   \
   X(DestroyInstance) X(DestroySurfaceKHR) X(GetPhysicalDeviceProperties)                    \
   X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceQueueFamilyProperties)            \
-  X(GetPhysicalDeviceSurfaceCapabilitiesKHR) SURFACE_CALLS(X)
+  X(GetPhysicalDeviceFormatProperties) X(GetPhysicalDeviceSurfaceCapabilitiesKHR)           \
+  SURFACE_CALLS(X)
 
 /* Those in which a game learns that its device is lost, and which the layer only passes on. */
 #define WATCHED_CALLS(X)                                                                           \
@@ -67,7 +68,8 @@ typedef uint32_t xcb_window_t, xcb_visualid_t;
   X(DestroyBuffer) X(GetBufferMemoryRequirements) X(AllocateMemory) X(FreeMemory)               \
   X(BindBufferMemory) X(MapMemory) X(InvalidateMappedMemoryRanges) X(CreateCommandPool)         \
   X(DestroyCommandPool) X(ResetCommandPool) X(AllocateCommandBuffers) X(BeginCommandBuffer)     \
-  X(EndCommandBuffer) X(CmdPipelineBarrier) X(CmdCopyImageToBuffer)
+  X(EndCommandBuffer) X(CmdPipelineBarrier) X(CmdCopyImageToBuffer) X(CreateImage)              \
+  X(DestroyImage) X(GetImageMemoryRequirements) X(BindImageMemory) X(CmdBlitImage)
 
 #undef CreateSemaphore /* a macro in windows.h */
 #define MEMBER(name, ...) PFN_vk##name name;
@@ -102,6 +104,8 @@ typedef struct Swapchain {
   VkSwapchainKHR handle;
   VkSurfaceKHR surface;
   glitchwatch_frame layout; /* with no pixels */
+  VkFormat format;
+  bool can_shrink;          /* only the presenting thread changes it */
   char obstacle[160];       /* why it cannot be read, or empty */
   uint32_t image_count;
   VkImage *images;
@@ -118,6 +122,7 @@ typedef struct Copy {
   Swapchain *swapchain;
   Swapchain *retired; /* to be freed after it: their last presents came before it on its queue */
   uint64_t ticket;
+  glitchwatch_frame layout; /* with no pixels; smaller than the swapchain's if it is shrunk */
   uint32_t family;
   VkCommandPool pool;
   VkCommandBuffer commands;
@@ -126,6 +131,12 @@ typedef struct Copy {
   VkDeviceMemory memory;
   VkDeviceSize size;
   void *pixels;
+  struct {
+    VkImage image;
+    VkDeviceMemory memory;
+    VkFormat format;
+    uint32_t width, height; /* 0 until it can be used */
+  } shrunk;
 } Copy;
 
 enum { COPIES = 3, MOST_FAMILIES = 32 };
@@ -143,6 +154,7 @@ struct Device {
     WATCHED_CALLS(MEMBER)
   } vk;
   uint32_t copying_families; /* a bit for each queue family that can copy */
+  uint32_t drawing_families; /* only these can blit */
   bool is_group;
   atomic_bool is_lost;
   /* Under capture.c's lock. */

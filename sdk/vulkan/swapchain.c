@@ -49,13 +49,22 @@ static const char *find_obstacle(const Device *device, const VkSwapchainCreateIn
   return "";
 }
 
+static bool can_blit(const Device *device, VkFormat format) {
+  const VkFormatFeatureFlags needed = VK_FORMAT_FEATURE_BLIT_SRC_BIT |
+                                      VK_FORMAT_FEATURE_BLIT_DST_BIT |
+                                      VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT;
+  VkFormatProperties found;
+  device->instance->vk.GetPhysicalDeviceFormatProperties(device->physical, format, &found);
+  return (found.optimalTilingFeatures & needed) == needed;
+}
+
 static void describe(Swapchain *swapchain, const VkSwapchainCreateInfoKHR *info) {
   glitchwatch_frame *layout = &swapchain->layout;
   swapchain->surface = info->surface;
   layout->width = info->imageExtent.width, layout->height = info->imageExtent.height;
   layout->format = format_of(info->imageFormat, info->imageColorSpace);
-  layout->stride_bytes =
-      layout->width * (info->imageFormat == VK_FORMAT_R16G16B16A16_SFLOAT ? 8 : 4);
+  swapchain->format = info->imageFormat;
+  swapchain->can_shrink = layout->format && can_blit(swapchain->device, info->imageFormat);
   if (layout->format)
     snprintf(swapchain->obstacle, sizeof swapchain->obstacle, "%s",
              find_obstacle(swapchain->device, info));

@@ -41,7 +41,7 @@ def memories(process="self"):
 def mapped_bytes(name, process="self"):
     """How much of that memory the process can use with no page fault."""
     text = Path(f"/proc/{process}/smaps").read_text()
-    return 1024 * max(map(int, re.findall(rf"{name}.*?\nRss: +(\d+)", text, re.DOTALL)))
+    return 1024 * max(map(int, re.findall(rf"{name}.*?\nRss: +(\d+)", text, re.DOTALL)), default=0)
 
 
 class Receiver:

@@ -5,6 +5,7 @@
 
 #include <assert.h>
 #include <locale.h>
+#include <sys/wait.h>
 
 static glitchwatch_client *client;
 static __thread int is_game_thread;
@@ -82,6 +83,24 @@ static long crowd(uint32_t rounds) {
   return 3 * 2 * (long)rounds;
 }
 
+static long send_from_a_child(void) {
+  int status;
+  gwi_lock(&client->thread); /* so that the child does not inherit it from the link */
+  const pid_t child = fork();
+  gwi_unlock(&client->thread);
+  if (!child) _exit((int)send_frame(0, 1));
+  assert(wait(&status) > 0 && WIFEXITED(status));
+  return WEXITSTATUS(status);
+}
+
+/* The width times 100,000, and the height. */
+static long shrink(uint32_t width, uint32_t height) {
+  const uint32_t before = height;
+  const int is_shrunk = glitchwatch_shrink_size(client, &width, &height);
+  assert(is_shrunk == (height != before));
+  return width * 100000L + height;
+}
+
 static long obey(const char *verb) {
 #define IS(name) (!strcmp(verb, name))
   double numbers[8];
@@ -91,6 +110,8 @@ static long obey(const char *verb) {
   }
   if (IS("close")) return glitchwatch_close(client), client = NULL, 0;
   if (IS("send")) return send_frame(0, 1);
+  if (IS("child")) return send_from_a_child();
+  if (IS("shrink")) return shrink(whole(1), whole(2));
   if (IS("reserve")) return (long)glitchwatch_reserve(client);
   if (IS("deliver")) return send_frame(whole(1), 2);
   if (IS("give_up")) return glitchwatch_send_reserved(client, whole(1), NULL);

@@ -2,6 +2,7 @@
  *
  *     opengl_game glx|core|multisample|egl|es linked|dlsym|proc
  *
+ * With the variable SRGB, the window encodes sRGB, and the game leaves that switched on.
  * It swaps with awkward state and an error waiting, and aborts if a swap has changed either. Built
  * with -DLINKED it links to the driver; otherwise it loads the driver as SDL does. */
 #define _GNU_SOURCE
@@ -19,7 +20,7 @@
 
 static const char *kind, *lookup;
 static void *library, *(*get_address)(const char *);
-static int is_egl, version, frame;
+static int is_egl, is_srgb, version, frame;
 static Display *display;
 static EGLDisplay egl;
 
@@ -43,7 +44,8 @@ static void make_current(View *view) {
 }
 
 static XVisualInfo *open_glx(View *view) {
-  int wanted[] = {GLX_DOUBLEBUFFER, 1, GLX_RED_SIZE, 8, GLX_SAMPLES, IS(kind, "multisample") * 4, 0};
+  int wanted[] = {GLX_DOUBLEBUFFER, 1, GLX_RED_SIZE, 8, GLX_SAMPLES, IS(kind, "multisample") * 4,
+                  is_srgb ? GLX_FRAMEBUFFER_SRGB_CAPABLE_ARB : 0, 1, 0};
   int core[] = {GLX_CONTEXT_MAJOR_VERSION_ARB, 3, GLX_CONTEXT_MINOR_VERSION_ARB, 3, 0}, count;
   GLXFBConfig config = *API(glXChooseFBConfig)(display, 0, wanted, &count);
   PFNGLXCREATECONTEXTATTRIBSARBPROC create = get_address("glXCreateContextAttribsARB");
@@ -63,7 +65,7 @@ static XVisualInfo *open_egl(View *view, EGLConfig *config) {
 }
 
 static void set_awkward_state(void) {
-  GLuint buffer, framebuffer;
+  GLuint buffer, framebuffer, renderbuffer;
   const char *text = (const char *)GL(glGetString)(GL_VERSION);
   text += strcspn(text, "0123456789");
   version = (text[0] - '0') * 10 + text[2] - '0';
@@ -78,6 +80,9 @@ static void set_awkward_state(void) {
   if (!IS(kind, "es")) GL(glPixelStorei)(GL_PACK_INVERT_MESA, 1);
   if (IS(kind, "glx")) GL(glPixelTransferf)(GL_GREEN_SCALE, 0.5f);
   if (version >= 30) GL(glGenFramebuffers)(1, &framebuffer), assert(framebuffer == 1);
+  if (version >= 30) GL(glGenRenderbuffers)(1, &renderbuffer);
+  if (version >= 30) GL(glBindRenderbuffer)(GL_RENDERBUFFER, renderbuffer);
+  if (is_srgb && !is_egl) GL(glEnable)(GL_FRAMEBUFFER_SRGB);
   assert(GL(glGetError)() == GL_NO_ERROR);
 }
 
@@ -91,7 +96,8 @@ static View open_view(int width, int height) {
                               visual->visual, CWColormap | CWBorderPixel, &attributes);
   XMapWindow(display, view.window);
   XSync(display, False);
-  if (is_egl) view.surface = API(eglCreateWindowSurface)(egl, config, view.window, NULL);
+  int srgb[] = {is_srgb ? EGL_GL_COLORSPACE : EGL_NONE, EGL_GL_COLORSPACE_SRGB, EGL_NONE};
+  if (is_egl) view.surface = API(eglCreateWindowSurface)(egl, config, view.window, srgb);
   make_current(&view);
   set_awkward_state();
   return view;
@@ -105,7 +111,7 @@ static void destroy_context(View *view) {
 static void read_state(float state[16]) {
   static const GLenum names[] = {
       GL_PIXEL_PACK_BUFFER_BINDING, GL_PACK_ALIGNMENT, GL_PACK_ROW_LENGTH,
-      GL_PACK_SKIP_ROWS, GL_PACK_SKIP_PIXELS, GL_READ_BUFFER};
+      GL_PACK_SKIP_ROWS, GL_PACK_SKIP_PIXELS, GL_READ_BUFFER, GL_SCISSOR_TEST};
   memset(state, 0, 16 * sizeof *state);
   if (version < 21) return;
   if (!IS(kind, "es")) GL(glGetFloatv)(GL_PACK_INVERT_MESA, state++);
@@ -113,6 +119,10 @@ static void read_state(float state[16]) {
   if (version >= 30) {
     GL(glGetFloatv)(GL_READ_FRAMEBUFFER_BINDING, state++);
     GL(glGetFloatv)(GL_DRAW_FRAMEBUFFER_BINDING, state++);
+    GL(glGetFloatv)(GL_RENDERBUFFER_BINDING, state++);
+    *state++ = GL(glIsEnabled)(GL_RASTERIZER_DISCARD);
+    if (!is_egl) *state++ = GL(glIsEnabled)(GL_FRAMEBUFFER_SRGB);
+    if (!is_egl && version >= 41) *state++ = GL(glIsEnabledi)(GL_SCISSOR_TEST, 1);
     GL(glBindFramebuffer)(GL_FRAMEBUFFER, 0);
   }
   for (size_t at = 0; at < sizeof names / sizeof *names; at++) GL(glGetFloatv)(names[at], state++);
@@ -124,12 +134,15 @@ static void draw(View *view) {
   make_current(view);
   GL(glViewport)(0, 0, view->width, view->height);
   GL(glDisable)(GL_SCISSOR_TEST);
+  if (version >= 30) GL(glDisable)(GL_RASTERIZER_DISCARD);
   GL(glClearColor)(++frame % 256 / 255.f, 100 / 255.f, 50 / 255.f, 1);
   GL(glClear)(GL_COLOR_BUFFER_BIT);
   GL(glEnable)(GL_SCISSOR_TEST);
   GL(glScissor)(0, view->height - 8, 8, 8);
   GL(glClearColor)(1, 1, 1, 1);
   GL(glClear)(GL_COLOR_BUFFER_BIT);
+  if (version >= 30) GL(glEnable)(GL_RASTERIZER_DISCARD);
+  if (!is_egl && version >= 41) GL(glDisablei)(GL_SCISSOR_TEST, 1);
   if (version >= 30) GL(glBindFramebuffer)(GL_FRAMEBUFFER, 1);
   read_state(before);
   if (version >= 30) GL(glBindFramebuffer)(GL_FRAMEBUFFER, 1);
@@ -178,6 +191,7 @@ int main(int argc, char **argv) {
   int first, second;
   assert(argc == 3 && (display = XOpenDisplay(NULL)));
   kind = argv[1], lookup = argv[2], is_egl = IS(kind, "egl") || IS(kind, "es");
+  is_srgb = getenv("SRGB") != NULL;
   load_driver();
   View view = open_view(67, 45), tool = {0};
   while (fgets(line, sizeof line, stdin) && sscanf(line, "%15s %d %d", verb, &first, &second) > 0) {

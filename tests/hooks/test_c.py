@@ -17,7 +17,14 @@ from glitchwatch import __version__
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.protocol import Context, FrameMessage, Goodbye, Heartbeat, Hello, Marker
 from tests.daemon.rig import DEADLINE_S, until
-from tests.daemon.sharing import BAD_OFFERS, bad_offer, is_shared, memories, receiving
+from tests.daemon.sharing import (
+    BAD_OFFERS,
+    bad_offer,
+    is_shared,
+    mapped_bytes,
+    memories,
+    receiving,
+)
 from tests.hooks.rig import (
     EXAMPLES,
     FIXTURES,
@@ -421,6 +428,63 @@ def test_it_drops_when_no_slot_is_free_and_shares_with_the_next_daemon(driver):
                 assert len(taken) < 60
                 assert [receiver.frame().data[0] for _ in taken] == taken
             until(lambda: not call("connected"))
+
+
+def test_a_frame_of_any_length_is_exact_in_its_slot(driver):
+    with receiving() as receiver, game(driver, receiver.address) as call:
+        share(call, receiver)
+        for size in (1, 1), (4, 16), (31, 23):
+            picture = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
+            assert call("send", *size[::-1], 0, RGB, 0, picture.nbytes, picture.tobytes()) == OK
+            assert is_shared(frame := receiver.frame()) and np.array_equal(rgb(frame), picture)
+
+
+def test_no_more_is_read_back_than_there_are_free_slots(driver):
+    with receiving() as receiver, game(driver, receiver.address) as call:
+        share(call, receiver, 8192)  # which gets 12 slots
+        tickets = [ticket for _ in range(13) if (ticket := call("reserve"))]
+        assert len(tickets) == 12
+        assert call("give_up", tickets[-1]) and call("reserve") and not call("reserve")
+
+
+def test_a_frame_that_was_read_back_is_sent_though_the_socket_has_filled(driver):
+    with Listener() as listener, game(driver, listener.address) as call:
+        listener.until(lambda: call("connected"))
+        results = []
+        while len(tickets := [ticket for _ in range(3) if (ticket := call("reserve"))]) == 3:
+            results += [call("deliver", ticket, *LARGE) for ticket in tickets]
+        assert set(results) == {OK}
+
+
+def test_the_next_slots_are_mapped_before_the_game_writes_to_them(driver):
+    with receiving() as receiver, game(driver, receiver.address) as call:
+        share(call, receiver)
+        (name,), frame_bytes = memories(call("process")), marked(0)[5]
+        until(lambda: mapped_bytes(name, call("process")) >= 3 * frame_bytes)
+        assert mapped_bytes(name, call("process")) < 4 * frame_bytes
+
+
+def test_a_forked_child_takes_no_slot(driver):
+    with receiving() as receiver, game(driver, receiver.address) as call:
+        share(call, receiver)
+        assert call("child", *marked(1)) == DROPPED
+        assert call("send", *marked(2)) == OK and receiver.frame().data[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("limit", "size", "wanted"),
+    [
+        ("", (3840, 2160), (1920, 1080)),
+        ("", (2560, 1080), (2560, 1080)),
+        ("720p", (2560, 1440), (1920, 1080)),
+        ("0", (3840, 2160), (3840, 2160)),
+        ("9" * 30, (3840, 2160), (3840, 2160)),
+        ("90", (3, 1000), (1, 90)),
+    ],
+)
+def test_the_environment_gives_the_height_to_shrink_to(driver, limit, size, wanted):
+    with game(driver, unused_address(), env={"GLITCHWATCH_MAX_HEIGHT": limit}) as call:
+        assert divmod(call("shrink", *size), 100000) == wanted
 
 
 def test_a_killed_game_leaves_its_frames_and_then_nothing(driver):

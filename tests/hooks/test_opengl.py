@@ -140,6 +140,40 @@ def test_frames_arrive_exact_and_the_game_notices_nothing(play, kind, lookup, en
     assert witness.run.messages_refused == 0
 
 
+def assert_is_halved(frame, green_and_blue=(100, 50)):
+    picture = rgb(frame)
+    wanted = np.empty_like(picture)
+    wanted[:] = picture[-1, -1, 0], *green_and_blue
+    wanted[:4, :4] = 255
+    assert np.allclose(picture, wanted, atol=1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "is_srgb"),
+    [("glx", False), ("core", True), ("multisample", True), ("es", False), ("es", True)],
+)
+def test_a_tall_frame_is_shrunk_and_the_game_notices_nothing(play, kind, is_srgb):
+    env = {"GLITCHWATCH_MAX_HEIGHT": "50"} | ({"SRGB": "1"} if is_srgb else {})
+    with daemon() as witness, play(witness.address, kind, env=env) as tell:
+        for size, sent in ((120, 100), (60, 50)), ((40, 50), (40, 50)), ((160, 100), (80, 50)):
+            tell("resize {} {}".format(*size))
+            draw_until(tell, witness, sent, count=2)
+        tell("destroy")
+    for frame in witness.frames():
+        if frame.width in (60, 80):
+            assert_is_halved(frame, (168, 122) if is_srgb else (100, 50))
+
+
+@pytest.mark.parametrize(
+    ("kind", "env"), [("glx", OLD), ("multisample", {"MESA_GL_VERSION_OVERRIDE": "3.3COMPAT"})]
+)
+def test_a_context_that_cannot_shrink_safely_sends_whole_frames(play, kind, env):
+    env = env | {"GLITCHWATCH_MAX_HEIGHT": "20"}
+    with daemon() as witness, play(witness.address, kind, env=env) as tell:
+        draw_until(tell, witness)
+    assert all((number_of(each) - 1 - each.sequence) % 256 == 0 for each in witness.frames())
+
+
 def test_with_no_daemon_nothing_is_read_until_one_comes(play):
     address = unused_address()
     with play(address) as tell:

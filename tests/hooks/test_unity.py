@@ -10,7 +10,7 @@ import pytest
 
 from glitchwatch.sdk.protocol import FrameMessage, Goodbye, Heartbeat, Hello, SourceStatus
 from tests.daemon.rig import DEADLINE_S, until
-from tests.daemon.sharing import bad_offer, is_shared, memories
+from tests.daemon.sharing import bad_offer, is_shared, mapped_bytes, memories
 from tests.hooks import rig
 from tests.hooks.engine_contract import (
     Contract,
@@ -110,6 +110,23 @@ def test_larger_frames_go_through_shared_memory_which_it_lets_go_with_the_daemon
         daemon.finish(should_abort=True)
         until(lambda: not memories(game.process.pid))
         game.quit()
+
+
+def test_slots_are_mapped_ahead_and_no_more_is_read_back_than_they_hold(launch):
+    with rig.daemon() as daemon, launch(daemon.address) as game:
+        game.tell("reserve")
+        (name,) = until(lambda: memories(game.process.pid))
+        until(lambda: mapped_bytes(name, game.process.pid) >= 2 * (34 << 20))
+        mapped_ns = daemon.all(Heartbeat)[-1].time_ns
+        daemon.wait(Heartbeat, lambda beat: beat.time_ns > mapped_ns + 300e6)
+        game.quit()
+        assert "tickets 4" in game.log()
+
+
+def test_the_environment_gives_the_height_to_shrink_to(launch):
+    with rig.daemon() as daemon, launch(daemon.address, GLITCHWATCH_MAX_HEIGHT="45"):
+        frame = daemon.wait(FrameMessage)
+    assert (frame.width, frame.height) == (80, 45)
 
 
 @pytest.mark.parametrize("name", ["a file", "unsealed", "short"])

@@ -22,12 +22,12 @@ from glitchwatch.sdk.protocol import Goodbye, Heartbeat, Hello
 from tests.daemon.rig import until
 from tests.hooks import vulkan_rig
 from tests.hooks.rig import daemon, rgb
-from tests.hooks.test_opengl import EVERY_FRAME, draw_until, number_of
+from tests.hooks.test_opengl import EVERY_FRAME, assert_is_halved, draw_until, number_of
 from tests.sdk.listener import unused_address
 
 LOST = "The GPU device was lost (VK_ERROR_DEVICE_LOST)"
 FAULTY = {"VK_INSTANCE_LAYERS": vulkan_rig.FAULTS}
-RGBA8, BGR10, RGB10, HALF = 37, 58, 64, 97  # VkFormat
+RGBA8, BGRA8, BGRA8_SRGB, BGR10, RGB10, HALF = 37, 44, 50, 58, 64, 97  # VkFormat
 SRGB, SCRGB, HDR10 = 0, 1000104002, 1000104008  # VkColorSpaceKHR
 
 
@@ -90,6 +90,25 @@ def test_frames_arrive_exact_and_validation_is_silent(play, validating, second):
     assert witness.run.messages_refused == 0
 
 
+@pytest.mark.parametrize("image_format", [BGRA8, BGRA8_SRGB])
+def test_a_tall_frame_is_shrunk_and_validation_is_silent(play, validating, image_format):
+    env = validating | {"GLITCHWATCH_MAX_HEIGHT": "50"}
+    with daemon() as witness, play(witness.address, image_format, SRGB, 0, env=env) as tell:
+        for size, sent in ((120, 100), (60, 50)), ((40, 50), (40, 50)), ((160, 100), (80, 50)):
+            tell("resize {} {}".format(*size))
+            draw_until(tell, witness, sent)
+    for frame in witness.frames():
+        if frame.width in (60, 80):
+            assert_is_halved(frame)
+
+
+def test_with_no_room_for_a_smaller_image_frames_come_whole(play):
+    env = FAULTY | {"GLITCHWATCH_MAX_HEIGHT": "20", "FAULT": "no_image"}
+    with daemon() as witness, play(witness.address, env=env) as tell:
+        draw_until(tell, witness)
+    assert all((number_of(each) - 1 - each.sequence) % 256 == 0 for each in witness.frames())
+
+
 def test_vkcube_is_seen_and_validation_is_silent(game, notes, validating):
     with daemon() as witness:
         launch = prepare_launch(Hook.VULKAN, ["vkcube", "--width", "96", "--height", "64"], 30)
@@ -121,9 +140,13 @@ def ten_bits(low, middle, high):
 )
 def test_deep_and_hdr_frames_arrive_in_one_colour(play, image_format, space, pixel):
     """lavapipe offers none of these to a window, but makes the images if it is asked to."""
-    with daemon() as witness, play(witness.address, image_format, space, f"{pixel:x}") as tell:
+    how, env = (image_format, space, f"{pixel:x}"), {"GLITCHWATCH_MAX_HEIGHT": "50"}
+    with daemon() as witness, play(witness.address, *how, env=env) as tell:
         draw_until(tell, witness, count=1)
-    assert np.allclose(rgb(witness.frames()[0]), (200, 100, 50), atol=2)
+        if image_format != BGR10:  # which lavapipe cannot blit
+            tell("resize 120 100")
+            draw_until(tell, witness, (60, 50), count=1)
+    assert all(np.allclose(rgb(frame), (200, 100, 50), atol=2) for frame in witness.frames())
 
 
 def test_the_stream_outlasts_the_instance_and_ends_with_the_last_frame(play):

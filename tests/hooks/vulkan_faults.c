@@ -64,6 +64,13 @@ static VkResult AllocateMemory(VkDevice on, const VkMemoryAllocateInfo *info, vo
   return NEXT(vkAllocateMemory)(on, info, allocator, made);
 }
 
+/* The game makes no image of its own. */
+static VkResult CreateImage(VkDevice on, const VkImageCreateInfo *info, void *allocator,
+                            VkImage *made) {
+  if (is_fault("no_image")) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  return NEXT(vkCreateImage)(on, info, allocator, made);
+}
+
 /* The game has one thread, so a wait on any other is our layer's. */
 static VkResult WaitForFences(VkDevice on, uint32_t count, const VkFence *fences, VkBool32 all,
                               uint64_t timeout_ns) {
@@ -80,7 +87,7 @@ static VkResult QueuePresentKHR(VkQueue queue, const VkPresentInfoKHR *info) {
 
 static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice on, const char *name) {
   OFFER(GetDeviceProcAddr) OFFER(CreateSwapchainKHR) OFFER(AllocateMemory)
-  OFFER(WaitForFences) OFFER(QueuePresentKHR)
+  OFFER(WaitForFences) OFFER(QueuePresentKHR) OFFER(CreateImage)
   return next_for_device(on, name);
 }
 

@@ -20,7 +20,7 @@ namespace Glitchwatch
         public static float MaxFps { get; set; } = DefaultFps();
 
         /// <summary>A taller picture is shrunk on the GPU; 0 for no limit.</summary>
-        public static int MaxHeight { get; set; } = 1080;
+        public static int MaxHeight { get; set; } = DefaultMaxHeight();
 
         /// <summary>Set it if clips are upside down on some device.</summary>
         public static bool FlipRows { get; set; }
@@ -75,6 +75,12 @@ namespace Glitchwatch
         {
             string given = Environment.GetEnvironmentVariable("GLITCHWATCH_FPS");
             return float.TryParse(given, NumberStyles.Float, CultureInfo.InvariantCulture, out float fps) ? fps : 30;
+        }
+
+        static int DefaultMaxHeight()
+        {
+            string given = Environment.GetEnvironmentVariable("GLITCHWATCH_MAX_HEIGHT");
+            return int.TryParse(given, NumberStyles.None, CultureInfo.InvariantCulture, out int height) ? height : 1080;
         }
 
         // A mistake is logged and not thrown, so that the game runs the same with the hook on or off.

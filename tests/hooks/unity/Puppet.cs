@@ -78,6 +78,7 @@ static class Puppet
             case "reload": Player.ReloadDomain(); break;
             case "start": Hook.Start(build: "qa"); break;
             case "alone": SendAlone(); break;
+            case "reserve": CountTickets(); break;
             case "garbage": CountGarbage(); break;
             case "time": TimeClient(); break;
             case "quit": Player.Unload(); return false;
@@ -115,6 +116,20 @@ static class Puppet
             client.Mark("start");
             if (Orders().Last() == "alone") Hang();
             Console.Error.WriteLine("taken " + client.TryBeginFrame(out long _));
+        }
+    }
+
+    // Frames this large get four slots, which is fewer than the frames that may wait.
+    static void CountTickets()
+    {
+        Hook.Stop();
+        var layout = new FrameLayout(1, 2, PixelFormat.Rgb, strideBytes: 17 << 20);
+        using (var client = new Client())
+        {
+            SpinWait.SpinUntil(() => client.Connected);
+            if (client.TryBeginFrame(out long ticket)) client.FinishFrame(ticket, new byte[(17 << 20) + 3], layout);
+            Hang();
+            Console.Error.WriteLine("tickets " + Enumerable.Range(0, 6).Count(_ => client.TryBeginFrame(out ticket)));
         }
     }
 

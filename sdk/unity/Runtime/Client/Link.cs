@@ -45,6 +45,7 @@ namespace Glitchwatch
 
         void Run()
         {
+            NativeMemory.YieldToTheGame();
             do
             {
                 try

@@ -16,6 +16,8 @@ namespace Glitchwatch
         public static void Unmap(IntPtr start, long sizeBytes) { }
 
         public static void Copy(IntPtr to, IntPtr from, long sizeBytes) { }
+
+        public static void YieldToTheGame() { }
 #else
         const string Kernel = "kernel32.dll", Libc = "libc.so.6";
         static readonly bool IsWindows = RuntimeInformation.IsOSPlatform(OSPlatform.Windows);
@@ -39,7 +41,32 @@ namespace Glitchwatch
         public static void Copy(IntPtr to, IntPtr from, long sizeBytes)
         {
             if (IsWindows) RtlMoveMemory(to, from, sizeBytes);
-            else memcpy(to, from, sizeBytes);
+            else CopyInPieces(to.ToInt64(), from.ToInt64(), sizeBytes);
+        }
+
+        /// <summary>From now on, waking this thread does not give it the core of the one that woke it.</summary>
+        public static void YieldToTheGame()
+        {
+            const int batchPolicy = 3;
+            int priority = 0;
+            if (Feature == null) return;
+            try
+            {
+                if (IsWindows) SetThreadPriorityBoost(GetCurrentThread(), 1);
+                else sched_setscheduler(0, batchPolicy, ref priority);
+            }
+            catch (Exception) // a runtime may lack the system's library, or refuse to call it
+            {
+            }
+        }
+
+        // A slot has left the caches since its last use. On AMD, glibc writes a block that fits the
+        // L2 cache without first reading its target.
+        static void CopyInPieces(long to, long from, long sizeBytes)
+        {
+            const long pieceBytes = 448 << 10;
+            for (long at = 0; at < sizeBytes; at += pieceBytes)
+                memcpy(new IntPtr(to + at), new IntPtr(from + at), Math.Min(pieceBytes, sizeBytes - at));
         }
 
         static IntPtr MapByName(string name, long sizeBytes)
@@ -86,6 +113,8 @@ namespace Glitchwatch
         [DllImport(Kernel)] static extern int UnmapViewOfFile(IntPtr start);
         [DllImport(Kernel)] static extern int CloseHandle(IntPtr handle);
         [DllImport(Kernel)] static extern void RtlMoveMemory(IntPtr to, IntPtr from, long size);
+        [DllImport(Kernel)] static extern IntPtr GetCurrentThread();
+        [DllImport(Kernel)] static extern int SetThreadPriorityBoost(IntPtr thread, int disables);
 
         [DllImport(Libc, SetLastError = true)] static extern long readlink(string path, [Out] byte[] link, long size);
         [DllImport(Libc, SetLastError = true)] static extern int open(string path, int flags);
@@ -95,6 +124,7 @@ namespace Glitchwatch
         [DllImport(Libc)] static extern int munmap(IntPtr start, long size);
         [DllImport(Libc)] static extern int close(int file);
         [DllImport(Libc)] static extern IntPtr memcpy(IntPtr to, IntPtr from, long size);
+        [DllImport(Libc)] static extern int sched_setscheduler(int thread, int policy, ref int priority);
 #endif
     }
 }

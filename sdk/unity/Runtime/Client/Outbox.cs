@@ -291,12 +291,14 @@ namespace Glitchwatch
         bool HasRoom()
         {
             long frames = 0, sizeBytes = 0;
+            int slots = 1; // the frames that are still being read back will need one each
             foreach (Entry entry in queue)
             {
                 if (entry.Type == MessageType.Frame) frames++;
                 if (entry.Pixels != null) sizeBytes += entry.Pixels.Length;
+                else if (entry.Type == MessageType.Frame) slots++;
             }
-            return frames < MaxFrames && sizeBytes < MaxBytes && Memory?.IsFull != true;
+            return frames < MaxFrames && sizeBytes < MaxBytes && Memory?.HasFreeSlots(slots) != false;
         }
 
         // A game that says "loading" and then blocks will not finish its read-back until afterwards.

@@ -13,14 +13,15 @@ namespace Glitchwatch
     sealed class SharedMemory
     {
         public const int MaxSlotBytes = 64 << 20;
-        const int MaxSlots = 32, FirstSlotAt = 4096;
+        const int MaxSlots = 32, FirstSlotAt = 4096, PageBytes = 4096, SlotsAhead = 2;
 
         public readonly string Name;
         public readonly int SlotBytes;
         readonly object gate = new object();
         readonly IntPtr start;
         readonly int slots;
-        int claims;
+        int claims, touchedSlots;
+        int touched; // kept, or a compiler could leave the reading out
         bool isClosed;
 
         /// <exception cref="IOException">It is out of reach, or is not what was offered.</exception>
@@ -34,9 +35,27 @@ namespace Glitchwatch
             start = NativeMemory.Map(Name, Count(offer, "process"), Count(offer, "file"), OffsetOf(slots));
         }
 
-        public bool IsFull
+        /// <summary>Closed memory holds no frame up.</summary>
+        public bool HasFreeSlots(int count)
         {
-            get { lock (gate) return !isClosed && FreeSlot() == slots; }
+            lock (gate)
+            {
+                if (isClosed) return true;
+                for (int slot = 0; slot < slots; slot++)
+                    if (Marshal.ReadByte(start, slot) == 0) count--;
+                return count <= 0;
+            }
+        }
+
+        /// <summary>
+        /// Takes the page faults of the next slots, which cost the game ten copies for each. It only
+        /// reads, since the game may have come to a slot meanwhile. For the thread that closes it.
+        /// </summary>
+        public void TouchAhead(int slotsInUse, int frameBytes)
+        {
+            for (; touchedSlots < Math.Min(slotsInUse + SlotsAhead, slots); touchedSlots++)
+                for (int at = 0; at < Math.Min(frameBytes, SlotBytes); at += PageBytes)
+                    touched |= Marshal.ReadByte(AddressOf(touchedSlots), at);
         }
 
         public IntPtr AddressOf(int slot) => new IntPtr(start.ToInt64() + OffsetOf(slot));

@@ -15,6 +15,7 @@ namespace Glitchwatch
         readonly Outbox outbox;
         readonly byte[] streamId;
         bool isOffered, hasFailed;
+        int askedBytes;
 
         public Sharing(Connection connection, Outbox outbox, byte[] streamId)
         {
@@ -43,6 +44,7 @@ namespace Glitchwatch
             if (frameBytes <= fitsBytes || frameBytes > SharedMemory.MaxSlotBytes) return;
             ForgetMemory();
             AwaitsAnswer = true;
+            askedBytes = frameBytes;
             Send(MessageType.MemoryRequest, body.Clear().Utf8("{\"frame_bytes\":").Integer(frameBytes).Byte('}'));
         }
 
@@ -54,13 +56,16 @@ namespace Glitchwatch
             header.Header(type, streamId, frame.Sequence, frame.TimeNs).Layout(frame.Layout);
             if (!pixels.IsHandedOver) connection.Send(header, pixels.ForSocket());
             else connection.Send(header, body.Clear().Utf8(pixels.Memory.Name).LittleEndian(pixels.Slot, 4));
+            if (pixels.IsHandedOver) pixels.Memory.TouchAhead(pixels.Slot + 1, pixels.Length);
         }
 
         void Open(string offer)
         {
             try
             {
-                outbox.Memory = new SharedMemory(offer);
+                var memory = new SharedMemory(offer);
+                memory.TouchAhead(0, askedBytes);
+                outbox.Memory = memory;
             }
             catch (Exception error) // a runtime may lack the system's library, or refuse to call it
             {
