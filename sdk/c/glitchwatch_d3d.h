@@ -65,6 +65,7 @@ GLITCHWATCH_API void glitchwatch_d3d_set_hdr(glitchwatch_d3d *watch, int is_hdr)
 #endif
 #include <d3d11.h>
 #include <d3d12.h>
+#include <d3dcompiler.h>
 #include <dxgi1_4.h>
 #ifdef _MSC_VER
 #pragma comment(lib, "user32.lib")
@@ -85,17 +86,17 @@ enum {
 #define GWI_CALL(object, method, ...) (object)->method(__VA_ARGS__)
 #define GWI_CALL0(object, method) (object)->method()
 #ifdef _MSC_VER
-#define GWI_GET_DESC(object, desc) (*(desc) = (object)->GetDesc())
+#define GWI_GET(object, method, result) (*(result) = (object)->method())
 #else
-#define GWI_GET_DESC(object, desc) (object)->GetDesc(desc)
+#define GWI_GET(object, method, result) (object)->method(result)
 #endif
 #else
 #define GWI_CALL(object, method, ...) (object)->lpVtbl->method(object, __VA_ARGS__)
 #define GWI_CALL0(object, method) (object)->lpVtbl->method(object)
 /* Windows SDKs differ in how they declare a method that gives a struct, but all call it so. */
-typedef void *(STDMETHODCALLTYPE *gwi_get_desc)(void *, void *);
-#define GWI_GET_DESC(object, desc) \
-  ((gwi_get_desc)(void (*)(void))(object)->lpVtbl->GetDesc)(object, desc)
+typedef void *(STDMETHODCALLTYPE *gwi_getter)(void *, void *);
+#define GWI_GET(object, method, result) \
+  ((gwi_getter)(void (*)(void))(object)->lpVtbl->method)(object, result)
 #endif
 #ifdef __cplusplus
 #define GWI_ID(id) (id)
@@ -120,6 +121,9 @@ GWI_GUID(gwi_resource, 0x696442be, 0xa72e, 0x4059, 0xbc, 0x79, 0x5b, 0x5c, 0x98,
 GWI_GUID(gwi_allocator, 0x6102dee4, 0xaf59, 0x4b09, 0xb9, 0x99, 0xb4, 0x4d, 0x73, 0xf0, 0x9b, 0x24);
 GWI_GUID(gwi_list, 0x5b160d0f, 0xac1b, 0x4185, 0x8b, 0xa8, 0xb3, 0xae, 0x42, 0xa5, 0xa4, 0x55);
 GWI_GUID(gwi_fence, 0x0a753dcf, 0xc4d8, 0x4b91, 0xad, 0xf6, 0xbe, 0x5a, 0x60, 0xd9, 0x5a, 0x76);
+GWI_GUID(gwi_heap, 0x8efb471d, 0x616c, 0x4f49, 0x90, 0xf7, 0x12, 0x7b, 0xb7, 0x63, 0xfa, 0x51);
+GWI_GUID(gwi_signature, 0xc54a6b66, 0x72df, 0x4ee8, 0x8b, 0xe5, 0xa9, 0x46, 0xa1, 0x42, 0x92, 0x14);
+GWI_GUID(gwi_pipeline, 0x765a30f3, 0xf624, 0x4c6f, 0xa8, 0x28, 0xac, 0xe9, 0x48, 0x62, 0x24, 0x45);
 GWI_GUID(gwi_tag_key, 0, 0x676c, 0x7774, 0x9d, 0x31, 0x5e, 0xc4, 0x07, 0xb8, 0x62, 0xfa); /* ours */
 
 /* ---- State ---------------------------------------------------------------------------------- */
@@ -134,6 +138,19 @@ typedef struct gwi_slot {
   ID3D12GraphicsCommandList *list;
   UINT64 fence_value;
 } gwi_slot;
+
+/* For one size and format of back buffer, which is copied to `whole` and drawn into `shrunk`. */
+typedef struct gwi_shrinker {
+  UINT width, height; /* the back buffer's; 0 until it is ready */
+  DXGI_FORMAT format;
+  int has_failed;
+  ID3D11Texture2D *whole11, *shrunk11;
+  ID3D11CommandList *drawing;
+  ID3D12Resource *whole12, *shrunk12;
+  ID3D12DescriptorHeap *source, *target;
+  ID3D12RootSignature *signature;
+  ID3D12PipelineState *pipeline;
+} gwi_shrinker;
 
 struct glitchwatch_d3d {
   glitchwatch_client *client;
@@ -153,6 +170,7 @@ struct glitchwatch_d3d {
   char problem[GWI_MAX_DETAIL_BYTES]; /* the latest that was logged */
   int has_sought_daemon, has_reported_removal, has_buffers, cannot_map, was_shown;
   gwi_slot slots[GLITCHWATCH_RING_SLOTS];
+  gwi_shrinker shrinker;
 
   ID3D11Device *device11;
   ID3D11DeviceContext *context;
@@ -168,11 +186,15 @@ struct glitchwatch_d3d {
 /* ---- Saying why there are no frames --------------------------------------------------------- */
 
 /* Many games have no console, and many testers no debugger. */
+static void gwi_log_line(const char *line) {
+  OutputDebugStringA(line);
+  fputs(line, stderr);
+}
+
 static void gwi_log(const char *cause) {
   char line[GWI_MAX_DETAIL_BYTES + 64];
   snprintf(line, sizeof line, "glitchwatch gets no frames from this game: %s.\n", cause);
-  OutputDebugStringA(line);
-  fputs(line, stderr);
+  gwi_log_line(line);
 }
 
 /* It leaves alone a status that the game has set. */
@@ -228,6 +250,65 @@ static int gwi_worked(glitchwatch_d3d *watch, HRESULT result, const char *method
 #define GWI_TRY(watch, object, method, ...) \
   gwi_worked(watch, GWI_CALL(object, method, __VA_ARGS__), #method)
 
+/* ---- Shrinking. Direct3D has no blit that scales, so one triangle is drawn. ----------------- */
+
+#define GWI_OK(...) SUCCEEDED(GWI_CALL(__VA_ARGS__))
+#define GWI_FIND(type, module, name) ((type)(void (*)(void))GetProcAddress(module, name))
+#define GWI_CODE(blob) GWI_CALL0(blob, GetBufferPointer), GWI_CALL0(blob, GetBufferSize)
+
+/* NULL if it fails. The compiler is part of Windows from 8.1 on. */
+static ID3DBlob *gwi_compile(const char *profile) {
+  static const char corners[] =
+      "void main(uint id : SV_VertexID, out float4 at : SV_Position, out float2 uv : TEXCOORD0) {"
+      "  float n = (float)id;"
+      "  float2 corner = float2(2 * n * (2 - n), n * (n - 1));"
+      "  uv = corner;"
+      "  at = float4(2 * corner.x - 1, 1 - 2 * corner.y, 0, 1);"
+      "}";
+  static const char pixels[] =
+      "Texture2D whole : register(t0);"
+      "SamplerState smooth : register(s0);"
+      "float4 main(float4 at : SV_Position, float2 uv : TEXCOORD0) : SV_Target {"
+      "  return whole.Sample(smooth, uv);"
+      "}";
+  const char *text = *profile == 'v' ? corners : pixels;
+  HMODULE library = LoadLibraryExW(L"d3dcompiler_47.dll", NULL, LOAD_LIBRARY_SEARCH_SYSTEM32);
+  pD3DCompile compile = library ? GWI_FIND(pD3DCompile, library, "D3DCompile") : NULL;
+  ID3DBlob *code = NULL;
+  if (compile) compile(text, strlen(text), NULL, NULL, NULL, "main", profile, 0, 0, &code, NULL);
+  return code;
+}
+
+static void gwi_free_shrinker(gwi_shrinker *shrinker) {
+  GWI_RELEASE(shrinker->drawing);
+  GWI_RELEASE(shrinker->whole11);
+  GWI_RELEASE(shrinker->shrunk11);
+  GWI_RELEASE(shrinker->pipeline);
+  GWI_RELEASE(shrinker->signature);
+  GWI_RELEASE(shrinker->source);
+  GWI_RELEASE(shrinker->target);
+  GWI_RELEASE(shrinker->whole12);
+  GWI_RELEASE(shrinker->shrunk12);
+  memset(shrinker, 0, sizeof *shrinker);
+}
+
+static int gwi_shrinker_fits(const gwi_shrinker *shrinker, UINT width, UINT height,
+                             DXGI_FORMAT format) {
+  return shrinker->width == width && shrinker->height == height && shrinker->format == format;
+}
+
+/* After a failure, frames are read whole for as long as this swap chain is followed. */
+static void gwi_note_shrinker(gwi_shrinker *shrinker, int is_made, UINT width, UINT height,
+                              DXGI_FORMAT format) {
+  if (is_made) {
+    shrinker->width = width, shrinker->height = height, shrinker->format = format;
+    return;
+  }
+  gwi_free_shrinker(shrinker);
+  shrinker->has_failed = 1;
+  gwi_log_line("glitchwatch cannot shrink this game's frames, so it reads them whole.\n");
+}
+
 /* ---- Slots ---------------------------------------------------------------------------------- */
 
 /* The bytes of an _SRGB buffer are what the screen shows, as are those of a plain one. */
@@ -275,6 +356,7 @@ static void gwi_free_slots(glitchwatch_d3d *watch) {
     GWI_RELEASE(slot->buffer);
   }
   GWI_RELEASE(watch->resolved);
+  gwi_free_shrinker(&watch->shrinker);
   watch->has_buffers = 0;
 }
 
@@ -306,18 +388,93 @@ static int gwi_resolve11(glitchwatch_d3d *watch, ID3D11Texture2D *back, D3D11_TE
   return 1;
 }
 
-/* These copies change none of the context's state. */
+/* On a context of its own, so that the game's keeps its state. The list holds what it uses. */
+static int gwi_record_shrinking11(gwi_shrinker *shrinker, ID3D11Device *device, ID3DBlob *corners,
+                                  ID3DBlob *pixels, const D3D11_TEXTURE2D_DESC *shrunk) {
+  const D3D11_VIEWPORT all = {0, 0, (FLOAT)shrunk->Width, (FLOAT)shrunk->Height, 0, 1};
+  ID3D11DeviceContext *own = NULL;
+  ID3D11VertexShader *vertex_shader = NULL;
+  ID3D11PixelShader *pixel_shader = NULL;
+  ID3D11ShaderResourceView *source = NULL;
+  ID3D11RenderTargetView *target = NULL;
+  int is_made =
+      GWI_OK(device, CreateDeferredContext, 0, &own) &&
+      GWI_OK(device, CreateVertexShader, GWI_CODE(corners), NULL, &vertex_shader) &&
+      GWI_OK(device, CreatePixelShader, GWI_CODE(pixels), NULL, &pixel_shader) &&
+      GWI_OK(device, CreateShaderResourceView, (ID3D11Resource *)shrinker->whole11, NULL,
+             &source) &&
+      GWI_OK(device, CreateRenderTargetView, (ID3D11Resource *)shrinker->shrunk11, NULL, &target);
+  if (is_made) { /* the default sampler is linear, and clamps */
+    GWI_CALL(own, IASetPrimitiveTopology, D3D11_PRIMITIVE_TOPOLOGY_TRIANGLELIST);
+    GWI_CALL(own, VSSetShader, vertex_shader, NULL, 0);
+    GWI_CALL(own, PSSetShader, pixel_shader, NULL, 0);
+    GWI_CALL(own, PSSetShaderResources, 0, 1, &source);
+    GWI_CALL(own, RSSetViewports, 1, &all);
+    GWI_CALL(own, OMSetRenderTargets, 1, &target, NULL);
+    GWI_CALL(own, Draw, 3, 0);
+    is_made = GWI_OK(own, FinishCommandList, FALSE, &shrinker->drawing);
+  }
+  GWI_RELEASE(own);
+  GWI_RELEASE(target);
+  GWI_RELEASE(source);
+  GWI_RELEASE(pixel_shader);
+  GWI_RELEASE(vertex_shader);
+  return is_made;
+}
+
+static int gwi_make_shrinker11(glitchwatch_d3d *watch, D3D11_TEXTURE2D_DESC whole,
+                               D3D11_TEXTURE2D_DESC shrunk) {
+  gwi_shrinker *shrinker = &watch->shrinker;
+  ID3DBlob *corners = gwi_compile("vs_4_0"), *pixels = gwi_compile("ps_4_0");
+  int is_made;
+  gwi_free_shrinker(shrinker);
+  whole.BindFlags = D3D11_BIND_SHADER_RESOURCE, shrunk.BindFlags = D3D11_BIND_RENDER_TARGET;
+  is_made = corners && pixels &&
+            GWI_OK(watch->device11, CreateTexture2D, &whole, NULL, &shrinker->whole11) &&
+            GWI_OK(watch->device11, CreateTexture2D, &shrunk, NULL, &shrinker->shrunk11) &&
+            gwi_record_shrinking11(shrinker, watch->device11, corners, pixels, &shrunk);
+  GWI_RELEASE(corners);
+  GWI_RELEASE(pixels);
+  gwi_note_shrinker(shrinker, is_made, whole.Width, whole.Height, whole.Format);
+  return is_made;
+}
+
+/* If it gives 1, the frame is in `shrunk11`, and `desc` has that size. */
+static int gwi_shrink11(glitchwatch_d3d *watch, ID3D11Texture2D *back, int has_samples,
+                        D3D11_TEXTURE2D_DESC *desc) {
+  gwi_shrinker *shrinker = &watch->shrinker;
+  D3D11_TEXTURE2D_DESC shrunk = *desc;
+  if (shrinker->has_failed) return 0;
+  if (!glitchwatch_shrink_size(watch->client, &shrunk.Width, &shrunk.Height)) return 0;
+  if (!gwi_shrinker_fits(shrinker, desc->Width, desc->Height, desc->Format) &&
+      !gwi_make_shrinker11(watch, *desc, shrunk))
+    return 0;
+  if (has_samples)
+    GWI_CALL(watch->context, ResolveSubresource, (ID3D11Resource *)shrinker->whole11, 0,
+             (ID3D11Resource *)back, 0, desc->Format);
+  else
+    GWI_CALL(watch->context, CopySubresourceRegion, (ID3D11Resource *)shrinker->whole11, 0, 0, 0, 0,
+             (ID3D11Resource *)back, 0, NULL);
+  GWI_CALL(watch->context, ExecuteCommandList, shrinker->drawing, TRUE /* restores the state */);
+  *desc = shrunk;
+  return 1;
+}
+
+/* It changes none of the context's state. */
 static int gwi_copy11(glitchwatch_d3d *watch, gwi_slot *slot, ID3D11Texture2D *back) {
   const D3D11_QUERY_DESC event = {D3D11_QUERY_EVENT, 0};
   D3D11_TEXTURE2D_DESC desc;
   int has_samples;
   GWI_CALL(back, GetDesc, &desc);
-  if (!gwi_fit_slot(watch, slot, desc.Width, desc.Height, desc.Format)) return 0;
+  watch->area = (uint64_t)desc.Width * desc.Height;
   has_samples = desc.SampleDesc.Count > 1;
   desc.MipLevels = desc.ArraySize = 1; /* of a stereo pair, the left eye */
   desc.SampleDesc.Count = 1, desc.SampleDesc.Quality = 0;
+  desc.Usage = D3D11_USAGE_DEFAULT, desc.BindFlags = desc.CPUAccessFlags = desc.MiscFlags = 0;
+  if (gwi_shrink11(watch, back, has_samples, &desc))
+    back = watch->shrinker.shrunk11, has_samples = 0;
+  if (!gwi_fit_slot(watch, slot, desc.Width, desc.Height, desc.Format)) return 0;
   desc.Usage = D3D11_USAGE_STAGING, desc.CPUAccessFlags = D3D11_CPU_ACCESS_READ;
-  desc.BindFlags = desc.MiscFlags = 0;
   if (!slot->staging &&
       !GWI_TRY(watch, watch->device11, CreateTexture2D, &desc, NULL, &slot->staging))
     return 0;
@@ -383,21 +540,155 @@ static int gwi_open_list12(glitchwatch_d3d *watch, gwi_slot *slot) {
                  GWI_OUT(gwi_list, slot->list));
 }
 
-static void gwi_transition12(gwi_slot *slot, ID3D12Resource *back, D3D12_RESOURCE_STATES before,
+static void gwi_transition12(gwi_slot *slot, ID3D12Resource *texture, D3D12_RESOURCE_STATES before,
                              D3D12_RESOURCE_STATES after) {
   D3D12_RESOURCE_BARRIER barrier;
   memset(&barrier, 0, sizeof barrier);
   barrier.Type = D3D12_RESOURCE_BARRIER_TYPE_TRANSITION;
-  barrier.Transition.pResource = back;
+  barrier.Transition.pResource = texture;
   barrier.Transition.StateBefore = before, barrier.Transition.StateAfter = after;
   GWI_CALL(slot->list, ResourceBarrier, 1, &barrier);
+}
+
+static int gwi_make_signature12(gwi_shrinker *shrinker, ID3D12Device *device) {
+  typedef HRESULT(WINAPI * serializer)(const D3D12_ROOT_SIGNATURE_DESC *,
+                                       D3D_ROOT_SIGNATURE_VERSION, ID3DBlob **, ID3DBlob **);
+  const D3D12_DESCRIPTOR_RANGE texture = {D3D12_DESCRIPTOR_RANGE_TYPE_SRV, 1, 0, 0, 0};
+  HMODULE library = GetModuleHandleW(L"d3d12.dll");
+  serializer serialize =
+      library ? GWI_FIND(serializer, library, "D3D12SerializeRootSignature") : NULL;
+  D3D12_ROOT_PARAMETER table;
+  D3D12_STATIC_SAMPLER_DESC sampler;
+  const D3D12_ROOT_SIGNATURE_DESC desc = {1, &table, 1, &sampler, D3D12_ROOT_SIGNATURE_FLAG_NONE};
+  ID3DBlob *code = NULL;
+  int is_made;
+  memset(&table, 0, sizeof table);
+  memset(&sampler, 0, sizeof sampler);
+  table.ParameterType = D3D12_ROOT_PARAMETER_TYPE_DESCRIPTOR_TABLE;
+  table.DescriptorTable.NumDescriptorRanges = 1, table.DescriptorTable.pDescriptorRanges = &texture;
+  sampler.Filter = D3D12_FILTER_MIN_MAG_MIP_LINEAR;
+  sampler.AddressU = sampler.AddressV = sampler.AddressW = D3D12_TEXTURE_ADDRESS_MODE_CLAMP;
+  sampler.ComparisonFunc = D3D12_COMPARISON_FUNC_NEVER, sampler.MaxLOD = D3D12_FLOAT32_MAX;
+  table.ShaderVisibility = sampler.ShaderVisibility = D3D12_SHADER_VISIBILITY_PIXEL;
+  is_made = serialize && SUCCEEDED(serialize(&desc, D3D_ROOT_SIGNATURE_VERSION_1, &code, NULL)) &&
+            GWI_OK(device, CreateRootSignature, 0, GWI_CODE(code),
+                   GWI_OUT(gwi_signature, shrinker->signature));
+  GWI_RELEASE(code);
+  return is_made;
+}
+
+static int gwi_make_pipeline12(gwi_shrinker *shrinker, ID3D12Device *device, DXGI_FORMAT format) {
+  ID3DBlob *corners = gwi_compile("vs_5_0"), *pixels = gwi_compile("ps_5_0");
+  int is_made = corners && pixels && gwi_make_signature12(shrinker, device);
+  if (is_made) {
+    const D3D12_SHADER_BYTECODE vertex_code = {GWI_CODE(corners)}, pixel_code = {GWI_CODE(pixels)};
+    D3D12_GRAPHICS_PIPELINE_STATE_DESC desc;
+    memset(&desc, 0, sizeof desc);
+    desc.pRootSignature = shrinker->signature, desc.VS = vertex_code, desc.PS = pixel_code;
+    desc.BlendState.RenderTarget[0].RenderTargetWriteMask = D3D12_COLOR_WRITE_ENABLE_ALL;
+    desc.RasterizerState.FillMode = D3D12_FILL_MODE_SOLID;
+    desc.RasterizerState.CullMode = D3D12_CULL_MODE_NONE;
+    desc.PrimitiveTopologyType = D3D12_PRIMITIVE_TOPOLOGY_TYPE_TRIANGLE;
+    desc.NumRenderTargets = 1, desc.RTVFormats[0] = format;
+    desc.SampleDesc.Count = 1, desc.SampleMask = ~0u;
+    is_made = GWI_OK(device, CreateGraphicsPipelineState, &desc,
+                     GWI_OUT(gwi_pipeline, shrinker->pipeline));
+  }
+  GWI_RELEASE(corners);
+  GWI_RELEASE(pixels);
+  return is_made;
+}
+
+/* Between frames, `whole12` is a copy's target and `shrunk12` a copy's source. */
+static int gwi_make_textures12(gwi_shrinker *shrinker, ID3D12Device *device,
+                               D3D12_RESOURCE_DESC whole, D3D12_RESOURCE_DESC shrunk) {
+  const D3D12_DESCRIPTOR_HEAP_DESC source = {D3D12_DESCRIPTOR_HEAP_TYPE_CBV_SRV_UAV, 1,
+                                             D3D12_DESCRIPTOR_HEAP_FLAG_SHADER_VISIBLE, 0};
+  const D3D12_DESCRIPTOR_HEAP_DESC target = {D3D12_DESCRIPTOR_HEAP_TYPE_RTV, 1,
+                                             D3D12_DESCRIPTOR_HEAP_FLAG_NONE, 0};
+  D3D12_HEAP_PROPERTIES heap;
+  D3D12_CPU_DESCRIPTOR_HANDLE view;
+  memset(&heap, 0, sizeof heap);
+  heap.Type = D3D12_HEAP_TYPE_DEFAULT;
+  whole.Flags = D3D12_RESOURCE_FLAG_NONE, shrunk.Flags = D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET;
+  if (!GWI_OK(device, CreateCommittedResource, &heap, D3D12_HEAP_FLAG_NONE, &whole,
+              D3D12_RESOURCE_STATE_COPY_DEST, NULL, GWI_OUT(gwi_resource, shrinker->whole12)) ||
+      !GWI_OK(device, CreateCommittedResource, &heap, D3D12_HEAP_FLAG_NONE, &shrunk,
+              D3D12_RESOURCE_STATE_COPY_SOURCE, NULL, GWI_OUT(gwi_resource, shrinker->shrunk12)) ||
+      !GWI_OK(device, CreateDescriptorHeap, &source, GWI_OUT(gwi_heap, shrinker->source)) ||
+      !GWI_OK(device, CreateDescriptorHeap, &target, GWI_OUT(gwi_heap, shrinker->target)))
+    return 0;
+  GWI_GET(shrinker->source, GetCPUDescriptorHandleForHeapStart, &view);
+  GWI_CALL(device, CreateShaderResourceView, shrinker->whole12, NULL, view);
+  GWI_GET(shrinker->target, GetCPUDescriptorHandleForHeapStart, &view);
+  GWI_CALL(device, CreateRenderTargetView, shrinker->shrunk12, NULL, view);
+  return 1;
+}
+
+/* 1 if the frame is to be shrunk, to the size that `desc` then has. -1 if it must be dropped, since
+ * the GPU is still shrinking frames of another size. */
+static int gwi_prepare_shrinker12(glitchwatch_d3d *watch, const gwi_slot *slot,
+                                  D3D12_RESOURCE_DESC *desc) {
+  gwi_shrinker *shrinker = &watch->shrinker;
+  D3D12_RESOURCE_DESC whole = *desc, shrunk;
+  uint32_t width = (uint32_t)desc->Width, height = desc->Height;
+  if (shrinker->has_failed || !glitchwatch_shrink_size(watch->client, &width, &height)) return 0;
+  whole.Alignment = 0, whole.Layout = D3D12_TEXTURE_LAYOUT_UNKNOWN;
+  whole.DepthOrArraySize = whole.MipLevels = 1;
+  shrunk = whole, shrunk.Width = width, shrunk.Height = height;
+  if (!gwi_shrinker_fits(shrinker, (UINT)whole.Width, whole.Height, whole.Format)) {
+    int is_made;
+    if (shrinker->width && slot != &watch->slots[glitchwatch_ring_oldest(&watch->ring)]) return -1;
+    gwi_free_shrinker(shrinker);
+    is_made = gwi_make_pipeline12(shrinker, watch->device12, whole.Format) &&
+              gwi_make_textures12(shrinker, watch->device12, whole, shrunk);
+    gwi_note_shrinker(shrinker, is_made, (UINT)whole.Width, whole.Height, whole.Format);
+    if (!is_made) return 0;
+  }
+  *desc = shrunk;
+  return 1;
+}
+
+/* `from` is the back buffer. Gives the texture to read in its place. */
+static ID3D12Resource *gwi_record_shrinking12(gwi_shrinker *shrinker, gwi_slot *slot,
+                                              const D3D12_TEXTURE_COPY_LOCATION *from) {
+  const D3D12_VIEWPORT all = {0, 0, (FLOAT)slot->frame.width, (FLOAT)slot->frame.height, 0, 1};
+  const D3D12_RECT bounds = {0, 0, (LONG)slot->frame.width, (LONG)slot->frame.height};
+  const D3D12_RESOURCE_STATES written = D3D12_RESOURCE_STATE_COPY_DEST,
+                              sampled = D3D12_RESOURCE_STATE_PIXEL_SHADER_RESOURCE,
+                              drawn = D3D12_RESOURCE_STATE_RENDER_TARGET,
+                              copied = D3D12_RESOURCE_STATE_COPY_SOURCE;
+  D3D12_TEXTURE_COPY_LOCATION to = *from;
+  D3D12_GPU_DESCRIPTOR_HANDLE source;
+  D3D12_CPU_DESCRIPTOR_HANDLE target;
+  to.pResource = shrinker->whole12;
+  GWI_GET(shrinker->source, GetGPUDescriptorHandleForHeapStart, &source);
+  GWI_GET(shrinker->target, GetCPUDescriptorHandleForHeapStart, &target);
+  GWI_CALL(slot->list, CopyTextureRegion, &to, 0, 0, 0, from, NULL);
+  gwi_transition12(slot, shrinker->whole12, written, sampled);
+  gwi_transition12(slot, shrinker->shrunk12, copied, drawn);
+  GWI_CALL(slot->list, SetDescriptorHeaps, 1, &shrinker->source);
+  GWI_CALL(slot->list, SetGraphicsRootSignature, shrinker->signature);
+  GWI_CALL(slot->list, SetPipelineState, shrinker->pipeline);
+  GWI_CALL(slot->list, SetGraphicsRootDescriptorTable, 0, source);
+  GWI_CALL(slot->list, IASetPrimitiveTopology, D3D_PRIMITIVE_TOPOLOGY_TRIANGLELIST);
+  GWI_CALL(slot->list, RSSetViewports, 1, &all);
+  GWI_CALL(slot->list, RSSetScissorRects, 1, &bounds);
+  GWI_CALL(slot->list, OMSetRenderTargets, 1, &target, FALSE, NULL);
+  GWI_CALL(slot->list, DrawInstanced, 3, 1, 0, 0);
+  gwi_transition12(slot, shrinker->shrunk12, drawn, copied);
+  gwi_transition12(slot, shrinker->whole12, sampled, written);
+  return shrinker->shrunk12;
 }
 
 /* A Direct3D 12 back buffer has one sample, and is in the present state by now. */
 static int gwi_record12(glitchwatch_d3d *watch, gwi_slot *slot, ID3D12Resource *back) {
   D3D12_RESOURCE_DESC desc;
   D3D12_TEXTURE_COPY_LOCATION from, to;
-  GWI_GET_DESC(back, &desc);
+  int is_shrunk;
+  GWI_GET(back, GetDesc, &desc);
+  watch->area = desc.Width * desc.Height;
+  if ((is_shrunk = gwi_prepare_shrinker12(watch, slot, &desc)) < 0) return 0;
   if (!gwi_fit_slot(watch, slot, (UINT)desc.Width, desc.Height, desc.Format)) return 0;
   memset(&from, 0, sizeof from);
   memset(&to, 0, sizeof to);
@@ -411,6 +702,7 @@ static int gwi_record12(glitchwatch_d3d *watch, gwi_slot *slot, ID3D12Resource *
   from.pResource = back, from.Type = D3D12_TEXTURE_COPY_TYPE_SUBRESOURCE_INDEX;
   to.pResource = slot->buffer, to.Type = D3D12_TEXTURE_COPY_TYPE_PLACED_FOOTPRINT;
   gwi_transition12(slot, back, D3D12_RESOURCE_STATE_PRESENT, D3D12_RESOURCE_STATE_COPY_SOURCE);
+  if (is_shrunk) from.pResource = gwi_record_shrinking12(&watch->shrinker, slot, &from);
   GWI_CALL(slot->list, CopyTextureRegion, &to, 0, 0, 0, &from, NULL);
   gwi_transition12(slot, back, D3D12_RESOURCE_STATE_COPY_SOURCE, D3D12_RESOURCE_STATE_PRESENT);
   return gwi_worked(watch, GWI_CALL0(slot->list, Close), "Close");
@@ -473,6 +765,7 @@ static void gwi_let_go(glitchwatch_d3d *watch) {
   if (!gwi_is_removed(watch) && watch->fence && !gwi_drain(watch)) {
     /* Direct3D 12 frees at once what the GPU still uses, so leaking is all that is safe. */
     memset(watch->slots, 0, sizeof watch->slots);
+    memset(&watch->shrinker, 0, sizeof watch->shrinker);
     watch->fence = NULL;
   }
   while (glitchwatch_ring_oldest(&watch->ring) >= 0) glitchwatch_ring_finish(&watch->ring, NULL);
@@ -583,7 +876,7 @@ static int gwi_take_device12(glitchwatch_d3d *watch, IDXGISwapChain *chain,
                         "its swap chain is Direct3D 11's. Give glitchwatch_d3d_capture a NULL "
                         "queue");
   }
-  GWI_GET_DESC(queue, &desc);
+  GWI_GET(queue, GetDesc, &desc);
   if (desc.Type != D3D12_COMMAND_LIST_TYPE_DIRECT)
     return gwi_complain(watch,
                         "its queue is not a direct one. Give glitchwatch_d3d_capture the queue "
@@ -648,9 +941,8 @@ static void gwi_capture(glitchwatch_d3d *watch, IDXGISwapChain *chain) {
   } else if (gwi_check_minimised(watch) ||
              !(watch->queue ? gwi_start12 : gwi_start11)(watch, &watch->slots[at], chain)) {
     glitchwatch_ring_cancel(&watch->ring);
-  } else {
-    watch->area = (uint64_t)watch->slots[at].frame.width * watch->slots[at].frame.height;
-    if (!watch->cannot_map) gwi_d3d_set_status(watch, GLITCHWATCH_LIVE, NULL);
+  } else if (!watch->cannot_map) {
+    gwi_d3d_set_status(watch, GLITCHWATCH_LIVE, NULL);
   }
 }
 

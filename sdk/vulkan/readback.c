@@ -163,7 +163,8 @@ static VkImage record_shrinking(const Device *device, const Copy *copy,
   before.oldLayout = VK_IMAGE_LAYOUT_UNDEFINED, before.srcAccessMask = 0;
   before.newLayout = after.oldLayout = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL;
   before.dstAccessMask = after.srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT;
-  device->vk.CmdPipelineBarrier(copy->commands, transfer, transfer, 0, 0, NULL, 0, NULL, 1, &before);
+  device->vk.CmdPipelineBarrier(copy->commands, transfer, transfer, 0, 0, NULL, 0, NULL, 1,
+                                &before);
   device->vk.CmdBlitImage(copy->commands, borrow->image, borrow->newLayout, before.image,
                           before.newLayout, 1, &whole, VK_FILTER_LINEAR);
   device->vk.CmdPipelineBarrier(copy->commands, transfer, transfer, 0, 0, NULL, 0, NULL, 1, &after);

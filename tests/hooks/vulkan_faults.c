@@ -13,6 +13,7 @@
 static PFN_vkGetInstanceProcAddr next_for_instance;
 static PFN_vkGetDeviceProcAddr next_for_device;
 static PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR next_capabilities;
+static VkInstance instance;
 static VkDevice device;
 
 static int is_fault(const char *name) { return getenv("FAULT") && !strcmp(getenv("FAULT"), name); }
@@ -29,6 +30,7 @@ static VkResult CreateInstance(const VkInstanceCreateInfo *info, void *allocator
   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
   VkResult result =
       ((PFN_vkCreateInstance)next_for_instance(NULL, "vkCreateInstance"))(info, allocator, made);
+  instance = *made;
   next_capabilities = (void *)next_for_instance(*made, "vkGetPhysicalDeviceSurfaceCapabilitiesKHR");
   return result;
 }
@@ -39,7 +41,8 @@ static VkResult CreateDevice(VkPhysicalDevice gpu, const VkDeviceCreateInfo *inf
   next_for_device = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
   VkResult result =
-      ((PFN_vkCreateDevice)next_for_instance(NULL, "vkCreateDevice"))(gpu, info, allocator, made);
+      ((PFN_vkCreateDevice)next_for_instance(instance, "vkCreateDevice"))(gpu, info, allocator,
+                                                                          made);
   device = *made;
   return result;
 }

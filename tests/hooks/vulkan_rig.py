@@ -27,14 +27,14 @@ def build_game(folder):
     return folder / "game"
 
 
-def build_faults(folder):
+def build_faults(folder, kind="explicit", **manifest):
     """Gives the variable with which the loader finds that layer."""
-    layers = folder / "vulkan/explicit_layer.d"
+    layers = folder / f"vulkan/{kind}_layer.d"
     layers.mkdir(parents=True)
     source = GAME_SOURCE.with_name("vulkan_faults.c")
     subprocess.run(["gcc", "-shared", "-fPIC", source, "-o", layers / "faults.so"], check=True)
     layer = {"name": FAULTS, "type": "GLOBAL", "library_path": "./faults.so", "description": "-"}
-    layer |= {"api_version": "1.3.0", "implementation_version": "1"}
+    layer |= {"api_version": "1.3.0", "implementation_version": "1", **manifest}
     (layers / "faults.json").write_text(
         json.dumps({"file_format_version": "1.1.2", "layer": layer})
     )

@@ -10,7 +10,6 @@
 #include <initguid.h>
 DEFINE_GUID(factory_id, 0x50c83a1c, 0xe072, 0x4c48, 0x87, 0xb0, 0x36, 0x30, 0xfa, 0x36, 0xa6, 0xd0);
 DEFINE_GUID(queue_id, 0x0ec870a6, 0x5d7e, 0x4c22, 0x8c, 0xfc, 0x5b, 0xaa, 0xe0, 0x76, 0x16, 0xed);
-DEFINE_GUID(heap_id, 0x8efb471d, 0x616c, 0x4f49, 0x90, 0xf7, 0x12, 0x7b, 0xb7, 0x63, 0xfa, 0x51);
 
 #define MUST(...) must(GWI_CALL(__VA_ARGS__), __LINE__)
 #define ZERO(value) memset(&(value), 0, sizeof(value))
@@ -56,7 +55,7 @@ static void make_device12(void) {
   MUST(device12, CreateCommandAllocator, direct, GWI_OUT(gwi_allocator, allocator));
   MUST(device12, CreateCommandList, 0, direct, allocator, NULL, GWI_OUT(gwi_list, list));
   GWI_CALL0(list, Close);
-  MUST(device12, CreateDescriptorHeap, &heap, GWI_OUT(heap_id, views));
+  MUST(device12, CreateDescriptorHeap, &heap, GWI_OUT(gwi_heap, views));
   MUST(device12, CreateFence, 0, D3D12_FENCE_FLAG_NONE, GWI_OUT(gwi_fence, fence));
 }
 
@@ -127,6 +126,22 @@ static void draw11(IDXGISwapChain3 *chain, const float *colour) {
   GWI_RELEASE(back);
 }
 
+/* With state that would spoil a drawing, and must be there afterwards. */
+static void capture11(IDXGISwapChain3 *chain) {
+  D3D11_VIEWPORT viewport = {1, 2, 3, 4, 0, 1};
+  D3D11_PRIMITIVE_TOPOLOGY topology = D3D11_PRIMITIVE_TOPOLOGY_POINTLIST;
+  ID3D11PixelShader *shader = NULL;
+  UINT count = 1;
+  GWI_CALL(context, RSSetViewports, 1, &viewport);
+  GWI_CALL(context, IASetPrimitiveTopology, topology);
+  glitchwatch_d3d_capture(watch, chain, NULL);
+  GWI_CALL(context, RSGetViewports, &count, &viewport);
+  GWI_CALL(context, IAGetPrimitiveTopology, &topology);
+  GWI_CALL(context, PSGetShader, &shader, NULL, NULL);
+  if (viewport.Width != 3 || topology != D3D11_PRIMITIVE_TOPOLOGY_POINTLIST || shader)
+    must(E_FAIL, __LINE__);
+}
+
 static void execute(void) {
   ID3D12CommandList *plain = (ID3D12CommandList *)list;
   GWI_CALL(queue, ExecuteCommandLists, 1, &plain);
@@ -165,7 +180,8 @@ static void draw(int pause_ms) {
     if (!chains[which]) continue;
     (is_12 ? draw12 : draw11)(chains[which], colour);
     start_ms = now_ms();
-    if (captures) glitchwatch_d3d_capture(watch, chains[which], queue);
+    if (captures && is_12) glitchwatch_d3d_capture(watch, chains[which], queue);
+    else if (captures) capture11(chains[which]);
     capture_ms += now_ms() - start_ms;
     MUST(chains[which], Present, 0, 0);
   }

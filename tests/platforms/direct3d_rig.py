@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from tests.daemon.rig import DEADLINE_S
+from tests.hooks import vulkan_rig
 from tests.hooks.rig import REPOSITORY
 
 SDK = REPOSITORY / "sdk/c"
@@ -44,6 +45,19 @@ def wine(folder, display):
     finally:
         for flag in "--kill", "--wait":
             subprocess.run(["wineserver", flag], env=environment)
+
+
+def with_descriptor_tables(folder):
+    """The variables under which a Direct3D 12 shader can read a texture.
+
+    Wine 8 binds no descriptor table unless the driver names this extension, and lavapipe does not.
+    A layer that does nothing names it. Wine needs none of its features.
+    """
+    named = [{"name": "VK_EXT_descriptor_indexing", "spec_version": "2"}]
+    switch = {"NO_TEST_LAYER": "1"}  # the loader demands one
+    return vulkan_rig.build_faults(
+        folder, "implicit", device_extensions=named, disable_environment=switch
+    )
 
 
 class Game:

@@ -38,10 +38,12 @@ def programs(tmp_path_factory):
 @pytest.fixture
 def watched(programs, wine):
     @contextmanager
-    def watched(version, language="C", chain=(100, 60, RGBA, 1), fps=0):
+    def watched(version, language="C", chain=(100, 60, RGBA, 1), fps=0, **variables):
         with (
             daemon() as witness,
-            rig.started(programs[language], version, wine, witness.address, fps) as game,
+            rig.started(
+                programs[language], version, wine | variables, witness.address, fps
+            ) as game,
         ):
             game.do("chain", *chain)
             until(lambda: game.do("connected"))
@@ -67,10 +69,10 @@ def srgb(light):
     return np.where(light > 0, 1.055 * light ** (1 / 2.4) - 0.055, 0)
 
 
-def assert_shows(frame, colour, size, corner=(1, 0, 0)):
+def assert_shows(frame, colour, size, corner=(1, 0, 0), side=8):
     wanted = np.full((size[1], size[0], 3), colour * 255)
     if corner:
-        wanted[:8, :8] = np.multiply(corner, 255)
+        wanted[:side, :side] = np.multiply(corner, 255)
     np.testing.assert_allclose(rgb(frame), wanted, atol=1.1)
 
 
@@ -109,6 +111,43 @@ def test_frames_are_true_through_each_resize(watched, version):
             assert_shows(frame, colour, (frame.width, frame.height))
         assert (game.do("destroy"), witness.problems()) == (0, [])
         assert "glitchwatch" not in game.log()
+
+
+@pytest.mark.parametrize(("version", "language"), [(11, "C"), (12, "C"), (12, "C++")])
+def test_a_tall_frame_is_shrunk(watched, tmp_path, version, language):
+    variables = {"GLITCHWATCH_MAX_HEIGHT": "30", **rig.with_descriptor_tables(tmp_path)}
+    with watched(version, language, **variables) as (game, witness):
+        assert_shows(*next_frame(game, witness), (50, 30), side=4)
+        game.do("resize", 64, 30, BGRA)
+        assert_draws(game, witness, (64, 30))
+        for width, layout in (334, BGRA), (334, TEN_BITS):
+            game.do("resize", width, 60, layout)
+            assert_shows(*next_frame(game, witness), (width // 2, 30), side=4)
+        assert (game.do("destroy"), witness.problems()) == (0, [])
+        assert "glitchwatch" not in game.log()
+
+
+def test_srgb_several_samples_and_half_floats_are_shrunk(watched):
+    with watched(11, "C++", (100, 60, RGBA_SRGB, 4), GLITCHWATCH_MAX_HEIGHT="30") as (
+        game,
+        witness,
+    ):
+        frame, colour = next_frame(game, witness)
+        assert_shows(frame, srgb(colour), (50, 30), corner=None)
+        game.do("destroy")
+        game.do("chain", 100, 60, HALF, 1)
+        game.do("hdr", 0)
+        frame, colour = next_frame(game, witness)
+        assert_shows(frame, srgb(colour), (50, 30), side=4)
+
+
+@both
+def test_with_no_shader_compiler_frames_come_whole_and_it_says_so_once(watched, wine, version):
+    without = wine["WINEDLLOVERRIDES"] + ";d3dcompiler_47=d"
+    with watched(version, GLITCHWATCH_MAX_HEIGHT="30", WINEDLLOVERRIDES=without) as (game, witness):
+        assert_draws(game, witness)
+        assert_draws(game, witness)
+        assert game.log().count("reads them whole") == 1
 
 
 def test_srgb_several_samples_half_floats_and_hdr10(watched):
