@@ -19,6 +19,10 @@ from tests.hooks.engine_contract import dead_address, puppet
 from tests.hooks.test_godot import godot, install
 from tests.hooks.test_unity import build_puppet
 
+# The layer copies no pixel on the game's thread, so its work there is the same at any size. At
+# 1080p, lavapipe's own present varies from run to run by more than a copy.
+SMALL = 160, 90
+
 
 def figures(bench):
     yield from engines(bench)
@@ -69,6 +73,7 @@ def vulkan(bench):
             "sending": launch.environment(daemon.address, Path(os.devnull), alone),
         }
         times = {name: present_us(bench, game, env, daemon) for name, env in ways.items()}
+        small = [present_us(bench, game, ways[way], daemon, SMALL) for way in ("alone", "sending")]
         if not daemon.frames():
             raise GlitchwatchError("The Vulkan layer sent no frame.")
     for name in "no daemon", "sending":
@@ -77,12 +82,13 @@ def vulkan(bench):
     cpu = "CPU time of a present"
     added_us = times["sending"][cpu] - times["alone"][cpu]
     yield beside_one_copy(bench, "Vulkan: CPU time added", added_us)
+    yield Figure("Vulkan: the same, small window", small[1][cpu] - small[0][cpu], "us")
 
 
-def present_us(bench, game, env, daemon):
+def present_us(bench, game, env, daemon, size=FULL_HD):
     cpu_us, wall_us = [], []
     with vulkan_rig.playing([game], env) as tell:
-        tell("resize {} {}".format(*FULL_HD))
+        tell("resize {} {}".format(*size))
         tell("draw 20 30")
         for _ in range(5 if bench.short else 200):
             del daemon.messages[:-10]  # it would keep every frame
