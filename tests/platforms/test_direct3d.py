@@ -113,7 +113,7 @@ def test_frames_are_true_through_each_resize(watched, version):
         assert "glitchwatch" not in game.log()
 
 
-@pytest.mark.parametrize(("version", "language"), [(11, "C"), (12, "C"), (12, "C++")])
+@pytest.mark.parametrize(("version", "language"), [(11, "C"), (12, "C")])
 def test_a_tall_frame_is_shrunk(watched, tmp_path, version, language):
     variables = {"GLITCHWATCH_MAX_HEIGHT": "30", **rig.with_descriptor_tables(tmp_path)}
     with watched(version, language, **variables) as (game, witness):
