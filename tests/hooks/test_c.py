@@ -451,7 +451,7 @@ def test_a_frame_that_was_read_back_is_sent_though_the_socket_has_filled(driver)
     with Listener() as listener, game(driver, listener.address) as call:
         listener.until(lambda: call("connected"))
         results = []
-        while len(tickets := [ticket for _ in range(3) if (ticket := call("reserve"))]) == 3:
+        while len(tickets := [ticket for _ in range(5) if (ticket := call("reserve"))]) == 5:
             results += [call("deliver", ticket, *LARGE) for ticket in tickets]
         assert set(results) == {OK}
 
