@@ -26,14 +26,14 @@ SKY, GRASS, SUN, WOOD = (110, 170, 235), (60, 150, 60), (250, 220, 70), (150, 10
 
 
 def watch(base, client):
-    """Sends every frame of a ShowBase's window. While no daemon listens, none is read back."""
+    """Sends every frame of a ShowBase's window. None is read back that the daemon cannot take."""
     picture = Texture()
     picture.set_auto_texture_scale(ATS_none)  # or it may be padded to a power of two
     base.win.add_render_texture(picture, GraphicsOutput.RTM_triggered_copy_ram)
 
     def before_drawing(task):
         picture.clear_ram_image()
-        if client.connected:
+        if client.wants_frame():
             client.set_context(camera=base.camera.get_pos(base.render))
             base.win.trigger_copy()
         return task.cont

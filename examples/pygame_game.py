@@ -19,7 +19,7 @@ SKY, GRASS, SUN, WOOD = (110, 170, 235), (60, 150, 60), (250, 220, 70), (150, 10
 
 def send(client, surface):
     """Call it once the frame is drawn."""
-    if not client.connected:
+    if not client.wants_frame():
         return
     width, height = surface.get_size()
     if surface.get_bitsize() == 32 and surface.get_masks()[:3] == (0xFF0000, 0xFF00, 0xFF):

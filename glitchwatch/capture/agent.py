@@ -81,7 +81,7 @@ def _open_camera(
         with open_game_camera(source, source.sharing, fps, warn, is_stopped) as of_game:
             yield of_game
     else:
-        with closing(Screen(warn, client._memory)) as screen, source.locator() as locate:
+        with closing(Screen(warn, client.shared_memory)) as screen, source.locator() as locate:
             yield ScreenCamera(screen, locate)
 
 
@@ -155,7 +155,7 @@ class _Agent:
     def _await_slot(self) -> None:
         """A grab costs the game. After a while one is dropped anyway, or it would seem frozen."""
         until_s = time.perf_counter() + _SLOT_WAIT_S
-        while (memory := self._client._memory()) and memory.is_full:
+        while (memory := self._client.shared_memory()) and memory.is_full:
             if time.perf_counter() >= until_s:
                 return
             time.sleep(_SLOT_POLL_S)

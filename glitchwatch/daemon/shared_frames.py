@@ -14,12 +14,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from glitchwatch.daemon.memory import create_memory
 from glitchwatch.daemon.throttle import Throttle
 from glitchwatch.daemon.zmtp import Part
 from glitchwatch.sdk import protocol
 from glitchwatch.sdk.memory import FEATURE, memory_bytes, slot_array
 from glitchwatch.sdk.protocol import MemoryFailure, MemoryOffer, MemoryRequest, ProtocolError
+from glitchwatch.system.shared_memory import create_memory
 
 SWITCH = "GLITCHWATCH_SHARED_MEMORY"
 MAX_MEMORIES = 48  # three for each stream, since a frame may outlast its connection or its size
@@ -123,4 +123,6 @@ class _Slots:
     def _give_back(self, slot: int) -> None:
         with self._lock:
             self._kept.remove(slot)
+        # Python has no memory barrier, but this unlock and the throttle's lock make one. Without
+        # it, an ARM processor may clear the slot's byte before it has read the last pixels.
         self._throttle.give_back(self._mapping, slot)

@@ -13,6 +13,7 @@
 static PFN_vkGetInstanceProcAddr next_for_instance;
 static PFN_vkGetDeviceProcAddr next_for_device;
 static PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR next_capabilities;
+static VkInstance instance;
 static VkDevice device;
 
 static int is_fault(const char *name) { return getenv("FAULT") && !strcmp(getenv("FAULT"), name); }
@@ -29,6 +30,7 @@ static VkResult CreateInstance(const VkInstanceCreateInfo *info, void *allocator
   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
   VkResult result =
       ((PFN_vkCreateInstance)next_for_instance(NULL, "vkCreateInstance"))(info, allocator, made);
+  instance = *made;
   next_capabilities = (void *)next_for_instance(*made, "vkGetPhysicalDeviceSurfaceCapabilitiesKHR");
   return result;
 }
@@ -39,7 +41,8 @@ static VkResult CreateDevice(VkPhysicalDevice gpu, const VkDeviceCreateInfo *inf
   next_for_device = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
   VkResult result =
-      ((PFN_vkCreateDevice)next_for_instance(NULL, "vkCreateDevice"))(gpu, info, allocator, made);
+      ((PFN_vkCreateDevice)next_for_instance(instance, "vkCreateDevice"))(gpu, info, allocator,
+                                                                          made);
   device = *made;
   return result;
 }
@@ -64,6 +67,13 @@ static VkResult AllocateMemory(VkDevice on, const VkMemoryAllocateInfo *info, vo
   return NEXT(vkAllocateMemory)(on, info, allocator, made);
 }
 
+/* The game makes no image of its own. */
+static VkResult CreateImage(VkDevice on, const VkImageCreateInfo *info, void *allocator,
+                            VkImage *made) {
+  if (is_fault("no_image")) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  return NEXT(vkCreateImage)(on, info, allocator, made);
+}
+
 /* The game has one thread, so a wait on any other is our layer's. */
 static VkResult WaitForFences(VkDevice on, uint32_t count, const VkFence *fences, VkBool32 all,
                               uint64_t timeout_ns) {
@@ -80,7 +90,7 @@ static VkResult QueuePresentKHR(VkQueue queue, const VkPresentInfoKHR *info) {
 
 static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice on, const char *name) {
   OFFER(GetDeviceProcAddr) OFFER(CreateSwapchainKHR) OFFER(AllocateMemory)
-  OFFER(WaitForFences) OFFER(QueuePresentKHR)
+  OFFER(WaitForFences) OFFER(QueuePresentKHR) OFFER(CreateImage)
   return next_for_device(on, name);
 }
 

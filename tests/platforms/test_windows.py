@@ -177,6 +177,7 @@ def test_frames_go_through_memory_that_only_this_user_may_open(windows):
     assert seen["python"] == [1, 2, 3, 4, 5]
     assert len(set(seen["c"])) == 5  # kept at once, and none written over
     assert seen["opens"] == {"in use": True, "after the kill": False}
+    assert (seen["priorities"], seen["has_idled"]) == ([-2, 0], True)
 
 
 def test_a_tester_double_clicks_picks_the_game_plays_and_gets_the_triage_page(windows, monkeypatch):

@@ -4,14 +4,17 @@ import ctypes
 import json
 import subprocess
 import sys
+import threading
 import time
 import zlib
 from ctypes import byref, wintypes
 
 from glitchwatch.daemon.listener import ANY_FREE_PORT, Listener
-from glitchwatch.daemon.memory import _user_id
 from glitchwatch.daemon.shared_frames import _Slots, local_features
 from glitchwatch.sdk import Client, protocol
+from glitchwatch.system.cores import Usage
+from glitchwatch.system.priority import give_way
+from glitchwatch.system.shared_memory import _user_id
 
 READ_CONTROL, KERNEL_OBJECT, DACL = 0x20000, 6, 4
 kernel, security = ctypes.WinDLL("kernel32"), ctypes.WinDLL("advapi32")
@@ -87,4 +90,12 @@ def from_python():
     return [level for frame in frames for level in set(frame.data)]
 
 
-print(json.dumps({"user": _user_id(), **from_c(sys.argv[1]), "python": from_python()}))
+def priorities():
+    """Of this thread once it has given way, and once it must not starve."""
+    for may_starve in (True, False):
+        give_way(threading.get_native_id(), may_starve)
+        yield kernel.GetThreadPriority(wintypes.HANDLE(-2))
+
+
+seen = {"user": _user_id(), **from_c(sys.argv[1]), "python": from_python()}
+print(json.dumps({**seen, "priorities": [*priorities()], "has_idled": Usage.now().idle_s > 0}))
