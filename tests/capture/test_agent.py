@@ -2,16 +2,22 @@ import os
 import signal
 import socket
 import struct
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from glitchwatch.capture.agent import run_agent
 from glitchwatch.capture.hooks.wire import to_pixels
 from glitchwatch.capture.picker import choose_source
 from glitchwatch.capture.screen.backends import Screen
 from glitchwatch.capture.screen.probe import probe_capture
 from glitchwatch.core.errors import GlitchwatchError
+from glitchwatch.sdk import Client
 from glitchwatch.sdk.protocol import FrameMessage
 from tests.capture.desk import GAME, PRIVATE, colours, watching
+from tests.daemon.sharing import receiving
 from tests.sdk.listener import DEADLINE_S
 
 
@@ -24,6 +30,23 @@ def test_a_monitor_is_captured_whole_under_the_cap(desk):
     assert pixels[30, 40, :3].tolist() == [0x40, 0xC0, 0x20]
     assert frames[-1].time_ns - frames[0].time_ns > 0.8e9
     assert seen.agent.result() is None
+
+
+def test_the_screen_is_seldom_grabbed_while_no_slot_is_free(desk, monkeypatch):
+    desk.window("Game")
+    grabs_s, grab, stop = [], Screen.grab, threading.Event()
+    monkeypatch.setattr(Screen, "grab", lambda *x: grabs_s.append(time.monotonic()) or grab(*x))
+    with receiving() as daemon, Client(daemon.address) as client, ThreadPoolExecutor(1) as pool:
+        daemon.listener.throttle.set(is_on=True)
+        pool.submit(run_agent, choose_source(1, None, None), client, 200, stop, print)
+        try:
+            daemon.until(lambda: client.shares_memory and client.shared_memory().is_full)
+            daemon.until(lambda: daemon.listener.throttle.frames > 20)
+            dropped, first = client.dropped, len(grabs_s) + 1
+            daemon.until(lambda: client.dropped >= dropped + 4)  # or it would seem frozen
+        finally:
+            stop.set()
+    assert grabs_s[first + 1] - grabs_s[first] >= 0.2
 
 
 def test_a_region_is_captured_exactly(desk):
