@@ -21,7 +21,9 @@ SWITCH = "GLITCHWATCH_GIVE_WAY"
 _WORKERS = "receive", "examine", "model", "record", "write"  # threads' names
 _REVIEW_S = 0.5
 _SPARE_CORES = 0.4  # a game's threads wait for each other, so it never fills the cores exactly
-_CALM_REVIEWS = 10  # before doing more again
+_NEWS = 0.4  # the weight of the latest review, so that one busy moment changes nothing
+_CALM_REVIEWS = 6  # before doing more again
+_GROWTH = 0.5  # of its own use, which is the most that the next greater effort adds
 _QUIET_S = 600.0  # between two messages
 
 
@@ -45,7 +47,7 @@ class Shedder:
     def __init__(self, throttle: Throttle, tell: Tell) -> None:
         self._throttle, self._tell = throttle, tell
         self._level = self._calm = self._told_level = self._frames = 0
-        self._told_s = 0.0
+        self._told_s, self._idle = 0.0, 2 * _SPARE_CORES
 
     @property
     def effort(self) -> Effort:
@@ -67,7 +69,8 @@ class Shedder:
 
     def review(self, own: float, idle: float) -> None:
         """With the cores that this process has just used, and that nothing has."""
-        has_room = idle >= _SPARE_CORES + own  # each effort costs at most twice the next
+        self._idle = idle = self._idle + _NEWS * (idle - self._idle)
+        has_room = idle >= _SPARE_CORES + _GROWTH * own
         self._calm = self._calm + 1 if has_room else 0
         frames, self._frames = self._frames, self._throttle.frames
         if idle < _SPARE_CORES and self._frames > frames:  # or there is nothing to shed

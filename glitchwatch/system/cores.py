@@ -11,6 +11,8 @@ from dataclasses import dataclass
 
 import psutil
 
+_UNUSED = "idle", "iowait", "steal"  # what a host takes from a virtual machine, no game would get
+
 
 @dataclass(frozen=True, slots=True)
 class Share:
@@ -41,5 +43,5 @@ class Usage:
         cores = psutil.cpu_times(percpu=True)
         with suppress(AttributeError, IndexError, psutil.Error):
             cores = [cores[index] for index in psutil.Process().cpu_affinity() or []] or cores
-        idle_s = sum(core.idle + getattr(core, "iowait", 0) for core in cores)
+        idle_s = sum(getattr(core, name, 0) for core in cores for name in _UNUSED)
         return cls(time.process_time(), idle_s)

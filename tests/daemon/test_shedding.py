@@ -34,8 +34,8 @@ def reviewed(loads, has_frames=True):
 
 
 def test_it_does_less_until_a_core_is_free_and_says_what_once():
-    rates, (told,) = reviewed([(0.6, 0.0), (0.4, 0.2), *[(0.3, 0.5)] * 30])
-    assert rates == [30, *[15] * 31]
+    rates, (told,) = reviewed([(0.6, 0.0), (0.6, 0.0), (0.4, 0.5), *[(0.3, 0.5)] * 30])
+    assert rates == [None, 30, *[15] * 31]
     assert "15 frames a second and examines 5" in told
 
 
@@ -45,8 +45,12 @@ def test_it_never_examines_under_three_frames_a_second():
 
 
 def test_it_goes_back_in_steps_once_there_is_room():
-    rates, _ = reviewed([*[(0.5, 0.0)] * 3, *[(0.3, 1.5)] * 13])
-    assert rates[2:] == [*[10] * 10, 15, 30, None, None]
+    rates, _ = reviewed([*[(0.5, 0.0)] * 4, *[(0.6, 1.0)] * 12])
+    assert rates[3:] == [*[10] * 8, 15, 30, None, None, None]
+
+
+def test_one_busy_moment_changes_nothing():
+    assert reviewed([(0.6, 1.0), (1.2, 0.0), (0.6, 1.0)] * 5) == ([None] * 15, [])
 
 
 @pytest.mark.parametrize(("idle", "has_frames"), [(0.5, True), (0.0, False)])
