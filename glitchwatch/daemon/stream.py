@@ -104,6 +104,8 @@ class LiveStream(Stream):
         self.recording.recorder.arrival = now(), time_ns
         self.recording.recorder.timeline.frames.add(frame)
         self._missing = 0
+        if self._effort not in (None, FULL) and (latest := self.pipeline.latest):
+            self.pipeline.coverage.shed_ns += time_ns - latest.time_ns
         self.feed(frame)
         while self._early_markers:
             early = self._early_markers.popleft()  # perhaps from before the sender set its clock

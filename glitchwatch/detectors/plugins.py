@@ -25,12 +25,16 @@ class Plugin(Detector):
         self._type = detector
         self._detector: Detector | None = None
         self._watchdog = Watchdog(detector.__name__)
+        self._skipped: Sample | None = None  # the latest, if it was an extra one
         self._open: dict[str, Finding] = {}
         self._clean: dict[str, Frame] = {}  # the last frame without each kind
 
     def feed(self, sample: Sample) -> list[Finding]:
+        skipped, self._skipped = self._skipped, sample if sample.is_extra else None
         if sample.is_extra:
             return list(self._open.values())
+        if skipped and not sample.is_new:  # the stream has paused on it
+            sample = replace(sample, is_new=True)
         pixels = sample.frame.pixels.view()
         pixels.flags.writeable = False  # the clip and the other detectors share them
         frame = replace(sample.frame, picture=pixels)
@@ -45,7 +49,9 @@ class Plugin(Detector):
 
     def finish(self) -> list[Finding]:
         try:
-            ended = self._join(self._call(lambda detector: detector.finish()))
+            last = self.feed(replace(self._skipped, is_extra=False)) if self._skipped else []
+            ended = [each for each in last if not each.ongoing]
+            ended += self._join(self._call(lambda detector: detector.finish()))
         finally:
             self._watchdog.close()
         return [*ended, *map(self._end, list(self._open))]

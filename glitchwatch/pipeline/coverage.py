@@ -18,6 +18,7 @@ class Coverage:
     duration_ns: int = 0
     examined_ns: int = 0  # time that was close to an examined frame, or showed one
     played_ns: int = 0  # the part of that in which the picture was moving, outside menus
+    shed_ns: int = 0  # in which fewer frames were taken, to spare a game
     levels_ns: dict[str, int] = field(default_factory=dict)  # the same, by declared level
     in_baseline: float | None = None  # the share of the time whose view a baseline has
 

@@ -14,6 +14,7 @@ from glitchwatch.profiles.profile import Profile
 
 _WIPE_FRAMES, _WIPE_STEP = 3, 0.004  # of the picture, in each
 _MAX_IDLE_NS = 3 * NS_PER_S  # a picture may stand this long in play
+_SKIP_NS = NS_PER_S // 2  # a picture that is the same after a shorter gap has stood still
 _OUTAGE_NS = NS_PER_S  # after so long unseen, the past says nothing of the present
 
 
@@ -28,6 +29,7 @@ class Observer:
         self._motion = Motion()
         self._changes: Changes | None = None
         self._unseen_ns: int | None = None  # until then, since the last change, frames went unseen
+        self._gap_ns: int | None = None  # the same since the last frame; the next may excuse it
         self._drawn_ns = 0
         self._moved_ns: int | None = None
         self._lit_steps: deque[float] = deque([0.0], maxlen=_WIPE_FRAMES)
@@ -44,9 +46,11 @@ class Observer:
         self.view, self._drawn_ns = view, frame.time_ns
         change = self._changes.to(view, self._watched(last, frame) and not missing)
         self.check.see(view, changed=change is not None)
+        is_long = last is not None and frame.time_ns - last.frame.time_ns > _SKIP_NS
+        self._gap_ns = None
         if change:
             self._note(change)
-        elif missing and self._unseen_ns is None:
+        elif missing and (is_long or self._unseen_ns is None):
             self._unseen_ns = frame.time_ns
         stillness = None if change else self._stillness(frame.time_ns)
         own = Sample(frame, frame.time_ns, state=self._state, epoch=self._epoch)
@@ -58,7 +62,7 @@ class Observer:
 
     def mark_gap(self, time_ns: int) -> list[Sample]:
         """Up to this time, there may have been pictures that never arrived."""
-        self._unseen_ns = self._drawn_ns = time_ns
+        self._gap_ns = self._drawn_ns = time_ns
         self._epoch += bool(self.view and time_ns - self.view.frame.time_ns > _OUTAGE_NS)
         return self._repeated(time_ns, None)
 
@@ -101,7 +105,7 @@ class Observer:
         shown = self._changes.shown
         return Stillness(
             view=shown,
-            since_ns=max(shown.frame.time_ns, self._unseen_ns or 0),
+            since_ns=max(shown.frame.time_ns, self._unseen_ns or 0, self._gap_ns or 0),
             now=Moment(time_ns, self.view.frame.sequence),
             small_motions=self._changes.small_motions,
             stalled_ns=time_ns - self._drawn_ns if self._source == "engine" else 0,

@@ -72,6 +72,9 @@ def coverage(streams: Sequence[StreamRecord]) -> str:
         "missing from clips": sum(stream.frames_unrecorded for stream in streams),
     }
     text = "; ".join([text, *(f"{n:,} {cause}" for cause, n in losses.items() if n)]) + "."
+    if shed_s := sum(stream.shed_s for stream in streams):
+        text += f" For {shed_s:,.1f} s it took fewer frames to spare the game, and may have missed"
+        text += " short glitches."
     of_time, of_pictures = baseline_shares(streams)
     shares = [
         of_time and f"{of_time} of that time",

@@ -209,6 +209,7 @@ class StreamRecord(Stored):
     frames_failed: int
     frames_unrecorded: int
     played_s: float | None = None  # None in older records
+    shed_s: float = 0.0
     levels: dict[str, float] = {}  # the seconds of play in each
     error: str | None = None  # why a scanned file cannot be called clean
     set_aside: list[SetAside] = []
@@ -232,6 +233,7 @@ class StreamRecord(Stored):
             frames_skipped=seen.skipped,
             frames_failed=seen.failed,
             frames_unrecorded=seen.unrecorded,
+            shed_s=seconds(seen.shed_ns),
             played_s=seconds(max(0, min(seen.played_ns, seen.examined_ns, seen.duration_ns))),
             levels={name: seconds(max(0, ns)) for name, ns in seen.levels_ns.copy().items()},
             baseline_coverage=None if seen.in_baseline is None else round(seen.in_baseline, 3),

@@ -53,6 +53,26 @@ def test_a_state_holds_though_no_frame_follows_it(tmp_path, pan, monkeypatch, st
     assert all((saved.folder / "clip.mp4").exists() for saved in rig.saved())
 
 
+@pytest.mark.parametrize(
+    ("kind", "every", "is_found"),
+    [("freeze", 2, True), ("black_screen", 2, True), ("freeze", 14, False)],
+)
+def test_a_stop_is_found_through_short_gaps(tmp_path, pan, monkeypatch, kind, every, is_found):
+    """As from a sender that is slowed, whose heartbeats count the frames that it drops."""
+    monkeypatch.setattr(stream, "_SILENT_S", 1e6)
+    monkeypatch.setattr(protocol, "DEAD_AFTER_S", 1e6)
+    held = pan[48].pixels * (kind == "freeze")
+    with running(tmp_path, real_time=True) as rig:
+        game = rig.sender()
+        rig.play(game, pan[:50:2])
+        for number in range(50, 150, every):
+            game.frame(Frame(held, ns(number / 20), number))
+            game.send(protocol.Heartbeat, sequence=number + 2, time_ns=ns((number + 1) / 20))
+            game.sync()
+        rig.stop()
+    assert [saved.record.kind for saved in rig.saved()] == [kind] * is_found
+
+
 def test_a_black_source_is_warned_of_once(tmp_path, pan):
     with running(tmp_path) as rig:
         rig.play(rig.sender(source="screen"), [replace(f, picture=f.pixels * 0) for f in pan])

@@ -13,6 +13,7 @@ from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Settings
 from glitchwatch.daemon.shedding import EFFORTS, Shedder
 from glitchwatch.daemon.throttle import Throttle
+from glitchwatch.report import wording
 from glitchwatch.sdk import Client
 from glitchwatch.system.cores import Usage
 from tests.daemon.rig import Rig, stopping, until
@@ -98,5 +99,5 @@ def test_beside_a_greedy_game_it_gives_way_and_still_finds_a_glitch(tmp_path, mo
         nice = {name: os.getpriority(os.PRIO_PROCESS, threads[name]) for name in shedding._WORKERS}
         assert set(nice.values()) == {min(19, usual + 5)}
         assert os.getpriority(os.PRIO_PROCESS, 0) == usual  # which a game would inherit
-    assert rig.result.streams[0].frames_dropped
+    assert "fewer frames to spare the game" in wording.coverage(rig.result.streams)
     assert any("No core is free" in text for text in rig.problems())

@@ -82,4 +82,4 @@ def test_a_gpu_examines_every_frame_and_a_studios_detector_still_gets_five_a_sec
 
     account, found = scan(frames(2, [range(20, 50)]), Noting(), "cuda", (Own,))
     assert (account.frames_examined, len(found)) == (60, 1)
-    assert set(range(0, 60, 6)) <= set(given) and len(given) <= 15
+    assert {*range(0, 60, 6), 59} <= set(given) and len(given) <= 15
