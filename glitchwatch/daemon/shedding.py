@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from glitchwatch.core.frame import NS_PER_S
 from glitchwatch.daemon.throttle import Throttle
+from glitchwatch.detectors.change.gate import PICKED_PER_S
 from glitchwatch.pipeline.sampler import SAMPLE_PERIOD_NS
 from glitchwatch.runs.events import Notice, Tell
 from glitchwatch.system.cores import Usage
@@ -31,10 +32,11 @@ _QUIET_S = 600.0  # between two messages
 class Effort:
     fps: float | None = None  # the most that each sender is given room for
     sample_period_ns: int = SAMPLE_PERIOD_NS
+    picked_per_s: float = PICKED_PER_S
 
 
 FULL = Effort()
-EFFORTS = FULL, Effort(30), Effort(15), Effort(10, 3 * NS_PER_S // 10)
+EFFORTS = FULL, Effort(30), Effort(15), Effort(7, 3 * NS_PER_S // 10, PICKED_PER_S / 4)
 
 
 def is_wanted() -> bool:

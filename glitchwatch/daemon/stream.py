@@ -90,6 +90,7 @@ class LiveStream(Stream):
 
     def give_way(self, effort: Effort) -> None:
         self._effort, self.pipeline.sampler.period_ns = effort, effort.sample_period_ns
+        self.pipeline.gate.picked_per_s = effort.picked_per_s
 
     def has_room(self) -> bool:
         spares_game = self._effort is None or (self._effort is FULL and self._examiner.is_rested)

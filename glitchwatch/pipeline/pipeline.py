@@ -60,7 +60,7 @@ class Pipeline:
         self._is_screenshot, self._is_video = source == "screenshot", source == "video"
         if source == "engine":  # a hook reads whole back buffers, so any seam belongs to the scene
             profile = replace(profile, kinds_off=profile.kinds_off | {TEARING})
-        self._observer, self._gate = Observer(profile, source), Gate(shipped_model())
+        self._observer, self.gate = Observer(profile, source), Gate(shipped_model())
         self._delayed: deque[_Delayed] = deque()
         self._detectors = [detector(profile) for detector in EVERY_FRAME]
         (self._flicker,) = (each for each in self._detectors if isinstance(each, Flicker))
@@ -84,7 +84,7 @@ class Pipeline:
         if self._locator and self._observer.view:
             self._match = self._locator.see(self._observer.view) or self._match
         is_loading = own.state is State.LOADING
-        measured = self._gate.measure(own.change) if own.change and not is_loading else None
+        measured = self.gate.measure(own.change) if own.change and not is_loading else None
         self._delayed += [*map(_Delayed, before), _Delayed(own, self._step(frame), measured)]
         return self._advance(routing, frame.time_ns)
 
@@ -145,7 +145,7 @@ class Pipeline:
             return Routing()
         self.coverage.duration_ns = max(time_ns, self.latest.time_ns)
         self._has_gap |= not unchanged
-        if time_ns - self.latest.time_ns <= SAMPLE_PERIOD_NS:
+        if time_ns - self.latest.time_ns <= self.sampler.period_ns:
             return Routing()
         routing = self.flush()
         routing.record.append(Step(time_ns, self.latest.sequence))
@@ -184,7 +184,7 @@ class Pipeline:
 
     def _release(self, routing: Routing) -> None:
         delayed = self._delayed.popleft()
-        hint = self._gate.judge(delayed.measured) if delayed.measured else None
+        hint = self.gate.judge(delayed.measured) if delayed.measured else None
         sample = replace(delayed.sample, hint=hint) if hint else delayed.sample
         findings, failures = call_each(self._detectors, lambda detector: detector.feed(sample))
         self._findings |= {finding.key: finding for finding in findings}
@@ -196,7 +196,7 @@ class Pipeline:
         if step := delayed.step:
             is_followed = any(each.step for each in self._delayed)
             step = replace(step, flickering=self._flicker.cells, is_followed=is_followed)
-            if hint and self._gate.picks(hint, step.time_ns):
+            if hint and self.gate.picks(hint, step.time_ns):
                 step = replace(step, priority=1 + max(0, hint.strength), hint=hint)
             is_suspect = any(detector.may_report(sample.frame) for detector in self._detectors)
             self.sampler.route(step, routing, sample.change is not None, is_suspect)

@@ -42,12 +42,12 @@ def test_it_does_less_until_a_core_is_free_and_says_what_once():
 
 def test_it_never_examines_under_three_frames_a_second():
     rates, (told,) = reviewed([(0.2, 0.0)] * 20)
-    assert rates[-1] == 10 and "examines 3" in told
+    assert rates[-1] == 7 and "examines 3" in told
 
 
 def test_it_goes_back_in_steps_once_there_is_room():
     rates, _ = reviewed([*[(0.5, 0.0)] * 4, *[(0.6, 1.0)] * 12])
-    assert rates[3:] == [*[10] * 8, 15, 30, None, None, None]
+    assert rates[3:] == [*[7] * 8, 15, 30, None, None, None]
 
 
 def test_one_busy_moment_changes_nothing():

@@ -38,6 +38,7 @@ class Gate:
         self._model, self._measurer = model, Measurer()
         self._recent: deque[Measured] = deque(maxlen=_MAX_RECENT)
         self._budget, self._budget_ns = _BURST, 0
+        self.picked_per_s = PICKED_PER_S
 
     def measure(self, change: Change) -> Measured:
         self._recent.append(measured := self._measurer.measure(change))
@@ -55,7 +56,7 @@ class Gate:
 
     def picks(self, hint: GateScores, now_ns: int) -> bool:
         """Whether the still model is to examine the frames on both sides of the change."""
-        earned = (now_ns - self._budget_ns) / NS_PER_S * PICKED_PER_S
+        earned = (now_ns - self._budget_ns) / NS_PER_S * self.picked_per_s
         self._budget, self._budget_ns = min(_BURST, self._budget + earned), now_ns
         limit = self._model.limits.gate + _STRICTER * (_BURST - self._budget)
         if self._budget < 1 or hint.strength < limit:
