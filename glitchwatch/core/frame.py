@@ -61,10 +61,14 @@ class Frame:
 
     def sampled(self, width: int, height: int) -> Pixels:
         """A small RGB copy in which each pixel is a blend of only four."""
-        if isinstance(self.picture, Planes):
-            return cast(Pixels, self.picture.sampled(width, height))
         small = cv2.resize(self.pixels, (width, height), interpolation=cv2.INTER_LINEAR)
         return _to_rgb(cast(Pixels, small), self.order)
+
+    def roughly_sampled(self, width: int, height: int) -> Pixels:
+        """The same within a level or two, without converting a video's planes."""
+        if isinstance(self.picture, Planes):
+            return cast(Pixels, self.picture.sampled(width, height))
+        return self.sampled(width, height)
 
     def columns(self, count: int, row_step: int) -> Pixels:
         """A grey copy of evenly spread columns, with no blending."""

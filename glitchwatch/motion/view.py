@@ -40,7 +40,7 @@ class View:
 
     @classmethod
     def of(cls, frame: Frame, ignored: Sequence[Box] = ()) -> Self:
-        sampled = frame.sampled(*FINE)
+        sampled = frame.roughly_sampled(*FINE)
         for box in ignored:
             sampled[_widened(box)] = 0
         colour: Any = cv2.resize(sampled, THUMBNAIL, interpolation=cv2.INTER_AREA)

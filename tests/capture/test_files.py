@@ -289,7 +289,7 @@ def test_small_copies_come_from_the_planes_and_match_those_from_the_colours(tmp_
     write_video(path := tmp_path / "play.nut", picture=ramps, **how)
     with Video(path) as video:
         frame = next(video.frames())
-    sampled, columns = frame.sampled(32, 18), frame.columns(16, 2)
+    sampled, columns = frame.roughly_sampled(32, 18), frame.columns(16, 2)
     assert "rgb" not in vars(frame.picture)
     whole = Frame(frame.rgb(), 0, 0)
     assert np.abs(sampled.astype(int) - whole.sampled(32, 18)).mean() < 2

@@ -79,7 +79,7 @@ def _is_hd(decoded: av.VideoFrame) -> bool:
 
 def _array(plane: VideoPlane, channels: int) -> Pixels:
     shape, strides = (plane.height, plane.width, channels), (plane.line_size, channels, 1)
-    return np.ndarray(shape, np.uint8, plane, strides=strides)
+    return np.ndarray(shape, np.uint8, cast(bytes, plane), strides=strides)
 
 
 @cache

@@ -1,15 +1,24 @@
 """A model with and without a game's profile, which runs once for both."""
 
 import hashlib
+from collections import deque
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 import glitchwatch
-from glitchwatch.detectors.still.ensemble import Ensemble
+from glitchwatch.core.frame import Pixels
+from glitchwatch.detectors.still.ensemble import Ensemble, Reading
 from glitchwatch.detectors.still.profiled import ProfiledModel
 from glitchwatch.evaluate.video.segment import PLAIN, PROFILED, Provenance
 from glitchwatch.runs.model import LoadedModel
+
+_REMEMBERED = 4  # pictures: one frame can release a few for examining
+_Read = Callable[[Sequence[Pixels]], list[Reading]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,12 +28,15 @@ class Models:
 
     @classmethod
     def of(cls, plain: LoadedModel, profiled: LoadedModel | None) -> "Models":
-        """The profiled one is moved onto the plain one's ensemble."""
+        """The profiled one is moved onto the plain one's ensemble, which reads a frame once."""
         models = {PLAIN: plain}
         if profiled:
             assert isinstance(profiled.still, ProfiledModel)
             assert isinstance(plain.still, Ensemble)
-            still = replace(profiled.still, ensemble=plain.still)
+            shared = copy(plain.still)
+            shared.read = _remembering(plain.still.read)  # type: ignore[method-assign,assignment]
+            models[PLAIN] = replace(plain, still=shared)
+            still = replace(profiled.still, ensemble=shared)
             models[PROFILED] = replace(profiled, still=still, provider=plain.provider)
         used = profiled.profile_used if profiled else None
         setting = Provenance(
@@ -34,6 +46,18 @@ class Models:
             profile_sha256=used.sha256 if used else None,
         )
         return cls(models, setting)
+
+
+def _remembering(read: _Read) -> _Read:
+    recent: deque[tuple[Pixels, Reading]] = deque(maxlen=_REMEMBERED)
+
+    def read_one(picture: Pixels) -> Reading:
+        if reading := next((x for seen, x in recent if np.array_equal(seen, picture)), None):
+            return reading
+        recent.append((picture, reading := read([picture])[0]))
+        return reading
+
+    return lambda pictures: [*map(read_one, pictures)]
 
 
 @cache
