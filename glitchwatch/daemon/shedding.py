@@ -21,7 +21,7 @@ SWITCH = "GLITCHWATCH_GIVE_WAY"
 
 _WORKERS = "receive", "examine", "model", "record", "write"  # threads' names
 _REVIEW_S = 0.5
-_SPARE_CORES = 0.4  # a game's threads wait for each other, so it never fills the cores exactly
+_SPARE_CORES = 0.6  # a game's threads wait for each other and for a hook, so it leaves some idle
 _NEWS = 0.4  # the weight of the latest review, so that one busy moment changes nothing
 _CALM_REVIEWS = 6  # before doing more again
 _GROWTH = 0.5  # of its own use, which is the most that the next greater effort adds

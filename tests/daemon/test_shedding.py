@@ -35,7 +35,7 @@ def reviewed(loads, has_frames=True):
 
 
 def test_it_does_less_until_a_core_is_free_and_says_what_once():
-    rates, (told,) = reviewed([(0.6, 0.0), (0.6, 0.0), (0.4, 0.5), *[(0.3, 0.5)] * 30])
+    rates, (told,) = reviewed([(0.6, 0.0), (0.6, 0.0), (0.4, 0.7), *[(0.3, 0.7)] * 30])
     assert rates == [None, 30, *[15] * 31]
     assert "15 frames a second and examines 5" in told
 
@@ -46,15 +46,15 @@ def test_it_never_examines_under_three_frames_a_second():
 
 
 def test_it_goes_back_in_steps_once_there_is_room():
-    rates, _ = reviewed([*[(0.5, 0.0)] * 4, *[(0.6, 1.0)] * 12])
+    rates, _ = reviewed([*[(0.5, 0.0)] * 4, *[(0.9, 1.5)] * 12])
     assert rates[3:] == [*[7] * 8, 15, 30, None, None, None]
 
 
 def test_one_busy_moment_changes_nothing():
-    assert reviewed([(0.6, 1.0), (1.2, 0.0), (0.6, 1.0)] * 5) == ([None] * 15, [])
+    assert reviewed([(0.6, 1.4), (1.2, 0.0), (0.6, 1.4)] * 5) == ([None] * 15, [])
 
 
-@pytest.mark.parametrize(("idle", "has_frames"), [(0.5, True), (0.0, False)])
+@pytest.mark.parametrize(("idle", "has_frames"), [(0.7, True), (0.0, False)])
 def test_nothing_is_shed_with_room_or_with_no_sender_to_slow(idle, has_frames):
     assert reviewed([(0.6, idle)] * 5, has_frames) == ([None] * 5, [])
 
