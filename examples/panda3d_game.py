@@ -101,8 +101,7 @@ def main():
     settings = (
         "win-size 640 360",
         "audio-library-name null",
-        "clock-mode limited",
-        "clock-frame-rate 30",
+        "client-sleep 0.033",  # a limited clock would race through a level after a stall
     )
     load_prc_file_data("", "\n".join(settings))
     base = ShowBase()

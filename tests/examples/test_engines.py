@@ -29,10 +29,7 @@ def by_level(witness):
 
 
 def has_played(witness):
-    """Until the bug is found, and the player has got past it.
-
-    After a stall Panda3D catches up so fast that a whole level may be a flash.
-    """
+    """Until the bug is found, and the player has got past it."""
     levels = [level for _, level in by_level(witness)]
     kinds = [event.kind for event in list(witness.events) if isinstance(event, Pending)]
     return "missing_texture" in kinds and ("warehouse", "meadow") in pairwise(levels)
