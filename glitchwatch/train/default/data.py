@@ -19,6 +19,7 @@ from glitchwatch.train.default.examples import (
     clean_stills,
     plain_examples,
     plain_faults,
+    surface_examples,
     varied_examples,
 )
 from glitchwatch.train.default.shards import Batch, Draw, Source
@@ -27,6 +28,7 @@ _SOURCES_PER_SHARD = 32
 # A game's frames resemble each other, so every game gets the same number of draws a round.
 _STILLS_PER_GAME = 40
 _FAULTS_PER_GAME = 72
+_SURFACES_PER_GAME = 8
 _MIN_GAMES = {"train": 2, "validation": 1}
 
 
@@ -50,6 +52,14 @@ def training_batches(corpus: Corpus, rounds: Sequence[int]) -> list[Batch]:
             drawn += batches(game.name, sources, varied_examples, number)
         for folder, paths in itertools.groupby(corpus.pictures, lambda path: path.parent):
             drawn += batches(folder.name, list(map(CleanStill, paths)), varied_examples, number)
+    return drawn
+
+
+def surface_batches(corpus: Corpus) -> list[Batch]:
+    drawn = []
+    for game in corpus.split("train"):
+        sources = spread(clean_pictures(game), _SURFACES_PER_GAME, 0)
+        drawn += batches(game.name, sources, surface_examples)
     return drawn
 
 

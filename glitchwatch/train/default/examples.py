@@ -1,6 +1,6 @@
 """Draws labelled examples from a corpus: clean, painted, or with a real renderer fault."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from glitchwatch.train.default import labels, materials, scenery
 from glitchwatch.train.default.labels import Cells
 from glitchwatch.train.default.overlays import add_overlays
 from glitchwatch.train.default.styles import restyle
+from glitchwatch.train.default.surfaces import with_surface
 from glitchwatch.train.looks import with_look
 
 GENERATION = 5  # raise it when examples change, so that no work folder mixes old with new
@@ -79,7 +80,16 @@ def varied_examples(source: CleanStill | Fault, rng: Generator) -> Iterator[Exam
         yield from _clean_and_painted(source, rng)
 
 
-def _clean_and_painted(source: CleanStill, rng: Generator) -> Iterator[Example]:
+def surface_examples(source: CleanStill | Fault, rng: Generator) -> Iterator[Example]:
+    return _clean_and_painted(CleanStill(source.path), rng, with_surface, share=1)
+
+
+def _clean_and_painted(
+    source: CleanStill,
+    rng: Generator,
+    style: Callable[[Pixels, Generator], Pixels] = restyle,
+    share: float = _RESTYLED_SHARE,
+) -> Iterator[Example]:
     picture = read_rgb(source.path)
     weights = np.array([_KIND_WEIGHTS.get(kind, 1.0) for kind in SINGLE_FRAME_KINDS])
     for count in (0, rng.choice([1, 2, 3], p=[0.25, 0.45, 0.3])):
@@ -87,9 +97,9 @@ def _clean_and_painted(source: CleanStill, rng: Generator) -> Iterator[Example]:
         kinds = [str(kind) for kind in chosen]
         layers = [picture, *(_partner(source, picture) if "tearing" in kinds else [])]
         canvas, *others = scenery.regrade(scenery.reframe(layers, rng, zoom=1.7), rng, hue=True)
-        if rng.random() < _RESTYLED_SHARE:
+        if rng.random() < share:
             seed = rng.integers(1 << 31)
-            canvas, *others = (restyle(x, np.random.default_rng(seed)) for x in (canvas, *others))
+            canvas, *others = (style(x, np.random.default_rng(seed)) for x in (canvas, *others))
         if rng.random() < 0.35:
             seed = rng.integers(1 << 31)
             for layer in (canvas, *others):

@@ -37,6 +37,8 @@ _SCHEDULE = (
     ((3, 4), Phase(steps=7000, batch=24, rates=(2.5e-3, 6e-4), windows=True)),
     ((3, 5), Phase(steps=2400, batch=12, rates=(8e-4, 0), windows=False)),
 )
+# The network as it is exported, with its normalisation folded in, and with hard scenery added.
+_LAST_ROUND, _LAST_PHASE = 6, Phase(steps=1500, batch=12, rates=(4e-4, 0), windows=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +65,9 @@ def train_default(corpus: Corpus, out: Path, work: Path, settings: Settings) -> 
             "validation", data.validation_batches(corpus.split("validation"))
         )
         threshold = workspace.shards("threshold", screenshots) if screenshots else None
-        workspace.train(network, VERSION, _schedule(corpus, settings))
+        trained = workspace.train(network, VERSION, _schedule(corpus, settings))
+        network = network.folded()
+        workspace.train(network, trained, [_last_phase(corpus, settings.effort)])
         combiner = _combine(network, held_out, threshold)
     games = [game.name for game in corpus.games if game.split != "test"]
     info = ModelInfo(
@@ -75,7 +79,7 @@ def train_default(corpus: Corpus, out: Path, work: Path, settings: Settings) -> 
         games=(*games, *screenshot_games),
         features=FEATURES,
     )
-    export(WholeModel(backbone, network.folded(), combiner), held_out, info, out)
+    export(WholeModel(backbone, network, combiner), held_out, info, out)
 
 
 def _schedule(corpus: Corpus, settings: Settings) -> list[tuple[list[Batch], Phase]]:
@@ -87,6 +91,11 @@ def _schedule(corpus: Corpus, settings: Settings) -> list[tuple[list[Batch], Pha
         batches = data.training_batches(corpus, numbers)
         schedule.append((batches, replace(phase, steps=steps, adversary=settings.adversary)))
     return schedule
+
+
+def _last_phase(corpus: Corpus, effort: float) -> tuple[list[Batch], Phase]:
+    batches = data.training_batches(corpus, [_LAST_ROUND]) + data.surface_batches(corpus)
+    return batches, replace(_LAST_PHASE, steps=max(1, round(_LAST_PHASE.steps * effort)))
 
 
 def _combine(network: Specialists, validation: Shards, screenshots: Shards | None) -> Combiner:

@@ -37,8 +37,11 @@ class Workspace:
 
     def train(
         self, network: Specialists, origin: str, schedule: Sequence[tuple[Sequence[Batch], Phase]]
-    ) -> None:
-        """`origin` names the network's first weights, so that no other's checkpoint is taken."""
+    ) -> str:
+        """`origin` names the network's first weights, so that no other's checkpoint is taken.
+
+        Returns the name of its last weights.
+        """
         network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         history: list[object] = [origin]
         shards = [[batch.name(self.seed) for batch in batches] for batches, _ in schedule]
@@ -50,6 +53,7 @@ class Workspace:
                 fit(network, self.shards("training", batches), phase, checkpoint, self.progress)
             for used_up in set(shards[at]).difference(*shards[at + 1 :], shards[-1]):
                 shutil.rmtree(self.folder / "examples" / used_up, ignore_errors=True)
+        return name
 
 
 @contextlib.contextmanager

@@ -38,6 +38,7 @@ def few_draws(monkeypatch):
     """Drawing examples is most of the cost of a short training."""
     monkeypatch.setattr(data, "_STILLS_PER_GAME", 1)
     monkeypatch.setattr(data, "_FAULTS_PER_GAME", 1)
+    monkeypatch.setattr(data, "_SURFACES_PER_GAME", 1)
 
 
 @pytest.mark.usefixtures("few_draws")

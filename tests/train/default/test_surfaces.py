@@ -1,0 +1,14 @@
+import numpy as np
+import pytest
+
+from glitchwatch.train.default.surfaces import with_surface
+
+
+@pytest.mark.parametrize("size", [(180, 320), (481, 641)])
+def test_a_surface_covers_the_lower_half_with_detail_and_leaves_the_picture_alone(size):
+    picture = np.full((*size, 3), 128, np.uint8)
+    for seed in range(6):
+        art = with_surface(picture, np.random.default_rng(seed))
+        assert (art.shape, art.dtype) == (picture.shape, picture.dtype)
+        assert np.abs(np.diff(art[size[0] // 2 :].astype(int), axis=0)).mean() > 0.5
+    assert (picture == 128).all()
