@@ -175,7 +175,7 @@ class LiveStream(Stream):
     def route(self, routing: Routing) -> None:
         super().route(routing)
         if self._channel.steps.dropped:
-            text = "The detector cannot keep up, so fewer than five frames a second are examined."
+            text = "The detector cannot keep up, so it examines fewer frames."
             own = ", ".join(each.__name__ for each in self.run.model.plugins)
             check = f" Check the speed of your own detectors too: {own}." if own else ""
             self.run.warn_once("slow", f"{text} Try a GPU, or fewer streams.{check}")

@@ -78,4 +78,4 @@ def _loaded(ensemble: Ensemble, judge: Judge | None) -> LoadedModel:
 
 def _fallback_reasons(ensemble: Ensemble) -> list[str]:
     """A run on the CPU says so already, and most such machines have no GPU."""
-    return ensemble.fallback_reasons if ensemble.has_gpu else []
+    return ensemble.fallback_reasons if ensemble.gpu else []

@@ -76,12 +76,8 @@ class Ensemble:
 
     @property
     def gpu(self) -> GpuSession | None:
+        """Also while that GPU is lost."""
         return self._session.gpu
-
-    @property
-    def has_gpu(self) -> bool:
-        """True also while that GPU is lost."""
-        return self._session.gpu is not None
 
     @property
     def fallback_reasons(self) -> list[str]:
