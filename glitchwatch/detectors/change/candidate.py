@@ -103,8 +103,15 @@ class Candidate:
         is_hidden = hidden is not None and self.lies_in(spread(hidden))
         return is_hidden or self.first.view.is_black or self.before.view.is_black
 
-    def overlaps(self, heat: NDArray[np.float32]) -> bool:
-        """Give or take what the camera has moved."""
+    def overlaps(self, other: "Candidate") -> bool:
+        """Give or take what the camera has moved.
+
+        What the still model flags lies where it says, whatever else changed in the same frame.
+        """
+        seen, heat = other.first.prediction, other.heat
+        if seen and seen.heat is not None and other.looks_broken:
+            flagged: Any = cv2.resize(seen.heat, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)
+            heat = flagged / (flagged.max() or 1)
         near = cv2.dilate(self.heat, np.ones((7, 7), np.uint8))
         return bool((near * heat).max() >= _HOT**2)
 

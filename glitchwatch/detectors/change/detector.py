@@ -26,6 +26,8 @@ _WAIT_NS, _MAX_WAIT_NS = 2 * NS_PER_S, 15 * NS_PER_S
 _LASTING_NS = 4 * NS_PER_S // 10
 _MAX_CANDIDATES = 6  # each holds two frames
 _MAX_LOGIT = 10.0  # the cap on each model's logit
+_MIN_PAIR_LOGIT = -3.0  # it is far too sure that a glitch unlike its examples is none
+_LEAST_ONSET = 1.5  # a weaker one is forgotten, or any strong recovery could be paired with it
 _LOGITS_PER_SCORE = 3.0
 
 
@@ -70,8 +72,7 @@ class ChangeDetector(Detector):
         for candidate in self._candidates:
             if candidate.shows_in(now):
                 candidate.end = Moment.of(frame)
-        # A weak onset is forgotten, or any strong recovery could be paired with it.
-        if new and new.onset >= 0 and recovered is None:
+        if new and new.onset >= _LEAST_ONSET and recovered is None:
             self._candidates.append(new)
         return recovered or []
 
@@ -97,7 +98,7 @@ class ChangeDetector(Detector):
         pair, rise = gate, 0.0
         if broken.has_features and clean.has_features:
             paired = self._model.broken(broken.cells, clean.cells)
-            pair, logits = total(paired), (logits + paired) / 2
+            pair, logits = max(total(paired), _MIN_PAIR_LOGIT), (logits + paired) / 2
         if broken.prediction and clean.prediction:
             rise = broken.prediction.margin - clean.prediction.margin
         evidence = np.clip([gate, pair, rise], -_MAX_LOGIT, _MAX_LOGIT) @ self._limits.weights
@@ -108,7 +109,7 @@ class ChangeDetector(Detector):
     ) -> list[Finding] | None:
         """None unless a candidate has recovered, which explains the change better than `new`."""
         recovered = self._candidate(last, now, hinted) if self._candidates else None
-        own = [each for each in self._candidates if recovered and each.overlaps(recovered.heat)]
+        own = [each for each in self._candidates if recovered and each.overlaps(recovered)]
         if not (recovered and own):
             return None
         candidate = max(own, key=lambda each: (each.is_reported, each.onset))

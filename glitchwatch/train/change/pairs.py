@@ -18,8 +18,9 @@ from glitchwatch.train.change.scenes import Label
 from glitchwatch.train.default.backbone import Backbone
 from glitchwatch.train.heads.bank import Arrays
 from glitchwatch.train.heads.fit import scores
+from glitchwatch.train.precision import mixed_precision
 
-_FOOLING_SHARE, _GLITCH_SHARE = 0.1, 0.25  # of a take's clean examples; of its onsets
+_FOOLING_SHARE, _GLITCH_SHARE = 0.16, 0.55  # of a take's clean examples; of its onsets
 
 
 def pairs_of(shard: Path, gate: Gate, backbone: Backbone) -> Arrays:
@@ -32,7 +33,7 @@ def pairs_of(shard: Path, gate: Gate, backbone: Backbone) -> Arrays:
         (bank.labels == Label.ONSET) & (rng.random(len(bank.labels)) < _GLITCH_SHARE)
     )
     rows = [*fooling, *onsets]
-    cells = [_cells(picture, backbone) for row in rows for picture in pictures_of(examples, row)]
+    cells = [each for row in rows for each in _cells(pictures_of(examples, row), backbone)]
     nearest, likeness = zip(*(matched(c, cells[n ^ 1]) for n, c in enumerate(cells)), strict=True)
     masks = np.zeros((len(cells), *examples["masks"].shape[1:]), np.uint8)
     labels = np.full(len(cells), Label.CLEAN)
@@ -43,8 +44,9 @@ def pairs_of(shard: Path, gate: Gate, backbone: Backbone) -> Arrays:
 
 
 @torch.no_grad()
-def _cells(picture: Pixels, backbone: Backbone) -> Cells:
-    colours = torch.tensor(picture[None]).permute(0, 3, 1, 2).float()
-    features: Any = [each[0].numpy() for each in backbone(colours)]
-    thumbnail: Any = cv2.resize(picture, THUMBNAIL, interpolation=cv2.INTER_AREA)
-    return cells_of(features, thumbnail)
+def _cells(pictures: list[Pixels], backbone: Backbone) -> list[Cells]:
+    with mixed_precision():
+        layers = backbone(torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2).float())
+    features: Any = zip(*(layer.float().numpy() for layer in layers), strict=True)
+    thumbnails: Any = [cv2.resize(p, THUMBNAIL, interpolation=cv2.INTER_AREA) for p in pictures]
+    return [cells_of(*each) for each in zip(features, thumbnails, strict=True)]

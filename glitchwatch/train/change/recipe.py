@@ -19,15 +19,15 @@ from glitchwatch.train.heads.fit import fit
 from glitchwatch.train.heads.work import folder_for, say
 from glitchwatch.train.tracing import export_logits
 
-GATE_STEPS, PAIR_STEPS = 15_000, 2500
-# Chosen on the validation games' takes.
+GATE_STEPS, PAIR_STEPS = 30_000, 4000
+# Chosen on the validation games' takes. `flash` is higher, so that a jerk of the camera is none.
 LIMITS = Limits(
     features=FEATURES,
-    weights=(0.7, 0.35, 0.3),
+    weights=(0.5, 0.6, 0.9),
     gate=-1.0,
-    flash=4.0,
-    recovered=2.0,
-    lasting=5.5,
+    flash=5.2,
+    recovered=3.0,
+    lasting=6.0,
     flicker=14.0,
 )
 
@@ -60,6 +60,7 @@ def train_change(folder: Path, out: Path, work: Path, seed: int, effort: float) 
 
 def _pairs(shards: list[Path], gate: Gate, folder: Path) -> list[Path]:
     backbone = restore(find_model("default")).backbone.eval()
+    backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     for shard in shards:
         if not (folder / shard.name).exists():
             save_arrays(pairs_of(shard, gate, backbone), folder / shard.name)
