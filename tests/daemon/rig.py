@@ -85,7 +85,7 @@ class Rig:
         """In bursts that fit the daemon's queues, so that the machine's speed changes nothing."""
         for frame in frames:
             sender.frame(frame)
-            if frame.sequence % 15 == 0:
+            if frame.sequence % 15 == 0 or frame.time_s % 1 == 0:
                 sender.sync()
                 until(lambda: sum(s.waiting for s in self.daemon.status()) <= most_waiting)
         sender.sync()

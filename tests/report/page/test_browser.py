@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import threading
+import time
 import zipfile
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -317,6 +318,7 @@ def test_undo_takes_back_one_change_and_only_ones_own(page, night):
 def test_what_was_silenced_is_found_and_brought_back(page, night):
     night.incident(source={**SOURCE, "name": "rig-7"})
     set_status(night.store, find_issue(night.store, "aaaa"), "dismissed", note="The portal glows")
+    time.sleep(0.002)  # times are stored to the millisecond
     for _ in range(2):
         night.incident(wall_time=datetime.now(UTC), build="1.1")
     with serving(night.store, Scope()) as address:
