@@ -115,4 +115,5 @@ class ShareCamera:
             )
         return CaptureDown(
             "PipeWire does not start the stream. Check that its session manager, wireplumber, runs."
+            " If it does, the desktop may offer no format that can be read, so use --hook."
         )
