@@ -37,6 +37,10 @@ class Take(BaseModel):
     labels: tuple[dict[str, Any], ...] = ()  # the glitches in the video
     twins: tuple[StoredTwin, ...] = ()
 
+    @property
+    def is_for_training(self) -> bool:
+        return self.split in ("train", None) and not self.staged
+
 
 def find_takes(folder: Path) -> dict[Path, Take]:
     """By their videos' paths."""

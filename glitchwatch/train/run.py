@@ -21,13 +21,12 @@ def default(
     seed: int,
     effort: float,
     threshold_pictures: Path | None,
-    adversary: float,
 ) -> None:
     out, corpus = _out_file(out), load_corpus(data)
     with _making_file(out, work) as work:
         from glitchwatch.train.default.recipe import Settings, train_default
 
-        train_default(corpus, out, work, Settings(seed, effort, threshold_pictures, adversary))
+        train_default(corpus, out, work, Settings(seed, effort, threshold_pictures))
 
 
 def paper(data: Path, out: Path | None, work: Path | None, seed: int, search: bool) -> None:

@@ -126,7 +126,6 @@ def test_a_confirmed_anomaly_teaches_its_box_and_calls_nothing_clean(tmp_path, g
         (["gone", "--from", "default"], "There is no gone"),
         (["corpus", "--from", "default"], "is a corpus, whose faults would be learned as clean"),
         (["few", "--confirmed", "bugs"], "--confirmed goes with --from only"),
-        (["few", "--from", "default", "--adversary", "0"], "--adversary goes with"),
         (["few", "--from", "default", "--confirmed", "few"], "few holds no incident"),
         (["few", "--from", "default", "--confirmed", "bugs", "--dismissed", "bugs"], "both"),
         (["few", "--from", "default", "--out", find_model("default")], "which --from reads"),

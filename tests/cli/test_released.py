@@ -34,10 +34,12 @@ def test_its_incidents_issues_and_runs_are_all_there(release, run, tmp_path):
     assert all(id_ in page for id_ in (*issues, *stored(out, "runs/*.json")))
 
 
-def test_its_calibrated_profile_is_used_in_full_but_for_the_anomaly_memory(release, run):
+def test_its_calibrated_profile_is_used_and_says_what_to_calibrate_again(release, run):
     (frame, *_) = sorted(release.glob("out/incidents/*/frame.png"))
     flags = "--profile", release / "game.toml", "--out", release / "new"
-    (warning,) = run("scan", frame, *flags, code=1).err.splitlines()
-    assert "`anomaly` memory of how the game looks, which is no longer used" in warning
+    thresholds, memory = run("scan", frame, *flags, code=1).err.splitlines()
+    assert "settings and examples are in use, but its thresholds are not" in thresholds
+    assert "Run `glitchwatch calibrate`" in thresholds
+    assert "`anomaly` memory of how the game looks, which is no longer used" in memory
     (record,) = stored(release / "new", "runs/*.json").values()
-    assert record["profile"]["calibration"] == "full"
+    assert (record["profile"]["name"], record["profile"]["calibration"]) == ("game", "none")

@@ -55,12 +55,6 @@ def train(
     search: Annotated[
         bool, typer.Option("--search", help="paper recipe: search for each kind's best pairing.")
     ] = False,
-    adversary: Annotated[
-        float | None,
-        number_option(
-            low=0, high=100, metavar="W", help="default recipe: weight of the adversarial loss."
-        ),
-    ] = None,
     base: Annotated[
         str | None,
         typer.Option("--from", metavar="NAME_OR_FILE", help="Fine-tune this model on your game."),
@@ -79,7 +73,6 @@ def train(
         ("--from", base, recipe is Recipe.DEFAULT, "--recipe default"),
         ("--effort", effort, not paper, "--recipe default, change or second-stage"),
         ("--threshold-pictures", threshold_pictures, default or second, _WITH_THRESHOLD),
-        ("--adversary", adversary, default, "--recipe default, without --from,"),
         ("--search", search or None, paper, "--recipe paper"),
         ("--confirmed", confirmed or None, base is not None, "--from"),
         ("--dismissed", dismissed or None, base is not None, "--from"),
@@ -92,7 +85,7 @@ def train(
     if base is not None:
         run.fine_tune(data, out, work, seed, effort, base, confirmed or (), dismissed or ())
     elif default:
-        run.default(data, out, work, seed, effort, threshold_pictures, adversary or 0.0)
+        run.default(data, out, work, seed, effort, threshold_pictures)
     elif paper:
         run.paper(data, out, work, seed, search)
     elif second:

@@ -103,17 +103,19 @@ class Candidate:
         is_hidden = hidden is not None and self.lies_in(spread(hidden))
         return is_hidden or self.first.view.is_black or self.before.view.is_black
 
-    def overlaps(self, other: "Candidate") -> bool:
-        """Give or take what the camera has moved.
+    @cached_property
+    def _place(self) -> NDArray[np.float32]:
+        """What the still model flags lies where it says, whatever else changed in the frame."""
+        seen = self.first.prediction
+        if not (seen and seen.heat is not None and self.looks_broken):
+            return self.heat
+        flagged: Any = cv2.resize(seen.heat, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)
+        return np.asarray(flagged / (flagged.max() or 1))
 
-        What the still model flags lies where it says, whatever else changed in the same frame.
-        """
-        seen, heat = other.first.prediction, other.heat
-        if seen and seen.heat is not None and other.looks_broken:
-            flagged: Any = cv2.resize(seen.heat, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)
-            heat = flagged / (flagged.max() or 1)
+    def overlaps(self, other: "Candidate") -> bool:
+        """Give or take what the camera has moved."""
         near = cv2.dilate(self.heat, np.ones((7, 7), np.uint8))
-        return bool((near * heat).max() >= _HOT**2)
+        return bool((near * other._place).max() >= _HOT**2)
 
     def lies_in(self, cells: Mask) -> bool:
         inside = cv2.resize(cells.astype(np.float32), (COLUMNS, ROWS))

@@ -26,8 +26,6 @@ _WAIT_NS, _MAX_WAIT_NS = 2 * NS_PER_S, 15 * NS_PER_S
 _LASTING_NS = 4 * NS_PER_S // 10
 _MAX_CANDIDATES = 6  # each holds two frames
 _MAX_LOGIT = 10.0  # the cap on each model's logit
-_MIN_PAIR_LOGIT = -3.0  # it is far too sure that a glitch unlike its examples is none
-_LEAST_ONSET = 1.5  # a weaker one is forgotten, or any strong recovery could be paired with it
 _LOGITS_PER_SCORE = 3.0
 
 
@@ -72,7 +70,7 @@ class ChangeDetector(Detector):
         for candidate in self._candidates:
             if candidate.shows_in(now):
                 candidate.end = Moment.of(frame)
-        if new and new.onset >= _LEAST_ONSET and recovered is None:
+        if new and new.onset >= self._limits.least_onset and recovered is None:
             self._candidates.append(new)
         return recovered or []
 
@@ -98,9 +96,10 @@ class ChangeDetector(Detector):
         pair, rise = gate, 0.0
         if broken.has_features and clean.has_features:
             paired = self._model.broken(broken.cells, clean.cells)
-            pair, logits = max(total(paired), _MIN_PAIR_LOGIT), (logits + paired) / 2
+            pair, logits = max(total(paired), self._limits.least_pair), (logits + paired) / 2
         if broken.prediction and clean.prediction:
-            rise = broken.prediction.margin - clean.prediction.margin
+            least = self._limits.least_margin
+            rise = max(broken.prediction.margin, least) - max(clean.prediction.margin, least)
         evidence = np.clip([gate, pair, rise], -_MAX_LOGIT, _MAX_LOGIT) @ self._limits.weights
         return Candidate(broken, clean, heat_of(logits), float(evidence))
 

@@ -30,6 +30,9 @@ class Limits(BaseModel, frozen=True):
     features: str  # names the still model's features that the pair network was trained on
     weights: tuple[float, float, float]  # of the gate, the pair network and the still model's rise
     gate: float  # from which a change is examined
+    least_pair: float  # the pair network is far too sure that a glitch unlike its examples is none
+    least_margin: float  # of the still model's; under it, all pictures look equally clean
+    least_onset: float  # a weaker one is forgotten, or any strong recovery could be paired with it
     flash: float  # for the mean of an onset and a recovery, a frame or two apart
     recovered: float  # for the two, further apart
     lasting: float  # for an onset alone

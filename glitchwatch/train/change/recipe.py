@@ -25,6 +25,9 @@ LIMITS = Limits(
     features=FEATURES,
     weights=(0.5, 0.6, 0.9),
     gate=-1.0,
+    least_pair=-3.0,
+    least_margin=-4.0,
+    least_onset=1.5,
     flash=5.2,
     recovered=3.0,
     lasting=6.0,
@@ -33,11 +36,7 @@ LIMITS = Limits(
 
 
 def train_change(folder: Path, out: Path, work: Path, seed: int, effort: float) -> None:
-    takes = {
-        video: take
-        for video, take in find_takes(folder).items()
-        if take.split in ("train", None) and not take.staged
-    }
+    takes = {video: take for video, take in find_takes(folder).items() if take.is_for_training}
     if not takes:
         raise GlitchwatchError(
             f"There are no takes of train games in {folder}. "

@@ -1,7 +1,6 @@
 """Fits the combiner and the threshold, on pictures that the specialists never saw."""
 
-import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -12,9 +11,9 @@ from glitchwatch.train.default.network import Combiner, Specialists
 from glitchwatch.train.default.shards import Shards
 
 _BATCH = 8
-_FLOOR_STEP, _HIGHEST_FLOOR = 0.125, 16.0  # in a specialist's logits
-_MANY_GAMES = 10
+_FLOOR = 3.0  # in a specialist's logits
 _FALSE_ALARM_COST = 8.0
+_LINEAR_COST = 0.25  # beyond which an error's cost grows as its logarithm
 _PULL_TO_UNCALIBRATED = 0.004  # a few games are not to be trusted entirely
 
 
@@ -31,8 +30,8 @@ def fit_combiner(clean: Tensor, glitched: Tensor) -> Combiner:
     combiner = Combiner()
     optimizer = torch.optim.Adam(combiner.parameters(), lr=0.03)
     for _ in range(400):
-        alarms = functional.softplus(combiner(clean)).mean() * _FALSE_ALARM_COST
-        misses = functional.softplus(-combiner(glitched)).mean()
+        alarms = _cost(combiner(clean)) * _FALSE_ALARM_COST
+        misses = _cost(-combiner(glitched))
         drift = (combiner.offset - combiner.offset.mean()).square() + 9 * combiner.log_gain.square()
         optimizer.zero_grad()
         torch.autograd.backward(alarms + misses + _PULL_TO_UNCALIBRATED * drift.sum())
@@ -51,35 +50,18 @@ def raise_threshold(combiner: Combiner, clean: Tensor, share: float) -> None:
     combiner.offset.sub_(max(0, _limit(combiner, clean, share)))
 
 
-def with_floor(combiner: Combiner, floor: float) -> Combiner:
-    """A copy in which no specialist alone flags a frame with a logit under `floor`."""
-    floored = copy.deepcopy(combiner)
-    floored.offset.clamp_(max=-floor * combiner.log_gain.exp())
-    return floored
+def set_floor(combiner: Combiner) -> None:
+    """Keep any specialist from flagging a frame alone with a logit under the floor.
 
-
-def floor_for_new_games(
-    fitted_to: Callable[[Tensor], Combiner],
-    logits: Tensor,
-    clean: Tensor,
-    games: Tensor,
-    share: float,
-) -> float | None:
-    """The lowest floor at which games left out of the fit have `share` of clean frames flagged.
-
-    A specialist that none of a few games fools gets a low threshold, and the next game may be
-    the one that fools it. Leaving out each game in turn shows by how much. Of many games the
-    worst is not counted, or its art alone would raise the floor of every specialist.
+    One that none of the validation games fools gets a low threshold, and the next game may be the
+    one that fools it.
     """
-    left_out = [games == game for game in sorted(set(games.tolist()))]
-    if len(left_out) < 2:
-        return None
-    trials = [(fitted_to(~own), logits[own & clean]) for own in left_out]
-    for floor in np.arange(0, _HIGHEST_FLOOR, _FLOOR_STEP).tolist():
-        flagged = sorted(int((with_floor(fit, floor)(own) >= 0).sum()) for fit, own in trials)
-        if sum(flagged[:-1] if len(trials) >= _MANY_GAMES else flagged) <= share * int(clean.sum()):
-            return float(floor)
-    return _HIGHEST_FLOOR
+    combiner.offset.clamp_(max=-_FLOOR * combiner.log_gain.exp())
+
+
+def _cost(errors: Tensor) -> Tensor:
+    """A gross error costs little more, or one game's art would mute the specialist that it fools."""
+    return _LINEAR_COST * (functional.softplus(errors) / _LINEAR_COST).log1p().mean()
 
 
 def _limit(combiner: Combiner, clean: Tensor, share: float) -> float:

@@ -17,9 +17,9 @@ from glitchwatch.train.default.examples import (
     Example,
     clean_pictures,
     clean_stills,
+    hard_scenery_examples,
     plain_examples,
     plain_faults,
-    surface_examples,
     varied_examples,
 )
 from glitchwatch.train.default.shards import Batch, Draw, Source
@@ -28,7 +28,7 @@ _SOURCES_PER_SHARD = 32
 # A game's frames resemble each other, so every game gets the same number of draws a round.
 _STILLS_PER_GAME = 40
 _FAULTS_PER_GAME = 72
-_SURFACES_PER_GAME = 8
+_HARD_SCENERY_PER_GAME = 12
 _MIN_GAMES = {"train": 2, "validation": 1}
 
 
@@ -55,11 +55,14 @@ def training_batches(corpus: Corpus, rounds: Sequence[int]) -> list[Batch]:
     return drawn
 
 
-def surface_batches(corpus: Corpus) -> list[Batch]:
+def hard_batches(corpus: Corpus, rounds: Sequence[int]) -> list[Batch]:
+    """Rounds of only what is slowest to learn: real faults, and hard scenery."""
     drawn = []
-    for game in corpus.split("train"):
-        sources = spread(clean_pictures(game), _SURFACES_PER_GAME, 0)
-        drawn += batches(game.name, sources, surface_examples)
+    for number, game in itertools.product(rounds, corpus.split("train")):
+        stills = spread(clean_pictures(game), _HARD_SCENERY_PER_GAME, number)
+        faults = spread(plain_faults(game), _FAULTS_PER_GAME, number)
+        drawn += batches(game.name, stills, hard_scenery_examples, number)
+        drawn += batches(game.name, faults, varied_examples, number)
     return drawn
 
 

@@ -13,10 +13,10 @@ from glitchwatch.corpus.manifest import Fault, Game, read_mask, read_rgb
 from glitchwatch.corpus.samples import tearing_partner
 from glitchwatch.glitchify import paint
 from glitchwatch.train.default import labels, materials, scenery
+from glitchwatch.train.default.hard_scenery import with_hard_scenery
 from glitchwatch.train.default.labels import Cells
 from glitchwatch.train.default.overlays import add_overlays
 from glitchwatch.train.default.styles import restyle
-from glitchwatch.train.default.surfaces import with_surface
 from glitchwatch.train.looks import with_look
 
 GENERATION = 5  # raise it when examples change, so that no work folder mixes old with new
@@ -80,8 +80,8 @@ def varied_examples(source: CleanStill | Fault, rng: Generator) -> Iterator[Exam
         yield from _clean_and_painted(source, rng)
 
 
-def surface_examples(source: CleanStill | Fault, rng: Generator) -> Iterator[Example]:
-    return _clean_and_painted(CleanStill(source.path), rng, with_surface, share=1)
+def hard_scenery_examples(source: CleanStill | Fault, rng: Generator) -> Iterator[Example]:
+    return _clean_and_painted(CleanStill(source.path), rng, with_hard_scenery, share=1)
 
 
 def _clean_and_painted(

@@ -7,10 +7,8 @@ from pathlib import Path
 import numpy as np
 import torch
 from rich.progress import Progress
-from torch import nn
 
 from glitchwatch.system.atomic import write_atomically_with
-from glitchwatch.train.default.adversary import Adversary
 from glitchwatch.train.default.losses import example_losses
 from glitchwatch.train.default.network import Outputs, Specialists
 from glitchwatch.train.default.optimizer import Optimizer
@@ -28,7 +26,8 @@ class Phase:
     batch: int
     rates: tuple[float, float]  # the learning rate falls from the first to the second
     windows: bool  # a window costs a fifth of a picture, so early steps come five times as fast
-    adversary: float = 0.0  # the weight of the loss that hides which game a picture is from
+    folded: bool = False  # from here on the network is as it is exported, with no normalisation
+    share_of_change: float = 1.0  # going only part of the way keeps what was known before
 
 
 def restore_if_finished(network: Specialists, phase: Phase, checkpoint: Path) -> bool:
@@ -64,8 +63,7 @@ class _Trainer:
     def __init__(self, network: Specialists, shards: Shards, phase: Phase) -> None:
         self._network, self._shards, self._phase = network, shards, phase
         self._device = network.pool_bias.device
-        self._adversary = Adversary(int(shards.games.max()) + 1, phase.adversary).to(self._device)
-        self._optimizer = Optimizer(nn.ModuleList([network, self._adversary]))
+        self._optimizer = Optimizer(network)
         self._sampler = HardExampleSampler(shards.cells)
 
     def train_step(self, step: int) -> float:
@@ -78,12 +76,9 @@ class _Trainer:
                 indices, self._device, windows if phase.windows else None
             )
             answers = Outputs(*(each.float() for each in self._network(*inputs)))
-        loss = total = example_losses(answers.cells, answers.specialists, cells).mean()
-        if phase.adversary:
-            games = torch.from_numpy(self._shards.games[indices]).to(self._device)
-            total = loss + self._adversary(answers.trunk, games)
+        loss = example_losses(answers.cells, answers.specialists, cells).mean()
         rate = float(np.interp(step, (0, phase.steps), phase.rates))
-        self._optimizer.step(total, rate * min(1, (step + 1) / _WARM_UP_STEPS))
+        self._optimizer.step(loss, rate * min(1, (step + 1) / _WARM_UP_STEPS))
         alarms = 1 - answers.cells.detach().softmax(1)[:, 0].cpu().numpy()
         for index, window, alarm in zip(indices, windows, alarms, strict=True):
             self._sampler.note(index, window if phase.windows else None, alarm)
@@ -93,7 +88,6 @@ class _Trainer:
         state = {
             "step": step,
             "network": self._network.state_dict(),
-            "adversary": self._adversary.state_dict(),
             "optimizer": self._optimizer.state_dict(),
             "alarms": torch.from_numpy(self._sampler.alarms),
         }
@@ -102,7 +96,6 @@ class _Trainer:
     def load(self, checkpoint: Path) -> int:
         state = torch.load(checkpoint, map_location="cpu")
         self._network.load_state_dict(state["network"])
-        self._adversary.load_state_dict(state["adversary"])
         self._optimizer.load_state_dict(state["optimizer"])
         self._sampler.restore(state["alarms"].numpy())
         return int(state["step"])

@@ -1,7 +1,6 @@
 """The specialists: one shared trunk, and a heat map and a score for each kind."""
 
-import copy
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -19,7 +18,7 @@ from glitchwatch.train.default.backbone import (
 
 KINDS = len(SINGLE_FRAME_KINDS)
 SPECIALISTS = KINDS + 1  # the last asks only whether something is wrong
-TRUNK_CHANNELS = 64
+_TRUNK_CHANNELS = 64
 
 # Dots fill a few cells and triangulation all of them, so each specialist learns how to weigh
 # the means of its hottest 2, 6, 20 and 64 cells.
@@ -30,7 +29,6 @@ _CLEAN_PRIOR_LOGIT = 5.0
 class Outputs(NamedTuple):
     cells: Tensor  # each cell's logits, clean first
     specialists: Tensor  # each specialist's logit for the whole picture
-    trunk: Tensor  # the features that the cells' logits are read from
 
 
 def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -60,8 +58,8 @@ class Specialists(nn.Module):
         self.up = _conv(96, 64, size=1)
         # A tear is one whole row or column.
         self.rows, self.columns = nn.Conv2d(64, 64, 1), nn.Conv2d(64, 64, 1)
-        self.mix = _conv(64, TRUNK_CHANNELS)
-        self.cells = nn.Conv2d(TRUNK_CHANNELS, 1 + KINDS, 1)
+        self.mix = _conv(64, _TRUNK_CHANNELS)
+        self.cells = nn.Conv2d(_TRUNK_CHANNELS, 1 + KINDS, 1)
         self.pool_weights = nn.Parameter(torch.zeros(SPECIALISTS, len(_POOL_SIZES)))
         self.pool_bias = nn.Parameter(torch.zeros(SPECIALISTS))
         with torch.no_grad():
@@ -78,18 +76,16 @@ class Specialists(nn.Module):
         context = functional.interpolate(self.up(region), scale_factor=2.0)
         joined = local + context[:, :, : local.shape[2], : local.shape[3]]
         lines = self.rows(local.mean(3, keepdim=True)) + self.columns(local.mean(2, keepdim=True))
-        trunk = self.mix(joined + lines)
-        cells = self.cells(trunk).float()
-        return Outputs(cells, self._pooled(cells), trunk)
+        cells = self.cells(self.mix(joined + lines)).float()
+        return Outputs(cells, self._pooled(cells))
 
-    def folded(self) -> "Specialists":
-        """A copy with each normalisation folded into its convolution, as the model file has it."""
-        folded = copy.deepcopy(self).eval()
-        for block in list(folded.modules()):
+    def fold(self) -> Self:
+        """Fold each normalisation into its convolution, as the model file has it."""
+        for block in list(self.eval().modules()):
             if isinstance(block, nn.Sequential) and isinstance(block[1], nn.BatchNorm2d):
                 assert isinstance(block[0], nn.Conv2d)
                 block[0], block[1] = fuse_conv_bn_eval(block[0], block[1]), nn.Identity()
-        return folded
+        return self
 
     def _dropped(self, features: Tensor) -> Tensor:
         return functional.dropout2d(features, 0.1, self.training)
@@ -127,6 +123,6 @@ class WholeModel(nn.Module):
     def forward(self, detail: Tensor, texture: Tensor) -> tuple[Tensor, ...]:
         detail = detail.float()
         features = self.backbone(detail[:, :3])
-        cells, logits, _ = self.specialists(detail, texture.float(), *features)
+        cells, logits = self.specialists(detail, texture.float(), *features)
         heat = cells.softmax(1)[:, 1:]
         return self.combiner(logits).sigmoid(), logits[:, :KINDS].sigmoid(), heat, *features

@@ -40,7 +40,7 @@ def export(model: WholeModel, examples: Shards, info: ModelInfo, path: Path) -> 
 
 def restore(path: Path) -> WholeModel:
     """The network in a file that `export` wrote."""
-    model = WholeModel(Backbone(), Specialists().folded(), Combiner())
+    model = WholeModel(Backbone(), Specialists().fold(), Combiner())
     stored = {
         tensor.name: tensor for tensor in onnx.load(path, "protobuf", False).graph.initializer
     }

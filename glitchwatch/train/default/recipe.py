@@ -1,10 +1,10 @@
 """From a corpus to the default model's file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
-from torch import Tensor
 
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.corpus.manifest import Corpus
@@ -13,10 +13,9 @@ from glitchwatch.train.default import data, labels
 from glitchwatch.train.default.backbone import FEATURES, pretrained_backbone
 from glitchwatch.train.default.combine import (
     fit_combiner,
-    floor_for_new_games,
+    set_floor,
     set_threshold,
     specialist_logits,
-    with_floor,
 )
 from glitchwatch.train.default.fit import Phase
 from glitchwatch.train.default.network import Combiner, Specialists, WholeModel
@@ -28,17 +27,15 @@ VERSION = "3"
 THRESHOLD = 0.5
 
 # Under the 2% and 3% aimed at on other games, since these sets chose the threshold.
-_VALIDATION_FLAGGED, _SCREENSHOTS_FLAGGED = 0.01, 0.015
-_LEFT_OUT_FLAGGED = 0.02  # the aim itself, since a game that is left out chose nothing
-# Each phase with the rounds of examples that it reads.
+_VALIDATION_FLAGGED, _SCREENSHOTS_FLAGGED = 0.0125, 0.015
+# Each phase with the rounds of examples that it reads, and then its rounds of hard ones.
 _SCHEDULE = (
-    ((0,), Phase(steps=3000, batch=24, rates=(4e-3, 4e-3), windows=True)),
-    ((1, 2), Phase(steps=8000, batch=24, rates=(4e-3, 8e-4), windows=True)),
-    ((3, 4), Phase(steps=7000, batch=24, rates=(2.5e-3, 6e-4), windows=True)),
-    ((3, 5), Phase(steps=2400, batch=12, rates=(8e-4, 0), windows=False)),
+    ((0,), (), Phase(steps=3000, batch=24, rates=(4e-3, 4e-3), windows=True)),
+    ((1, 2), (), Phase(steps=8000, batch=24, rates=(4e-3, 8e-4), windows=True)),
+    ((3, 4), (), Phase(steps=7000, batch=24, rates=(2.5e-3, 6e-4), windows=True)),
+    ((3, 5), (), Phase(steps=2400, batch=12, rates=(8e-4, 0), windows=False)),
+    ((6,), (7,), Phase(3200, 12, (5e-4, 0), windows=False, folded=True, share_of_change=0.75)),
 )
-# The network as it is exported, with its normalisation folded in, and with hard scenery added.
-_LAST_ROUND, _LAST_PHASE = 6, Phase(steps=1500, batch=12, rates=(4e-4, 0), windows=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +43,6 @@ class Settings:
     seed: int = 0
     effort: float = 1.0  # scales the examples drawn and the steps taken
     threshold_pictures: Path | None = None
-    adversary: float = 0.0
 
 
 def train_default(corpus: Corpus, out: Path, work: Path, settings: Settings) -> None:
@@ -65,9 +61,7 @@ def train_default(corpus: Corpus, out: Path, work: Path, settings: Settings) -> 
             "validation", data.validation_batches(corpus.split("validation"))
         )
         threshold = workspace.shards("threshold", screenshots) if screenshots else None
-        trained = workspace.train(network, VERSION, _schedule(corpus, settings))
-        network = network.folded()
-        workspace.train(network, trained, [_last_phase(corpus, settings.effort)])
+        workspace.train(network, VERSION, _schedule(corpus, settings.effort))
         combiner = _combine(network, held_out, threshold)
     games = [game.name for game in corpus.games if game.split != "test"]
     info = ModelInfo(
@@ -82,20 +76,19 @@ def train_default(corpus: Corpus, out: Path, work: Path, settings: Settings) -> 
     export(WholeModel(backbone, network, combiner), held_out, info, out)
 
 
-def _schedule(corpus: Corpus, settings: Settings) -> list[tuple[list[Batch], Phase]]:
-    copies = max(1, round(settings.effort))
+def _schedule(corpus: Corpus, effort: float) -> list[tuple[list[Batch], Phase]]:
+    copies = max(1, round(effort))
+
+    def copied(rounds: Sequence[int]) -> list[int]:
+        return [number * copies + copy for number in rounds for copy in range(copies)]
+
     schedule = []
-    for rounds, phase in _SCHEDULE:
-        numbers = [number * copies + copy for number in rounds for copy in range(copies)]
-        steps = max(1, round(phase.steps * settings.effort))
-        batches = data.training_batches(corpus, numbers)
-        schedule.append((batches, replace(phase, steps=steps, adversary=settings.adversary)))
+    for rounds, hard, phase in _SCHEDULE:
+        steps = max(1, round(phase.steps * effort))
+        batches = data.training_batches(corpus, copied(rounds))
+        batches += data.hard_batches(corpus, copied(hard))
+        schedule.append((batches, replace(phase, steps=steps)))
     return schedule
-
-
-def _last_phase(corpus: Corpus, effort: float) -> tuple[list[Batch], Phase]:
-    batches = data.training_batches(corpus, [_LAST_ROUND]) + data.surface_batches(corpus)
-    return batches, replace(_LAST_PHASE, steps=max(1, round(_LAST_PHASE.steps * effort)))
 
 
 def _combine(network: Specialists, validation: Shards, screenshots: Shards | None) -> Combiner:
@@ -105,17 +98,9 @@ def _combine(network: Specialists, validation: Shards, screenshots: Shards | Non
     others = (
         [(specialist_logits(network, screenshots), _SCREENSHOTS_FLAGGED)] if screenshots else []
     )
-
-    def fitted_to(chosen: Tensor) -> Combiner:
-        combiner = fit_combiner(logits[clean & chosen], logits[glitched & chosen])
-        set_threshold(combiner, [(logits[clean & chosen], _VALIDATION_FLAGGED), *others])
-        return combiner
-
-    combiner, games = fitted_to(torch.ones_like(clean)), torch.from_numpy(validation.games)
-    floor = floor_for_new_games(fitted_to, logits, clean, games, _LEFT_OUT_FLAGGED)
-    if floor is not None:
-        combiner = with_floor(combiner, floor)
-        print(f"No specialist flags a frame alone below a logit of {floor:.1f}.")
+    combiner = fit_combiner(logits[clean], logits[glitched])
+    set_threshold(combiner, [(logits[clean], _VALIDATION_FLAGGED), *others])
+    set_floor(combiner)
     flagged = combiner(logits) >= 0
     print(
         f"Validation games: {int(flagged[glitched].sum())} of {int(glitched.sum())} glitches "

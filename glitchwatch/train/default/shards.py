@@ -88,16 +88,14 @@ def _fits_in_memory(size_bytes: int) -> bool:
 
 
 class Shards:
-    """Any number of shards, each with its game's name, as one list of examples."""
+    """Any number of shards as one list of examples."""
 
-    def __init__(self, shards: Sequence[tuple[str, Path]]) -> None:
-        files = [[folder / f"{name}.npy" for name in _ARRAYS] for _, folder in shards]
+    def __init__(self, shards: Sequence[Path]) -> None:
+        files = [[folder / f"{name}.npy" for name in _ARRAYS] for folder in shards]
         fits = _fits_in_memory(sum(file.stat().st_size for shard in files for file in shard))
         loaded = [[np.load(file, None if fits else "r") for file in shard] for shard in files]
         self._rows = [row for arrays in loaded for row in zip(*arrays, strict=True)]
         self.cells = np.stack([row[-1][..., 0] for row in self._rows])
-        numbers = np.unique([game for game, _ in shards], return_inverse=True)[1]
-        self.games = numbers.repeat([len(arrays[0]) for arrays in loaded])
 
     def __len__(self) -> int:
         return len(self._rows)

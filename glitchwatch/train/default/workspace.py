@@ -31,17 +31,12 @@ class Workspace:
     def shards(self, name: str, batches: Sequence[Batch]) -> Shards:
         tracked = self.progress.track(batches, description=f"Drawing {name} examples")
         examples = self.folder / "examples"
-        return Shards(
-            [(b.game, make_shard(b, self.seed, self.backbone, examples)) for b in tracked]
-        )
+        return Shards([make_shard(batch, self.seed, self.backbone, examples) for batch in tracked])
 
     def train(
         self, network: Specialists, origin: str, schedule: Sequence[tuple[Sequence[Batch], Phase]]
-    ) -> str:
-        """`origin` names the network's first weights, so that no other's checkpoint is taken.
-
-        Returns the name of its last weights.
-        """
+    ) -> None:
+        """`origin` names the network's first weights, so that no other's checkpoint is taken."""
         network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         history: list[object] = [origin]
         shards = [[batch.name(self.seed) for batch in batches] for batches, _ in schedule]
@@ -49,11 +44,15 @@ class Workspace:
             history += [phase, shards[at]]
             name = hashlib.sha256(repr(history).encode()).hexdigest()[:16]
             checkpoint = self.folder / f"checkpoint-{name}.pt"
+            if phase.folded:
+                network.fold()
+            before = [weights.detach().clone() for weights in network.parameters()]
             if not restore_if_finished(network, phase, checkpoint):
                 fit(network, self.shards("training", batches), phase, checkpoint, self.progress)
+            for new, old in zip(network.parameters(), before, strict=True):
+                new.detach().lerp_(old, 1 - phase.share_of_change)
             for used_up in set(shards[at]).difference(*shards[at + 1 :], shards[-1]):
                 shutil.rmtree(self.folder / "examples" / used_up, ignore_errors=True)
-        return name
 
 
 @contextlib.contextmanager

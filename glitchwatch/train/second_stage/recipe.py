@@ -32,7 +32,7 @@ from glitchwatch.train.tracing import export_logits
 STEPS = 1000  # with twice as many, it grows too sure of art that it has not seen
 WEIGHT = 0.5  # of the first stage; chosen on the validation games
 # Of clean pictures, at most. That is under the 2% aimed at, since these sets choose the thresholds.
-FLAGGED, FLAGGED_BY_FIRST = 0.01, 0.01
+FLAGGED, FLAGGED_BY_FIRST = 0.01, 0.005
 
 _THRESHOLDS = np.arange(0, 400) / 20  # logits
 

@@ -29,11 +29,10 @@ from glitchwatch.train.tuning.reviews import (
     read_reviews,
 )
 
-_PHASE = Phase(steps=150, batch=8, rates=(5e-4, 0), windows=False)
+# Footage has no real renderer faults. Going only part of the way keeps what was known of them.
+_PHASE = Phase(steps=150, batch=8, rates=(5e-4, 0), windows=False, share_of_change=0.7)
 _FOOTAGE_DRAWS = 200
 _REVIEW_DRAWS, _MAX_DRAWS_EACH = 60, 8
-# Footage has no real renderer faults. Going only part of the way keeps what was known of them.
-_SHARE_OF_CHANGE = 0.7
 _THRESHOLD_FLAGGED = 0.005
 
 
@@ -84,7 +83,6 @@ def fine_tune(footage_path: Path, out: Path, work: Path, settings: Settings) -> 
         before.specialists.to(workspace.device)
         batches = _training_batches(footage, reviews, settings.effort)
         workspace.train(after.specialists, base.sha256, [(batches, phase)])
-        _blend(after, before)
         threshold = workspace.shards("threshold", data.unchanged_batches(footage.threshold))
         logits = specialist_logits(after.specialists, threshold)
         raise_threshold(after.combiner, logits, _THRESHOLD_FLAGGED)
@@ -126,13 +124,6 @@ def _held_back_batches(footage: Footage, reviews: Reviews) -> dict[tuple[str, st
             *data.batches("studio", reviews.confirmed, plain_examples),
         ],
     }
-
-
-def _blend(after: WholeModel, before: WholeModel) -> None:
-    with torch.no_grad():
-        pairs = zip(after.specialists.parameters(), before.specialists.parameters(), strict=True)
-        for new, old in pairs:
-            new.lerp_(old, 1 - _SHARE_OF_CHANGE)
 
 
 def _changes(

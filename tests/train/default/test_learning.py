@@ -1,19 +1,16 @@
 import numpy as np
-import pytest
 import torch
 
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.train.default import labels
-from glitchwatch.train.default.adversary import Adversary
 from glitchwatch.train.default.combine import (
     fit_combiner,
-    floor_for_new_games,
     raise_threshold,
+    set_floor,
     set_threshold,
-    with_floor,
 )
 from glitchwatch.train.default.losses import example_losses
-from glitchwatch.train.default.network import KINDS, SPECIALISTS, TRUNK_CHANNELS, Combiner
+from glitchwatch.train.default.network import KINDS, SPECIALISTS, Combiner
 from glitchwatch.train.default.optimizer import Optimizer
 from glitchwatch.train.default.sampling import HardExampleSampler
 
@@ -56,24 +53,24 @@ def test_a_noisy_specialist_does_not_set_the_threshold_for_the_others():
     assert (glitched.amax(1) > clean.amax(1).quantile(0.99)).float().mean() < 0.1
 
 
+def test_art_that_wholly_fools_a_specialist_does_not_mute_it():
+    torch.manual_seed(0)
+    clean, glitched = torch.randn(2, 400, SPECIALISTS) - 6
+    clean[:12, 0] += 25
+    glitched[:100, 0] += 12
+    glitched[100:, 1] += 12
+    assert (fit_combiner(clean, glitched)(glitched[:100]) >= 0).float().mean() > 0.9
+
+
 def test_a_specialist_that_no_known_game_fools_is_ready_for_one_that_does():
-    games, clean = torch.arange(300) // 100, torch.ones(300, dtype=torch.bool)
-    logits = torch.full((300, SPECIALISTS), -9.0)
-    logits[:50, 0] = 3  # one game fools the first specialist
-
-    def fitted_to(chosen):
-        combiner = Combiner().requires_grad_(False)
-        combiner.offset.sub_(logits[chosen].amax(0) + 3)
-        return combiner
-
-    floor = floor_for_new_games(fitted_to, logits, clean, games, 0.01)
-    assert 3 < floor < 3.5
-    fooled, glitched = logits[-2:].clone()
-    fooled[1], glitched[1] = 3, 5
-    frames = torch.stack([fooled, glitched])
-    assert (fitted_to(clean)(frames) >= 0).tolist() == [True, True]
-    assert (with_floor(fitted_to(clean), floor)(frames) >= 0).tolist() == [False, True]
-    assert floor_for_new_games(fitted_to, logits, clean, games * 0, 0.01) is None
+    known = torch.full((300, SPECIALISTS), -9.0)
+    combiner = Combiner().requires_grad_(False)
+    set_threshold(combiner, [(known, 0.01)])
+    frames = known[:2].clone()
+    frames[:, 1] = torch.tensor([2.5, 5])  # a new game's scenery, and a glitch
+    assert (combiner(frames) >= 0).tolist() == [True, True]
+    set_floor(combiner)
+    assert (combiner(frames) >= 0).tolist() == [False, True]
 
 
 def test_a_hopeless_miss_costs_far_less_than_as_sure_a_false_alarm():
@@ -119,23 +116,3 @@ def test_the_optimizer_fits_a_kernel():
         losses.append((conv(x) - wanted(x).detach()).square().mean())
         optimizer.step(losses[-1], 0.04 * (1 - step / 60))
     assert losses[-1] < losses[0] / 100
-
-
-def test_following_the_adversarys_gradient_hides_the_game():
-    torch.manual_seed(0)
-    adversary, games = Adversary(games=2, weight=1), torch.arange(8) % 2
-    trunk = torch.randn(8, TRUNK_CHANNELS, 2, 2, requires_grad=True)
-    before = adversary(trunk, games)
-    before.backward()
-    assert adversary(trunk - trunk.grad, games) > before
-
-
-@pytest.mark.parametrize(("games", "floor"), [(4, 7), (12, 3)])
-def test_one_game_of_many_does_not_set_every_specialists_floor(games, floor):
-    logits = torch.full((games, SPECIALISTS), -30.0)
-    logits[0, 1], logits[1, 2] = 7, 3
-    clean = torch.ones(games, dtype=torch.bool)
-    found = floor_for_new_games(
-        lambda _: Combiner().requires_grad_(False), logits, clean, torch.arange(games), 0.02
-    )
-    assert floor <= found <= floor + 0.25

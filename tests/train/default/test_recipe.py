@@ -38,7 +38,7 @@ def few_draws(monkeypatch):
     """Drawing examples is most of the cost of a short training."""
     monkeypatch.setattr(data, "_STILLS_PER_GAME", 1)
     monkeypatch.setattr(data, "_FAULTS_PER_GAME", 1)
-    monkeypatch.setattr(data, "_SURFACES_PER_GAME", 1)
+    monkeypatch.setattr(data, "_HARD_SCENERY_PER_GAME", 1)
 
 
 @pytest.mark.usefixtures("few_draws")
@@ -46,7 +46,7 @@ def test_a_corpus_becomes_a_model_that_runs_without_reading_test_games(
     corpus, backbone, tmp_path, monkeypatch, game_frames
 ):
     monkeypatch.setattr(recipe, "pretrained_backbone", lambda: backbone)
-    schedule = [(rounds, dataclasses.replace(phase, batch=4)) for rounds, phase in recipe._SCHEDULE]
+    schedule = [(*row[:2], dataclasses.replace(row[2], batch=4)) for row in recipe._SCHEDULE]
     monkeypatch.setattr(recipe, "_SCHEDULE", schedule)
     for path in (corpus.root / "games/held").iterdir():
         path.unlink()
@@ -119,12 +119,12 @@ def test_resumed_training_ends_where_unbroken_training_does(
 ):
     monkeypatch.setattr(fit, "_CHECKPOINT_STEPS", 2)
     batches = data.training_batches(corpus, [0])
-    shards = Shards([(b.game, make_shard(b, 0, backbone, tmp_path)) for b in batches])
+    shards = Shards([make_shard(b, 0, backbone, tmp_path) for b in batches])
 
     def train(checkpoint, steps):
         torch.manual_seed(0)
         network = Specialists()
-        fit.fit(network, shards, fit.Phase(5, 3, (0.1, 0), True, 0.1), tmp_path / checkpoint, steps)
+        fit.fit(network, shards, fit.Phase(5, 3, (0.1, 0), True), tmp_path / checkpoint, steps)
         return network.cells.weight
 
     unbroken = train("a.pt", Steps(5))

@@ -1,4 +1,4 @@
-"""Floors and walls of planks, bricks and tiles. At a slant, their seams pass for stray lines."""
+"""Common scenery that the train games lack: planks pass for stray lines, and mist for glare."""
 
 from typing import Any
 
@@ -12,8 +12,24 @@ _SIDE = 512  # of the texture, which repeats
 _WOOD = np.array([150, 98, 55])
 
 
+def with_hard_scenery(picture: Pixels, rng: Generator) -> Pixels:
+    return (with_surface if rng.random() < 0.6 else with_mist)(picture, rng)
+
+
+def with_mist(picture: Pixels, rng: Generator) -> Pixels:
+    """What is far fades into a pale sky, and what is near stays clear."""
+    distance: Any = (
+        rng.normal(0, 0.3, (4, 6)) + np.linspace(1, 0, 4)[:: rng.choice([1, 1, -1]), None]
+    )
+    distance = cv2.resize(distance, picture.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    share = np.clip((distance - np.median(distance)) * rng.choice([1.5, 3, 40]) + 0.5, 0, 1)
+    pale = rng.choice([255, rng.uniform(170, 255)]) - rng.choice([0, 40]) * rng.random(3)
+    near = 255 * (picture / 255) ** rng.uniform(0.5, 1)
+    return np.asarray(near + (pale - near) * share[..., None], np.uint8)
+
+
 def with_surface(picture: Pixels, rng: Generator) -> Pixels:
-    """The picture becomes such a surface, below a horizon or all over."""
+    """The picture becomes planks, bricks or tiles, below a horizon or all over."""
     height, width = picture.shape[:2]
     ground = cv2.warpPerspective(
         _boards(picture, rng),
