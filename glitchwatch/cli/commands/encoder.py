@@ -1,4 +1,4 @@
-"""`glitchwatch encoder`: trains features that do not tell the game, and tries them on glitches."""
+"""`glitchwatch encoder`: trains features that do not tell the game."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,52 +13,43 @@ encoder = typer.Typer(
 )
 
 
-Out = Annotated[Path, typer.Option(metavar="DIR", help="Where results and checkpoints go.")]
-Effort = Annotated[float, number_option(low=0.001, high=1000, help="Train X times as long.")]
-Seed = Annotated[
-    int, typer.Option(min=0, max=2**31, metavar="N", help="Chooses the random numbers.")
-]
-
-
 @encoder.command()
 def train(
     folder: Annotated[
-        Path, typer.Argument(help="A corpus, or one folder of screenshots for each game.")
+        Path, typer.Argument(help="A corpus, or one folder of takes or screenshots for each game.")
     ],
-    out: Out = Path("encoder"),
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where results and checkpoints go.")
+    ] = Path("encoder"),
     game: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this game; may be repeated.")
     ] = None,
     backbone: Annotated[
         str, typer.Option(metavar="NAME", help="Any timm model.")
-    ] = "resnet18.a1_in1k",
+    ] = "convnext_tiny.in12k_ft_in1k",
     pretrained: Annotated[bool, typer.Option(help="Start from published weights.")] = True,
+    all_layers: Annotated[
+        bool, typer.Option("--all-layers", help="Fine-tune a ConvNeXt's early stages too.")
+    ] = False,
     size: Annotated[
         int, typer.Option(min=32, max=1024, metavar="PIXELS", help="The side of a view.")
-    ] = 64,
+    ] = 128,
     reversal: Annotated[
         float, number_option("--lambda", low=0, high=1000, help="The adversary's weight.")
     ] = 1.0,
     colour_jitter: Annotated[bool, typer.Option(help="Vary the colours of views.")] = True,
-    effort: Effort = 1.0,
-    seed: Seed = 0,
+    effort: Annotated[
+        float, number_option(low=0.001, high=1000, help="Train X times as long.")
+    ] = 1.0,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**31, metavar="N", help="Chooses the random numbers.")
+    ] = 0,
 ) -> None:
     """Train a game-invariant encoder. Run the same command again to resume."""
     from glitchwatch.train.encoder import run
     from glitchwatch.train.encoder.workspace import Settings
 
-    settings = Settings(backbone, pretrained, size, reversal, colour_jitter, effort, seed)
+    settings = Settings(
+        backbone, pretrained, all_layers, size, reversal, colour_jitter, effort, seed
+    )
     run.train(folder, game or (), out, settings)
-
-
-@encoder.command()
-def compare(
-    corpus: Annotated[Path, typer.Argument(help="A folder made by `glitchwatch corpus`.")],
-    out: Out = Path("encoder-comparison"),
-    effort: Effort = 1.0,
-    seed: Seed = 0,
-) -> None:
-    """Find glitches in unseen games with plain, contrastive and adversarial features."""
-    from glitchwatch.train.encoder import run
-
-    run.compare(corpus, out, effort, seed)

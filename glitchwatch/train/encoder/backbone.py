@@ -12,30 +12,49 @@ from torch import Tensor, nn
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.system.atomic import write_atomically
 
-RESNET_18 = "resnet18.a1_in1k"  # the default model's backbone; Apache-2.0
+CONVNEXT = "convnext_tiny.in12k_ft_in1k"  # Apache-2.0
+_CONVNEXT_REVISION = "aa096f03029c7f0ec052013f64c819b34f8ad790"
 
 _NMS_SCHEMA = "(Tensor dets, Tensor scores, float iou_threshold) -> Tensor"
 
 
 class Backbone(nn.Module):
-    """From RGB levels, 0 to 255, to the timm model's pooled features."""
+    """From RGB levels, 0 to 255, to the timm model's pooled features, by `early` and then `late`.
+
+    Unless `all_layers` learn, a ConvNeXt is frozen up to its last stage, which has over half of its
+    weights and does a sixth of its work. What `early` gives can then be stored.
+    """
 
     mean: Tensor
     std: Tensor
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, *, all_layers: bool = True) -> None:
         super().__init__()
         self.model = model.eval().to(memory_format=torch.channels_last)
+        self.has_frozen_stages = not all_layers and isinstance(model, import_timm().models.ConvNeXt)
+        if self.has_frozen_stages:
+            # The gradients of depthwise kernels, which are few, would be half of a step's work.
+            depthwise = [block.conv_dw for block in model.stages[-1].blocks]
+            nn.ModuleList([model.stem, model.stages[:-1], *depthwise]).requires_grad_(False)
         for name in ("mean", "std"):
             levels = 255 * torch.tensor(model.pretrained_cfg[name]).view(1, -1, 1, 1)
             self.register_buffer(name, levels)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        features: Tensor = self.model(self.standardised(pictures))
-        return features
+        return self.late(self.early(pictures))
 
-    def standardised(self, pictures: Tensor) -> Tensor:
-        return (pictures - self.mean) / self.std
+    def early(self, pictures: Tensor) -> Tensor:
+        levels = (pictures - self.mean) / self.std
+        return self.model.stages[:-1](self.model.stem(levels)) if self.has_frozen_stages else levels
+
+    def late(self, early: Tensor) -> Tensor:
+        net = self.model
+        features: Tensor = (
+            net.forward_head(net.norm_pre(net.stages[-1](early)))
+            if self.has_frozen_stages
+            else net(early)
+        )
+        return features.float()
 
     def width(self, size: int) -> int:
         """How many features a picture of `size` pixels a side gives."""
@@ -55,12 +74,13 @@ def timm_model(name: str, size: int, *, pretrained: bool) -> Any:
     timm = import_timm()
     if ":" not in name and not timm.is_model(name):
         raise GlitchwatchError(
-            f"{name!r} is not a timm model. Give a name such as {RESNET_18} or convnext_base."
+            f"{name!r} is not a timm model. Give a name such as {CONVNEXT} or resnet18."
         )
+    source = f"hf-hub:timm/{name}@{_CONVNEXT_REVISION}" if name == CONVNEXT and pretrained else name
     try:
         config = timm.get_pretrained_cfg(name) if ":" not in name else None
         sized = {"img_size": size} if config and config.fixed_input_size else {}
-        return timm.create_model(name, pretrained=pretrained, num_classes=0, **sized)
+        return timm.create_model(source, pretrained=pretrained, num_classes=0, **sized)
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:200]
         raise GlitchwatchError(

@@ -1,10 +1,9 @@
-"""Stage 2: the contrastive loss, and a game classifier behind gradient reversal."""
+"""Stage 2: the contrastive loss, and game classifiers behind gradient reversal."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,13 +15,8 @@ from torch.nn import functional
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.system.atomic import write_atomically_with
-from glitchwatch.train.encoder.frames import Frames
-from glitchwatch.train.encoder.network import Encoder, game_classifier, nt_xent
-from glitchwatch.train.encoder.views import Views
-from glitchwatch.train.reversal import reverse_gradient
-
-# Gives the backbone's features for two views of each chosen picture: (picture, view, feature).
-Source: TypeAlias = Callable[[NDArray[np.int64], Generator], Tensor]
+from glitchwatch.train.encoder.network import Encoder, game_classifier, nt_xent, reverse_gradient
+from glitchwatch.train.encoder.sources import Source
 
 _CHECKPOINTS = 8
 _MEMORY_VIEWS, _REPLAYED_VIEWS = 512, 128
@@ -30,14 +24,11 @@ _RAMP_SHARE = 0.1
 
 
 @dataclass(frozen=True, slots=True)
-class Phase:
-    name: str
+class Schedule:
     steps: int
-    games: int  # in a batch
-    pictures: int  # of each of those games
-    contrastive: bool = True
+    games: int = 10  # in a batch
+    pictures: int = 4  # of each of those games
     reversal: float = 1.0  # the paper's lambda
-    negatives_from_own_game: bool = True
     temperature: float = 0.2
     adversary_steps: int = 4  # more, on recent features, after each step of the encoder
     backbone_rate: float = 1e-4
@@ -47,86 +38,75 @@ class Phase:
 
 
 class AdversarialModel(nn.Module):
-    """An encoder and its adversary, which reads the embedding or else the backbone's features."""
+    """An encoder, with one adversary that reads its features and one that reads its embedding.
 
-    def __init__(self, encoder: Encoder, games: int, *, reads_features: bool = False) -> None:
+    With only the second, the projection would do all the hiding, and the backbone none.
+    """
+
+    def __init__(self, encoder: Encoder, games: int) -> None:
         super().__init__()
-        self.encoder, self.reads_features = encoder, reads_features
-        inputs = encoder.width if reads_features else encoder.projection.width
-        self.adversary = game_classifier(inputs, games)
+        self.encoder = encoder
+        widths = {"features": encoder.width, "embedding": encoder.projection.width}
+        self.adversaries = nn.ModuleDict({n: game_classifier(w, games) for n, w in widths.items()})
 
-    def loss(self, pairs: Tensor, games: Tensor, phase: Phase, reversal: float) -> Tensor:
-        features = pairs.flatten(0, 1)
-        embeddings = self.encoder.projection(features)
-        adversary_input = reverse_gradient(
-            features if self.reads_features else embeddings, reversal
-        )
-        loss = functional.cross_entropy(self.adversary(adversary_input), games.repeat_interleave(2))
-        if not phase.contrastive:
-            return loss
-        groups = games if phase.negatives_from_own_game else None
-        return loss + nt_xent(embeddings.unflatten(0, (-1, 2)), phase.temperature, groups)
+    def layers(self, features: Tensor) -> dict[str, Tensor]:
+        return {"features": features, "embedding": self.encoder.projection(features)}
 
-    def adversary_input(self, features: Tensor) -> Tensor:
-        """What the adversary reads."""
-        with torch.no_grad():
-            return features if self.reads_features else self.encoder.projection(features)
-
-
-def live_views(encoder: Encoder, frames: Frames, views: Views) -> Source:
-    def features(chosen: NDArray[np.int64], rng: Generator) -> Tensor:
-        pairs = views.pairs(frames.pixels[chosen], rng).to(encoder.backbone.mean.device)
-        found: Tensor = encoder.backbone(pairs.flatten(0, 1))
-        return found.view(len(chosen), 2, -1)
-
-    return features
+    def naming_loss(self, layers: dict[str, Tensor], games: Tensor) -> Tensor:
+        guesses = (self.adversaries[name](vectors) for name, vectors in layers.items())
+        return torch.stack([functional.cross_entropy(each, games) for each in guesses]).sum()
 
 
 def fine_tune(
     adversarial: AdversarialModel,
     source: Source,
     games: NDArray[np.int64],
-    phase: Phase,
+    schedule: Schedule,
     checkpoint: Path,
     progress: Progress,
 ) -> None:
-    """Run the phase, or what its checkpoint leaves of it. `games` has each picture's."""
-    run = _Run(adversarial, phase)
+    """Run the schedule, or what its checkpoint leaves of it. `games` has each picture's."""
+    run = _Run(adversarial, schedule)
     if checkpoint.exists():
         run.restore(checkpoint)
     members = [np.flatnonzero(games == game) for game in np.unique(games)]
     # The backbone keeps its normalisation's statistics: these batches are small and uneven.
     adversarial.train().encoder.backbone.eval()
-    for step in progress.track(range(run.step, phase.steps), description=phase.name):
-        rng = np.random.default_rng([phase.seed, step])
-        chosen = _batch(members, phase, rng)
+    for step in progress.track(range(run.step, schedule.steps), description="Fine-tuning"):
+        rng = np.random.default_rng([schedule.seed, step])
+        chosen = _batch(members, schedule, rng)
         pairs = source(chosen, rng)
         run.advance(pairs, torch.from_numpy(games[chosen]).to(pairs.device), rng)
-        if (phase.steps - run.step) % max(10, phase.steps // _CHECKPOINTS) == 0:
+        if (schedule.steps - run.step) % max(10, schedule.steps // _CHECKPOINTS) == 0:
             write_atomically_with(checkpoint, partial(torch.save, run.state()))
     adversarial.eval()
 
 
 class _Run:
-    """All that changes during a phase, and so all that a checkpoint holds."""
+    """All that changes in fine-tuning, and so all that a checkpoint holds."""
 
-    def __init__(self, adversarial: AdversarialModel, phase: Phase) -> None:
-        self.adversarial, self.phase, self.step = adversarial, phase, 0
+    def __init__(self, adversarial: AdversarialModel, schedule: Schedule) -> None:
+        self.adversarial, self.schedule, self.step = adversarial, schedule, 0
         self.memory: list[Tensor] = []  # recent features, and their games
-        parts = adversarial.encoder.backbone, adversarial.encoder.projection, adversarial.adversary
+        encoder = adversarial.encoder
+        parts = encoder.backbone, encoder.projection, adversarial.adversaries
         groups = [{"params": list(part.parameters())} for part in parts]
         self.optimizer = torch.optim.AdamW(groups, betas=(0.5, 0.99), fused=True)
 
     def advance(self, pairs: Tensor, games: Tensor, rng: Generator) -> None:
-        phase, done = self.phase, self.step / self.phase.steps
-        ramp = min(1.0, (self.step + 1) / (_RAMP_SHARE * phase.steps))
-        # The encoder slows to a stop and the adversary does not, so the adversary ends up to date.
+        plan, done = self.schedule, self.step / self.schedule.steps
+        ramp = min(1.0, (self.step + 1) / (_RAMP_SHARE * plan.steps))
+        # The encoder slows to a stop and the adversaries do not, so they end up to date.
         pace = ramp * min(1.0, 2 * (1 - done))
-        rates = phase.backbone_rate * pace, phase.projection_rate * pace, phase.adversary_rate
+        rates = plan.backbone_rate * pace, plan.projection_rate * pace, plan.adversary_rate
         for group, rate in zip(self.optimizer.param_groups, rates, strict=True):
             group["lr"] = rate
-        self._optimise(self.adversarial.loss(pairs, games, phase, phase.reversal * ramp))
-        self._replay(pairs.detach().flatten(0, 1), games.repeat_interleave(2), rng)
+        features, views_games = pairs.flatten(0, 1), games.repeat_interleave(2)
+        layers = self.adversarial.layers(features)
+        content = nt_xent(layers["embedding"].view(len(pairs), 2, -1), plan.temperature, games)
+        reversed_ = {name: reverse_gradient(x, plan.reversal * ramp) for name, x in layers.items()}
+        self._optimise(content + self.adversarial.naming_loss(reversed_, views_games))
+        self._replay(features.detach(), views_games, rng)
         self.step += 1
 
     def _replay(self, features: Tensor, games: Tensor, rng: Generator) -> None:
@@ -134,11 +114,12 @@ class _Run:
             features = torch.cat([features, self.memory[0]])[:_MEMORY_VIEWS]
             games = torch.cat([games, self.memory[1]])[:_MEMORY_VIEWS]
         self.memory = [features, games]
-        adversary_input = self.adversarial.adversary_input(features)
-        for _ in range(self.phase.adversary_steps):
+        with torch.no_grad():
+            layers = self.adversarial.layers(features)
+        for _ in range(self.schedule.adversary_steps):
             chosen = torch.from_numpy(rng.permutation(len(games))[:_REPLAYED_VIEWS])
-            guesses = self.adversarial.adversary(adversary_input[chosen])
-            self._optimise(functional.cross_entropy(guesses, games[chosen]))
+            some = {name: vectors[chosen] for name, vectors in layers.items()}
+            self._optimise(self.adversarial.naming_loss(some, games[chosen]))
 
     def _optimise(self, loss: Tensor) -> None:
         if not loss.isfinite():
@@ -167,7 +148,7 @@ class _Run:
             ) from error
 
 
-def _batch(members: list[NDArray[np.int64]], phase: Phase, rng: Generator) -> NDArray[np.int64]:
+def _batch(members: list[NDArray[np.int64]], plan: Schedule, rng: Generator) -> NDArray[np.int64]:
     """Games count alike, however many pictures each has."""
-    games = rng.permutation(len(members))[: phase.games]
-    return np.concatenate([rng.permutation(members[game])[: phase.pictures] for game in games])
+    games = rng.permutation(len(members))[: plan.games]
+    return np.concatenate([rng.permutation(members[game])[: plan.pictures] for game in games])

@@ -1,4 +1,4 @@
-"""The encoder, the game classifier that it plays against, and the contrastive loss."""
+"""The encoder, the game classifier that it plays against, and what their losses need."""
 
 import torch
 from torch import Tensor, nn
@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from glitchwatch.train.encoder.backbone import Backbone
 
-_HIDDEN = 256
+_HIDDEN, _EMBEDDING = 256, 64
 
 
 class Projection(nn.Sequential):
@@ -23,10 +23,10 @@ class Projection(nn.Sequential):
 
 
 class Encoder(nn.Module):
-    def __init__(self, backbone: Backbone, size: int, embedding: int = 64) -> None:
+    def __init__(self, backbone: Backbone, size: int) -> None:
         super().__init__()
         self.width = backbone.width(size)
-        self.backbone, self.projection = backbone, Projection(self.width, embedding)
+        self.backbone, self.projection = backbone, Projection(self.width, _EMBEDDING)
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         features = self.backbone(pictures)
@@ -38,16 +38,20 @@ def game_classifier(inputs: int, games: int) -> nn.Sequential:
     return nn.Sequential(*_perceptron(inputs, games))
 
 
-def nt_xent(pairs: Tensor, temperature: float, groups: Tensor | None = None) -> Tensor:
+def reverse_gradient(x: Tensor, weight: float) -> Tensor:
+    """`x` unchanged. The gradient that comes back through it is multiplied by `-weight`."""
+    constant = x.detach()
+    return constant - weight * (x - constant)
+
+
+def nt_xent(pairs: Tensor, temperature: float, games: Tensor) -> Tensor:
     """How badly each view picks out its partner, from embeddings as (picture, view, value).
 
-    With `groups`, one for each picture, a view has negatives in its own group only.
+    A view's rivals come from its own game, since others would reward telling games apart.
     """
     views = functional.normalize(pairs.flatten(0, 1))
     index = torch.arange(len(views), device=views.device)
-    excluded = index[:, None] == index
-    if groups is not None:
-        excluded |= groups[index // 2, None] != groups[index // 2]
+    excluded = (index[:, None] == index) | (games[index // 2, None] != games[index // 2])
     similarity = (views @ views.T / temperature).masked_fill(excluded, -torch.inf)
     return functional.cross_entropy(similarity, index ^ 1)
 

@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -13,7 +11,6 @@ from glitchwatch.evaluate.metrics import Rate
 from glitchwatch.train.encoder.network import game_classifier
 
 _STEPS, _BATCH = 400, 128
-_PIXELS_AT_ONCE = 300_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,14 +32,6 @@ class Sample:
     def through(self, layer: Callable[[Tensor], Tensor]) -> "Sample":
         training, held = (Labelled(layer(x.vectors), x.games) for x in (self.training, self.held))
         return Sample(training, held, layer(self.views))
-
-
-def encoded(encode: Callable[[NDArray[np.uint8]], Tensor], pictures: NDArray[np.uint8]) -> Tensor:
-    """`encode` of all the pictures, a few at a time."""
-    count = max(1, _PIXELS_AT_ONCE // pictures[0, ..., 0].size)
-    with torch.no_grad():
-        starts = range(0, len(pictures), count)
-        return torch.cat([encode(pictures[start : start + count]).cpu() for start in starts])
 
 
 def accuracy(classifier: nn.Module, held: Labelled) -> Rate:

@@ -13,11 +13,10 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.runtime import open_cpu_session
 from glitchwatch.detectors.still.model_file import IR_VERSION
 from glitchwatch.train.encoder.network import Encoder
-from glitchwatch.train.encoder.workspace import FORMAT
 from glitchwatch.train.export import save_graph
 from glitchwatch.train.tracing import graph_of
 
-_METADATA_KEY = "glitchwatch_encoder"
+_METADATA_KEY, _FORMAT = "glitchwatch_encoder", 1
 _OUTPUTS = ["embedding", "features"]
 _TOLERANCE = 1e-3
 _KEPT = "The backbone's weights and the results are saved."
@@ -38,7 +37,7 @@ def export(encoder: Encoder, pictures: Tensor, about: dict[str, Any], path: Path
             f"The exported encoder differs from torch's by {difference:.3g}, so it was not saved. "
             f"{_KEPT} Upgrade torch and onnxscript, and run the same command."
         )
-    save_graph(model, {_METADATA_KEY: json.dumps({"format": FORMAT, **about})}, path)
+    save_graph(model, {_METADATA_KEY: json.dumps({"format": _FORMAT, **about})}, path)
     return difference
 
 

@@ -13,49 +13,39 @@ from torch import Tensor
 _LUMA = np.array([0.299, 0.587, 0.114])
 _JITTER_CHANCE, _GREY_CHANCE = 0.8, 0.2
 _JITTER, _HUE_TURNS = 0.4, 0.1  # SimCLR's colour distortion, at half strength
-_SHIFT = 0.35  # of a view's side, each way, so that two small views still overlap
 
 
 @dataclass(frozen=True, slots=True)
 class Views:
     size: int  # pixels a side
     colour_jitter: bool = True
-    windows: bool = False  # small parts at about the picture's own scale, not most of it shrunk
 
-    def pairs(self, pictures: NDArray[np.uint8], rng: Generator) -> Tensor:
-        """Two views of each picture, as (picture, view, colour, row, column)."""
+    def pairs(self, pictures: NDArray[np.uint8], rng: Generator, whole_share: float = 0) -> Tensor:
+        """Two views of each picture, one after the other. Some first views are the picture."""
         # Colours have their own generator, so that the crops are the same without them.
         (colour_rng,) = rng.spawn(1)
         views = []
         for picture in pictures:
-            centre = rng.uniform(0.1, 0.9, 2)
-            for _ in range(2):
-                view = self._crop(picture, centre, rng)
-                views.append(_jittered(view, colour_rng) if self.colour_jitter else view)
-        return torch.unflatten(as_tensor(np.stack(views)), 0, (-1, 2))
+            for is_whole in (rng.random() < whole_share, False):
+                view = self._shrunk(picture if is_whole else _cropped(picture, rng))
+                is_jittered = self.colour_jitter and not is_whole
+                views.append(_jittered(view, colour_rng) if is_jittered else view)
+        return as_tensor(np.stack(views))
 
     def whole(self, pictures: NDArray[np.uint8]) -> Tensor:
         """The pictures as the trained encoder is to see them."""
-        if not self.windows:
-            pictures = np.stack([self._shrunk(picture) for picture in pictures])
-        return as_tensor(pictures)
-
-    def _crop(
-        self, picture: NDArray[np.uint8], centre: NDArray[np.float64], rng: Generator
-    ) -> NDArray[np.uint8]:
-        full = np.array(picture.shape[:2])
-        if self.windows:
-            sides = np.minimum(full, self.size * rng.uniform(0.8, 1.3, 2))
-            corner = centre * full + sides * (rng.uniform(-_SHIFT, _SHIFT, 2) - 0.5)
-        else:
-            sides = np.minimum(full, full * rng.uniform(0.55, 1.05) * rng.uniform(0.9, 1.1, 2))
-            corner = rng.uniform(0, full - sides)
-        top, left = np.clip(corner, 0, full - sides).astype(int)
-        view = self._shrunk(picture[top : top + int(sides[0]), left : left + int(sides[1])])
-        return np.ascontiguousarray(view[:, ::-1]) if rng.random() < 0.5 else view
+        return as_tensor(np.stack([self._shrunk(picture) for picture in pictures]))
 
     def _shrunk(self, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
         return np.asarray(cv2.resize(picture, (self.size, self.size), interpolation=cv2.INTER_AREA))
+
+
+def _cropped(picture: NDArray[np.uint8], rng: Generator) -> NDArray[np.uint8]:
+    full = np.array(picture.shape[:2])
+    sides = np.minimum(full, full * rng.uniform(0.55, 1.05) * rng.uniform(0.9, 1.1, 2))
+    top, left = rng.uniform(0, full - sides).astype(int)
+    view = picture[top : top + int(sides[0]), left : left + int(sides[1])]
+    return np.ascontiguousarray(view[:, ::-1]) if rng.random() < 0.5 else view
 
 
 def as_tensor(pictures: NDArray[np.uint8]) -> Tensor:

@@ -10,10 +10,10 @@ from typing import Any
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus.files import check_format, reading
-from glitchwatch.evaluate.metrics import Estimate, Rate, figure_json
+from glitchwatch.evaluate.metrics import Rate, figure_json
 from glitchwatch.system.atomic import write_atomically
 
-FORMAT = 1
+FORMAT = 2
 SETTINGS, RESULTS = "settings.json", "results.json"
 
 
@@ -21,6 +21,7 @@ SETTINGS, RESULTS = "settings.json", "results.json"
 class Settings:
     backbone: str
     pretrained: bool
+    all_layers: bool
     size: int
     reversal: float
     colour_jitter: bool
@@ -38,6 +39,10 @@ def check_folder(out: Path, settings: dict[str, Any]) -> None:
     with reading(path, f"{path} is damaged. Give --out a new folder."):
         stored = json.loads(path.read_text(encoding="utf-8"))
         check_format(path, stored["format"], FORMAT)
+    if stored["format"] < FORMAT:
+        raise GlitchwatchError(
+            f"{out} holds an earlier release's run, which cannot go on. Give --out a new folder."
+        )
     if changed := [name for name, value in settings.items() if stored.get(name) != value]:
         raise GlitchwatchError(
             f"{out} holds a run that differs in: {', '.join(changed)}. "
@@ -55,5 +60,5 @@ def fingerprint(paths: Iterable[Path]) -> str:
     return hashlib.sha256(listed).hexdigest()[:16]
 
 
-def figure(measured: Rate | Estimate) -> dict[str, float | None]:
+def figure(measured: Rate) -> dict[str, float | None]:
     return figure_json(measured, digits=4)

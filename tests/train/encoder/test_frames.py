@@ -1,8 +1,14 @@
+import itertools
+
+import av
 import numpy as np
 import pytest
+from rich.progress import Progress
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.train.encoder.frames import find_games, split_in_time
+from glitchwatch.corpus.takes import FPS, Take
+from glitchwatch.train.encoder.frames import load_frames
+from glitchwatch.train.encoder.scenes import Shot, find_games, hold_back
 from glitchwatch.train.encoder.views import Views
 from tests.corpus.small import small_corpus
 
@@ -20,28 +26,59 @@ def numbered(pattern, count):
 
 
 @pytest.mark.parametrize("pattern", ["image_{}.png", "shot ({}).JPG", "{}.png", "t{}x7.png"])
-def test_the_end_of_a_game_is_held_back_in_the_order_of_its_numbers(tmp_path, pattern):
+def test_the_end_of_a_lone_scene_is_held_back_in_the_order_of_its_numbers(tmp_path, pattern):
     names = numbered(pattern, 120)
     lay_out(tmp_path, {"Among Us": [*names, "notes.txt", "a.mp4"], "Terraria": names, "empty": []})
     games = find_games(tmp_path)
-    training, held = split_in_time(games["Among Us"])
+    training, held = hold_back(games["Among Us"])
     assert list(games) == ["Among Us", "Terraria"]
-    assert [path.name for path in training] == names[:75]
-    assert [path.name for path in held] == names[90:]
+    assert [shot.path.name for shot in training] == names[:75]
+    assert [shot.path.name for shot in held] == names[90:]
 
 
-def test_each_scene_has_its_own_gap_and_strays_are_only_trained_on(tmp_path):
-    names = [*numbered("lap1-{}.png", 16), *numbered("lap2-{}.png", 8), "menu.png"]
-    training, held = split_in_time(find_games(lay_out(tmp_path, {"a": names, "b": names}))["a"])
-    assert [path.stem for path in held] == [*numbered("lap1-{}", 16)[11:], "lap2-6", "lap2-7"]
-    assert {"menu", "lap1-7", "lap2-4"} <= {path.stem for path in training}
-    assert not {"lap1-8", "lap1-10", "lap2-5"} & {path.stem for path in training}
+def test_whole_scenes_are_held_back_and_strays_are_only_trained_on(tmp_path):
+    laps = [numbered(f"lap{lap}-{{}}.png", count) for lap, count in enumerate([30, 20, 9, 8])]
+    names = [*itertools.chain(*laps), "menu.png"]
+    training, held = hold_back(find_games(lay_out(tmp_path, {"a": names, "b": names}))["a"])
+    assert [shot.path.name for shot in held] == laps[2] + laps[3]
+    assert [shot.path.name for shot in training] == ["menu.png", *laps[0], *laps[1]]
+
+
+def add_take(folder, number, levels, **fields):
+    """Each frame is flat, at its level."""
+    folder.mkdir(exist_ok=True)
+    with av.open(folder / f"clean-{number}.mp4", "w") as file:
+        stream = file.add_stream("libx264", FPS, width=64, height=36, options={"qp": "0"})
+        for level in levels:
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((36, 64, 3), level, "u1"))))
+        file.mux(stream.encode())
+    usual = {"split": "train", "duration_s": 1, "loading_s": 0, "pauses_s": (), "staged": False}
+    take = Take(game=folder.name, scene=f"s{number}", **usual | fields)
+    (folder / f"clean-{number}.json").write_text(take.model_dump_json())
+
+
+def test_takes_give_their_play_and_nothing_else(tmp_path):
+    for game in tmp_path / "a", tmp_path / "b":
+        levels = [0] * 6 + [100] * 9 + [0] * 4 + [100] * 11
+        add_take(game, 0, levels, loading_s=0.2, pauses_s=[(0.5, 0.6)])
+        add_take(game, 1, [200] * 30)
+        add_take(game, 2, [0] * 30, staged=True)
+        (game / "twin-0.jpg").touch()
+    add_take(tmp_path / "t", 0, [0] * 30, split="test")
+    training, held = load_frames(find_games(tmp_path), 16, Progress(disable=True))
+    for frames, count, level in (training, 20, 100), (held, 30, 200):
+        assert frames.games.tolist() == [0] * count + [1] * count
+        assert np.allclose(frames.pixels(np.arange(2 * count)), level, atol=3)
+
+    add_take(tmp_path / "b", 1, [200] * 20)
+    with pytest.raises(GlitchwatchError, match=r"clean-1\.mp4 is shorter"):
+        load_frames(find_games(tmp_path), 16, Progress(disable=True))
 
 
 def test_a_corpus_gives_the_stills_of_its_train_games_only(tmp_path):
     splits = {"a": "train", "b": "train", "c": "train", "v": "validation", "t": "test"}
     corpus = small_corpus(tmp_path, [np.zeros((8, 8, 3), np.uint8)], splits, stills=8)
-    assert find_games(tmp_path)["a"] == [[still.path for still in corpus.games[0].stills]]
+    assert find_games(tmp_path)["a"] == [[Shot(still.path) for still in corpus.games[0].stills]]
     assert list(find_games(tmp_path)) == ["a", "b", "c"]
     assert list(find_games(tmp_path, ["c", "a"])) == ["a", "c"]
     with pytest.raises(GlitchwatchError, match=r"no game 't' to train on\. Choose from a, b, c"):
@@ -58,15 +95,12 @@ def test_too_little_is_refused_by_name(tmp_path, counts, said):
         find_games(tmp_path)
 
 
-@pytest.mark.parametrize("windows", [False, True])
-def test_views_differ_and_change_colour_only_with_jitter(game_frames, windows):
+def test_views_differ_and_change_colour_only_with_jitter(game_frames):
     def pairs(pictures, jitter):
-        return Views(32, jitter, windows).pairs(pictures, np.random.default_rng(0))
+        return Views(32, jitter).pairs(pictures, np.random.default_rng(0))
 
-    first, second = pairs(np.stack(game_frames), jitter=False).unbind(1)
-    assert ((first - second).abs().mean((1, 2, 3)) > 1).all()
+    views = pairs(np.stack(game_frames), jitter=False)
+    assert ((views[::2] - views[1::2]).abs().mean((1, 2, 3)) > 1).all()
     flat = np.full((20, 48, 48, 3), (200, 40, 90), np.uint8)
-    assert pairs(flat, jitter=False).mean((3, 4)).flatten(0, 1).unique(dim=0).tolist() == [
-        [200, 40, 90]
-    ]
-    assert len(pairs(flat, jitter=True).mean((3, 4)).flatten(0, 1).unique(dim=0)) > 20
+    assert pairs(flat, jitter=False).mean((2, 3)).unique(dim=0).tolist() == [[200, 40, 90]]
+    assert len(pairs(flat, jitter=True).mean((2, 3)).unique(dim=0)) > 20

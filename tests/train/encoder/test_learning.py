@@ -1,6 +1,6 @@
 import math
-from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -9,10 +9,11 @@ from rich.progress import Progress
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.train.encoder import probes
 from glitchwatch.train.encoder.backbone import Backbone, timm_model
-from glitchwatch.train.encoder.finetune import AdversarialModel, Phase, fine_tune, live_views
+from glitchwatch.train.encoder.finetune import AdversarialModel, Schedule, fine_tune
 from glitchwatch.train.encoder.frames import Frames
 from glitchwatch.train.encoder.network import Encoder, nt_xent
 from glitchwatch.train.encoder.probes import Labelled
+from glitchwatch.train.encoder.sources import Store, late_features, live_views
 from glitchwatch.train.encoder.views import Views
 
 QUIET = Progress(disable=True)
@@ -23,13 +24,19 @@ def brief_probes(monkeypatch):
     monkeypatch.setattr(probes, "_STEPS", 60)
 
 
-def adversarial(**options):
+@pytest.fixture
+def frames(game_frames):
+    jpegs = [cv2.imencode(".jpg", frame[::8, ::8])[1] for frame in game_frames]
+    return Frames(jpegs, np.array([0, 0, 1, 1]))
+
+
+def adversarial():
     torch.manual_seed(0)
     backbone = Backbone(timm_model("test_resnet", 32, pretrained=False))
-    return AdversarialModel(Encoder(backbone, 32), 2, **options)
+    return AdversarialModel(Encoder(backbone, 32), 2)
 
 
-@pytest.mark.parametrize("groups", [None, [0, 1, 0]])
+@pytest.mark.parametrize("groups", [[0, 0, 0], [0, 1, 0]])
 def test_nt_xent_is_the_papers_formula(groups):
     torch.manual_seed(0)
     pairs = torch.randn(3, 2, 5)
@@ -39,40 +46,51 @@ def test_nt_xent_is_the_papers_formula(groups):
         return math.exp(torch.cosine_similarity(views[i], views[k], 0) / 0.3)
 
     def negatives(i):
-        return [k for k in range(6) if k != i and (not groups or groups[k // 2] == groups[i // 2])]
+        return [k for k in range(6) if k != i and groups[k // 2] == groups[i // 2]]
 
     partners = [1, 0, 3, 2, 5, 4]
     shares = [pull(i, j) / sum(pull(i, k) for k in negatives(i)) for i, j in enumerate(partners)]
-    loss = nt_xent(pairs, 0.3, groups and torch.tensor(groups))
+    loss = nt_xent(pairs, 0.3, torch.tensor(groups))
     assert float(loss) == pytest.approx(-np.log(shares).mean(), rel=1e-5)
 
 
-def test_the_adversary_takes_the_game_out_and_leaves_the_picture(tmp_path):
+def test_the_adversaries_take_the_game_out_and_leave_the_picture(tmp_path):
     def outcome(reversal):
         playing = adversarial()
+        backbone, width = playing.encoder.backbone, playing.encoder.width
+        backbone.model = layer = torch.nn.Linear(16, width)
         games = torch.arange(1200) % 2
-        features = torch.randn(1200, 1, playing.encoder.width) + 0.2 * torch.randn(1200, 2, 1)
-        features[..., :8] += 3 * games[:, None, None]
-        phase = Phase("", 80, 2, 24, reversal=reversal, adversary_steps=1, projection_rate=5e-3)
-        phase = replace(phase, negatives_from_own_game=False)
+        views = torch.randn(1200, 1, 16) + 0.05 * torch.randn(1200, 2, 16)
+        views[..., 0] = 2 * games[:, None] - 1 + 0.3 * views[..., 0]
+        plan = Schedule(150, 2, 24, reversal, adversary_steps=2, backbone_rate=0.01)
         checkpoint = tmp_path / f"{reversal}.pt"
-        fine_tune(playing, lambda i, _: features[i], games[:1000].numpy(), phase, checkpoint, QUIET)
-        pairs = playing.adversary_input(features.flatten(0, 1)).unflatten(0, (-1, 2))
-        parts = (Labelled(pairs[part, 0], games[part]) for part in (slice(1000), slice(1000, None)))
-        return probes.fresh_probe(*parts, linear=True).value, probes.retrieval(pairs[1000:]).value
+        fine_tune(playing, lambda i, _: layer(views[i]), games.numpy(), plan, checkpoint, QUIET)
+        features = layer(views).detach()
+        apart = features[::2].mean((0, 1)) - features[1::2].mean((0, 1))
+        return float(apart.norm() / features.std((0, 1)).norm()), probes.retrieval(features).value
 
-    named, retrieved = outcome(3)
-    assert named < outcome(0)[0] - 0.12
+    apart, retrieved = outcome(1)
+    assert apart < outcome(0)[0] / 2
     assert retrieved > 0.9
 
 
-def test_resumed_training_ends_where_unbroken_training_does(tmp_path, game_frames):
-    frames = Frames(np.stack(game_frames)[:, ::8, ::8].copy(), np.array([0, 0, 1, 1]))
+def test_stored_views_give_what_live_ones_do_and_are_made_once(tmp_path, frames):
+    torch.manual_seed(0)
+    backbone = Backbone(timm_model("test_convnext", 32, pretrained=False), all_layers=False)
+    store, views, chosen = Store(backbone, tmp_path, 0, QUIET), Views(32), np.arange(4)
+    rows = store.rows("whole", frames, lambda pictures, _: views.whole(pictures))
+    assert rows[0].shape[1:3] == (2, 2)
+    live = backbone(views.whole(frames.pixels(chosen)))
+    assert (late_features(backbone, rows) - live).norm() < 0.03 * live.norm()
+    assert torch.cat(store.rows("whole", frames, None)).equal(torch.cat(rows))
+
+
+def test_resumed_training_ends_where_unbroken_training_does(tmp_path, frames):
     steps = []
 
     def train(checkpoint, stop_at=None):
-        playing = adversarial(reads_features=True)
-        live = live_views(playing.encoder, frames, Views(32))
+        playing = adversarial()
+        live = live_views(playing.encoder.backbone, frames, Views(32))
         steps.clear()
 
         def source(chosen, rng):
@@ -81,8 +99,8 @@ def test_resumed_training_ends_where_unbroken_training_does(tmp_path, game_frame
             steps.append(chosen)
             return live(chosen, rng)
 
-        phase = Phase("", 13, 2, 2, adversary_steps=1)
-        fine_tune(playing, source, frames.games, phase, tmp_path / checkpoint, QUIET)
+        plan = Schedule(13, 2, 2, adversary_steps=1)
+        fine_tune(playing, source, frames.games, plan, tmp_path / checkpoint, QUIET)
         return playing.state_dict()
 
     unbroken = train("a.pt")
