@@ -327,6 +327,14 @@ def test_a_thing_that_brushes_past_a_moving_camera_is_no_flash(play):
     assert Watched(with_coin([play(1)[0] for _ in range(14)])).kinds() == ["flash"]  # by the gate
 
 
+def test_a_lasting_glitch_outlasts_what_comes_and_goes_over_it(play):
+    pictures = play(1) * 10 + [patched(play(1)[0], (255, 0, 255))] * 50
+    covered = cv2.rectangle(pictures[25].copy(), (130, 20), (199, 69), (0, 255, 0), cv2.FILLED)
+    pictures[25:35] = [covered] * 10
+    (lasting, *_) = Watched(timed(pictures)).incidents()
+    assert (lasting.start.sequence, lasting.end.sequence) == (10, 59)
+
+
 def test_a_wipe_to_black_is_no_black_region(play):
     def judge(frame):
         return predicted(

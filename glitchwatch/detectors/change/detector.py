@@ -117,8 +117,7 @@ class ChangeDetector(Detector):
         margin = (candidate.onset + recovered.onset) / 2 - limit
         if new and new.onset + limit > candidate.onset + recovered.onset:
             return None
-        # One that came on plainly may seem to mend as it moves, and still be there.
-        if recovered.onset < 0 and candidate.shows_in(now):
+        if candidate.shows_in(now):  # it only seemed to mend, as it moved or something passed
             return None
         ended = copy(candidate)
         ended.end = max(candidate.end, Moment.of(last.frame), key=lambda moment: moment.time_ns)
