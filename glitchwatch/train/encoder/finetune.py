@@ -15,12 +15,19 @@ from torch.nn import functional
 
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.system.atomic import write_atomically_with
-from glitchwatch.train.encoder.network import Encoder, game_classifier, nt_xent, reverse_gradient
+from glitchwatch.train.encoder.network import (
+    Encoder,
+    LeastSquares,
+    game_classifier,
+    nt_xent,
+    reverse_gradient,
+)
 from glitchwatch.train.encoder.sources import Source
 
 _CHECKPOINTS = 8
 _MEMORY_VIEWS, _REPLAYED_VIEWS = 512, 128
 _RAMP_SHARE = 0.1
+_LEAST_SQUARES_WEIGHT = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,18 +36,18 @@ class Schedule:
     games: int = 10  # in a batch
     pictures: int = 4  # of each of those games
     reversal: float = 1.0  # the paper's lambda
-    temperature: float = 0.2
+    temperature: float = 0.1
     adversary_steps: int = 4  # more, on recent features, after each step of the encoder
-    backbone_rate: float = 1e-4
+    backbone_rate: float = 3e-4
     projection_rate: float = 1e-3
     adversary_rate: float = 2e-3
     seed: int = 0
 
 
 class AdversarialModel(nn.Module):
-    """An encoder, with one adversary that reads its features and one that reads its embedding.
+    """An encoder, with adversaries that read its features and adversaries that read its embedding.
 
-    With only the second, the projection would do all the hiding, and the backbone none.
+    With only the latter, the projection would do all the hiding, and the backbone none.
     """
 
     def __init__(self, encoder: Encoder, games: int) -> None:
@@ -48,6 +55,7 @@ class AdversarialModel(nn.Module):
         self.encoder = encoder
         widths = {"features": encoder.width, "embedding": encoder.projection.width}
         self.adversaries = nn.ModuleDict({n: game_classifier(w, games) for n, w in widths.items()})
+        self.solved = nn.ModuleDict({n: LeastSquares(w, games) for n, w in widths.items()})
 
     def layers(self, features: Tensor) -> dict[str, Tensor]:
         return {"features": features, "embedding": self.encoder.projection(features)}
@@ -103,9 +111,11 @@ class _Run:
             group["lr"] = rate
         features, views_games = pairs.flatten(0, 1), games.repeat_interleave(2)
         layers = self.adversarial.layers(features)
-        content = nt_xent(layers["embedding"].view(len(pairs), 2, -1), plan.temperature, games)
+        content = nt_xent(layers["embedding"].view(len(pairs), 2, -1), plan.temperature)
         reversed_ = {name: reverse_gradient(x, plan.reversal * ramp) for name, x in layers.items()}
-        self._optimise(content + self.adversarial.naming_loss(reversed_, views_games))
+        solved = sum(self.adversarial.solved[name](x, views_games) for name, x in reversed_.items())
+        naming = self.adversarial.naming_loss(reversed_, views_games)
+        self._optimise(content + naming + _LEAST_SQUARES_WEIGHT * solved)
         self._replay(features.detach(), views_games, rng)
         self.step += 1
 

@@ -1,4 +1,4 @@
-"""The encoder, the game classifier that it plays against, and what their losses need."""
+"""The encoder, the game classifiers that it plays against, and what their losses need."""
 
 import torch
 from torch import Tensor, nn
@@ -7,6 +7,7 @@ from torch.nn import functional
 from glitchwatch.train.encoder.backbone import Backbone
 
 _HIDDEN, _EMBEDDING = 256, 64
+_NEWEST_SHARE, _RIDGE = 0.2, 0.03
 
 
 class Projection(nn.Sequential):
@@ -38,21 +39,44 @@ def game_classifier(inputs: int, games: int) -> nn.Sequential:
     return nn.Sequential(*_perceptron(inputs, games))
 
 
+class LeastSquares(nn.Module):
+    """A linear game classifier that is solved for anew at each step, on recent batches.
+
+    One that learns by steps lags, so the encoder can dodge it by moving the games about.
+    """
+
+    covariance: Tensor
+    with_games: Tensor
+
+    def __init__(self, inputs: int, games: int) -> None:
+        super().__init__()
+        self.register_buffer("covariance", torch.zeros(inputs, inputs))
+        self.register_buffer("with_games", torch.zeros(inputs, games))
+
+    def forward(self, vectors: Tensor, games: Tensor) -> Tensor:
+        """Its squared error."""
+        wanted = functional.one_hot(games, self.with_games.shape[1]).float()
+        vectors, wanted = vectors - vectors.mean(0), wanted - wanted.mean(0)
+        with torch.no_grad():
+            self.covariance.lerp_(vectors.T @ vectors, _NEWEST_SHARE)
+            self.with_games.lerp_(vectors.T @ wanted, _NEWEST_SHARE)
+            steadied = self.covariance.clone()
+            steadied.diagonal().add_(_RIDGE * steadied.diagonal().mean() + 1e-12)
+            weights = torch.linalg.solve(steadied, self.with_games)
+        return torch.square(vectors @ weights - wanted).sum(1).mean()
+
+
 def reverse_gradient(x: Tensor, weight: float) -> Tensor:
     """`x` unchanged. The gradient that comes back through it is multiplied by `-weight`."""
     constant = x.detach()
     return constant - weight * (x - constant)
 
 
-def nt_xent(pairs: Tensor, temperature: float, games: Tensor) -> Tensor:
-    """How badly each view picks out its partner, from embeddings as (picture, view, value).
-
-    A view's rivals come from its own game, since others would reward telling games apart.
-    """
+def nt_xent(pairs: Tensor, temperature: float) -> Tensor:
+    """How badly each view picks out its partner, from embeddings as (picture, view, value)."""
     views = functional.normalize(pairs.flatten(0, 1))
     index = torch.arange(len(views), device=views.device)
-    excluded = (index[:, None] == index) | (games[index // 2, None] != games[index // 2])
-    similarity = (views @ views.T / temperature).masked_fill(excluded, -torch.inf)
+    similarity = (views @ views.T / temperature).masked_fill(index[:, None] == index, -torch.inf)
     return functional.cross_entropy(similarity, index ^ 1)
 
 

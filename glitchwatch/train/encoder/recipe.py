@@ -24,7 +24,7 @@ from glitchwatch.train.encoder.to_onnx import export
 from glitchwatch.train.encoder.views import Views
 from glitchwatch.train.encoder.workspace import Settings
 
-_STEPS = 3000
+_STEPS = 2400
 _STORED_PAIRS, _MAX_ROUNDS = 40_000, 16
 _PROBE_TRAINING, _PROBE_HELD = 500, 200  # pictures of each game
 _PROBE_BATCH = 32

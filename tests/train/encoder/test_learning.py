@@ -11,7 +11,7 @@ from glitchwatch.train.encoder import probes
 from glitchwatch.train.encoder.backbone import Backbone, timm_model
 from glitchwatch.train.encoder.finetune import AdversarialModel, Schedule, fine_tune
 from glitchwatch.train.encoder.frames import Frames
-from glitchwatch.train.encoder.network import Encoder, nt_xent
+from glitchwatch.train.encoder.network import Encoder, LeastSquares, nt_xent
 from glitchwatch.train.encoder.probes import Labelled
 from glitchwatch.train.encoder.sources import Store, late_features, live_views
 from glitchwatch.train.encoder.views import Views
@@ -36,8 +36,7 @@ def adversarial():
     return AdversarialModel(Encoder(backbone, 32), 2)
 
 
-@pytest.mark.parametrize("groups", [[0, 0, 0], [0, 1, 0]])
-def test_nt_xent_is_the_papers_formula(groups):
+def test_nt_xent_is_the_papers_formula():
     torch.manual_seed(0)
     pairs = torch.randn(3, 2, 5)
     views = pairs.flatten(0, 1)
@@ -46,12 +45,20 @@ def test_nt_xent_is_the_papers_formula(groups):
         return math.exp(torch.cosine_similarity(views[i], views[k], 0) / 0.3)
 
     def negatives(i):
-        return [k for k in range(6) if k != i and groups[k // 2] == groups[i // 2]]
+        return [k for k in range(6) if k != i]
 
     partners = [1, 0, 3, 2, 5, 4]
     shares = [pull(i, j) / sum(pull(i, k) for k in negatives(i)) for i, j in enumerate(partners)]
-    loss = nt_xent(pairs, 0.3, torch.tensor(groups))
+    loss = nt_xent(pairs, 0.3)
     assert float(loss) == pytest.approx(-np.log(shares).mean(), rel=1e-5)
+
+
+def test_least_squares_is_up_to_date_however_the_games_move():
+    torch.manual_seed(0)
+    solved, games = LeastSquares(4, 2), torch.arange(200) % 2
+    for shift in 9, -9, 0:
+        errors = [solved(torch.randn(200, 4) + shift * games[:, None], games) for _ in range(25)]
+        assert errors[-1] == pytest.approx(0 if shift else 0.5, abs=0.03)
 
 
 def test_the_adversaries_take_the_game_out_and_leave_the_picture(tmp_path):
@@ -62,7 +69,7 @@ def test_the_adversaries_take_the_game_out_and_leave_the_picture(tmp_path):
         games = torch.arange(1200) % 2
         views = torch.randn(1200, 1, 16) + 0.05 * torch.randn(1200, 2, 16)
         views[..., 0] = 2 * games[:, None] - 1 + 0.3 * views[..., 0]
-        plan = Schedule(150, 2, 24, reversal, adversary_steps=2, backbone_rate=0.01)
+        plan = Schedule(80, 2, 24, reversal, adversary_steps=2, backbone_rate=0.01)
         checkpoint = tmp_path / f"{reversal}.pt"
         fine_tune(playing, lambda i, _: layer(views[i]), games.numpy(), plan, checkpoint, QUIET)
         features = layer(views).detach()
