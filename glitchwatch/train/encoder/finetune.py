@@ -27,7 +27,7 @@ from glitchwatch.train.encoder.sources import Source
 _CHECKPOINTS = 8
 _MEMORY_VIEWS, _REPLAYED_VIEWS = 512, 128
 _RAMP_SHARE = 0.1
-_LEAST_SQUARES_WEIGHT = 16
+_LEAST_SQUARES_WEIGHT = 6
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,9 @@ class Labelled:
     vectors: Tensor
     games: Tensor
 
+    def __getitem__(self, rows: slice) -> "Labelled":
+        return Labelled(self.vectors[rows], self.games[rows])
+
 
 @dataclass(frozen=True, slots=True)
 class Sample:

@@ -109,13 +109,21 @@ def _sample(store: Store, training: Frames, held: Frames, views: Views) -> Sampl
 
 
 def _figures(sample: Sample, adversary: nn.Module | None = None) -> dict[str, Any]:
-    pairs = torch.unflatten(sample.views, 0, (-1, 2))
-    rates = {
-        **({"adversary": probes.accuracy(adversary, sample.held)} if adversary else {}),
-        "linear_probe": probes.fresh_probe(sample.training, sample.held, linear=True),
-        "mlp_probe": probes.fresh_probe(sample.training, sample.held, linear=False),
-        "retrieval": probes.retrieval(pairs),
-        "retrieval_in_game": probes.retrieval(pairs, sample.held.games),
+    """`seen_scenes` is the easier test: on frames between those that a probe learns from."""
+    pairs, seen = torch.unflatten(sample.views, 0, (-1, 2)), sample.training
+    return {
+        **_naming(seen, sample.held, adversary),
+        "seen_scenes": _naming(seen[::2], seen[1::2], adversary),
+        "retrieval": workspace.figure(probes.retrieval(pairs)),
+        "retrieval_in_game": workspace.figure(probes.retrieval(pairs, sample.held.games)),
+        "effective_rank": round(probes.effective_rank(sample.held.vectors), 1),
     }
-    rank = round(probes.effective_rank(sample.held.vectors), 1)
-    return {name: workspace.figure(rate) for name, rate in rates.items()} | {"effective_rank": rank}
+
+
+def _naming(training: Labelled, tested: Labelled, adversary: nn.Module | None) -> dict[str, Any]:
+    rates = {
+        **({"adversary": probes.accuracy(adversary, tested)} if adversary else {}),
+        "linear_probe": probes.fresh_probe(training, tested, linear=True),
+        "mlp_probe": probes.fresh_probe(training, tested, linear=False),
+    }
+    return {name: workspace.figure(rate) for name, rate in rates.items()}

@@ -57,6 +57,7 @@ def test_folders_of_screenshots_become_a_convnext_encoder(run, shots, tmp_path, 
     results = json.loads((out / "results.json").read_text())
     assert re.fullmatch(r"hf-hub:timm/convnext_tiny\.in12k_ft_in1k@[0-9a-f]{40}", asked[0])
     assert [layer["adversary"]["total"] for layer in results["fine_tuned"].values()] == [4, 4]
+    assert results["frozen"]["features"]["seen_scenes"]["mlp_probe"]["total"] == 5
     assert (
         Image.open(out / "tsne-before.png").tobytes()
         != Image.open(out / "tsne-after.png").tobytes()
