@@ -60,7 +60,7 @@ def set_floor(combiner: Combiner) -> None:
 
 
 def _cost(errors: Tensor) -> Tensor:
-    """A gross error costs little more, or one game's art would mute the specialist that it fools."""
+    """Gross errors cost little more, or one game's art would mute a specialist that it fools."""
     return _LINEAR_COST * (functional.softplus(errors) / _LINEAR_COST).log1p().mean()
 
 

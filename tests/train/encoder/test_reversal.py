@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from glitchwatch.train.reversal import reverse_gradient
+from glitchwatch.train.encoder.network import reverse_gradient
 
 
 @pytest.mark.parametrize("weight", [0.0, 0.3, 2.0])
