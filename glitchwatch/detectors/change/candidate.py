@@ -1,6 +1,6 @@
 """Something that appeared at once, and may be a glitch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -27,6 +27,7 @@ _SHOWING = 0.3  # of how it stood out at first
 class FrameFeatures:
     frame: Frame
     prediction: Prediction | None
+    second_stage: Callable[[], Prediction] | None
     ignored: Sequence[Box]
     has_features: bool  # whether the still model's are those that the pair network knows
 
@@ -65,13 +66,15 @@ class Candidate:
 
     @cached_property
     def kind(self) -> str:
-        """What the still model would call that part of the picture."""
+        """What the still model would call that part of the picture. If unsure, it is slow."""
         if not (prediction := self.first.prediction):
             return ANOMALY
         if not prediction.heats or (
             prediction.glitch and prediction.box.overlap(self._box) >= _SAME_PLACE
         ):
             return prediction.kind
+        if not prediction.glitch and self.first.second_stage:
+            prediction = self.first.second_stage()
         where = cv2.resize(self.heat, next(iter(prediction.heats.values())).shape[::-1])
         return max(prediction.heats, key=lambda kind: float((prediction.heats[kind] * where).sum()))
 
@@ -93,7 +96,7 @@ class Candidate:
         found = Finding(kind, score, self.start, self.end, *frames, ongoing=True)
         if seen and self.looks_broken and kind == seen.kind:
             return seen.describe(found)
-        scores = seen.specialists if seen and kind == self.kind else {kind: score}
+        scores = seen.specialists if seen and kind in seen.specialists else {kind: score}
         return replace(found, box=self._box, heat=self.heat, specialists=scores, faint=True)
 
     @cached_property

@@ -60,7 +60,8 @@ class ChangeDetector(Detector):
                 s for s in self._candidates if s.is_reported or not s.lies_in(cells)
             ]
         has_features = prediction is not None and prediction.features_name == self._limits.features
-        now = FrameFeatures(frame, prediction, self.profile.ignored_boxes, has_features)
+        ignored = self.profile.ignored_boxes
+        now = FrameFeatures(frame, prediction, sample.second_stage, ignored, has_features)
         last, self._last = self._last, now
         for candidate in self._candidates:
             if candidate.end.time_ns > frame.time_ns:  # a heartbeat ran ahead of the frames
@@ -162,6 +163,8 @@ class ChangeDetector(Detector):
         self, candidate: Candidate, margin: float, kind: str | None = None
     ) -> list[Finding]:
         """Empty if it is under the limit, or of a kind that is not looked for."""
+        if margin + max(map(self.profile.threshold_offset, self.kinds)) < 0:
+            return []  # whatever its kind, which is slow to find
         by_model, kind = kind is None, kind or candidate.kind
         margin += self.profile.threshold_offset(kind)
         if margin < 0 or kind in self.profile.kinds_off or (by_model and candidate.is_suppressed):

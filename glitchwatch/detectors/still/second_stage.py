@@ -77,7 +77,7 @@ class SecondStage:
             self.fusion.margin(usual, first.kind, total(logits))
         ) + profile.threshold_offset(kind)
         score = float(sigmoid(margin + logit(first.threshold)))
-        judged = replace(first, glitch=margin >= 0, score=score)
+        judged = replace(first, glitch=margin >= 0, score=score, heats=_mean_heats(first, logits))
         if first.glitch or margin < 0:
             return judged
         heat = heat_of(logits.max(axis=0))
@@ -134,6 +134,16 @@ def second_stage_for(ensemble: Ensemble, judge: Judge | None) -> "partial[Predic
     if ensemble.gpu:
         stage = GpuSecondStage(SHIPPED, ensemble.gpu.device, ensemble.fallback_reasons.append)
     return partial(stage.judge, profile=judge.profile if judge else Profile())
+
+
+def _mean_heats(first: Prediction, logits: Logits) -> dict[str, NDArray[np.float32]]:
+    """Of both stages, on the first's grid."""
+    odds = np.exp(logits.astype(np.float64))
+    own = dict(zip(KINDS, odds / (1 + odds.sum(axis=0)), strict=True))
+    return {
+        kind: np.asarray((heat + cv2.resize(own.get(kind, heat), heat.shape[::-1])) / 2, np.float32)
+        for kind, heat in first.heats.items()
+    }
 
 
 def _wanted(logits: Logits, first: Prediction, profile: Profile) -> Logits:
