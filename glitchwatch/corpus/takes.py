@@ -50,7 +50,7 @@ def find_takes(folder: Path) -> dict[Path, Take]:
 
 def read_take(video: Path) -> Take:
     path = video.with_suffix(".json")
-    damaged = f"{path} is damaged, or is not from `glitchwatch corpus film`. Remove it."
+    damaged = f"{path} is damaged, or is not from `glitchwatch corpus film`. Move it elsewhere."
     with reading(path, damaged):
         stored = json.loads(path.read_bytes())
         check_format(path, stored["format"], FORMAT)

@@ -1,14 +1,13 @@
 """One phase of training the specialists, with checkpoints."""
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from rich.progress import Progress
 
-from glitchwatch.system.atomic import write_atomically_with
+from glitchwatch.train import checkpoints
 from glitchwatch.train.default.losses import example_losses
 from glitchwatch.train.default.network import Outputs, Specialists
 from glitchwatch.train.default.optimizer import Optimizer
@@ -31,7 +30,7 @@ class Phase:
 
 
 def restore_if_finished(network: Specialists, phase: Phase, checkpoint: Path) -> bool:
-    state = torch.load(checkpoint, map_location="cpu") if checkpoint.exists() else None
+    state = checkpoints.load(checkpoint) if checkpoint.exists() else None
     if state is None or state["step"] < phase.steps:
         return False
     network.load_state_dict(state["network"])
@@ -91,10 +90,10 @@ class _Trainer:
             "optimizer": self._optimizer.state_dict(),
             "alarms": torch.from_numpy(self._sampler.alarms),
         }
-        write_atomically_with(checkpoint, partial(torch.save, state))
+        checkpoints.save(checkpoint, state)
 
     def load(self, checkpoint: Path) -> int:
-        state = torch.load(checkpoint, map_location="cpu")
+        state = checkpoints.load(checkpoint)
         self._network.load_state_dict(state["network"])
         self._optimizer.load_state_dict(state["optimizer"])
         self._sampler.restore(state["alarms"].numpy())

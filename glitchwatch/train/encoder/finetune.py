@@ -1,7 +1,6 @@
 """Stage 2: the contrastive loss, and game classifiers behind gradient reversal."""
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.system.atomic import write_atomically_with
+from glitchwatch.train import checkpoints
 from glitchwatch.train.encoder.network import (
     Encoder,
     LeastSquares,
@@ -86,7 +85,7 @@ def fine_tune(
         pairs = source(chosen, rng)
         run.advance(pairs, torch.from_numpy(games[chosen]).to(pairs.device), rng)
         if (schedule.steps - run.step) % max(10, schedule.steps // _CHECKPOINTS) == 0:
-            write_atomically_with(checkpoint, partial(torch.save, run.state()))
+            checkpoints.save(checkpoint, run.state())
     adversarial.eval()
 
 
@@ -142,20 +141,14 @@ class _Run:
         self.optimizer.step()
 
     def state(self) -> dict[str, Any]:
-        parts = {"contest": self.adversarial.state_dict(), "optimizer": self.optimizer.state_dict()}
+        parts = {"model": self.adversarial.state_dict(), "optimizer": self.optimizer.state_dict()}
         return {**parts, "step": self.step, "memory": self.memory}
 
     def restore(self, checkpoint: Path) -> None:
-        device = self.adversarial.encoder.backbone.mean.device
-        try:
-            state = torch.load(checkpoint, map_location=device, weights_only=True)
-            self.adversarial.load_state_dict(state["contest"])
-            self.optimizer.load_state_dict(state["optimizer"])
-            self.step, self.memory = state["step"], state["memory"]
-        except Exception as error:  # torch has no one class for a damaged file
-            raise GlitchwatchError(
-                f"The checkpoint {checkpoint} is damaged. Delete it to repeat that part."
-            ) from error
+        state = checkpoints.load(checkpoint, self.adversarial.encoder.backbone.mean.device)
+        self.adversarial.load_state_dict(state["model"])
+        self.optimizer.load_state_dict(state["optimizer"])
+        self.step, self.memory = state["step"], state["memory"]
 
 
 def _batch(members: list[NDArray[np.int64]], plan: Schedule, rng: Generator) -> NDArray[np.int64]:

@@ -11,6 +11,7 @@ from glitchwatch.evaluate.metrics import Rate
 from glitchwatch.train.encoder.network import game_classifier
 
 _STEPS, _BATCH = 400, 128
+_CONSTANT = 1e-6  # a feature's spread
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,8 @@ def accuracy(classifier: nn.Module, held: Labelled) -> Rate:
 def fresh_probe(training: Labelled, held: Labelled, *, linear: bool) -> Rate:
     """Train a new game classifier on standardised vectors, and try it on the held-back ones."""
     torch.manual_seed(0)
-    mean, spread = training.vectors.mean(0), training.vectors.std(0).clamp(min=1e-8)
+    mean, spread = training.vectors.mean(0), training.vectors.std(0)
+    spread = spread.where(spread > _CONSTANT, torch.inf)  # it has nothing to teach
     vectors, counts = (training.vectors - mean) / spread, training.games.bincount()
     shape = vectors.shape[1], len(counts)
     probe = nn.Linear(*shape) if linear else game_classifier(*shape)

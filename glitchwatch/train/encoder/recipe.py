@@ -18,7 +18,7 @@ from glitchwatch.train.encoder.frames import Frames, load_frames
 from glitchwatch.train.encoder.network import Encoder
 from glitchwatch.train.encoder.plot import tsne_png
 from glitchwatch.train.encoder.probes import Labelled, Sample
-from glitchwatch.train.encoder.scenes import Scenes
+from glitchwatch.train.encoder.scenes import PLOT_BEFORE, Scenes
 from glitchwatch.train.encoder.sources import Source, Store, late_features, live_views, stored_views
 from glitchwatch.train.encoder.to_onnx import export
 from glitchwatch.train.encoder.views import Views
@@ -34,8 +34,7 @@ def train_encoder(
     games: dict[str, Scenes], out: Path, settings: Settings, progress: Progress
 ) -> dict[str, Any]:
     """Write the encoder, its plots and results.json, and return the results."""
-    files = dict.fromkeys(shot.path for game in games.values() for scene in game for shot in scene)
-    described = {"games": list(games), "pictures": workspace.fingerprint(files), **asdict(settings)}
+    described = {"games": list(games), "pictures": workspace.fingerprint(games), **asdict(settings)}
     workspace.check_folder(out, described)
     adversarial = _build_model(settings, len(games))
     encoder, views = adversarial.encoder, Views(settings.size, settings.colour_jitter)
@@ -46,7 +45,7 @@ def train_encoder(
     probed = training.sample(_PROBE_TRAINING), held.sample(_PROBE_HELD)
 
     before = _sample(store, *probed, views)
-    write_atomically(out / "tsne-before.png", tsne_png(before.held, list(games), "Frozen features"))
+    write_atomically(out / PLOT_BEFORE, tsne_png(before.held, list(games), "Frozen features"))
     results: dict[str, Any] = {"settings": described, "frozen": {"features": _figures(before)}}
 
     steps = max(1, round(_STEPS * settings.effort))

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from glitchwatch.core.text import printable
-from glitchwatch.train.encoder.scenes import find_games
+from glitchwatch.train.encoder.scenes import find_games, hold_back
 from glitchwatch.train.encoder.tables import invariance_table
 from glitchwatch.train.encoder.workspace import Settings
 from glitchwatch.train.run import require_train_extra, resumable
@@ -17,11 +17,18 @@ _TRAIN_EXTRA = ("torch", "timm", "sklearn", "matplotlib", "onnx", "onnxscript", 
 
 
 def train(folder: Path, only: Sequence[str], out: Path, settings: Settings) -> None:
-    games = find_games(folder, only)
+    games = find_games(folder, only, _say)
+    for name, scenes in games.items():
+        training, held = hold_back(scenes)
+        _say(f"{name}: {len(training):,} pictures to train on, and {len(held):,} held back.")
     require_train_extra(_TRAIN_EXTRA)
     from glitchwatch.train.encoder.recipe import train_encoder
 
     with resumable(out), Progress(console=Console(stderr=True)) as progress:
         results = train_encoder(games, out, settings, progress)
-    print(printable(f"Saved in {out}; {out / 'checkpoints'} can be deleted."), file=sys.stderr)
+    _say(f"Saved in {out}; {out / 'checkpoints'} can be deleted.")
     print(invariance_table(results))
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rich.progress import Progress
 from torch import Tensor
 
-from glitchwatch.system.atomic import write_atomically_with
+from glitchwatch.train import checkpoints
 from glitchwatch.train.encoder.backbone import Backbone
 from glitchwatch.train.encoder.frames import Frames
 from glitchwatch.train.encoder.views import Views
@@ -41,16 +41,15 @@ class Store:
         """For each picture, its views as (view, row, column, feature)."""
         rows: list[Any] = []
         starts = range(0, len(frames.games), _FILE)
-        for start in self.progress.track(starts, description=f"Storing {name}"):
+        for start in self.progress.track(starts, description="Storing views"):
             path = self.folder / f"{name}-{start}.pt"
             if not path.exists():
                 chosen = np.arange(start, min(start + _FILE, len(frames.games)))
                 rng = np.random.default_rng([self.seed, start, *name.encode()])
                 parts = np.split(frames.pixels(chosen), range(_BATCH, len(chosen), _BATCH))
                 early = torch.cat([self._early(draw(part, rng)) for part in parts])
-                early = torch.unflatten(early, 0, (len(chosen), -1))
-                write_atomically_with(path, partial(torch.save, early))
-            rows += torch.load(path, mmap=True).unbind()
+                checkpoints.save(path, torch.unflatten(early, 0, (len(chosen), -1)))
+            rows += checkpoints.load(path, mmap=True).unbind()
         return rows
 
     def _early(self, views: Tensor) -> Tensor:

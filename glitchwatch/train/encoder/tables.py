@@ -4,17 +4,17 @@ from typing import Any
 
 from glitchwatch.evaluate.output import aligned
 
-_STAGES = ("frozen", "fine_tuned")
+_STAGES = {"frozen": "frozen", "fine_tuned": "fine-tuned"}
 
 
 def invariance_table(results: dict[str, Any]) -> str:
     rows = [["", "adversary", "linear", "MLP", "MLP in seen scenes", "retrieval in game", "rank"]]
-    for stage in _STAGES:
+    for stage, label in _STAGES.items():
         for layer, figures in results[stage].items():
             rates = [figures.get(name) for name in ("adversary", "linear_probe", "mlp_probe")]
             rates += [figures["seen_scenes"]["mlp_probe"], figures["retrieval_in_game"]]
             rank = str(figures["effective_rank"])
-            rows.append([f"{stage} {layer}", *map(_formatted, rates), rank])
+            rows.append([f"{label} {layer}", *map(_formatted, rates), rank])
     held = results["frozen"]["features"]["retrieval"]["total"]
     games = len(results["settings"]["games"])
     closing = (

@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-import os
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus.files import check_format, reading
 from glitchwatch.evaluate.metrics import Rate, figure_json
 from glitchwatch.system.atomic import write_atomically
+from glitchwatch.train.encoder.scenes import Scenes, hold_back
 
 FORMAT = 2
 SETTINGS, RESULTS = "settings.json", "results.json"
@@ -54,10 +54,11 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
     write_atomically(path, json.dumps({"format": FORMAT, **content}, indent=1).encode())
 
 
-def fingerprint(paths: Iterable[Path]) -> str:
-    """Changes when a file is added, renamed or resized, but not when their folder is moved."""
-    listed = b"\n".join(os.fsencode(f"{path.name} {path.stat().st_size}") for path in paths)
-    return hashlib.sha256(listed).hexdigest()[:16]
+def fingerprint(games: Mapping[str, Scenes]) -> str:
+    """Changes with the pictures that are chosen or held back, but not when their folder moves."""
+    parts = (part for scenes in games.values() for part in hold_back(scenes))
+    listed = [[(path.name, path.stat().st_size, frame) for path, frame in part] for part in parts]
+    return hashlib.sha256(json.dumps(listed).encode()).hexdigest()[:16]
 
 
 def figure(measured: Rate) -> dict[str, float | None]:

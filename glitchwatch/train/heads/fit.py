@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from glitchwatch.system.atomic import write_atomically_with
+from glitchwatch.train import checkpoints
 from glitchwatch.train.default.optimizer import Optimizer
 from glitchwatch.train.heads.bank import Bank
 from glitchwatch.train.heads.layers import CLEAN, losses
@@ -24,7 +24,7 @@ _EASY_SHARE, _SHARE_PER_LOSS, _WORST_LOSS = 0.35, 3.0, 1.5  # of draws, beside a
 def fit(network: nn.Module, bank: Bank, steps: int, checkpoint: Path) -> None:
     optimizer, done, last_losses = Optimizer(network), 0, np.full(len(bank.labels), 0.3)
     if checkpoint.exists():
-        state = torch.load(checkpoint)
+        state = checkpoints.load(checkpoint)
         network.load_state_dict(state["network"])
         optimizer.load_state_dict(state["optimizer"])
         done = state["steps"]
@@ -59,4 +59,4 @@ def scores(network: nn.Module, bank: Bank, rows: Sequence[int]) -> NDArray[np.fl
 
 def _save(checkpoint: Path, network: nn.Module, optimizer: Optimizer, steps: int) -> None:
     state = {"network": network.state_dict(), "optimizer": optimizer.state_dict(), "steps": steps}
-    write_atomically_with(checkpoint, lambda path: torch.save(state, path))
+    checkpoints.save(checkpoint, state)

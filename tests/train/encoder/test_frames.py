@@ -10,6 +10,7 @@ from glitchwatch.corpus.takes import FPS, Take
 from glitchwatch.train.encoder.frames import load_frames
 from glitchwatch.train.encoder.scenes import Shot, find_games, hold_back
 from glitchwatch.train.encoder.views import Views
+from glitchwatch.train.encoder.workspace import fingerprint
 from tests.corpus.small import small_corpus
 
 
@@ -63,7 +64,7 @@ def test_takes_give_their_play_and_nothing_else(tmp_path):
         add_take(game, 0, levels, loading_s=0.2, pauses_s=[(0.5, 0.6)])
         add_take(game, 1, [200] * 30)
         add_take(game, 2, [0] * 30, staged=True)
-        (game / "twin-0.jpg").touch()
+        lay_out(game, {"clean-0": ["0000-0.jpg", "0000-0-mask.png"]})
     add_take(tmp_path / "t", 0, [0] * 30, split="test")
     training, held = load_frames(find_games(tmp_path), 16, Progress(disable=True))
     for frames, count, level in (training, 20, 100), (held, 30, 200):
@@ -73,6 +74,34 @@ def test_takes_give_their_play_and_nothing_else(tmp_path):
     add_take(tmp_path / "b", 1, [200] * 20)
     with pytest.raises(GlitchwatchError, match=r"clean-1\.mp4 is shorter"):
         load_frames(find_games(tmp_path), 16, Progress(disable=True))
+
+
+def test_screenshots_count_beside_takes_and_a_game_with_neither_is_named(tmp_path):
+    names, said = numbered("{}.png", 9), []
+    folders = {"a": names, "b": [*names, "settings.json"], "c": names, "videos": ["lap.mp4"]}
+    lay_out(tmp_path, folders | {"encoder": ["settings.json", "tsne-before.png"]})
+    add_take(tmp_path / "a", 0, [0] * 30)
+    add_take(tmp_path / "c", 0, [0] * 30, staged=True)
+    games = find_games(tmp_path, say=said.append)
+    sizes = {name: [len(scene) for scene in scenes] for name, scenes in games.items()}
+    assert sizes == {"a": [9, 30], "b": [9], "c": [9]}
+    assert [line.partition(":")[0] for line in said] == ["videos is left out"]
+
+
+def test_a_last_scene_that_is_most_of_a_game_is_not_all_held_back(tmp_path):
+    names = numbered("menu{}.png", 8) + numbered("race{}.png", 200)
+    training, held = hold_back(find_games(lay_out(tmp_path, {"a": names, "b": names}))["a"])
+    assert (len(training), len(held)) == (130, 52)
+
+
+def test_a_run_does_not_resume_on_other_frames_of_the_same_videos(tmp_path):
+    for game in "ab":
+        add_take(tmp_path / game, 0, [0] * 30)
+    before = fingerprint(find_games(tmp_path))
+    add_take(tmp_path / "a", 0, [0] * 30)
+    assert fingerprint(find_games(tmp_path)) == before
+    add_take(tmp_path / "a", 0, [0] * 30, loading_s=0.2)
+    assert fingerprint(find_games(tmp_path)) != before
 
 
 def test_a_corpus_gives_the_stills_of_its_train_games_only(tmp_path):

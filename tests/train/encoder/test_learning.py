@@ -53,6 +53,15 @@ def test_nt_xent_is_the_papers_formula():
     assert float(loss) == pytest.approx(-np.log(shares).mean(), rel=1e-5)
 
 
+def test_a_feature_that_was_constant_in_training_does_not_mislead_a_probe():
+    torch.manual_seed(0)
+    games = torch.arange(200) % 2
+    training, held = (torch.randn(200, 4) + 9 * games[:, None] for _ in range(2))
+    training[:, 0], held[:, 0] = 0, torch.randn(200)
+    rate = probes.fresh_probe(Labelled(training, games), Labelled(held, games), linear=True)
+    assert rate.value == 1
+
+
 def test_least_squares_is_up_to_date_however_the_games_move():
     torch.manual_seed(0)
     solved, games = LeastSquares(4, 2), torch.arange(200) % 2
