@@ -1,6 +1,7 @@
 """Which issues are new, regressed or known in a build."""
 
 import shutil
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -19,6 +20,7 @@ class Folder(Night):
         """Gives the issue's standing in each build, just after that build showed it."""
         found = []
         for build in builds:
+            time.sleep(0.001)  # an incident's time is stored in milliseconds
             self.incident(issue, False, build=build, wall_time=datetime.now(UTC), **fields)
             found.append(self.standing(build, issue))
         return found
