@@ -2,9 +2,10 @@
 
 import json
 
-import av
 import numpy as np
 import pytest
+
+from tests.glitchify.test_command import write_video
 
 
 def wall(shift):
@@ -19,14 +20,10 @@ def wall(shift):
 
 @pytest.mark.parametrize("shift", [89, 92])
 def test_a_magenta_patch_on_a_red_wall_is_a_missing_texture(run, tmp_path, shift):
-    with av.open(video := tmp_path / "wall.mkv", "w") as file:
-        stream = file.add_stream("libx264rgb", 30, width=640, height=360, options={"qp": "0"})
-        stream.pix_fmt = "rgb24"
-        for number in range(75):
-            picture = wall(shift + number)
-            if 30 <= number < 60:
-                picture[120:240, 214:427] = 255, 0, 255
-            file.mux(stream.encode(av.VideoFrame.from_ndarray(picture)))
-        file.mux(stream.encode())
+    pictures = [wall(shift + number) for number in range(75)]
+    for picture in pictures[30:60]:
+        picture[120:240, 214:427] = 255, 0, 255
+    times_ms = [round(number * 1000 / 30) for number in range(75)]
+    video = write_video(tmp_path / "wall.mkv", pictures, times_ms)
     printed = run("scan", video, "--no-save", "--json", "--device", "cpu", code=1)
     assert [each["kind"] for each in json.loads(printed.out)["incidents"]] == ["missing_texture"]
