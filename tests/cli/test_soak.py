@@ -108,7 +108,8 @@ def test_a_night_has_each_crash_once_with_its_video_and_log(soak, tmp_path, monk
 
 
 def test_a_glitch_fails_the_run_until_it_is_dismissed(soak, tmp_path):
-    night = *ANY_SHARE, "--", *GAME, "sdk", "play=5 glitch=15 touch=done glitch=9999"
+    # It ends by itself: one that lasted until the run's end could outlast what was dismissed.
+    night = *ANY_SHARE, "--", *GAME, "sdk", f"play=5 glitch=15 play=10 {PLAYS_ON}"
     code, account, _ = soak(*night)
     store = Store(tmp_path / "out")
     (issue,) = list_issues(store).issues
