@@ -5,7 +5,9 @@ A sender with no free slot takes no picture, so that spares the game as well as 
 
 import mmap
 import threading
-from collections import deque
+from collections.abc import Iterable
+from heapq import heappop, heappush
+from weakref import WeakKeyDictionary
 
 
 class Throttle:
@@ -14,27 +16,35 @@ class Throttle:
     def __init__(self) -> None:
         self.frames = 0  # whose slots it has been given so far
         self._is_on = False
-        self._withheld: dict[mmap.mmap, deque[int]] = {}
+        # Weak, so that the memory of a sender that has gone is not kept for its slots.
+        self._withheld: WeakKeyDictionary[mmap.mmap, list[int]] = WeakKeyDictionary()
         self._lock = threading.RLock()  # the collector may give a slot back on any thread
+
+    def withhold(self, memory: mmap.mmap, slots: Iterable[int]) -> None:
+        """Of a memory that no sender has yet, so that it is slowed from its start."""
+        with self._lock:
+            for slot in slots:
+                self._pass_on(memory, slot)
 
     def give_back(self, memory: mmap.mmap, slot: int) -> None:
         with self._lock:
             self.frames += 1
-            if self._is_on:
-                self._withheld.setdefault(memory, deque()).append(slot)
-            else:
-                memory[slot] = 0
+            self._pass_on(memory, slot)
 
     def let_one_through(self) -> None:
-        """For each sender."""
+        """For each sender. The lowest, since a slot that has never been written takes no memory."""
         with self._lock:
             for memory, slots in list(self._withheld.items()):
-                memory[slots.popleft()] = 0
-                if not slots:
-                    del self._withheld[memory]
+                if slots:
+                    memory[heappop(slots)] = 0
 
     def set(self, is_on: bool) -> None:
         with self._lock:
             self._is_on = is_on
-            while self._withheld and not is_on:
+            while not is_on and any(self._withheld.values()):
                 self.let_one_through()
+
+    def _pass_on(self, memory: mmap.mmap, slot: int) -> None:
+        memory[slot] = self._is_on
+        if self._is_on:
+            heappush(self._withheld.setdefault(memory, []), slot)

@@ -41,7 +41,7 @@ def test_the_screen_is_seldom_grabbed_while_no_slot_is_free(desk, monkeypatch):
         pool.submit(run_agent, choose_source(1, None, None), client, 200, stop, print)
         try:
             daemon.until(lambda: client.shares_memory and client.shared_memory().is_full)
-            daemon.until(lambda: daemon.listener.throttle.frames > 20)
+            daemon.until(lambda: daemon.listener.throttle.frames >= 4)
             dropped, first = client.dropped, len(grabs_s) + 1
             daemon.until(lambda: client.dropped >= dropped + 4)  # or it would seem frozen
         finally:

@@ -17,7 +17,7 @@ from glitchwatch.report import wording
 from glitchwatch.sdk import Client
 from glitchwatch.system.cores import Usage
 from tests.daemon.rig import Rig, stopping, until
-from tests.daemon.sharing import receiving
+from tests.daemon.sharing import mapped_bytes, memories, receiving
 from tests.pipeline.scene import ns, picture
 
 SIZE = 480, 270  # large enough for shared memory
@@ -77,6 +77,33 @@ def test_a_throttled_sender_has_room_for_one_frame_at_a_time():
         assert taken() == 1
         throttle.set(is_on=False)
         assert all(client.send(pixels) and receiver.frame() for _ in range(slots + 1))
+
+
+def test_a_sender_that_comes_while_throttled_keeps_to_a_few_slots():
+    pixels, before = picture(size=SIZE), memories()
+    with receiving() as receiver, Client(receiver.address) as client:
+        (throttle := receiver.listener.throttle).set(is_on=True)
+        receiver.share_with(client, pixels)
+        for count in range(1, 41):
+            if count > 4:
+                assert not client.send(pixels)
+                throttle.let_one_through()
+            assert client.send(pixels) and receiver.frame()
+            receiver.until(lambda: throttle.frames == count)  # noqa: B023
+        (name,) = memories() - before
+        assert 0 < mapped_bytes(name) < 8 * pixels.nbytes
+
+
+def test_the_throttle_keeps_no_memory_of_a_sender_that_has_gone():
+    pixels, before = picture(size=SIZE), memories()
+    with receiving() as receiver:
+        receiver.listener.throttle.set(is_on=True)
+        with Client(receiver.address) as client:
+            receiver.share_with(client, pixels)
+            assert client.send(pixels) and receiver.frame()
+            assert memories() - before
+        del client
+        receiver.until(lambda: memories() <= before)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's priorities")
