@@ -36,6 +36,7 @@ from glitchwatch.cli.commands import (
 from glitchwatch.cli.help import hide_python_types
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.text import printable
+from glitchwatch.system.heap import use_one_heap
 
 COULD_NOT_DO_THE_JOB = 2
 
@@ -102,6 +103,7 @@ def _options(
     if context.invoked_subcommand in _BESIDE_A_GAME:
         # Read when NumPy is imported. Its idle threads would spin on cores that the game wants.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        use_one_heap()
 
 
 def main() -> None:
