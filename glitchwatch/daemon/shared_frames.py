@@ -97,7 +97,7 @@ class _Slots:
         count = min(_BUDGET_BYTES // slot_bytes, request.slots, protocol.MAX_SLOTS)
         count, name = max(_MIN_SLOTS, count), secrets.token_hex(16)
         self._mapping, file = create_memory(name, memory_bytes(count, slot_bytes), held)
-        throttle.withhold(self._mapping, range(_MIN_SLOTS, count))
+        throttle.add(self._mapping, range(_MIN_SLOTS, count))
         self.offer = MemoryOffer(request.stream_id, name, os.getpid(), file, count, slot_bytes)
         self._kept: set[int] = set()  # the sender can write the memory's own record of these
         self._most_kept = count - max(_MIN_SLOTS, count // 4)

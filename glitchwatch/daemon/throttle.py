@@ -20,10 +20,11 @@ class Throttle:
         self._withheld: WeakKeyDictionary[mmap.mmap, list[int]] = WeakKeyDictionary()
         self._lock = threading.RLock()  # the collector may give a slot back on any thread
 
-    def withhold(self, memory: mmap.mmap, slots: Iterable[int]) -> None:
-        """Of a memory that no sender has yet, so that it is slowed from its start."""
+    def add(self, memory: mmap.mmap, spare_slots: Iterable[int]) -> None:
+        """One that no sender has yet. Its spare slots are withheld, to slow it from its start."""
         with self._lock:
-            for slot in slots:
+            self._withheld[memory] = []  # not later, when the collector may be interrupting a loop
+            for slot in spare_slots:
                 self._pass_on(memory, slot)
 
     def give_back(self, memory: mmap.mmap, slot: int) -> None:
@@ -47,4 +48,4 @@ class Throttle:
     def _pass_on(self, memory: mmap.mmap, slot: int) -> None:
         memory[slot] = self._is_on
         if self._is_on:
-            heappush(self._withheld.setdefault(memory, []), slot)
+            heappush(self._withheld[memory], slot)

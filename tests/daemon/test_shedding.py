@@ -88,6 +88,7 @@ def test_a_sender_that_comes_while_throttled_keeps_to_a_few_slots():
             if count > 4:
                 assert not client.send(pixels)
                 throttle.let_one_through()
+                receiver.until(lambda: not client.shared_memory().is_full)
             assert client.send(pixels) and receiver.frame()
             receiver.until(lambda: throttle.frames == count)  # noqa: B023
         (name,) = memories() - before
