@@ -16,6 +16,7 @@ from glitchwatch.capture.screen.geometry import DesktopWindow, Rect
 from glitchwatch.capture.source import WindowSource
 from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.report.terminal.console import warn
+from glitchwatch.system.heap import use_one_heap
 from glitchwatch.system.signals import StopRequests
 
 if TYPE_CHECKING:
@@ -95,6 +96,7 @@ def _watch(
         with suppress(OSError):  # the window has gone, and the clips still need finishing
             updates.send(update)
 
+    use_one_heap()
     with StopRequests() as stop:
         threading.Thread(target=_stop_when_closed, args=[go_on, stop], daemon=True).start()
         try:
