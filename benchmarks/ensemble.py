@@ -7,7 +7,7 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from benchmarks.ensemble_baseline import PlainEnsemble, by_blocks, by_resizing
-from glitchwatch.detectors.runtime import Device
+from glitchwatch.core.device import Device
 from glitchwatch.doctor.benchmark.figures import Figure
 from glitchwatch.doctor.benchmark.footage import FULL_HD, looping_frames
 from glitchwatch.runs.loading import load_ensemble

@@ -18,12 +18,13 @@ from benchmarks.gpu_operators import KERNELS, gpu_graphs, without_kernel
 from glitchwatch.capture.files.colours import Converter
 from glitchwatch.capture.files.hardware import HardwareContainer
 from glitchwatch.capture.files.video import Video
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.core.prediction import Prediction
 from glitchwatch.demo.game import FOOTAGE
-from glitchwatch.detectors.runtime import Device, open_on
+from glitchwatch.detectors.runtime import open_on
 from glitchwatch.detectors.still.ensemble import BATCH, Ensemble
 from glitchwatch.detectors.still.second_stage import second_stage_for
 from glitchwatch.doctor.benchmark.figures import MB, Bench, Figure

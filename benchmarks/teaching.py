@@ -11,8 +11,8 @@ from pathlib import Path
 from benchmarks.grouping.measure import group
 from glitchwatch.calibrate.footage import Footage
 from glitchwatch.capture.files.search import Video
+from glitchwatch.core.device import Device
 from glitchwatch.core.incident import Incident
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.issues.signature import signature_of
 from glitchwatch.issues.silencer import Silencer
 from glitchwatch.issues.stored import DISMISSED

@@ -7,7 +7,7 @@ from benchmarks.builds.footage import Builds, ChangedRun
 from benchmarks.builds.pixel_scores import caught_at, pixel_scores
 from benchmarks.builds.screenshots import measure_screenshots
 from benchmarks.builds.trials import Outcome, Trial, run_trial, trials_of
-from glitchwatch.detectors.runtime import Device
+from glitchwatch.core.device import Device
 from glitchwatch.runs.loading import load_model
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from benchmarks.grouping.measure import showings
 from benchmarks.grouping.record import record
+from glitchwatch.core.device import Device
 from glitchwatch.corpus.games.launch import check_machine
 from glitchwatch.corpus.games.stepper import built_injector
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.issues.signature import signature_of
 from glitchwatch.runs.loading import load_model
 from glitchwatch.store.record import Signature

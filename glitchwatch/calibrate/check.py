@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from glitchwatch.calibrate.preview import picture_in, save_preview
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.profiles.file import create_profile, read_profile
 from glitchwatch.report.terminal.console import say, warn
 from glitchwatch.runs.calibration import sample_of

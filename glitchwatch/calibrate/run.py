@@ -16,11 +16,11 @@ from glitchwatch.calibrate.preview import is_preview, save_preview
 from glitchwatch.calibrate.streams import LearningStream, read_file
 from glitchwatch.capture.agent import run_agent
 from glitchwatch.capture.source import Source
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Daemon, Settings
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.issues.memory import to_arrays
 from glitchwatch.profiles.file import new_memory_path, read_profile, real_path, save_calibration
 from glitchwatch.profiles.memory_file import SAMPLE, write_memory

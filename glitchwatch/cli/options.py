@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.runtime import Device
 
 if TYPE_CHECKING:
     from glitchwatch.store.folders import Store

@@ -5,7 +5,6 @@ import gc
 import io
 import os
 from collections.abc import Callable, Mapping, Sequence
-from enum import StrEnum
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from weakref import WeakSet
 import numpy as np
 from numpy.typing import NDArray
 
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.system.recovering import Recovering
 from glitchwatch.system.watchdog import Watchdog
@@ -27,14 +27,6 @@ _GPU_MEMORY_BYTES = 1 << 30  # for each session. The game needs the rest
 _GPU_TIMEOUT_S = 8.0  # a driver resets after 2 s. Two of these must fit the daemon's own limit
 _REOPEN_PAUSES_S = 5.0, 300.0  # opening a session takes a core from the game for a moment
 _LOST = "The model runs on the CPU for now"
-
-
-class Device(StrEnum):
-    AUTO = "auto"
-    CPU = "cpu"
-    CUDA = "cuda"
-    DIRECTML = "directml"
-
 
 _PROVIDERS: dict[Device, tuple[str, dict[str, Any]]] = {
     Device.CUDA: (

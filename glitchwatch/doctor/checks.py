@@ -15,11 +15,11 @@ from glitchwatch.capture.files.search import Video
 from glitchwatch.capture.screen.probe import probe_capture
 from glitchwatch.clips import clip, hardware
 from glitchwatch.clips.encoder import Encoder
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.core.frame import NS_PER_S, Frame, Pixels
 from glitchwatch.daemon.keys import permission_warning, read_rig_key
 from glitchwatch.daemon.probe import probe_daemon
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.doctor.check import Check
 from glitchwatch.doctor.hooks import check_hooks

@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from glitchwatch.detectors.runtime import Device
+from glitchwatch.core.device import Device
 from glitchwatch.detectors.still.model_file import find_model
 from glitchwatch.doctor.checks import check_daemon, run_checks
 from glitchwatch.report.terminal.console import say, say_json

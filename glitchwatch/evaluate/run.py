@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus.manifest import load_corpus
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.evaluate import scoring
 from glitchwatch.evaluate.figures import model_figures, scored_by
 from glitchwatch.evaluate.output import check_writable, note, write

@@ -15,10 +15,10 @@ from pathlib import Path
 import cv2
 
 from glitchwatch.core.box import Box
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.prediction import Model, Prediction
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.profiled import ProfiledModel
 from glitchwatch.detectors.still.second_stage import second_stage_for

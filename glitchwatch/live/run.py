@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.core.kinds import REGRESSION
 from glitchwatch.daemon.server import Daemon, Settings
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.live.game_logs import GameLogs, check_logs
 from glitchwatch.live.inputs.game_focus import IsGame
 from glitchwatch.live.inputs.recorder import InputRecorder

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import cv2
 
+from glitchwatch.core.device import Device
 from glitchwatch.detectors.contract import Detector
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.profiled import Judge, ProfiledModel
 from glitchwatch.detectors.still.second_stage import second_stage_for

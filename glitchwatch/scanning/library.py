@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from glitchwatch.core.box import Box
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.contract import Detector
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.runs.baseline_sources import BaselineSources
 from glitchwatch.runs.events import Event, Notice
 from glitchwatch.runs.loading import load_model, with_baseline

@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from dataclasses import dataclass
 from pathlib import Path
 
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError, explain
 from glitchwatch.detectors.baseline.file import RunEntry
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.issues import NEW, REGRESSED
 from glitchwatch.issues.standing import KNOWN, NO_BUILD, Standing
 from glitchwatch.report import wording

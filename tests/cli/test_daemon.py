@@ -9,11 +9,11 @@ import threading
 
 import pytest
 
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon import server
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Settings
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.live.run import LiveRun
 from glitchwatch.store.folders import Store

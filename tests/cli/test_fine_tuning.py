@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus.manifest import read_mask, read_rgb, write_picture
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.model_file import find_model
 from glitchwatch.glitchify import paint

@@ -1,4 +1,7 @@
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 import typer
@@ -42,3 +45,12 @@ def test_help_shows_what_to_type_and_no_python_type(capsys, monkeypatch):
     assert ("keys", "add") in shown
     for line in "--json +Print JSON", "--game +TEXT", r"--device +auto\|cpu", "--out +DIR":
         assert re.search(line, shown["scan",])
+
+
+def test_numpy_starts_no_threads_beside_a_game():
+    script = (
+        "from glitchwatch.cli.main import app; app(['watch', '--help'], standalone_mode=False)\n"
+        "import numpy, psutil; print(psutil.Process().num_threads())"
+    )
+    env = {name: value for name, value in os.environ.items() if "_NUM_THREADS" not in name}
+    assert subprocess.check_output([sys.executable, "-c", script], env=env).split()[-1] == b"1"

@@ -3,9 +3,9 @@
 import json
 import zipfile
 
+from glitchwatch.core.device import Device
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Settings
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.live.run import LiveRun
 from glitchwatch.sdk import protocol
 from glitchwatch.system.signals import StopRequests

@@ -7,10 +7,11 @@ from itertools import count
 import numpy as np
 import pytest
 
+from glitchwatch.core.device import Device
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Settings
 from glitchwatch.detectors import runtime
-from glitchwatch.detectors.runtime import Device, GpuSession, Session
+from glitchwatch.detectors.runtime import GpuSession, Session
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.live.run import LiveRun
 from glitchwatch.system.signals import StopRequests

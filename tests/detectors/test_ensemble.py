@@ -2,12 +2,12 @@ import numpy as np
 import onnx
 import pytest
 
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.daemon.listener import ANY_FREE_PORT
 from glitchwatch.daemon.server import Settings
 from glitchwatch.detectors import runtime
 from glitchwatch.detectors.locate import box_around
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still import gpu_front_end
 from glitchwatch.detectors.still.ensemble import BATCH, Ensemble
 from glitchwatch.live.run import LiveRun

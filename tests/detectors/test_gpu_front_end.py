@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from glitchwatch.core.device import Device
 from glitchwatch.detectors import runtime
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.gpu_front_end import (
@@ -41,7 +42,7 @@ def test_where_nothing_is_resized_the_default_model_answers_as_on_the_cpu(game_f
     expected = model_inputs(picture)
     assert np.array_equal(detail[0], expected["detail"])
     assert np.array_equal(texture[0, :20], expected["texture"][:20])
-    (reading,) = Ensemble("default", runtime.Device.CPU).read([picture])
+    (reading,) = Ensemble("default", Device.CPU).read([picture])
     assert specialists[0] == pytest.approx(reading.specialists, abs=1e-3)
 
 

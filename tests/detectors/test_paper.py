@@ -4,9 +4,9 @@ import sys
 import numpy as np
 import pytest
 
+from glitchwatch.core.device import Device
 from glitchwatch.core.kinds import PAPER_KINDS
 from glitchwatch.detectors.paper.front_end import model_inputs
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.model_file import find_model
 from glitchwatch.glitchify import paint

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from glitchwatch.core.box import Box
-from glitchwatch.detectors.runtime import Device
+from glitchwatch.core.device import Device
 from glitchwatch.detectors.still.ensemble import Ensemble, Reading
 from glitchwatch.detectors.still.evidence import evidence_of
 from glitchwatch.detectors.still.ignoring import painted_over

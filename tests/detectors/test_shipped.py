@@ -11,9 +11,9 @@ import pytest
 
 import glitchwatch
 from glitchwatch.capture.files.search import read_picture
+from glitchwatch.core.device import Device
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.core.odds import logit
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.model_file import SHIPPED
 from glitchwatch.evaluate.boxes import bounds, lands_on

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from glitchwatch.core.box import WHOLE_PICTURE
+from glitchwatch.core.device import Device
 from glitchwatch.core.frame import Frame
 from glitchwatch.detectors.registry import EVERY_FRAME
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.profiled import Judge, ProfiledModel
 from glitchwatch.pipeline import source_check as source

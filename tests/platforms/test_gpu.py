@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks import gpu
 from glitchwatch.capture.files.search import read_picture
-from glitchwatch.detectors.runtime import Device
+from glitchwatch.core.device import Device
 from glitchwatch.detectors.still import gpu_front_end
 from glitchwatch.detectors.still.second_stage import SHIPPED, GpuSecondStage, shipped_stage
 from glitchwatch.doctor.benchmark.figures import Bench, measure

@@ -7,8 +7,8 @@ import typer
 
 from glitchwatch.cli import options
 from glitchwatch.cli.source import DEFAULT_FPS, ChooseAgain, Fps, Monitor, Region, Window
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.runtime import Device
 
 
 def calibrate(

@@ -6,7 +6,7 @@ import typer
 from glitchwatch.cli import options
 from glitchwatch.cli.filing import Webhook
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
-from glitchwatch.detectors.runtime import Device
+from glitchwatch.core.device import Device
 from glitchwatch.sdk.protocol import DEFAULT_ADDRESS
 from glitchwatch.system.hotkey.combination import NO_HOTKEY
 from glitchwatch.system.signals import StopRequests

@@ -1,5 +1,5 @@
 from glitchwatch.cli import options
-from glitchwatch.detectors.runtime import Device
+from glitchwatch.core.device import Device
 from glitchwatch.system.signals import StopRequests
 
 

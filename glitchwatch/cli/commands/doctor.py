@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from glitchwatch.cli import options
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.runtime import Device
 
 Connect = Annotated[
     str | None,

@@ -7,7 +7,7 @@ from glitchwatch.cli import options
 from glitchwatch.cli.fail_on import FailOn, FailOnOption
 from glitchwatch.cli.filing import Webhook
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
-from glitchwatch.detectors.runtime import Device
+from glitchwatch.core.device import Device
 
 
 def scan(

@@ -12,8 +12,8 @@ from glitchwatch.cli.fail_on import FailOn, FailOnOption
 from glitchwatch.cli.filing import Webhook
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
 from glitchwatch.cli.source import DEFAULT_FPS, ChooseAgain, Fps
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.system.signals import StopRequests
 
 

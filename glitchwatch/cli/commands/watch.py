@@ -17,8 +17,8 @@ from glitchwatch.cli.source import (
     Region,
     Window,
 )
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.live.hooking import hook_feed
 from glitchwatch.system.signals import StopRequests
 

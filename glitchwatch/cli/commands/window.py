@@ -8,8 +8,8 @@ from glitchwatch.capture.screen.geometry import DesktopWindow
 from glitchwatch.cli import options
 from glitchwatch.cli.quota import DEFAULT_QUOTA_BYTES, Quota
 from glitchwatch.cli.source import DEFAULT_FPS, Fps
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.system.hotkey.combination import NO_HOTKEY, KeyCombination
 
 if TYPE_CHECKING:

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glitchwatch.core.box import WHOLE_PICTURE
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.odds import logit
 from glitchwatch.core.prediction import Prediction
 from glitchwatch.detectors.locate import box_around
-from glitchwatch.detectors.runtime import Arrays, Device, GpuSession, Session
+from glitchwatch.detectors.runtime import Arrays, GpuSession, Session
 from glitchwatch.detectors.still import gpu_front_end
 from glitchwatch.detectors.still.front_ends import FRONT_ENDS, front_end
 from glitchwatch.detectors.still.gpu_front_end import BATCH as BATCH

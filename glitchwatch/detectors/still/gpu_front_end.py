@@ -14,8 +14,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from glitchwatch.core.device import Device
 from glitchwatch.core.frame import Pixels
-from glitchwatch.detectors.runtime import Arrays, Device, GpuSession, Run
+from glitchwatch.detectors.runtime import Arrays, GpuSession, Run
 from glitchwatch.detectors.still.graph import Graph
 from glitchwatch.detectors.still.residual2 import as_graph, model_inputs
 from glitchwatch.detectors.still.residual2.as_graph import Size

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glitchwatch.detectors.runtime import Arrays, Device, GpuSession, Run
+from glitchwatch.core.device import Device
+from glitchwatch.detectors.runtime import Arrays, GpuSession, Run
 from glitchwatch.detectors.still.rewrites import halved
 
 # In logits. docs/gpu.md has what was measured.

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from glitchwatch.core.device import Device
 from glitchwatch.core.frame import Pixels
 from glitchwatch.core.kinds import BLACK_REGION, SINGLE_FRAME_KINDS, TEARING
 from glitchwatch.core.odds import logit, sigmoid
@@ -22,7 +23,7 @@ from glitchwatch.detectors import dinov2
 from glitchwatch.detectors.change.model import NEVER, Logits, heat_of, total
 from glitchwatch.detectors.dinov2 import COLUMNS, ROWS, Dinov2
 from glitchwatch.detectors.locate import box_around
-from glitchwatch.detectors.runtime import Arrays, Device, open_shipped
+from glitchwatch.detectors.runtime import Arrays, open_shipped
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.gpu_front_end import probe_picture
 from glitchwatch.detectors.still.graph import Graph

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from glitchwatch import __version__
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.corpus.games.launch import check_machine
 from glitchwatch.corpus.games.recipe import Recipe
 from glitchwatch.corpus.outcome import RESUME, interruptible
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.evaluate.output import check_writable, note, write
 from glitchwatch.evaluate.video.figures import figures
 from glitchwatch.evaluate.video.files import scan_video

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.baseline.baseline import Baseline
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.model_file import SHIPPED, find_model
 from glitchwatch.profiles.file import read_profile
 from glitchwatch.runs.baseline_sources import BaselineSources

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from glitchwatch.core.device import Device
 from glitchwatch.corpus.manifest import Corpus
 from glitchwatch.detectors import dinov2
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.second_stage import HEAD_FILE, METADATA_KEY, Fusion
 from glitchwatch.evaluate.plan import threshold_half

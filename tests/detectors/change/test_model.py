@@ -3,9 +3,9 @@ import shutil
 import onnx
 import pytest
 
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.detectors.change.model import GATE_FILE, PAIR_FILE, SHIPPED, ChangeModel
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.train.change.recipe import LIMITS
 

@@ -2,7 +2,8 @@ import numpy as np
 import onnx
 import pytest
 
-from glitchwatch.detectors.runtime import Device, Session
+from glitchwatch.core.device import Device
+from glitchwatch.detectors.runtime import Session
 from glitchwatch.detectors.still.precision import Probe, open_gpu_session
 from glitchwatch.detectors.still.rewrites import halved
 from tests.detectors.fake_gpu import card_fixture  # noqa: F401

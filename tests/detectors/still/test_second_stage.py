@@ -5,10 +5,10 @@ import pytest
 
 from glitchwatch.capture.files.search import read_picture
 from glitchwatch.core.box import WHOLE_PICTURE
+from glitchwatch.core.device import Device
 from glitchwatch.core.frame import Frame
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.core.odds import sigmoid
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.profiled import Judge
 from glitchwatch.detectors.still.second_stage import Fusion, second_stage_for, shipped_stage

@@ -4,10 +4,10 @@ import shutil
 import pytest
 import torch
 
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import SINGLE_FRAME_KINDS
 from glitchwatch.corpus.manifest import load_corpus, write_picture
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.detectors.still.residual2 import model_inputs
 from glitchwatch.train.default import data, fit, recipe

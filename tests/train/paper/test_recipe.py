@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from glitchwatch.core.device import Device
 from glitchwatch.core.errors import GlitchwatchError
 from glitchwatch.core.kinds import PAPER_KINDS
 from glitchwatch.corpus.manifest import Corpus, Game, Still, read_rgb, write_picture
-from glitchwatch.detectors.runtime import Device
 from glitchwatch.detectors.still.ensemble import Ensemble
 from glitchwatch.train.paper import dataset, stages, train_paper
 from glitchwatch.train.paper.pairings import TABLE_2, Pairing
