@@ -23,7 +23,7 @@ class Copier:
     """For one thread at a time."""
 
     def __init__(self) -> None:
-        # A buffer is free once its view has gone: the outbox and then ZeroMQ hold that.
+        # A buffer is free once its view has gone: the outbox holds that.
         self._buffers: list[tuple[bytearray, weakref.ref[memoryview]]] = []
 
     def take(self, pixels: Any, copy: bool, slot: memoryview | None = None) -> bytes | memoryview:

@@ -208,4 +208,5 @@ class Link:
         self._outbox.sharing.send_frame(parts, self._send)
 
     def _send(self, parts: Sequence[bytes | memoryview]) -> None:
-        self._socket.send_multipart(parts, zmq.DONTWAIT, copy=False)
+        # It copies: at exit, pyzmq ends zero-copy sending before the last frames have gone.
+        self._socket.send_multipart(parts, zmq.DONTWAIT)

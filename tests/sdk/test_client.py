@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -330,6 +331,28 @@ while client.dropped < 20:
 print(*{{name.split(".")[0] for name in set(sys.modules) - before}} - sys.stdlib_module_names)
 """)
     assert set(loaded.split()) - {"zmq"} == {"glitchwatch"}
+
+
+def test_a_frame_that_is_sent_as_the_game_exits_arrives(listener):
+    game = f"""
+import atexit, time
+from glitchwatch.sdk import Client
+client = Client({listener.address!r})
+
+@atexit.register
+def draw():
+    assert client.send(bytes(3 << 15), width=256, height=128)
+    while client._outbox.first():
+        time.sleep(0.01)
+
+client.wait_connected({DEADLINE_S})
+draw()
+"""
+    with ThreadPoolExecutor(1) as pool:
+        ended = pool.submit(run_python, game)
+        listener.until(ended.done)
+    ended.result()
+    listener.until(lambda: len(listener.all(FrameMessage)) == 2)
 
 
 def test_reports_wait_for_a_daemon_in_bounded_room_that_markers_cannot_take(monkeypatch):
