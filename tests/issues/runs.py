@@ -1,6 +1,7 @@
 """Saves made-up incidents through a real Run, as a scan or the daemon would."""
 
 import json
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,6 +56,7 @@ class Night:
 
     def see(self, incident=None, clip_bytes=0, **fields):
         """Gives what was saved, unless it was silenced. The clip is a file of that size."""
+        time.sleep(0.002)  # times are stored in milliseconds, and it must follow any decision
         when = now()
         incident = incident or (None if "crash" in fields else glitch())
         facts = {"id": new_id(when), "wall_time": when, "run": self.run.id, "context": {}}
