@@ -9,7 +9,8 @@ import time
 import zipfile
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
 import pytest
@@ -121,6 +122,18 @@ def test_a_zip_opens_elsewhere_with_no_store_and_no_network(page, night, tmp_pat
     expect(page.locator("img.thumb").first).to_have_js_property("naturalWidth", 240)
     own = "data:", f"file://{moved}/"
     assert [url for url in asked if not unquote(url).startswith(own)] == []
+
+
+def test_a_clip_shows_from_a_server_that_allows_no_seek(page, night, tmp_path):
+    write_report(night.usual().store, tmp_path / "hosted")
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "hosted")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            page.goto(f"http://127.0.0.1:{server.server_port}/#issue=aaaa0001")
+            expect(page.locator("video")).to_be_visible()
+        finally:
+            server.shutdown()
 
 
 def test_filters_timeline_and_address(page, night, tmp_path):

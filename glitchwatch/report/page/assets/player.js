@@ -24,6 +24,9 @@ function clipOf({ clip, crash, comparison, severity }) {
   video.muted = true;
   video.onclick = () => document.fullscreenElement || player.toggle();
   video.onfullscreenchange = () => (video.controls = document.fullscreenElement === video);
+  // If Chromium has just drawn the first frame, it may not draw the one that was sought.
+  video.style.visibility = "hidden";
+  video.onseeked = video.onloadeddata = () => video.seeking || (video.style.visibility = ""); // some servers allow no seek
   seek(clip.worst_s + INSIDE_FRAME_S);
   const enlarge = video.requestFullscreen && button("Full screen", () => video.requestFullscreen(), { class: "link" });
   const save = el("a", { href: clip.url, download: clip.name }, "Save it");
