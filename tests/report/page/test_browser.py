@@ -61,6 +61,15 @@ def page(tab):
 
 
 @contextmanager
+def http_server(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
 def other_server(answer):
     """`answer` takes a request's method and path, and gives a status, a type and a text."""
 
@@ -75,12 +84,7 @@ def other_server(answer):
 
         do_POST = do_GET
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+    return http_server(Handler)
 
 
 def shows(locator, colour):
@@ -126,14 +130,9 @@ def test_a_zip_opens_elsewhere_with_no_store_and_no_network(page, night, tmp_pat
 
 def test_a_clip_shows_from_a_server_that_allows_no_seek(page, night, tmp_path):
     write_report(night.usual().store, tmp_path / "hosted")
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "hosted")
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
-        try:
-            page.goto(f"http://127.0.0.1:{server.server_port}/#issue=aaaa0001")
-            expect(page.locator("video")).to_be_visible()
-        finally:
-            server.shutdown()
+    with http_server(partial(SimpleHTTPRequestHandler, directory=tmp_path / "hosted")) as url:
+        page.goto(f"{url}/#issue=aaaa0001")
+        expect(page.locator("video")).to_be_visible()
 
 
 def test_filters_timeline_and_address(page, night, tmp_path):
